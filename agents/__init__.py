@@ -1,0 +1,10 @@
+"""Agents: anything with `act(view) -> int`."""
+
+if __name__ != "fivecrowns_env.agents":
+    raise ImportError("import this package as fivecrowns_env.agents")
+
+from fivecrowns_env.agents.base import Agent
+from fivecrowns_env.agents.sb3_agent import SB3Agent
+from fivecrowns_env.agents.specs import make_agent
+
+__all__ = ["Agent", "SB3Agent", "make_agent"]

@@ -1,0 +1,1 @@
+"""Compiled players. Nothing here checks its arguments."""

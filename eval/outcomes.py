@@ -1,0 +1,73 @@
+"""What is kept of each game."""
+
+import functools
+from typing import NamedTuple
+
+import numpy as np
+
+
+@functools.cache
+def outcome_type(players: int, rounds: int) -> np.dtype:
+    """One game's result. These bytes are stored, so a change here needs a new format version."""
+    return np.dtype(
+        [
+            ("entrant", "<i2", (players,)),
+            ("scores", "<i4", (rounds, players)),
+            ("went_out", "i1", (rounds,)),  # a seat, or -1 in a capped round
+            ("winners", "<i2"),  # a bit for each seat, as the engine has it
+            ("faulted", "<i2"),  # a bit for each seat
+            ("capped", "<i2"),
+            ("moves", "<i4", (players,)),
+            ("timed_moves", "<i4", (players,)),  # those that the entrant made itself
+            ("nanoseconds", "<i8", (players,)),
+        ]
+    )
+
+
+class Fault(NamedTuple):
+    deal: int
+    lineup: int
+    rotation: int
+    seat: int
+    entrant: int
+    move: int  # how many actions came before it
+    kind: str
+    cause: str
+
+
+class Played(NamedTuple):
+    """The games of one line-up on some deals."""
+
+    lineup: int
+    deals: list[int]
+    outcomes: np.ndarray  # [deal, rotation]
+    actions: list[bytes]  # for each deal: its rotations' actions, one after another
+    faults: list[Fault]
+
+
+def seat_flags(masks: np.ndarray, players: int) -> np.ndarray:
+    return (masks[..., None] >> np.arange(players) & 1).astype(bool)
+
+
+def standings(outcomes: np.ndarray) -> np.ndarray:
+    """A number for each seat that is lower for a better finish, and equal for a tie.
+
+    A tie-break separates its winner from the others on that total. Whoever faulted is last.
+    """
+    players = outcomes["entrant"].shape[-1]
+    totals = outcomes["scores"].sum(axis=-2, dtype=np.int64)
+    order = 2 * totals - seat_flags(outcomes["winners"], players)
+    return np.where(seat_flags(outcomes["faulted"], players), np.iinfo(np.int64).max, order)
+
+
+def win_shares(outcomes: np.ndarray) -> np.ndarray:
+    order = standings(outcomes)
+    first = order == order.min(axis=-1, keepdims=True)
+    return first / first.sum(axis=-1, keepdims=True)
+
+
+def margins(outcomes: np.ndarray) -> np.ndarray:
+    """The other seats' mean total minus each seat's own."""
+    totals = outcomes["scores"].sum(axis=-2, dtype=np.int64)
+    players = totals.shape[-1]
+    return (totals.sum(axis=-1, keepdims=True) - players * totals) / (players - 1)

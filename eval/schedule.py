@@ -1,0 +1,43 @@
+"""Who sits where. Every deal is played by every line-up, in every rotation of the seats."""
+
+import functools
+import itertools
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from fivecrowns_env.errors import FiveCrownsError
+
+FORMATS = ("round-robin", "gauntlet")
+MAX_LINEUPS = 100_000
+
+
+def lineups(entrants: int, players: int, style: str) -> list[tuple[int, ...]]:
+    """Each set of entrants that shares a table. A gauntlet seats the first one at all of them."""
+    fixed = (0,) if style == "gauntlet" else ()
+    others, free = range(len(fixed), entrants), players - len(fixed)
+    if (count := math.comb(len(others), free)) > MAX_LINEUPS:
+        raise FiveCrownsError(
+            f"{entrants} agents make {count:,} line-ups of {players}; the limit is {MAX_LINEUPS:,}"
+        )
+    return [fixed + chosen for chosen in itertools.combinations(others, free)]
+
+
+@functools.cache
+def _circles(players: int) -> np.ndarray:
+    """Orders around the table in which everyone sits just left of everyone else equally often.
+
+    This is Walecki's construction: one stays put while a zigzag through the rest turns.
+    """
+    rest = players - 1
+    zigzag = [(step + 1) // 2 * (1 if step % 2 else -1) for step in range(rest)]
+    paths = [[1 + (place + turn) % rest for place in zigzag] for turn in range(rest)]
+    return np.array([[0, *path[::way]] for path in paths for way in (1, -1)])
+
+
+def seatings(players: int, deals: Sequence[int]) -> np.ndarray:
+    """`[deal, rotation, seat]`: the place in the line-up of whoever sits there."""
+    circles = _circles(players)
+    turns = (np.arange(players)[None, :] - np.arange(players)[:, None]) % players
+    return circles[np.asarray(deals) % len(circles)][:, turns]

@@ -1,0 +1,74 @@
+"""Five Crowns and Three Thirteen: an exact, compiled engine with RL environments around it."""
+
+from typing import TYPE_CHECKING
+
+import gymnasium
+
+from fivecrowns_env.actions import action, action_name
+from fivecrowns_env.batch_env import BatchEnv, Step
+from fivecrowns_env.cards import Card
+from fivecrowns_env.errors import (
+    AgentError,
+    CardError,
+    FileError,
+    FiveCrownsError,
+    IllegalAction,
+    RulesError,
+)
+from fivecrowns_env.game import Game
+from fivecrowns_env.observations import DEFAULT_ENCODING, observe
+from fivecrowns_env.results import Event, RoundResult
+from fivecrowns_env.rules import Rules, RulesLike
+from fivecrowns_env.scoring import Layout, best_discard, score
+from fivecrowns_env.view import View, action_mask
+
+if TYPE_CHECKING:
+    from fivecrowns_env.aec_env import TableEnv
+
+__version__ = "0.1.0"
+__all__ = [
+    "AgentError",
+    "BatchEnv",
+    "Card",
+    "CardError",
+    "Event",
+    "FileError",
+    "FiveCrownsError",
+    "Game",
+    "IllegalAction",
+    "Layout",
+    "RoundResult",
+    "Rules",
+    "RulesError",
+    "Step",
+    "View",
+    "action",
+    "action_mask",
+    "action_name",
+    "best_discard",
+    "env",
+    "observe",
+    "score",
+]
+
+
+def env(
+    rules: RulesLike = "five-crowns",
+    players: int = 2,
+    encoding: str = DEFAULT_ENCODING,
+    reward: str = "margin",
+    render_mode: str | None = None,
+) -> "TableEnv":
+    """The PettingZoo AEC environment, with the agents `player_0`, `player_1` and so on."""
+    from fivecrowns_env.aec_env import TableEnv  # PettingZoo is slow to import
+
+    return TableEnv(rules, players, encoding, reward, render_mode)
+
+
+for _id, _preset in (("FiveCrowns-v0", "five-crowns"), ("ThreeThirteen-v0", "three-thirteen")):
+    gymnasium.register(
+        _id,
+        entry_point="fivecrowns_env.agents.seat_env:SeatEnv",
+        vector_entry_point="fivecrowns_env.agents.vector_env:make_vector_env",
+        kwargs={"rules": _preset},
+    )

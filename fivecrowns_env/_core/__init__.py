@@ -1,0 +1,1 @@
+"""The compiled engine. Nothing here checks its arguments: the public modules do."""

@@ -1,0 +1,67 @@
+"""What one seat knows: the table without its secrets, and the cards that it has not seen."""
+
+from fivecrowns_env._core.jit import compiled
+from fivecrowns_env._core.machine import copy_record
+from fivecrowns_env._core.state import (
+    CARDS,
+    MAX_HAND,
+    MAX_PACK,
+    MAX_PLAYERS,
+    NO_CARD,
+    Array,
+    PackedRules,
+    Table,
+    top_discard,
+)
+
+
+@compiled
+def redact(tables: Array, seat: int, copies: Array) -> None:
+    """Copy a table, less everything that the seat may not know."""
+    table = copies[0]
+    copy_record(table, tables[0])
+    table.seed = 0
+    for index in range(MAX_PACK):
+        table.stock[index] = 0
+    for index in range(table.discard_size, MAX_PACK):
+        table.discards[index] = 0
+    for other in range(MAX_PLAYERS):
+        if other != seat:
+            for index in range(MAX_HAND):
+                table.hands[other, index] = 0
+    if table.seat != seat and table.drawn != NO_CARD:
+        table.drawn = 0  # only the phase remains
+    for index in range(2 * MAX_PACK):
+        if index >= table.trail_size:
+            table.trail_drawn[index] = False
+            table.trail_seat[index] = table.trail_card[index] = 0
+        elif table.trail_drawn[index] and table.trail_seat[index] != seat:
+            table.trail_card[index] = 0
+
+
+@compiled
+def count_unseen(table: Table, seat: int, counts: Array, rules: PackedRules) -> None:
+    """Count the copies of each card that are in the stock or hidden in another hand."""
+    for card in range(CARDS):
+        counts[card] = rules.copies[card] - table.discard_counts[card]
+    for index in range(table.hand_size[seat]):
+        counts[table.hands[seat, index]] -= 1
+    for other in range(rules.players):
+        if other != seat:
+            for index in range(table.known_size[other]):
+                counts[table.known[other, index]] -= 1
+
+
+@compiled
+def count_drawable(table: Table, seat: int, counts: Array, rules: PackedRules) -> None:
+    """Count the copies of each card that the seat's next draw might bring."""
+    if table.stock_size == 0:
+        for card in range(CARDS):
+            counts[card] = table.discard_counts[card]
+        if table.discard_size > 1:
+            counts[top_discard(table)] -= 1
+        return
+    count_unseen(table, seat, counts, rules)
+    if table.reshuffles:
+        for card in range(CARDS):
+            counts[card] = min(counts[card], table.restocked[card])

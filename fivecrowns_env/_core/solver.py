@@ -1,0 +1,146 @@
+"""The exact score of a hand, and of what each discard would leave."""
+
+from fivecrowns_env._core.jit import compiled
+from fivecrowns_env._core.machine import lowest_bit, scratch
+from fivecrowns_env._core.melds import HAND, Hand, load_hand
+from fivecrowns_env._core.state import JOKER, NO_CARD, Array, PackedRules, is_wild
+from fivecrowns_env._core.walk import WALK, cheapest_wilds, loose_wilds, next_layout, start_walk
+
+NO_BOUND = 30_000  # above any hand's score, and within 16 bits
+
+
+@compiled
+def all_plain(hand: Hand) -> int:
+    return (1 << hand.plain) - 1
+
+
+@compiled
+def solve(
+    hand: Hand, cards: int, wilds: int, jokers: int, bound: int, rules: PackedRules
+) -> tuple[int, int]:
+    """The least score of part of a hand, or `bound` if that is no lower; and its loose cards."""
+    walk = scratch(WALK)
+    start_walk(walk, hand, cards)
+    loose = 0
+    while next_layout(walk, hand, wilds, False, bound):
+        end = walk.depth
+        stranded = loose_wilds(wilds, walk.need[end], walk.room[end], rules)
+        points = walk.points[end] + cheapest_wilds(hand, stranded, wilds, jokers, rules)
+        if points < bound:
+            bound, loose = points, walk.loose[end]
+    return bound, loose
+
+
+@compiled
+def score_cards(cards: Array, size: int, wild: int, bound: int, rules: PackedRules) -> int:
+    """The score of a sorted row of cards, or `bound` if that is no lower."""
+    hand = scratch(HAND)
+    load_hand(hand, cards, size, wild, rules)
+    return solve(hand, all_plain(hand), hand.wilds, hand.jokers, bound, rules)[0]
+
+
+@compiled
+def place_of(hand: Hand, card: int) -> int:
+    """Where a plain card that the hand holds stands in it."""
+    place = 0
+    while hand.card[place] != card:
+        place += 1
+    return place
+
+
+@compiled
+def score_without(hand: Hand, card: int, bound: int, rules: PackedRules) -> int:
+    """The score left by discarding `card`, or `bound` if that is no lower."""
+    cards, wilds = all_plain(hand), hand.wilds
+    if is_wild(card, hand.wild):
+        wilds -= 1
+    else:
+        cards ^= 1 << place_of(hand, card)
+    return solve(hand, cards, wilds, hand.jokers - (card == JOKER), bound, rules)[0]
+
+
+@compiled
+def score_after_discard(hand: Hand, bound: int, rules: PackedRules) -> int:
+    """The least score that any discard leaves, or `bound` if that is no lower."""
+    walk = scratch(WALK)
+    start_walk(walk, hand, all_plain(hand))
+    wilds, jokers = hand.wilds, hand.jokers
+    while next_layout(walk, hand, wilds, True, bound):
+        end = walk.depth
+        need, room, points = walk.need[end], walk.room[end], walk.points[end]
+        if walk.spare[end]:
+            stranded = loose_wilds(wilds, need, room, rules)
+            wild_points = cheapest_wilds(hand, stranded, wilds, jokers, rules)
+            bound = min(bound, points - walk.dearest[end] + wild_points)
+        if need < wilds:  # the dearest wild goes instead
+            stranded = loose_wilds(wilds - 1, need, room, rules)
+            bound = min(bound, points + cheapest_wilds(hand, stranded, wilds, jokers, rules))
+    return bound
+
+
+@compiled
+def best_discard(cards: Array, size: int, wild: int, rules: PackedRules) -> tuple[int, int]:
+    """The discard that leaves least, and that score.
+
+    Among equals a plain card goes before a wild, then the highest card number.
+    """
+    hand = scratch(HAND)
+    load_hand(hand, cards, size, wild, rules)
+    least = score_after_discard(hand, NO_BOUND, rules)
+    for shedding_wild in (False, True):
+        for index in range(size - 1, -1, -1):
+            card = cards[index]
+            in_turn = is_wild(card, wild) == shedding_wild
+            if in_turn and score_without(hand, card, least + 1, rules) == least:
+                return card, least
+    return NO_CARD, least
+
+
+@compiled
+def discard_scores(hand: Hand, scores: Array, rules: PackedRules) -> tuple[int, int]:
+    """Fill in the score left by discarding each plain card; return what `solve` says of all."""
+    cards = all_plain(hand)
+    whole, loose = solve(hand, cards, hand.wilds, hand.jokers, NO_BOUND, rules)
+    for place in range(hand.plain):
+        if loose >> place & 1:  # no discard can save more than its own points
+            scores[place] = whole - hand.points[place]
+        else:
+            kept = cards ^ 1 << place
+            scores[place] = solve(hand, kept, hand.wilds, hand.jokers, NO_BOUND, rules)[0]
+    return whole, loose
+
+
+@compiled
+def lay_down(cards: Array, wild: int, packed: Array, melds: Array, meld_of: Array) -> int:
+    """Solve a sorted hand for Python, and return its score.
+
+    `melds` gets a row of (kind, need, room) for each meld, and `meld_of` each plain card's row, or
+    -1, dearest card first.
+    """
+    rules, hand, walk = packed[0], scratch(HAND), scratch(WALK)
+    load_hand(hand, cards, len(cards), wild, rules)
+    least = solve(hand, all_plain(hand), hand.wilds, hand.jokers, NO_BOUND, rules)[0]
+    start_walk(walk, hand, all_plain(hand))
+    while next_layout(walk, hand, hand.wilds, False, least + 1):
+        end = walk.depth
+        stranded = loose_wilds(hand.wilds, walk.need[end], walk.room[end], rules)
+        wild_points = cheapest_wilds(hand, stranded, hand.wilds, hand.jokers, rules)
+        if walk.points[end] + wild_points == least:
+            break
+    laid_off = walk.spare[walk.depth] & ~walk.loose[walk.depth]
+    for row in range(walk.depth):
+        meld = walk.meld[row]
+        melds[row, 0] = hand.meld_kind[meld]
+        melds[row, 1] = hand.meld_need[meld]
+        melds[row, 2] = hand.meld_room[meld]
+        members = hand.meld_cards[meld] | hand.meld_covers[meld] & laid_off
+        while members:
+            meld_of[lowest_bit(members)] = row
+            members &= members - 1
+    return least
+
+
+@compiled
+def choose_discard(cards: Array, wild: int, packed: Array) -> int:
+    """`best_discard` for Python."""
+    return best_discard(cards, len(cards), wild, packed[0])[0]

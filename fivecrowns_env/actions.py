@@ -1,0 +1,39 @@
+"""Actions: one numbering for all rules, and its text form."""
+
+from fivecrowns_env._checks import brief, one_of, whole_number
+from fivecrowns_env._core.state import ACTIONS, DECLARE, DISCARD, DRAW, TAKE
+from fivecrowns_env.cards import ALL_CARDS, Card
+from fivecrowns_env.errors import IllegalAction
+
+ACTION_NAMES = (
+    "draw",
+    "take",
+    *(f"{verb} {card}" for verb in ("discard", "declare") for card in ALL_CARDS),
+)
+_VERBS = {"draw": DRAW, "take": TAKE, "discard": DISCARD, "declare": DECLARE}
+
+
+def action(text: str) -> int:
+    """The number of `"draw"`, `"take"`, `"discard QH"` or `"declare QH"`."""
+    if not isinstance(text, str) or not text.strip():
+        raise IllegalAction(f"expected an action such as 'draw' or 'discard QH', not {brief(text)}")
+    verb, *cards = text.split(maxsplit=2)
+    first = _VERBS[one_of("action", verb.lower(), _VERBS, IllegalAction)]
+    if len(cards) != (first >= DISCARD):
+        wanted = "one card" if first >= DISCARD else "no card"
+        raise IllegalAction(f"{brief(text)} is not an action: {verb} takes {wanted}")
+    return first + (Card(cards[0]).number if cards else 0)
+
+
+def checked_action(number: object) -> int:
+    return whole_number("an action", number, 0, ACTIONS - 1, IllegalAction)
+
+
+def action_name(number: int) -> str:
+    """The text of an action: the reverse of `action`."""
+    return ACTION_NAMES[checked_action(number)]
+
+
+def action_card(number: int) -> Card:
+    """The card that a discard or declaration throws."""
+    return ALL_CARDS[(number - DISCARD) % len(ALL_CARDS)]

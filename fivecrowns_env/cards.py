@@ -1,0 +1,92 @@
+"""Cards, their codes, and the ways that people type them."""
+
+import re
+from collections.abc import Iterable
+from itertools import islice
+
+from fivecrowns_env._checks import brief
+from fivecrowns_env._core.state import JOKER, SUITS
+from fivecrowns_env.errors import CardError
+
+RANK_CODES = ("A", "2", "3", "4", "5", "6", "7", "8", "9", "10", "J", "Q", "K")
+SUIT_CODES = "SHDCT"
+SUIT_SYMBOLS = "♠♥♦♣★"
+
+_SUIT_FORMS = {"S": "♠♤", "H": "♥♡❤", "D": "♦♢◆◇", "C": "♣♧", "T": "★☆⭐🌟*"}
+_TO_CODE = str.maketrans(
+    {form: code for code, forms in _SUIT_FORMS.items() for form in forms}
+    | {"\ufe0f": "", "\ufe0e": "", "🃏": "JK"}
+)
+_MAX_TEXT = 4000
+
+
+class Card(str):
+    """A card. It is its own code, so `Card("q♥") == "QH"`."""
+
+    __slots__ = ()
+
+    def __new__(cls, code: str) -> "Card":
+        if isinstance(code, str):
+            found = _BY_CODE.get(code) or _BY_CODE.get(code[:20].strip().translate(_TO_CODE).upper())
+            if found:
+                return found
+        raise CardError(
+            f"unknown card {brief(code)}: write a rank (A, 2 to 10, J, Q, K) and a suit "
+            "(S, H, D, C, or T for stars), such as QH, or JK for a joker"
+        )
+
+    @property
+    def number(self) -> int:
+        """5 * (rank - 1) + suit, or 65 for the joker."""
+        return _NUMBERS[self]
+
+    @property
+    def rank(self) -> int | None:
+        """1 for an ace to 13 for a king, or None for the joker."""
+        return None if self.number == JOKER else self.number // SUITS + 1
+
+    @property
+    def suit(self) -> str | None:
+        """One of S, H, D, C and T, or None for the joker."""
+        return None if self.number == JOKER else self[-1]
+
+    def is_wild(self, wild: int) -> bool:
+        """Whether the card is wild in a round whose wild rank is `wild`."""
+        return self.rank in (None, wild)
+
+
+_CODES = [rank + suit for rank in RANK_CODES for suit in SUIT_CODES] + ["JK"]
+ALL_CARDS = tuple(str.__new__(Card, code) for code in _CODES)
+_NUMBERS = {card: number for number, card in enumerate(ALL_CARDS)}
+_BY_CODE: dict[str, Card] = {str(card): card for card in ALL_CARDS}
+_BY_CODE |= {"T" + suit: _BY_CODE["10" + suit] for suit in SUIT_CODES} | {"JOKER": ALL_CARDS[JOKER]}
+
+
+def cards_from(numbers: Iterable[int]) -> tuple[Card, ...]:
+    return tuple([ALL_CARDS[number] for number in numbers])
+
+
+def parse_cards(cards: str | Iterable[str], limit: int, what: str) -> list[Card]:
+    """Read cards from text or from a list of texts, with spaces or commas between them."""
+    if not isinstance(cards, Iterable):
+        raise CardError(f"{what} must be card codes, such as '9D 7C JD', not {brief(cards)}")
+    too_many = CardError(f"too many cards: {what} holds at most {limit}")
+    found: list[Card] = []
+    for index, text in enumerate(islice([cards] if isinstance(cards, str) else cards, _MAX_TEXT)):
+        if not isinstance(text, str):
+            Card(text)
+        if len(text) > _MAX_TEXT or index == _MAX_TEXT - 1:
+            raise too_many
+        found += [Card(code) for code in re.split(r"[\s,]+", text) if code]
+        if len(found) > limit:
+            raise too_many
+    return found
+
+
+def parse_wild(wild: object) -> int:
+    """Read a wild rank: 3 to 13, or J, Q or K."""
+    names = {str(rank): rank for rank in range(3, 14)} | {"T": 10, "J": 11, "Q": 12, "K": 13}
+    text = wild if isinstance(wild, str) else brief(getattr(wild, "item", lambda: wild)())
+    if (rank := names.get(text.strip().upper())) is None:
+        raise CardError(f"the wild rank must be 3 to 13, or J, Q or K, not {brief(wild)}")
+    return rank

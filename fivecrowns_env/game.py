@@ -1,0 +1,193 @@
+"""One game, driven move by move."""
+
+import copy
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from fivecrowns_env._checks import checked_seed, seed_word, whole_number
+from fivecrowns_env._core import engine, state
+from fivecrowns_env._core.knowledge import redact
+from fivecrowns_env._files import PathLike
+from fivecrowns_env.actions import ACTION_NAMES, action_card, checked_action
+from fivecrowns_env.cards import ALL_CARDS, cards_from, parse_cards
+from fivecrowns_env.errors import IllegalAction
+from fivecrowns_env.results import Event, RoundResult
+from fivecrowns_env.rules import Rules, RulesLike, as_rules, check_supply, checked_players, packed_rules
+from fivecrowns_env.view import View, table_from
+
+
+def why_illegal(table: np.ndarray, action: int, manual: bool) -> str:
+    """Explain the engine's refusal of an action, at one table."""
+    if table["over"]:
+        reason = "the game is over"
+    elif table["drawn"] == state.NO_CARD:
+        reason = "draw or take a card first"
+    elif action < state.DISCARD:
+        reason = "a card was already picked up, so discard one"
+    elif action >= state.DECLARE and not manual:
+        reason = "declaring is automatic under these rules"
+    elif action >= state.DECLARE and table["went_out"] != state.NOBODY:
+        reason = "someone is already out"
+    else:
+        reason = f"the hand holds no {action_card(action)}"
+    return f"cannot {ACTION_NAMES[action]} (action {action}): {reason}"
+
+
+class Game:
+    """A whole game. The same rules, seed and actions always give the same game.
+
+    `stack` puts cards on top of the first round's pack, first dealt first.
+    """
+
+    def __init__(
+        self,
+        rules: RulesLike = "five-crowns",
+        players: int = 2,
+        seed: int = 0,
+        stack: str | Iterable[str] | None = None,
+    ) -> None:
+        self._rules = as_rules(rules)
+        self._players = checked_players(self._rules, players)
+        self._seed: int | None = checked_seed(seed)
+        self._stack = tuple(parse_cards(() if stack is None else stack, state.MAX_PACK, "a stack"))
+        check_supply(self._stack, self._rules, self._players)
+        self._packed = packed_rules(self._rules, self._players)
+        self._table = np.zeros(1, state.TABLE)
+        numbers = np.array([card.number for card in self._stack], np.int8)
+        engine.start_stacked_game(self._table, seed_word(seed), numbers, self._packed)
+        self._player = 0
+        self._over = False
+        self._actions = bytearray()
+        self._history: list[Event] = []
+        self._results: tuple[RoundResult, ...] = ()
+
+    @classmethod
+    def _resume(cls, view: View, table: np.ndarray) -> "Game":
+        """Carry on from a view whose hidden cards have been filled in."""
+        game = cls.__new__(cls)
+        game._rules, game._players, game._packed = view.rules, view.players, view._packed
+        game._seed, game._stack, game._actions = None, (), bytearray()
+        game._table, game._player, game._over = table, view.player, view.over
+        game._history, game._results = list(view.history), view.round_results
+        return game
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_table": self._table.tobytes(), "_packed": None}
+
+    def __setstate__(self, fields: dict[str, Any]) -> None:
+        vars(self).update(fields)
+        self._table = table_from(fields["_table"])
+        self._packed = packed_rules(self._rules, self._players)
+        self._actions, self._history = self._actions.copy(), self._history.copy()
+
+    def __repr__(self) -> str:
+        status = "over" if self.over else f"seat {self.player} to move"
+        return f"<Game of {self.rules.name}, round {self.round}, {status}, totals {self.totals}>"
+
+    @property
+    def rules(self) -> Rules:
+        return self._rules
+
+    @property
+    def players(self) -> int:
+        return self._players
+
+    @property
+    def player(self) -> int:
+        """The seat to move."""
+        return self._player
+
+    @property
+    def over(self) -> bool:
+        return self._over
+
+    @property
+    def round(self) -> int:
+        """From 0. Tie-break rounds count on from the last ordinary one."""
+        return int(self._table["round"][0])
+
+    @property
+    def actions(self) -> tuple[int, ...]:
+        """Every action applied so far."""
+        return tuple(self._actions)
+
+    @property
+    def totals(self) -> tuple[int, ...]:
+        return tuple(self._table["totals"][0, : self._players].tolist())
+
+    @property
+    def winners(self) -> tuple[int, ...]:
+        """The winning seats; empty until the game is over."""
+        seats = int(self._table["playing"][0]) if self._over else 0
+        return tuple(seat for seat in range(self._players) if seats >> seat & 1)
+
+    @property
+    def round_results(self) -> tuple[RoundResult, ...]:
+        """Each finished round, with any tie-breaks last."""
+        return self._results
+
+    @property
+    def round_scores(self) -> tuple[tuple[int, ...], ...]:
+        """`round_scores[round][seat]`, without tie-breaks."""
+        return tuple(result.scores for result in self._results if not result.tie_break)
+
+    def view(self, seat: int | None = None) -> View:
+        """What a seat knows; by default the seat to move."""
+        seat = self._player if seat is None else whole_number("seat", seat, 0, self._players - 1)
+        public = np.empty(1, state.TABLE)
+        redact(self._table, seat, public)
+        history = tuple(self._history)
+        return View(self._rules, self._players, seat, history, self._results, public.tobytes())
+
+    def apply(self, action: int) -> None:
+        """Play an action for the seat to move, or raise `IllegalAction` and change nothing."""
+        action, seat = checked_action(action), self._player
+        outcome, self._player, held = engine.try_action(self._table, action, self._packed)
+        if outcome == engine.ILLEGAL:
+            manual = self._rules.declare == "manual"
+            raise IllegalAction(why_illegal(self._table[0], action, manual))
+        self._actions.append(action)
+        self._history.append(event_of(seat, action, held))
+        if outcome != engine.PLAYING:
+            self._close_round(tie_break=outcome == engine.TIE_BREAK_OVER)
+
+    def _close_round(self, *, tie_break: bool) -> None:
+        table, seats = self._table[0], range(self._players)
+        wild = state.TIE_BREAK_CARDS if tie_break else self._rules.rounds[len(self._results)]
+        rows = table["last_hands"][:, :wild].tolist()
+        # A real hand is never all zeros: no pack has six aces of spades, and tie-breaks deal six.
+        hands = tuple(() if tie_break and not any(rows[s]) else cards_from(rows[s]) for s in seats)
+        scores = tuple(table["last_scores"][: self._players].tolist())
+        went_out = None if table["last_went_out"] == state.NOBODY else int(table["last_went_out"])
+        self._results += (RoundResult(self._rules, wild, hands, scores, went_out, tie_break),)
+        self._over = bool(table["over"])
+        if not self._over:
+            self._history = []
+
+    def clone(self) -> "Game":
+        """An independent copy."""
+        return copy.copy(self)
+
+    def save(self, path: PathLike) -> None:
+        """Write the game so far as a versioned JSON record."""
+        from fivecrowns_env.records import save_record  # records are replayed through this class
+
+        save_record(self, path)
+
+    @classmethod
+    def load(cls, path: PathLike) -> "Game":
+        """Replay a record, checking each move and score against the engine."""
+        from fivecrowns_env.records import load_record
+
+        return load_record(path).game
+
+
+def event_of(seat: int, action: int, held: int) -> Event:
+    """The public side of an action, after which the seat holds the picked-up card `held`."""
+    if action == state.DRAW:
+        return Event(seat, "draw", None)
+    if action == state.TAKE:
+        return Event(seat, "take", ALL_CARDS[held])
+    return Event(seat, "declare" if action >= state.DECLARE else "discard", action_card(action))
