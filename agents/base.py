@@ -8,6 +8,7 @@ import numpy as np
 from fivecrowns_env._checks import seed_word
 from fivecrowns_env.agents._core import players
 from fivecrowns_env.agents._core.network import NETWORK
+from fivecrowns_env.agents.faults import OutsideBot
 from fivecrowns_env.errors import IllegalAction
 from fivecrowns_env.rules import Rules
 from fivecrowns_env.view import View, checked_view
@@ -23,6 +24,14 @@ class Agent(Protocol):
 def reset_agent(agent: Agent, seed: int) -> None:
     if (reset := getattr(agent, "reset", None)) is not None:
         reset(seed)
+
+
+def check_agent(agent: Agent, rules: Rules) -> None:
+    """Raise `AgentError` now if one of our agents cannot play these rules."""
+    if isinstance(agent, CompiledAgent):
+        agent._networks(rules)
+    elif isinstance(agent, OutsideBot):
+        agent.check_rules(rules)
 
 
 def check_turn(view: View) -> None:

@@ -7,7 +7,7 @@ from fivecrowns_env._checks import one_of, whole_number
 from fivecrowns_env._episodes import reward_named
 from fivecrowns_env._rendering import checked_render_mode
 from fivecrowns_env.agents._core.seats import RANDOM_SEAT
-from fivecrowns_env.agents.base import Agent
+from fivecrowns_env.agents.base import Agent, check_agent
 from fivecrowns_env.agents.specs import as_agent
 from fivecrowns_env.errors import AgentError
 from fivecrowns_env.observations import DEFAULT_ENCODING, Encoding, encoding_named
@@ -48,9 +48,12 @@ def seat_options(
     if len(entries) >= players:
         raise AgentError(f"{len(entries)} opponents do not fit at a table of {players} players")
     entries += entries[-1:] * (players - 1 - len(entries))
+    agents = tuple(map(as_agent, entries))
+    for agent in agents:
+        check_agent(agent, rules)
     return SeatOptions(
         rules,
-        tuple(map(as_agent, entries)),
+        agents,
         RANDOM_SEAT if seat is None else whole_number("seat", seat, 0, players - 1),
         encoding_named(encoding),
         reward_named(reward),

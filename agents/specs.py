@@ -16,6 +16,7 @@ BUILT_IN = {
     "greedy": "base.GreedyAgent",
     "ppo": "policy.PretrainedAgent",
 }
+_OTHER_KINDS = {"model": "policy.PolicyAgent", "command": "program.ProgramAgent", "web": "web.WebAgent"}
 _USER_CLASS = re.compile(r"(.+\.py|[\w.]+):([^\W\d]\w*)(?::(.*))?", re.DOTALL)
 
 
@@ -87,16 +88,18 @@ def _make_built_in(name: str, options: str) -> Agent:
         raise AgentError(f"{name}: {error}") from None
 
 
+def build_agent(spec: str) -> Agent:
+    parsed = parse_spec(spec)
+    if parsed.kind == "built-in":
+        return _make_built_in(parsed.target, parsed.options)
+    if parsed.kind == "class":
+        return load_user_agent(parsed.target, parsed.class_name, _parse_options(parsed.options))
+    return _load(_OTHER_KINDS[parsed.kind])(parsed.target)
+
+
 def make_agent(spec: str, seed: int = 0) -> Agent:
     """Make the agent that a spec names, such as `"greedy"` or `"my_bot.py:MyBot"`."""
-    seed, parsed = checked_seed(seed), parse_spec(spec)
-    if parsed.kind == "built-in":
-        agent = _make_built_in(parsed.target, parsed.options)
-    elif parsed.kind == "class":
-        agent = load_user_agent(parsed.target, parsed.class_name, _parse_options(parsed.options))
-    else:
-        loaders = {"model": "policy.PolicyAgent", "command": "program.ProgramAgent", "web": "web.WebAgent"}
-        agent = _load(loaders[parsed.kind])(parsed.target)
+    seed, agent = checked_seed(seed), build_agent(spec)
     reset_agent(agent, seed)
     return agent
 

@@ -1,41 +1,15 @@
 """Find and read TOML configs, and turn what is wrong with them into plain messages."""
 
 import os
-from importlib import resources
-from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 import pydantic
 
 from fivecrowns_env._checks import brief, unknown
 from fivecrowns_env._files import read_toml
-from fivecrowns_env.errors import FileError, FiveCrownsError
-from fivecrowns_env.rules import PRESETS, Rules, as_rules, check_config_version
-
-SHIPPED = Path(str(resources.files("fivecrowns_env.configs")))
-
-
-def find_config(name: str | os.PathLike[str]) -> Path:
-    """A file, or the shipped config of that name."""
-    path = Path(name).expanduser()
-    if os.path.isfile(path):
-        return path
-    shipped = {each.stem: each for each in sorted(SHIPPED.glob("*.toml"))}
-    if str(path.parent) in (".", "configs") and path.name.removesuffix(".toml") in shipped:
-        return shipped[path.name.removesuffix(".toml")]
-    if path.suffix or len(path.parts) > 1:
-        raise FileError(f"cannot find the file {name}")
-    raise FileError(unknown("config", str(name), shipped))
-
-
-def find_rules(rules: Any) -> Rules:
-    """Like `as_rules`, with the shipped house rules too."""
-    if isinstance(rules, str) and rules not in PRESETS:
-        house_rules = [path.stem for path in SHIPPED.glob("rules-*.toml")]
-        if Path(rules).stem in house_rules:
-            return Rules.load(find_config(rules))
-    return as_rules(rules)
-
+from fivecrowns_env.configs import find_config, find_rules
+from fivecrowns_env.errors import FiveCrownsError
+from fivecrowns_env.rules import PRESETS, Rules, check_config_version
 
 RulesField = Annotated[Rules, pydantic.PlainValidator(find_rules)]
 Seed = Annotated[int, pydantic.Field(ge=0, lt=2**64)]

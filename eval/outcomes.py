@@ -43,6 +43,7 @@ class Played(NamedTuple):
     outcomes: np.ndarray  # [deal, rotation]
     actions: list[bytes]  # for each deal: its rotations' actions, one after another
     faults: list[Fault]
+    logs: dict[int, str]  # each entrant's debugging text
 
 
 def seat_flags(masks: np.ndarray, players: int) -> np.ndarray:

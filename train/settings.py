@@ -33,11 +33,11 @@ class TrainingSettings(config_files.Settings):
     snapshot_updates: Count = 5
     tables: Count = 2048
     rollout_steps: Annotated[int, Field(ge=2, le=4096)] = 16
-    batch_size: Annotated[int, Field(ge=2)] = 2048
+    batch_size: Annotated[int, Field(ge=2)] = 1024
     epochs: Count = 1
-    learning_rate: Annotated[float, Field(gt=0, le=1)] = 3e-3
-    entropy: Fraction = 0.01
-    gae_lambda: Fraction = 0.7
+    learning_rate: Annotated[float, Field(gt=0, le=1)] = 8e-3
+    entropy: Fraction = 0.02
+    gae_lambda: Fraction = 0.85
     clip_range: Annotated[float, Field(gt=0)] = 0.2
     evaluations: Count = 20
     eval_deals: Annotated[int, Field(ge=2)] = 250

@@ -1,0 +1,48 @@
+"""The `fivecrowns` command."""
+
+import io
+import sys
+from typing import Annotated
+
+import typer
+from numba.core import event
+
+from fivecrowns_env import __version__
+from fivecrowns_env.app import console, hand_commands, match_commands, train_command
+from fivecrowns_env.errors import FiveCrownsError
+
+app = typer.Typer(
+    add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
+)
+app.command()(match_commands.tournament)
+app.command()(match_commands.compare)
+app.command()(train_command.train)
+app.command()(hand_commands.score)
+app.command()(hand_commands.odds)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"fivecrowns-env {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Train, benchmark and rank bots for Five Crowns and Three Thirteen."""
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # a name may not fit the terminal's code
+    event.register("numba:compile", console.CompileNotice())
+    try:
+        app(prog_name="fivecrowns")
+    except FiveCrownsError as error:
+        console.say(f"error: {error}")
+        sys.exit(2)

@@ -1,0 +1,88 @@
+"""What every command shares: output, progress, and word of a first compile."""
+
+import contextlib
+import json
+import sys
+from collections.abc import Iterator, Sequence
+from typing import Annotated, Any
+
+import typer
+from numba.core import event
+
+RulesOption = Annotated[
+    str | None, typer.Option(help="A preset or a TOML file.", show_default="five-crowns")
+]
+PlayersOption = Annotated[int | None, typer.Option(help="Seats at the table.", show_default="2")]
+SeedOption = Annotated[int | None, typer.Option(help="Decides every deal.", show_default="0")]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+ConfigArgument = Annotated[
+    str | None, typer.Argument(help="A TOML file, or the name of a shipped one. Flags override it.")
+]
+
+
+def say(text: str) -> None:
+    """Print to standard error, which is for all but results."""
+    print(text, file=sys.stderr, flush=True)
+
+
+def print_json(value: Any) -> None:
+    print(json.dumps(value, indent=2, allow_nan=False))
+
+
+def print_table(rows: Sequence[dict[str, str]], left: Sequence[str] = ()) -> None:
+    """A table that is never cut to fit, and whose cells are never read as markup."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
+    for title in rows[0]:
+        table.add_column(Text(title), justify="left" if title in left else "right", no_wrap=True)
+    for row in rows:
+        table.add_row(*map(Text, row.values()))
+    Console(width=100_000).print(table)
+
+
+class CompileNotice(event.Listener):
+    def __init__(self) -> None:
+        self._said = False
+
+    def on_start(self, _: object) -> None:
+        if not self._said:
+            say("Compiling. This happens once, and takes up to a minute.")
+        self._said = True
+
+    def on_end(self, _: object) -> None:
+        pass
+
+
+class Bar:
+    """A progress bar on a terminal; in a log, a line for each tenth."""
+
+    def __init__(self, progress: Any) -> None:
+        self._progress, self._task, self._tenths = progress, progress.add_task("", total=1), -1
+
+    def show(self, share: float, text: str) -> None:
+        self._progress.update(self._task, completed=share, description=text)
+        if not self._progress.console.is_terminal and int(share * 10) > self._tenths:
+            self._tenths = int(share * 10)
+            say(f"{share:4.0%}  {text}")
+
+
+@contextlib.contextmanager
+def progress_bar() -> Iterator[Bar]:
+    from rich import progress
+    from rich.console import Console
+
+    console = Console(stderr=True)
+    columns = progress.BarColumn(), progress.TextColumn("{task.description}", markup=False)
+    with progress.Progress(
+        *columns,
+        progress.TimeRemainingColumn(),
+        console=console,
+        transient=True,
+        disable=not console.is_terminal,
+        refresh_per_second=4,
+    ) as display:
+        yield Bar(display)

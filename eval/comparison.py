@@ -1,0 +1,94 @@
+"""Is my change better? Play two agents until a sequential test knows."""
+
+import contextlib
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from fivecrowns_env.errors import FiveCrownsError
+from fivecrowns_env.eval.bot_logs import BotLogs
+from fivecrowns_env.eval.dispatch import check_entrants, play_deals
+from fivecrowns_env.eval.intervals import mean_interval, rate_interval
+from fivecrowns_env.eval.outcomes import Fault, Played, margins, win_shares
+from fivecrowns_env.eval.sequential import SequentialTest
+from fivecrowns_env.eval.settings import TournamentSettings, tournament_settings
+from fivecrowns_env.eval.tournament import Watcher
+
+SMALLEST, ALPHA, BETA, MOST_DEALS = 3.0, 0.05, 0.05, 100_000
+_VERDICTS = {1: "better", -1: "worse", 0: "no difference", None: "undecided"}
+
+
+def compare(
+    first: str,
+    second: str,
+    *,
+    smallest: float = SMALLEST,
+    alpha: float = ALPHA,
+    beta: float = BETA,
+    max_deals: int = MOST_DEALS,
+    **settings: Any,
+) -> dict[str, Any]:
+    """Return what `fivecrowns compare --json` prints. Other keywords are a tournament's."""
+    table = tournament_settings(agents=[first, second], deals=max_deals, **settings)
+    return play_comparison(table, smallest, alpha, beta, Watcher())
+
+
+def _in_order(finished: Iterator[Played], logs: BotLogs) -> Iterator[tuple[np.ndarray, list[Fault]]]:
+    """Each deal in turn, so that the stopping point does not depend on the workers."""
+    waiting, due = {}, 0
+    for played in finished:
+        logs.add(played.logs)
+        for deal, outcomes in zip(played.deals, played.outcomes, strict=True):
+            waiting[deal] = outcomes, [fault for fault in played.faults if fault.deal == deal]
+        while due in waiting:
+            yield waiting.pop(due)
+            due += 1
+
+
+def play_comparison(
+    settings: TournamentSettings, smallest: float, alpha: float, beta: float, watcher: Watcher
+) -> dict[str, Any]:
+    """The first agent sits at a table filled with the second, and its margin is tested."""
+    if not 0 < smallest < math.inf:
+        raise FiveCrownsError(f"the smallest difference must be above 0 points, not {smallest}")
+    if not (0 < alpha < 0.5 and 0 < beta < 0.5):
+        raise FiveCrownsError(f"alpha and beta must be between 0 and 0.5, not {alpha} and {beta}")
+    if settings.out is not None:
+        raise FiveCrownsError("a comparison stores nothing; run a tournament to keep the games")
+    check_entrants(settings)
+    names, test, side = settings.names(), SequentialTest(smallest, alpha, beta), None
+    logs, wins = BotLogs(None, names), []
+    faults: list[Fault] = []
+    with contextlib.closing(play_deals(settings, lambda _: range(settings.deals))) as finished:
+        for outcomes, new_faults in _in_order(finished, logs):
+            first = outcomes["entrant"] == 0
+            wins.append(float(win_shares(outcomes)[first].mean()))
+            faults += new_faults
+            side = test.add(float(margins(outcomes)[first].mean()))
+            watcher.progress(test.deals * settings.players, settings.deals * settings.players)
+            if side is not None:
+                break
+    if logs.written:
+        watcher.logs_kept(logs.written)
+    rate, spread = float(np.mean(wins)), float(np.var(wins, ddof=min(1, test.deals - 1)))
+    own_faults = [[f for f in faults if (f.entrant == 0) == is_first] for is_first in (True, False)]
+    return {
+        "version": 1,
+        "first": names[0],
+        "second": names[1],
+        "verdict": _VERDICTS[side],
+        "better": {1: names[0], -1: names[1]}.get(side or 0),
+        "deals": test.deals,
+        "games": test.deals * settings.players,
+        "margin": test.mean,
+        "margin_ci": mean_interval(test.mean, test.variance, test.deals),
+        "win_rate": rate,
+        "win_rate_ci": rate_interval(rate, spread, test.deals),
+        "faults": [len(own) for own in own_faults],
+        "first_faults": [f"{own[0].kind}: {own[0].cause}" if own else None for own in own_faults],
+        "smallest": smallest,
+        "alpha": alpha,
+        "beta": beta,
+    }

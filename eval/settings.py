@@ -1,0 +1,136 @@
+"""The settings of a tournament."""
+
+import hashlib
+import os
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, field_validator, model_validator
+
+from fivecrowns_env._checks import brief, one_of
+from fivecrowns_env.agents.faults import Limits
+from fivecrowns_env.agents.specs import parse_spec
+from fivecrowns_env.errors import AgentError, FiveCrownsError
+from fivecrowns_env.eval import config_files, schedule
+from fivecrowns_env.rules import Rules, checked_players
+
+MAX_AGENTS = 200
+Seconds = Annotated[float, Field(gt=0, le=86_400)]
+
+
+class Entrant(config_files.Settings):
+    spec: str
+    name: Annotated[str, Field(min_length=1)] | None = None
+
+
+class TournamentSettings(config_files.Settings):
+    """docs/tournaments.md explains each one."""
+
+    agents: Annotated[list[Entrant], Field(min_length=1, max_length=MAX_AGENTS)] = [
+        Entrant(spec="greedy"),
+        Entrant(spec="random"),
+    ]
+    rules: config_files.RulesField = Rules()
+    players: int = 2
+    deals: Annotated[int, Field(ge=1, le=10**9)] = 500
+    seed: config_files.Seed = 0
+    format: Literal["round-robin", "gauntlet"] = "round-robin"
+    move_seconds: Seconds = Limits.move_seconds
+    startup_seconds: Seconds = Limits.startup_seconds
+    workers: Annotated[int, Field(ge=1, le=1024)] | None = None
+    scheduler: str | None = None
+    out: str | None = None
+
+    @field_validator("agents", mode="before")
+    @classmethod
+    def _specs_or_tables(cls, value: Any) -> Any:
+        if not isinstance(value, list | tuple):
+            return value
+        for key in (key for entry in value if isinstance(entry, dict) for key in entry):
+            one_of("key of an agent", key, Entrant.model_fields)
+        return [{"spec": entry} if isinstance(entry, str) else entry for entry in value]
+
+    @field_validator("format", mode="before")
+    @classmethod
+    def _known_format(cls, value: Any) -> str:
+        return one_of("format", value, schedule.FORMATS)
+
+    @field_validator("out", mode="before")
+    @classmethod
+    def _path_as_text(cls, value: Any) -> Any:
+        return os.path.expanduser(value) if isinstance(value, str | os.PathLike) else value
+
+    @model_validator(mode="after")
+    def _check_together(self) -> "TournamentSettings":
+        checked_players(self.rules, self.players)
+        given = [entrant.name for entrant in self.agents if entrant.name]
+        if twice := next((name for name in given if given.count(name) > 1), None):
+            raise FiveCrownsError(f"two agents are named {brief(twice)}")
+        self.lineups()
+        return self
+
+    def _seated(self) -> list[Entrant]:
+        """With fewer agents than seats, the last one enters again for each seat left."""
+        return self.agents + self.agents[-1:] * (self.players - len(self.agents))
+
+    def specs(self) -> list[str]:
+        return [entrant.spec for entrant in self._seated()]
+
+    def names(self) -> list[str]:
+        wanted = [entrant.name or entrant.spec for entrant in self._seated()]
+        names: list[str] = []
+        for base in wanted:
+            name, copy = base, 1
+            while name in names or (copy > 1 and name in wanted):
+                copy += 1
+                name = f"{base}#{copy}"
+            names.append(name)
+        return names
+
+    def lineups(self) -> list[tuple[int, ...]]:
+        return schedule.lineups(len(self.specs()), self.players, self.format)
+
+    def limits(self) -> Limits:
+        return Limits(self.move_seconds, self.startup_seconds)
+
+    def identity(self) -> dict[str, Any]:
+        """All that makes it this tournament and no other."""
+        return {
+            "specs": self.specs(),
+            "names": self.names(),
+            "rules": self.rules.to_dict(),
+            "players": self.players,
+            "seed": self.seed,
+            "format": self.format,
+            "move_seconds": self.move_seconds,
+            "files": dict(filter(None, map(_fingerprint, self.specs()))),
+        }
+
+
+def _fingerprint(spec: str) -> tuple[str, str] | None:
+    """An edited bot or a retrained model is another agent, whose games must not be mixed in."""
+    parsed = parse_spec(spec)
+    if parsed.kind not in ("class", "model") or not parsed.target.endswith((".py", ".safetensors")):
+        return None
+    try:
+        content = Path(parsed.target).expanduser().read_bytes()
+    except OSError as error:
+        raise AgentError(f"cannot read {parsed.target}: {error.strerror}") from None
+    return parsed.target, hashlib.sha256(content).hexdigest()[:16]
+
+
+def tournament_settings(
+    config: str | os.PathLike[str] | None = None, **flags: Any
+) -> TournamentSettings:
+    """A config's settings, overridden by each flag that is not None."""
+    fields = config_files.read_config(config)
+    if isinstance(entries := fields.get("agents"), list):
+        fields["agents"] = [_located(entry, config) for entry in entries]
+    given = {name: value for name, value in flags.items() if value is not None}
+    return config_files.checked_settings(TournamentSettings, fields | given, config)
+
+
+def _located(entry: Any, config: str | os.PathLike[str] | None) -> Any:
+    if isinstance(entry, dict) and "spec" in entry:
+        return entry | {"spec": config_files.beside_config(entry["spec"], config)}
+    return config_files.beside_config(entry, config)

@@ -1,0 +1,131 @@
+"""Run a tournament, or carry one on, and sum it up."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from fivecrowns_env.actions import ACTION_NAMES
+from fivecrowns_env.errors import FileError
+from fivecrowns_env.eval.bot_logs import BotLogs
+from fivecrowns_env.eval.dispatch import check_entrants, play_deals
+from fivecrowns_env.eval.folders import claim_folder, read_manifest
+from fivecrowns_env.eval.outcomes import Fault
+from fivecrowns_env.eval.settings import TournamentSettings, tournament_settings
+from fivecrowns_env.eval.statistics import Statistics
+from fivecrowns_env.eval.store import DATABASE, Store
+
+RESULTS_VERSION = 1
+FAULTS_SHOWN = 3  # for each agent
+
+
+class Watcher:
+    """Hears how a run goes. This one ignores it."""
+
+    def progress(self, games_done: int, games: int) -> None:
+        """Some games have finished."""
+
+    def logs_kept(self, folder: Path) -> None:
+        """Bots printed something, which is in this folder."""
+
+
+def run_tournament(config: str | os.PathLike[str] | None = None, **settings: Any) -> dict[str, Any]:
+    """Play a tournament and return what `fivecrowns tournament --json` prints.
+
+    The keywords are a config's keys, such as `agents=["greedy", "random"]` and `deals=100`.
+    """
+    return play_tournament(tournament_settings(config, **settings), Watcher())
+
+
+def play_tournament(settings: TournamentSettings, watcher: Watcher) -> dict[str, Any]:
+    check_entrants(settings)
+    folder = None if settings.out is None else Path(settings.out)
+    with contextlib.ExitStack() as stack:
+        if folder:
+            stack.enter_context(claim_folder(folder, "tournament", settings.identity()))
+        store = stack.enter_context(contextlib.closing(Store(settings, folder)))
+        logs = BotLogs(folder and folder / "logs", settings.names())
+        done, games = store.games_done(), settings.deals * len(store.lineups) * settings.players
+        watcher.progress(done, games)
+        if done < games:
+            with contextlib.closing(play_deals(settings, store.deals_due)) as finished:
+                for played in finished:
+                    store.add(played)
+                    logs.add(played.logs)
+                    done += played.outcomes.size
+                    watcher.progress(done, games)
+        if logs.written:
+            watcher.logs_kept(logs.written)
+        results = summarise(store)
+        if folder:
+            from fivecrowns_env.eval.report import write_reports  # plotting is slow to import
+
+            write_reports(results, store, folder)
+        return results
+
+
+def summarise(store: Store) -> dict[str, Any]:
+    settings = store.settings
+    names, specs = settings.names(), settings.specs()
+    statistics = Statistics(store.windows, len(names), by_rating=settings.format == "gauntlet")
+    agents = []
+    for rank, entrant in enumerate(statistics.order):
+        worst = statistics.worst_losses[entrant]
+        faults = store.first_faults(entrant, FAULTS_SHOWN)
+        agents.append(
+            {"name": names[entrant], "spec": specs[entrant]}
+            | statistics.standing(rank, settings.rules.rounds)
+            | {
+                "worst_loss": worst and {"game": worst[1], "margin": float(worst[0])},
+                "first_faults": [_describe_fault(fault, store) for fault in faults],
+            }
+        )
+    return {
+        "version": RESULTS_VERSION,
+        "agents": agents,
+        "head_to_head": statistics.head_to_head(names),
+        "rules": settings.rules.to_dict(),
+        "players": settings.players,
+        "format": settings.format,
+        "seed": settings.seed,
+        "deals": settings.deals,
+        "games": statistics.games,
+        "moves": statistics.total("all_moves"),
+        "capped_rounds": statistics.total("all_capped"),
+        # Apart from the rest, because it alone differs from run to run.
+        "timing": {names[entrant]: statistics.timing(entrant) for entrant in statistics.order},
+    }
+
+
+def _describe_fault(fault: Fault, store: Store) -> dict[str, Any]:
+    number = store.game_number(fault)
+    game, _ = store.replay(number, fault.move)
+    view = game.view()
+    return {
+        "kind": fault.kind,
+        "cause": fault.cause,
+        "game": number,
+        "seat": fault.seat,
+        "round": view.round,
+        "phase": view.phase,
+        "hand": list(view.hand),
+        "game_seed": str(game._seed),
+        "actions": [ACTION_NAMES[action] for action in game.actions],
+    }
+
+
+@contextlib.contextmanager
+def open_results(folder: Path) -> Iterator[Store]:
+    """The games that a tournament left in its folder."""
+    stored = read_manifest(folder, "tournament")
+    if not (folder / DATABASE).is_file():
+        raise FileError(f"{folder} holds no games yet")
+    try:
+        entries = zip(stored["specs"], stored["names"], strict=True)
+        fields = {key: stored[key] for key in ("rules", "players", "seed", "format")}
+        settings = tournament_settings(agents=[{"spec": s, "name": n} for s, n in entries], **fields)
+    except (KeyError, TypeError, ValueError) as error:
+        raise FileError(f"{folder / 'tournament.json'} is damaged: {error}") from None
+    with contextlib.closing(Store(settings, folder)) as store:
+        yield store
