@@ -14,6 +14,9 @@ from fivecrowns_env.errors import AgentError, FiveCrownsError
 BUILT_IN = {
     "random": "base.RandomAgent",
     "greedy": "base.GreedyAgent",
+    "expert": "expert.ExpertAgent",
+    "mcts": "search.MctsAgent",
+    "champion": "search.ChampionAgent",
     "ppo": "policy.PretrainedAgent",
 }
 _OTHER_KINDS = {"model": "policy.PolicyAgent", "command": "program.ProgramAgent", "web": "web.WebAgent"}

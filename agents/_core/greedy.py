@@ -1,13 +1,10 @@
 """The fixed yardstick. Its play must never change."""
 
-from fivecrowns_env._core.engine import may_declare
 from fivecrowns_env._core.jit import compiled
 from fivecrowns_env._core.machine import scratch
 from fivecrowns_env._core.melds import HAND, load_hand
 from fivecrowns_env._core.solver import NO_BOUND, best_discard, score_after_discard, score_cards
 from fivecrowns_env._core.state import (
-    DECLARE,
-    DISCARD,
     DRAW,
     MAX_HAND,
     NO_CARD,
@@ -18,14 +15,9 @@ from fivecrowns_env._core.state import (
     record,
     top_discard,
 )
+from fivecrowns_env.agents._core.choices import throw
 
 _ROW = record(cards=("i1", MAX_HAND))
-
-
-@compiled
-def throw(table: Table, card: int, goes_out: bool, rules: PackedRules) -> int:
-    """The action that throws a card, and declares if that is both needed and true."""
-    return (DECLARE if goes_out and may_declare(table, rules) else DISCARD) + card
 
 
 @compiled

@@ -18,12 +18,11 @@ from fivecrowns_env._core.features import (
 from fivecrowns_env._core.jit import compiled, inlined
 from fivecrowns_env._core.machine import scratch
 from fivecrowns_env._core.outlook import OUTLOOK, look_ahead, score_discards
-from fivecrowns_env._core.state import DRAW, MAX_HAND, NO_CARD, TAKE, Array, PackedRules, Table, record
+from fivecrowns_env._core.state import DRAW, NO_CARD, TAKE, Array, PackedRules, Table, record
 from fivecrowns_env._core.vectors import higher, load, store, total
-from fivecrowns_env.agents._core.greedy import throw
+from fivecrowns_env.agents._core.choices import CHOICES, Choices, favourite, throw
 
 Network: TypeAlias = Any
-Choices: TypeAlias = Any
 
 ROW_INPUTS = CARD_NUMBER  # the number itself is only an address
 WIDE, NARROW = 64, 32
@@ -49,8 +48,6 @@ NETWORK = record(
     **{f"{name}_bias": ("f4", shape[1:]) for name, shape in LAYERS.items()},
 )
 
-# The moves worth considering at one decision.
-CHOICES = record(count="i8", action=("i8", MAX_HAND), logit=("f4", MAX_HAND))
 ADDED = record(slots=("f4", ADDED_SIZE))
 _ACTIVATIONS = record(wide=("f4", WIDE))
 
@@ -124,19 +121,10 @@ def state_value(net: Network, added: Array) -> float:
 
 
 @compiled
-def favourite(choices: Choices) -> int:
-    best = 0
-    for index in range(1, choices.count):
-        if choices.logit[index] > choices.logit[best]:
-            best = index
-    return best
-
-
-@compiled
 def network_action(net: Network, table: Table, rules: PackedRules) -> int:
     outlook, added, choices = scratch(OUTLOOK), scratch(ADDED).slots, scratch(CHOICES)
     score_discards(outlook, table, table.seat, rules)
-    look_ahead(outlook, table, table.seat, rules)
+    look_ahead(outlook, rules)
     write_added(table, table.seat, outlook, added, rules)
     rate_choices(net, table, added, choices, rules)
     return choices.action[favourite(choices)]

@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 from fivecrowns_env._core.batch import random_action
 from fivecrowns_env._core.jit import compiled
 from fivecrowns_env._core.state import Array, PackedRules, Table, record
+from fivecrowns_env.agents._core.expert import expert_action
 from fivecrowns_env.agents._core.greedy import greedy_action
 from fivecrowns_env.agents._core.network import network_action
 
@@ -22,7 +23,9 @@ def choose(player: Player, table: Table, networks: Array | None, rules: PackedRu
     if player.kind == RANDOM:
         player.moves += 1
         return random_action(table, player.seed, player.moves, rules)
-    if networks is not None:  # noqa: SIM102  (numba prunes only a bare test for None)
+    if networks is not None:
+        if player.kind == EXPERT:
+            return expert_action(table, player.setting, rules)
         if player.kind == POLICY:
             return network_action(networks[player.setting], table, rules)
     return greedy_action(table, rules)

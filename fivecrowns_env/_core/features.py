@@ -184,7 +184,7 @@ def write_observation(
         if table.hand_size[seat]:
             outlook = scratch(OUTLOOK)
             score_discards(outlook, table, seat, rules)
-            look_ahead(outlook, table, seat, rules)
+            look_ahead(outlook, rules)
             write_added(table, seat, outlook, added, rules)
         else:  # sitting out a tie-break
             for slot in range(ADDED_SIZE):

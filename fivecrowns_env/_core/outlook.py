@@ -237,6 +237,7 @@ def score_discards(outlook: Outlook, table: Table, seat: int, rules: PackedRules
         insert_card(outlook.cards, size, outlook.offered)
         size += 1
     outlook.size = size
+    count_drawable(table, seat, outlook.drawable, rules)
     load_hand(hand, outlook.cards, size, table.wild, rules)
     for lane in range(LANES):
         outlook.score[lane] = NO_BOUND
@@ -252,10 +253,9 @@ def score_discards(outlook: Outlook, table: Table, seat: int, rules: PackedRules
 
 
 @compiled
-def look_ahead(outlook: Outlook, table: Table, seat: int, rules: PackedRules) -> None:
+def look_ahead(outlook: Outlook, rules: PackedRules) -> None:
     """Fill in the rest, after `score_discards`."""
     hand = outlook.hand
-    count_drawable(table, seat, outlook.drawable, rules)
     for row in range(_ROWS):
         store(outlook.after, row, NO_BOUND)
     list_melds(hand, rules, 1)

@@ -1,0 +1,179 @@
+"""A heuristic that plays as a good person does: it puts a cost, in points, on each discard."""
+
+import math
+from typing import NamedTuple
+
+from fivecrowns_env._core.features import near_ranks
+from fivecrowns_env._core.jit import compiled
+from fivecrowns_env._core.machine import bit_count, lowest_bit, scratch
+from fivecrowns_env._core.melds import LANES, MIN_MELD
+from fivecrowns_env._core.outlook import OUTLOOK, Outlook, lane_of, look_ahead, score_discards
+from fivecrowns_env._core.raw import laps, left_of
+from fivecrowns_env._core.state import (
+    CARDS,
+    DRAW,
+    NO_CARD,
+    NOBODY,
+    SUITS,
+    TAKE,
+    PackedRules,
+    Table,
+    is_wild,
+    rank_of,
+    suit_of,
+)
+from fivecrowns_env.agents._core.choices import CHOICES, Choices, add_choice, favourite, throw
+
+IDEAS = ("counting", "lookahead", "risk", "wilds", "defence", "last_turn")
+COUNTING, LOOKAHEAD, RISK, WILDS, DEFENCE, LAST_TURN = (1 << bit for bit in range(len(IDEAS)))
+ALL_IDEAS = (1 << len(IDEAS)) - 1
+_CERTAIN = 1000.0  # a logit's worth of going out
+
+
+class Weights(NamedTuple):
+    """Costs are in points. `benchmarks/tune_expert.py` fits them by play."""
+
+    # The log-odds that one rival goes out before our next turn.
+    risk: float
+    risk_a_lap: float
+    risk_a_known_card: float
+    risk_small_hand: float
+    # Our own hand.
+    points: float
+    out_chance: float
+    improving_chance: float
+    loose_card: float
+    rank_partner: float
+    suit_partner: float
+    wild: float
+    # The next player: what they hold, and what they have turned down.
+    feeds_book: float
+    feeds_run: float
+    refused_rank: float
+    refused_near: float
+    # What a blind draw is worth, against a known card.
+    draw: float
+    draw_improving: float
+
+
+WITH_RUNS = Weights(-3.06, 0.31, 0.42, -4.3, 0.3, 8.5, 1.8, 1.4, 1.13, 0.36, 17.0, 1.55, 0.56, 0.64, 0.22, 3.9, 1.05)
+WITH_FLUSHES = Weights(-1.5, 0.31, 0.42, -1.0, 0.3, 8.5, 1.8, 1.4, 0.5, 0.5, 10.0, 0.5, 1.0, 0.2, 0.3, 2.0, 1.05)
+
+
+@compiled
+def weights_for(rules: PackedRules) -> Weights:
+    return WITH_FLUSHES if rules.flush else WITH_RUNS
+
+
+@compiled
+def _risk(table: Table, weights: Weights, rules: PackedRules) -> float:
+    """The chance that someone goes out before our next turn."""
+    odds = weights.risk + weights.risk_a_lap * min(laps(table), 15.0)
+    odds += weights.risk_small_hand * 3 / table.wild
+    safe = 1.0
+    for other in range(rules.players):
+        if other != table.seat and table.hand_size[other]:
+            safe /= 1 + math.exp(odds + weights.risk_a_known_card * table.known_size[other])
+    return 1 - safe
+
+
+@compiled
+def _feeding_cost(table: Table, card: int, weights: Weights, rules: PackedRules) -> float:
+    left, rank, suit = left_of(table, table.seat, rules), rank_of(card), suit_of(card)
+    near = near_ranks(rank, rules)
+    cost = -weights.refused_near * bit_count(table.refused[left, suit] & near)
+    for other_suit in range(SUITS):
+        cost -= weights.refused_rank * (table.refused[left, other_suit] >> rank & 1)
+    for index in range(table.known_size[left]):
+        held = table.known[left, index]
+        if rank_of(held) == rank:
+            cost += weights.feeds_book
+        elif suit_of(held) == suit and near >> rank_of(held) & 1 and not is_wild(held, table.wild):
+            cost += weights.feeds_run
+    return cost
+
+
+@compiled
+def _partner_cost(outlook: Outlook, lane: int, weights: Weights, rules: PackedRules) -> float:
+    """What is lost by parting a card from loose ones that it might meld with later."""
+    hand, cost = outlook.hand, 0.0
+    near, others = near_ranks(hand.rank[lane], rules), outlook.loose & ~(1 << lane)
+    while others:
+        other = lowest_bit(others)
+        others &= others - 1
+        if hand.rank[other] == hand.rank[lane]:
+            cost += weights.rank_partner
+        elif suit_of(hand.card[other]) == suit_of(hand.card[lane]) and near >> hand.rank[other] & 1:
+            cost += weights.suit_partner
+    return cost
+
+
+@compiled
+def _discard_cost(
+    table: Table, outlook: Outlook, card: int, risk: float, ideas: int, weights: Weights, rules: PackedRules
+) -> float:
+    lane, calm = lane_of(outlook.hand, card), 1 - risk
+    if_caught = outlook.mean[lane] if rules.last_turn else outlook.score[lane]
+    cost = weights.points * outlook.mean[lane] + risk * if_caught
+    cost -= weights.out_chance * outlook.out[lane]
+    cost -= weights.improving_chance * outlook.improves[lane] * calm
+    if is_wild(card, table.wild):
+        places = rules.max_wilds * (table.wild // MIN_MELD)
+        helps = outlook.hand.wilds <= places or rules.all_wild
+        return cost + (weights.wild if helps and ideas & WILDS else 0.0)
+    cost += _partner_cost(outlook, lane, weights, rules) * calm
+    cost -= weights.loose_card * (outlook.loose >> lane & 1)
+    return cost + (_feeding_cost(table, card, weights, rules) if ideas & DEFENCE else 0.0)
+
+
+@compiled
+def rate_by_costs(
+    table: Table, outlook: Outlook, ideas: int, weights: Weights, choices: Choices, rules: PackedRules
+) -> None:
+    """Fill in the moves, with minus their cost as logits, from a finished outlook."""
+    last_turn = table.went_out != NOBODY and ideas & LAST_TURN != 0
+    risk = _risk(table, weights, rules) if ideas & RISK else 0.0
+    drawing, taking, choices.count = table.drawn == NO_CARD, -_CERTAIN * 100, 0
+    for index in range(outlook.size - 1, -1, -1):
+        card = outlook.cards[index]
+        if index and card == outlook.cards[index - 1]:
+            continue
+        lane = lane_of(outlook.hand, card)
+        passing, score = drawing and card == outlook.offered, outlook.score[lane]
+        if last_turn:
+            logit = -float(outlook.mean[lane] if passing else score)
+        else:
+            logit = -_discard_cost(table, outlook, card, risk, ideas, weights, rules)
+            logit += _CERTAIN * (score == 0)
+            if passing:
+                logit += weights.draw + weights.draw_improving * outlook.improves[lane]
+        if passing:
+            add_choice(choices, DRAW, logit)
+        elif drawing:
+            taking = max(taking, logit)
+        else:
+            add_choice(choices, throw(table, card, score == 0, rules), logit)
+    if drawing:
+        add_choice(choices, TAKE, taking)
+
+
+@compiled
+def weighed_action(table: Table, ideas: int, weights: Weights, rules: PackedRules) -> int:
+    outlook, choices = scratch(OUTLOOK), scratch(CHOICES)
+    score_discards(outlook, table, table.seat, rules)
+    if not ideas & COUNTING:
+        for card in range(CARDS):
+            outlook.drawable[card] = rules.copies[card]
+    if ideas & LOOKAHEAD:
+        look_ahead(outlook, rules)
+    else:
+        for lane in range(LANES):
+            outlook.mean[lane] = outlook.score[lane]
+            outlook.out[lane] = outlook.improves[lane] = 0
+    rate_by_costs(table, outlook, ideas, weights, choices, rules)
+    return choices.action[favourite(choices)]
+
+
+@compiled
+def expert_action(table: Table, ideas: int, rules: PackedRules) -> int:
+    return weighed_action(table, ideas, weights_for(rules), rules)

@@ -1,0 +1,202 @@
+"""One simulation: down the tree, then on to the end of the round.
+
+Moves differ by tenths of a point and rounds by tens, so the noise is cut three ways. Every root move
+is tried on the same deal. Each turn has its own card of the stock, so that a take does not shift
+everyone's later draws. And the luck of each draw, whose mean is zero, is taken out of the result.
+"""
+
+from typing import Any, NamedTuple
+
+from fivecrowns_env._core.engine import advance, round_score
+from fivecrowns_env._core.features import write_added
+from fivecrowns_env._core.jit import compiled
+from fivecrowns_env._core.machine import bit_count, copy_record, scratch
+from fivecrowns_env._core.outlook import OUTLOOK, Outlook, lane_of, look_ahead, score_discards
+from fivecrowns_env._core.rewards import POINTS_PER_UNIT
+from fivecrowns_env._core.rng import random_word
+from fivecrowns_env._core.sampling import deal_hidden
+from fivecrowns_env._core.state import (
+    DRAW,
+    NO_CARD,
+    NOBODY,
+    TABLE,
+    TAKE,
+    Array,
+    PackedRules,
+    Table,
+    record,
+)
+from fivecrowns_env.agents._core.choices import CHOICES, add_choice, favourite, throw
+from fivecrowns_env.agents._core.expert import ALL_IDEAS, rate_by_costs, weights_for
+from fivecrowns_env.agents._core.inference import guess_hands
+from fivecrowns_env.agents._core.network import ADDED, rate_choices, state_value
+from fivecrowns_env.agents._core.tree import back_up, expand, find_slot, select
+
+_DEEPEST = 16  # of the searcher's decisions in the tree
+_LONGEST = 12  # laps; a simulation that lasts longer is scored as it stands
+
+MIND = record(outlook=OUTLOOK, added=ADDED, choices=CHOICES)
+_PATH = record(slot=("i8", _DEEPEST), branch=("i8", _DEEPEST))
+
+
+class Style(NamedTuple):
+    guesses: int  # of each opponent's hand, for one deal; 0 deals blindly
+    points_per_logit: float
+    luck_a_point: float  # the worth of a point off a hand's score, while nobody is out
+    luck_going_out: float
+    trust: float  # the share of a result that the value network gives, at each of our turns
+    win_bonus: float  # points for winning the game, when this round decides it
+
+
+@compiled
+def _is_settled(table: Table, outlook: Outlook) -> bool:
+    """Whether the best move is plain: go out, or on a last turn leave the fewest points."""
+    return table.went_out != NOBODY or outlook.least == 0
+
+
+@compiled
+def consider(
+    table: Table, mind: Any, just_took: bool, networks: Array, style: Style, rules: PackedRules
+) -> None:
+    """Fill `mind.choices` for the mover, from its own cards alone, with logits in points."""
+    outlook, choices = mind.outlook, mind.choices
+    if just_took:  # the draw's outlook already held that card
+        outlook.offered = NO_CARD
+    else:
+        score_discards(outlook, table, table.seat, rules)
+        if table.drawn == NO_CARD or not _is_settled(table, outlook):
+            look_ahead(outlook, rules)
+    if table.drawn != NO_CARD and _is_settled(table, outlook):
+        choices.count = 0
+        for index in range(outlook.size - 1, -1, -1):
+            card = outlook.cards[index]
+            if outlook.score[lane_of(outlook.hand, card)] == outlook.least:
+                add_choice(choices, throw(table, card, outlook.least == 0, rules), 0.0)
+                return
+    if not len(networks) or _is_settled(table, outlook):
+        rate_by_costs(table, outlook, ALL_IDEAS, weights_for(rules), choices, rules)
+        return
+    write_added(table, table.seat, outlook, mind.added.slots, rules)
+    rate_choices(networks[0], table, mind.added.slots, choices, rules)
+    for index in range(choices.count):
+        choices.logit[index] *= style.points_per_logit
+
+
+@compiled
+def _line_up_stock(table: Table, deal: Table) -> None:
+    """Bring this turn's own card to the top. The order is random anyway, so it biases nothing."""
+    place = deal.stock_size - 1 - (table.turns - deal.turns) + (deal.drawn != NO_CARD)
+    if table.reshuffles == deal.reshuffles and place >= 0:
+        top = table.stock_size - 1
+        table.stock[place], table.stock[top] = table.stock[top], table.stock[place]
+
+
+@compiled
+def _draw_luck(table: Table, outlook: Outlook, style: Style) -> float:
+    """How much better the top card is for the mover than the stock's mean card, in points."""
+    lane = lane_of(outlook.hand, outlook.offered)
+    last_turn = table.went_out != NOBODY
+    a_point = 1.0 if last_turn else style.luck_a_point
+    going_out = 0.0 if last_turn else style.luck_going_out
+    worth = total = 0.0
+    for index in range(table.stock_size):
+        score = outlook.after[table.stock[index], lane]
+        worth = going_out * (score == 0) - a_point * score
+        total += worth
+    return worth - total / table.stock_size
+
+
+@compiled
+def _result(table: Table, seat: int, style: Style, rules: PackedRules) -> float:
+    """The round's margin for the seat, and the bonus if that wins the game."""
+    own, rivals, best_rival = round_score(table, seat, rules), 0, 1 << 60
+    for other in range(rules.players):
+        if other != seat and table.hand_size[other]:
+            points = round_score(table, other, rules)
+            rivals += points
+            best_rival = min(best_rival, table.totals[other] + points)
+    margin = rivals / (bit_count(table.playing) - 1) - own
+    if table.round + 1 >= rules.round_count:
+        lead = best_rival - table.totals[seat] - own
+        margin += style.win_bonus * ((lead > 0) + 0.5 * (lead == 0))
+    return margin
+
+
+@compiled
+def simulate(
+    deal: Table, action: int, root: Any, tree: Array, networks: Array, style: Style, rules: PackedRules
+) -> float:
+    """Play `action` on a deal, and return the searcher's result in points."""
+    table, mind, path = scratch(TABLE), scratch(MIND), scratch(_PATH)
+    copy_record(table, deal)
+    seat, rivals = deal.seat, bit_count(deal.playing) - 1
+    if deal.drawn == NO_CARD:
+        copy_record(mind.outlook, root.outlook)
+    key, depth, in_tree = 1, 0, True
+    gained, share = 0.0, 1.0  # the result so far, and how much of it is still to come
+    while True:
+        if action == DRAW and table.stock_size:
+            _line_up_stock(table, deal)
+            luck = _draw_luck(table, mind.outlook, style)
+            gained -= share * (luck if table.seat == seat else -luck / rivals)
+        over = advance(table, action, rules)
+        if over or table.turns - deal.turns > _LONGEST * rules.players:
+            gained += share * _result(table, seat, style, rules)
+            break
+        mine = table.seat == seat
+        seen = table.drawn if mine else NO_CARD
+        key = random_word(key, (action * 128 + seen) * 16 + table.went_out) | 1
+        slot = find_slot(tree, key) if mine and in_tree and depth < _DEEPEST else -1
+        known = slot >= 0 and tree[slot].key == key
+        if not known or table.drawn == NO_CARD:
+            consider(table, mind, action == TAKE, networks, style, rules)
+            action = mind.choices.action[favourite(mind.choices)]
+        if mine and table.drawn == NO_CARD and style.trust and not _is_settled(table, mind.outlook):
+            value = state_value(networks[0], mind.added.slots) * POINTS_PER_UNIT
+            gained += share * style.trust * value
+            share *= 1 - style.trust
+            if share < 0.05:
+                gained += share * value
+                break
+        if slot >= 0:
+            if not known:
+                expand(tree[slot], key, mind.choices)
+                in_tree = False
+            branch = select(tree[slot])
+            action = tree[slot].action[branch]
+            path.slot[depth], path.branch[depth] = slot, branch
+            depth += 1
+    for step in range(depth):
+        back_up(tree[path.slot[step]], path.branch[step], gained)
+    return gained
+
+
+@compiled
+def consider_root(tables: Array, roots: Array, networks: Array, style: Style, packed: Array) -> bool:
+    """`consider` for Python. Says whether the best move is plain."""
+    consider(tables[0], roots[0], False, networks, style, packed[0])
+    return _is_settled(tables[0], roots[0].outlook)
+
+
+@compiled
+def simulate_deals(
+    start: int,
+    stop: int,
+    position: tuple[Array, ...],
+    seed: int,
+    actions: Array,
+    trees: Array,
+    networks: Array,
+    style: Style,
+    results: Array,
+) -> None:
+    """Fill `results[deal, action]` for some fresh deals. Each slice of them has its own tree."""
+    views, roots, packed = position
+    deal, rules, seat = scratch(TABLE), packed[0], views[0].seat
+    tree = trees[(stop * len(trees) - 1) // len(results)]
+    for row in range(start, stop):
+        copy_record(deal, views[0])
+        deal_hidden(deal, seat, random_word(seed, 2 * row), rules)
+        guess_hands(deal, seat, random_word(seed, 2 * row + 1), style.guesses, rules)
+        for column, action in enumerate(actions):
+            results[row, column] = simulate(deal, action, roots[0], tree, networks, style, rules)
