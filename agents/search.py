@@ -2,31 +2,30 @@
 
 import math
 import time
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
 from fivecrowns_env._batching import checked_threads, run_in_slices
 from fivecrowns_env._checks import brief, seed_word, whole_number
 from fivecrowns_env._core.rng import SAMPLE, derive
-from fivecrowns_env._core.state import DECLARE
-from fivecrowns_env.agents._core import simulation
-from fivecrowns_env.agents._core.simulation import Style
+from fivecrowns_env._core.state import CARDS, DECLARE
+from fivecrowns_env.agents._core.simulation import Style, simulate_deals
 from fivecrowns_env.agents._core.tree import NODE
-from fivecrowns_env.agents.base import check_turn
 from fivecrowns_env.agents.expert import NO_NETWORKS
 from fivecrowns_env.agents.policy import pretrained_network
+from fivecrowns_env.agents.priors import Root, foreseen_leads, rate_root
+from fivecrowns_env.agents.tally import Tally
 from fivecrowns_env.errors import AgentError
-from fivecrowns_env.view import View
+from fivecrowns_env.view import View, checked_view
 
+SIMULATIONS = 128  # about 10 ms
 MAX_SIMULATIONS = 10**8
+_FORESIGHT_COST = 48  # in simulations; a smaller budget goes without
+_SIMULATIONS_A_SECOND = 13_000  # roughly; it only sizes the tree and the plan for a timed search
 _MOST_NODES = 1 << 18
-_MOST_CANDIDATES = 4
-_FIRST_STAGE = 12  # deals; later stages grow
-_LONGEST_STAGE = 256
-_USUAL_NOISE = 5.0  # points between two moves on one deal, until the deals say otherwise
-_NOISE_PRIOR_DEALS = 6
+_FIRST_STAGE, _LONGEST_STAGE = 12, 256  # deals for each thread
 
 
 @dataclass(frozen=True)
@@ -39,165 +38,111 @@ class MoveValue:
     error: float  # the standard error of its difference from the best action's value
 
 
-class Beliefs(NamedTuple):
-    """How far a move's prior can be trusted, in points."""
-
-    slope: float  # its true lead, for each point of lead in the prior
-    spread: float  # the standard deviation about that
-    spread_a_point: float  # and its growth with the distance from the favourite
-
-
-class _Tally:
-    """Each candidate's results, as differences from the prior's favourite on the same deals."""
-
-    def __init__(self, leads: np.ndarray, beliefs: Beliefs) -> None:
-        self._prior = leads * beliefs.slope
-        self._doubt = (beliefs.spread - beliefs.spread_a_point * leads) ** 2
-        self.visits = np.zeros(len(leads), np.int64)
-        self._sums, self._squares = np.zeros(len(leads)), np.zeros(len(leads))
-        self.favourite_total = 0.0
-
-    def add(self, places: np.ndarray, results: np.ndarray) -> None:
-        differences = results - results[:, :1]
-        self.favourite_total += results[:, 0].sum()
-        self.visits[places] += len(results)
-        self._sums[places] += differences.sum(axis=0)
-        self._squares[places] += (differences**2).sum(axis=0)
-
-    def measured(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each mean difference and its variance, from the simulations alone."""
-        visits = np.maximum(self.visits, 1e-9)
-        scatter = self._squares - self._sums**2 / visits + _NOISE_PRIOR_DEALS * _USUAL_NOISE**2
-        return self._sums / visits, scatter / (visits + _NOISE_PRIOR_DEALS) / visits
-
-    def believed(self) -> tuple[np.ndarray, np.ndarray]:
-        """The same, with the prior weighed in."""
-        mean, variance = self.measured()
-        weight = self._doubt / (self._doubt + variance)
-        return self._prior + weight * (mean - self._prior), weight * variance
-
-    def contenders(self, margin: float) -> np.ndarray:
-        """The moves that may yet prove best. The favourite stays in, as the yardstick."""
-        mean, variance = self.believed()
-        hopeful = mean + margin * np.sqrt(variance) > mean.max()
-        hopeful[0] = True
-        return np.flatnonzero(hopeful)
-
-
 class MctsAgent:
     """`mcts`: the expert gives the priors and plays the simulations out.
 
     A move takes up to `simulations`, or `seconds` if that is given, and less once it is clear.
     """
 
-    _SIMULATIONS = 160
-    _STYLE = Style(8, 1.0, 0.35, 6.0, 0.0, 0.0)
-    _BELIEFS = Beliefs(0.7, 0.45, 0.15)
+    _STYLE = Style(guesses=8, points_per_logit=1.0, luck_a_point=0.28, luck_going_out=4.0, trust=0.0)
+    # In points: how far a move's true lead strays from its prior, without foresight and with it.
+    _SPREADS = 0.5, 0.3
 
     def __init__(
         self,
         simulations: int | None = None,
         seconds: float | None = None,
         threads: int | str = 1,
-        guesses: int | None = None,
+        guesses: int = 8,
+        foresight: bool = True,
     ) -> None:
         if seconds is not None:
-            if isinstance(seconds, bool | str) or not 0 < seconds < math.inf:
-                raise AgentError(f"seconds must be a number above 0, not {brief(seconds)}")
+            if not isinstance(seconds, int | float) or not 0 < seconds <= 86_400:
+                raise AgentError(f"seconds must be above 0 and at most a day, not {brief(seconds)}")
             if simulations is not None:
                 raise AgentError("give simulations or seconds, not both")
-        if simulations is None:
-            simulations = MAX_SIMULATIONS if seconds else self._SIMULATIONS
+            simulations = min(MAX_SIMULATIONS, math.ceil(seconds * _SIMULATIONS_A_SECOND))
+        if foresight not in (True, False):
+            raise AgentError(f"foresight must be true or false, not {brief(foresight)}")
+        simulations = SIMULATIONS if simulations is None else simulations
         self._simulations = whole_number("simulations", simulations, 1, MAX_SIMULATIONS)
         self._seconds, self._threads = seconds, checked_threads(threads)
-        self._style = self._STYLE
-        if guesses is not None:
-            self._style = self._style._replace(guesses=whole_number("guesses", guesses, 0, 1000))
+        self._style = self._STYLE._replace(guesses=whole_number("guesses", guesses, 0, 1000))
+        self._foresight = foresight and self._simulations >= _FORESIGHT_COST
         self.reset(0)
 
     def reset(self, seed: int) -> None:
-        self._seed, self._stages = seed_word(seed), 0
-
-    def _networks(self, view: View) -> np.ndarray:
-        return NO_NETWORKS
+        self._seed, self._uses = seed_word(seed), 0
 
     def act(self, view: View) -> int:
-        root, settled = self._consider(view)
-        actions, leads = (each[:_MOST_CANDIDATES] for each in _ranked(root))
-        if settled:
-            return int(actions[0])
-        tally = _Tally(leads, self._BELIEFS)
-        self._search(view, root, actions, tally, pruning=True)
-        return int(actions[tally.believed()[0].argmax()])
+        began, root = time.perf_counter(), self._root(view)
+        if root.candidates == 1:
+            return int(root.actions[0])
+        budget = self._simulations - _FORESIGHT_COST * self._foresight
+        if self._foresight:
+            tally = Tally(foreseen_leads(root, self._next_seed()), self._SPREADS[1])
+        else:
+            tally = Tally(root.leads[: root.candidates] * 0.7, self._SPREADS[0])
+        # With a larger budget, a move needs less hope to be worth a look.
+        deviations = 0.25 * math.log(budget + 1)
+        for places, results in self._stages(root, lambda: tally.contenders(deviations), budget, began):
+            tally.add(places, results)
+        return int(root.actions[tally.believed()[0].argmax()])
 
     def analyse(self, view: View) -> list[MoveValue]:
-        """Rate every move on the same deals, best first. The budget is shared evenly among them.
+        """Rate every move by simulations alone, on the same deals, best first.
 
-        Under manual declaring, each card is rated once: declared if that is true, else not.
+        The budget is shared evenly. With manual declaring, each card is rated once: as a
+        declaration if that would be true, and otherwise as a discard.
         """
-        root, _ = self._consider(view)
-        actions, leads = _ranked(root)
-        thrown = {action - 66 * (action >= DECLARE) for action in actions.tolist()}
-        rest = [a for a in view.legal_actions if a < DECLARE and a not in thrown]
-        actions = np.concatenate([actions, np.array(rest, np.int64)])
-        tally = _Tally(np.zeros(len(actions)), self._BELIEFS)
-        stages = self._search(view, root, actions, tally, pruning=False)
-        results = np.concatenate(stages)
-        values = results.mean(axis=0)
-        errors = (results - results[:, [values.argmax()]]).std(axis=0, ddof=1) / len(results) ** 0.5
-        order = np.argsort(-values, kind="stable").tolist()
-        return [MoveValue(int(actions[i]), float(values[i]), len(results), float(errors[i])) for i in order]
+        began, root = time.perf_counter(), self._root(view)
+        rated = {action - CARDS * (action >= DECLARE) for action in root.actions.tolist()}
+        rest = [action for action in view.legal_actions if action < DECLARE and action not in rated]
+        root = root._replace(actions=np.concatenate([root.actions, np.array(rest, np.int64)]))
+        places = np.arange(len(root.actions))
+        stages = self._stages(root, lambda: places, max(self._simulations, 2 * len(places)), began)
+        results = np.concatenate([results for _, results in stages])
+        values, deals = results.mean(axis=0), len(results)
+        errors = (results - results[:, [values.argmax()]]).std(axis=0, ddof=1) / math.sqrt(deals)
+        return [
+            MoveValue(int(root.actions[place]), float(values[place]), deals, float(errors[place]))
+            for place in np.argsort(-values, kind="stable")
+        ]
 
-    def _consider(self, view: View) -> tuple[np.ndarray, bool]:
-        check_turn(view)
-        root, networks = np.empty(1, simulation.MIND), self._networks(view)
-        return root, simulation.consider_root(view._table, root, networks, self._style, view._packed)
+    def _root(self, view: View) -> Root:
+        return rate_root(view, NO_NETWORKS, self._style)
 
-    def _search(
-        self, view: View, root: np.ndarray, actions: np.ndarray, tally: _Tally, *, pruning: bool
-    ) -> list[np.ndarray]:
-        """Simulate in stages. When `pruning`, drop hopeless moves between them."""
-        began, budget, stages = time.perf_counter(), self._simulations, []
-        # With a larger budget, a move needs less hope to be worth a look.
-        margin = 0.5 + 0.2 * math.log(min(budget, 20_000 * (self._seconds or 1e9)) + 1)
-        nodes = min(_MOST_NODES, 1 << (2 * budget // self._threads).bit_length())
-        position, trees = (view._table, root, view._packed), np.zeros((self._threads, nodes), NODE)
-        settings = trees, self._networks(view), self._style
-        while True:
-            places = tally.contenders(margin) if pruning else np.arange(len(actions))
-            done = int(tally.visits[0])
-            deals = min(max(_FIRST_STAGE * self._threads, done // 2), _LONGEST_STAGE * self._threads)
-            deals = min(deals, (budget - int(tally.visits.sum())) // len(places))
+    def _next_seed(self) -> int:
+        self._uses += 1
+        return derive(self._seed, SAMPLE, self._uses)
+
+    def _stages(
+        self, root: Root, contenders: Callable[[], np.ndarray], budget: int, began: float
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Simulate the contenders on more and more deals, until none are left or the budget ends."""
+        threads, done = self._threads, 0
+        trees = np.zeros((threads, min(_MOST_NODES, 1 << (2 * budget).bit_length())), NODE)
+        while len(places := contenders()):
+            deals = min(max(_FIRST_STAGE * threads, done // 2), _LONGEST_STAGE * threads)
             if self._seconds and done:
                 spent = time.perf_counter() - began
                 deals = min(deals, int((self._seconds - spent) / spent * done))
-            if not pruning and not done:
-                deals = max(deals, 2)
-            if deals < 1 or (pruning and len(places) == 1):
-                return stages
-            self._stages += 1
-            seed, results = derive(self._seed, SAMPLE, self._stages), np.empty((deals, len(places)))
-            arguments = position, seed, actions[places], *settings, results
-            run_in_slices(simulation.simulate_deals, deals, min(deals, self._threads), *arguments)
-            tally.add(places, results)
-            if not pruning:
-                stages.append(results)
-
-
-def _ranked(root: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The prior's moves, favourite first, and how many points each is ahead of it (0 or less)."""
-    choices = root["choices"][0]
-    logits = choices["logit"][: choices["count"]].astype(np.float64)
-    order = np.argsort(-logits, kind="stable")
-    return choices["action"][order], logits[order] - logits[order[0]]
+            else:
+                deals = min(deals, budget // len(places))
+            if deals < 1:
+                return
+            results = np.empty((deals, len(places)))
+            arguments = root.position, self._next_seed(), root.actions[places], trees, root.networks
+            run_in_slices(simulate_deals, deals, min(deals, threads), *arguments, root.style, results)
+            done, budget = done + deals, budget - results.size
+            yield places, results
 
 
 class ChampionAgent(MctsAgent):
     """`champion`: the trained policy gives the priors and plays; its value cuts simulations short."""
 
-    _SIMULATIONS = 160
-    _STYLE = Style(8, 0.25, 0.35, 6.0, 0.5, 0.0)
-    _BELIEFS = Beliefs(1.0, 0.3, 0.15)
+    _STYLE = MctsAgent._STYLE._replace(points_per_logit=0.25, trust=0.5)
+    _SPREADS = 0.35, 0.22
 
-    def _networks(self, view: View) -> np.ndarray:
-        return pretrained_network(view.rules)
+    def _root(self, view: View) -> Root:
+        return rate_root(view, pretrained_network(checked_view(view).rules), self._style)

@@ -41,7 +41,7 @@ def margin(weights: tuple, rival: tuple, first_seed: int, packed: np.ndarray) ->
 def tune(rules: Rules, steps: int) -> expert.Weights:
     tables = [packed_rules(dataclasses.replace(rules, rounds=(n,)), 2) for n in rules.rounds]
     weights = np.array(expert.WITH_FLUSHES if rules.flush else expert.WITH_RUNS)
-    scale, random, path = 0.35 * np.abs(weights) + 0.1, np.random.default_rng(0), []
+    scale, random, path = 0.35 * np.abs(weights) + 0.1, np.random.default_rng(steps), []
     for _ in range(steps):
         nudge = scale * random.choice([-1, 1], len(weights))
         now, up, down = (expert.Weights(*weights + way * nudge) for way in (0, 1, -1))

@@ -35,9 +35,9 @@ CLUES = 10
 # The log-odds that each clue gives a guess of being the real hand, in the order of `read_clues`.
 # `benchmarks/fit_inference.py` fits them.
 WITH_RUNS = (-1.49, -0.32, -0.26, 0.66, -0.39, -1.47, 0.05, -0.67, -0.17, 0.39)
-WITH_FLUSHES = (0.0,) * CLUES
+WITH_FLUSHES = (-1.35, -0.48, 0.27, -0.11, 0.19, -0.68, -0.67, -0.78, -0.05, -0.12)
 
-GUESS = record(cards=("i1", MAX_HAND), stock=("i1", MAX_PACK), clues=("f8", CLUES))
+GUESS = record(score="i8", cards=("i1", MAX_HAND), stock=("i1", MAX_PACK), clues=("f8", CLUES))
 
 
 @compiled
@@ -153,12 +153,24 @@ def read_clues(table: Table, seat: int, cards: Array, clues: Array, rules: Packe
 
 
 @compiled
+def likelihood(table: Table, seat: int, guess: Any, rules: PackedRules) -> float:
+    """How well a guess explains the seat's play, up to a factor. This fills in its score."""
+    guess.score = read_clues(table, seat, guess.cards, guess.clues, rules)
+    if not turns_taken(table, seat, rules):
+        return 1.0
+    weights = WITH_FLUSHES if rules.flush else WITH_RUNS
+    odds = 0.0 if guess.score else -30.0  # with a complete hand, they would be out
+    for clue in range(CLUES):
+        odds += weights[clue] * guess.clues[clue]
+    return math.exp(odds)
+
+
+@compiled
 def guess_hands(table: Table, seat: int, seed: int, guesses: int, rules: PackedRules) -> None:
     """Improve on `deal_hidden`, for the seat to move. After a reshuffle, leave its deal alone."""
     if table.reshuffles or not guesses:
         return
     guess, kept = scratch(GUESS), scratch(GUESS)
-    weights = WITH_FLUSHES if rules.flush else WITH_RUNS
     for other in range(rules.players):
         hidden = table.hand_size[other] - table.known_size[other]
         if other == seat or not hidden or not turns_taken(table, other, rules):
@@ -166,12 +178,9 @@ def guess_hands(table: Table, seat: int, seed: int, guesses: int, rules: PackedR
         stream, total = random_word(seed, other), 0.0
         for attempt in range(guesses):
             make_guess(table, other, random_word(stream, 2 * attempt), guess, rules)
-            score = read_clues(table, other, guess.cards, guess.clues, rules)
-            odds = 0.0 if score else -30.0  # with a complete hand, they would be out
-            for clue in range(CLUES):
-                odds += weights[clue] * guess.clues[clue]
-            total += math.exp(odds)
-            if random_fraction(stream, 2 * attempt + 1) * total <= math.exp(odds):
+            weight = likelihood(table, other, guess, rules)
+            total += weight
+            if random_fraction(stream, 2 * attempt + 1) * total <= weight:
                 copy_record(kept, guess)
         for index in range(table.hand_size[other]):
             table.hands[other, index] = kept.cards[index]

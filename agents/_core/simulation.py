@@ -45,7 +45,6 @@ class Style(NamedTuple):
     luck_a_point: float  # the worth of a point off a hand's score, while nobody is out
     luck_going_out: float
     trust: float  # the share of a result that the value network gives, at each of our turns
-    win_bonus: float  # points for winning the game, when this round decides it
 
 
 @compiled
@@ -107,19 +106,12 @@ def _draw_luck(table: Table, outlook: Outlook, style: Style) -> float:
 
 
 @compiled
-def _result(table: Table, seat: int, style: Style, rules: PackedRules) -> float:
-    """The round's margin for the seat, and the bonus if that wins the game."""
-    own, rivals, best_rival = round_score(table, seat, rules), 0, 1 << 60
+def _margin(table: Table, seat: int, rules: PackedRules) -> float:
+    rivals = 0
     for other in range(rules.players):
         if other != seat and table.hand_size[other]:
-            points = round_score(table, other, rules)
-            rivals += points
-            best_rival = min(best_rival, table.totals[other] + points)
-    margin = rivals / (bit_count(table.playing) - 1) - own
-    if table.round + 1 >= rules.round_count:
-        lead = best_rival - table.totals[seat] - own
-        margin += style.win_bonus * ((lead > 0) + 0.5 * (lead == 0))
-    return margin
+            rivals += round_score(table, other, rules)
+    return rivals / (bit_count(table.playing) - 1) - round_score(table, seat, rules)
 
 
 @compiled
@@ -141,7 +133,7 @@ def simulate(
             gained -= share * (luck if table.seat == seat else -luck / rivals)
         over = advance(table, action, rules)
         if over or table.turns - deal.turns > _LONGEST * rules.players:
-            gained += share * _result(table, seat, style, rules)
+            gained += share * _margin(table, seat, rules)
             break
         mine = table.seat == seat
         seen = table.drawn if mine else NO_CARD

@@ -54,7 +54,7 @@ def _push_discard(table: Table, card: int) -> None:
 
 
 @compiled
-def _give(table: Table, seat: int, card: int) -> None:
+def give_card(table: Table, seat: int, card: int) -> None:
     insert_card(table.hands[seat], table.hand_size[seat], card)
     table.hand_size[seat] += 1
 
@@ -83,7 +83,7 @@ def _deal(table: Table, rules: PackedRules) -> None:
     table.went_out, table.drawn = NOBODY, NO_CARD
     seat = table.seat = table.starter
     for _ in range(table.wild * bit_count(table.playing)):
-        _give(table, seat, _pop_stock(table))
+        give_card(table, seat, _pop_stock(table))
         seat = next_seat(table, seat, rules)
     _push_discard(table, _pop_stock(table))
 
@@ -152,7 +152,7 @@ def _draw(table: Table) -> None:
     if table.stock_size == 0:
         _reshuffle(table)
     table.drawn = _pop_stock(table)
-    _give(table, table.seat, table.drawn)
+    give_card(table, table.seat, table.drawn)
     _note_trail(table, True, table.drawn)
 
 
@@ -162,7 +162,7 @@ def _take(table: Table) -> None:
     table.discard_size -= 1
     table.discard_counts[card] -= 1
     table.drawn = card
-    _give(table, seat, card)
+    give_card(table, seat, card)
     insert_card(table.known[seat], table.known_size[seat], card)
     table.known_size[seat] += 1
 

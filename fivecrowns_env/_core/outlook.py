@@ -199,8 +199,9 @@ def _summarise(outlook: Outlook, rules: PackedRules) -> None:
     for lane in range(LANES):
         outlook.trial[lane] = outlook.score[lane]
     now = load(outlook.trial, 0)
-    with_wild = lower(load(after, _WILD_ROW), now)
-    store(after, JOKER, with_wild)
+    melded_wild = lower(load(after, _WILD_ROW), now)
+    store(after, JOKER, lower(melded_wild, load(after, _LOOSE_ROW) + rules.joker_points))
+    with_wild = lower(melded_wild, load(after, _LOOSE_ROW) + outlook.hand.wild_rank_points)
     for rank in range(rules.lowest_rank, KING + 1):
         kept_loose = load(after, _LOOSE_ROW) + rules.rank_points[rank]
         melded = lower(load(after, _RANK_ROW + rank), load(after, _ANY_ROW))

@@ -1,0 +1,69 @@
+"""The moves that a search starts from, and how far ahead each is thought to be."""
+
+import functools
+import json
+from typing import NamedTuple
+
+import numpy as np
+
+from fivecrowns_env.agents._core import simulation
+from fivecrowns_env.agents._core.foresight import SIGNS, foresee
+from fivecrowns_env.agents.base import check_turn
+from fivecrowns_env.agents.policy import WEIGHTS
+from fivecrowns_env.view import View
+
+FORESIGHT_FILE = WEIGHTS / "foresight.json"
+_MOST_CANDIDATES = 3
+_WORTH_A_LOOK = 2.0  # points behind the favourite
+
+
+class Root(NamedTuple):
+    """A position, with its moves in the order of the expert or policy that rated them."""
+
+    view: View
+    networks: np.ndarray
+    style: simulation.Style
+    mind: np.ndarray
+    actions: np.ndarray
+    leads: np.ndarray  # points ahead of the first, so 0 or less
+    candidates: int  # how many are worth a search; 1 if the best move is plain
+
+    @property
+    def position(self) -> tuple[np.ndarray, ...]:
+        return self.view._table, self.mind, self.view._packed
+
+    @property
+    def case(self) -> str:
+        """Which set of foresight weights applies."""
+        player = "policy" if len(self.networks) else "expert"
+        return f"{player} {'flushes' if self.view.rules.flush else 'runs'} {self.view.phase}"
+
+
+def rate_root(view: View, networks: np.ndarray, style: simulation.Style) -> Root:
+    check_turn(view)
+    mind = np.empty(1, simulation.MIND)
+    settled = simulation.consider_root(view._table, mind, networks, style, view._packed)
+    choices = mind["choices"][0]
+    logits = choices["logit"][: choices["count"]].astype(np.float64)
+    order = np.argsort(-logits, kind="stable")
+    leads = logits[order] - logits[order[0]]
+    candidates = 1 if settled else min(_MOST_CANDIDATES, int((leads > -_WORTH_A_LOOK).sum()))
+    return Root(view, networks, style, mind, choices["action"][order], leads, candidates)
+
+
+def foresight_terms(root: Root, seed: int) -> np.ndarray:
+    """A row for each candidate: its lead, and how its signs differ from the favourite's."""
+    actions, signs = root.actions[: root.candidates], np.zeros((root.candidates, len(SIGNS)))
+    nearness = foresee(root.position, seed, actions, root.networks, root.style, signs)
+    signs -= signs[0]
+    return np.column_stack([root.leads[: root.candidates], signs, signs * (nearness - 0.4)])
+
+
+@functools.cache
+def _weights() -> dict[str, list[float]]:
+    return json.loads(FORESIGHT_FILE.read_text())
+
+
+def foreseen_leads(root: Root, seed: int) -> np.ndarray:
+    """Each candidate's expected lead in points. `benchmarks/fit_foresight.py` fits the weights."""
+    return (foresight_terms(root, seed) * _weights()[root.case]).sum(axis=1)

@@ -1,0 +1,100 @@
+import json
+import random
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from hypothesis import strategies as st
+
+import fivecrowns_env as fc
+from fivecrowns_env.agents import make_agent
+
+ROOT = Path(__file__).parent.parent
+SAMPLES = ROOT / "tests" / "samples"
+PRESETS = ["five-crowns", "three-thirteen", "three-thirteen-classic"]
+BUILT_IN = ["random", "greedy", "expert", "ppo", "mcts", "champion"]
+COMMAND = [sys.executable, "-m", "fivecrowns_env"]
+
+MELD_RULES = {
+    "decks": st.integers(1, 3),
+    "jokers": st.sampled_from([0, 1, 3, 10]),
+    "flush": st.booleans(),
+    "max_wilds": st.sampled_from(["any", 0, 1, 2, 3]),
+    "all_wild": st.booleans(),
+    "wild_points": st.sampled_from(["face", 0, 1, 20, 60]),
+    "joker_points": st.sampled_from([0, 2, 50]),
+}
+
+
+@st.composite
+def tables(draw):
+    """Any rules for a short game, and a number of players that the pack can serve."""
+    rules = fc.Rules.preset(
+        draw(st.sampled_from(PRESETS)),
+        **draw(st.fixed_dictionaries({}, optional=MELD_RULES)),
+        rounds=draw(st.lists(st.integers(3, 13), min_size=1, max_size=3)),
+        last_turn=draw(st.booleans()),
+        declare=draw(st.sampled_from(["auto", "manual"])),
+        tie_break=draw(st.booleans()),
+        max_turns=draw(st.sampled_from([1, 4, 25])),
+    )
+    fitting = [n for n in range(2, 9) if n * max(rules.rounds) + 1 < len(rules.pack(n))]
+    return rules, draw(st.sampled_from(fitting))
+
+
+def dealt(*hands, then="", rules="five-crowns", seed=0, **changes):
+    """A game whose first round deals these hands, then turns up and stacks the cards of `then`."""
+    rows = [hand.split() for hand in hands]
+    stack = [card for lap in zip(*rows, strict=True) for card in lap] + then.split()
+    rules = fc.Rules.preset(rules, **{"rounds": [len(rows[0])]} | changes)
+    return fc.Game(rules, len(hands), seed, stack=stack)
+
+
+def play(game, moves):
+    for move in moves.split(","):
+        game.apply(fc.action(move))
+    return game
+
+
+def positions(game, seed=0, greediness=0.5):
+    """Yield the game before each move of a mix of random and greedy play."""
+    dice, greedy = random.Random(seed), make_agent("greedy")
+    while not game.over:
+        yield game
+        view = game.view()
+        game.apply(greedy.act(view) if dice.random() < greediness else dice.choice(view.legal_actions))
+
+
+def finished(game, seed=0):
+    for _ in positions(game, seed, 0.9):
+        pass
+    return game
+
+
+def cli(*arguments, status=0, **options):
+    command = [*COMMAND, *map(str, arguments)]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=600, **options)
+    assert result.returncode == status, result.stderr
+    assert "Traceback" not in result.stderr, result.stderr
+    return result
+
+
+def cli_json(*arguments, **options):
+    return json.loads(cli(*arguments, "--json", **options).stdout)
+
+
+def without_timing(results):
+    return {key: value for key, value in results.items() if key != "timing"}
+
+
+def wait_until(condition, seconds=300):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.05)
+    return value
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
