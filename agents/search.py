@@ -10,7 +10,6 @@ import numpy as np
 from fivecrowns_env._batching import checked_threads, run_in_slices
 from fivecrowns_env._checks import brief, seed_word, whole_number
 from fivecrowns_env._core.rng import SAMPLE, derive
-from fivecrowns_env._core.state import CARDS, DECLARE
 from fivecrowns_env.agents._core.simulation import Style, simulate_deals
 from fivecrowns_env.agents._core.tree import NODE
 from fivecrowns_env.agents.expert import NO_NETWORKS
@@ -90,14 +89,9 @@ class MctsAgent:
         return int(root.actions[tally.believed()[0].argmax()])
 
     def analyse(self, view: View) -> list[MoveValue]:
-        """Rate every move by simulations alone, on the same deals, best first.
-
-        The budget is shared evenly. With manual declaring, each card is rated once: as a
-        declaration if that would be true, and otherwise as a discard.
-        """
+        """Rate every legal action by simulations alone, on the same deals, best first."""
         began, root = time.perf_counter(), self._root(view)
-        rated = {action - CARDS * (action >= DECLARE) for action in root.actions.tolist()}
-        rest = [action for action in view.legal_actions if action < DECLARE and action not in rated]
+        rest = [action for action in view.legal_actions if action not in root.actions]
         root = root._replace(actions=np.concatenate([root.actions, np.array(rest, np.int64)]))
         places = np.arange(len(root.actions))
         stages = self._stages(root, lambda: places, max(self._simulations, 2 * len(places)), began)

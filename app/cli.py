@@ -8,7 +8,7 @@ import typer
 from numba.core import event
 
 from fivecrowns_env import __version__
-from fivecrowns_env.app import console, hand_commands, match_commands, train_command
+from fivecrowns_env.app import console, hand_commands, match_commands, table_commands, train_command
 from fivecrowns_env.errors import FiveCrownsError
 
 app = typer.Typer(
@@ -17,6 +17,8 @@ app = typer.Typer(
 app.command()(match_commands.tournament)
 app.command()(match_commands.compare)
 app.command()(train_command.train)
+app.command()(table_commands.play)
+app.command()(table_commands.replay)
 app.command()(hand_commands.score)
 app.command()(hand_commands.odds)
 

@@ -22,6 +22,7 @@ from fivecrowns_env.eval.outcomes import Fault, Played, outcome_type
 from fivecrowns_env.eval.schedule import seatings
 from fivecrowns_env.game import Game
 from fivecrowns_env.rules import Rules
+from fivecrowns_env.view import View
 
 
 @dataclass(frozen=True)
@@ -110,20 +111,23 @@ def play_job_and_release(job: Job) -> Played:
         release_agents()
 
 
-def timed_move(agent: Agent, game: Game) -> int:
-    """Let the agent move, and return how many nanoseconds it thought. It may raise `BotFault`."""
-    view, spared = game.view(), getattr(agent, "startup_nanoseconds", 0)
-    began = time.perf_counter_ns()
+def checked_move(agent: Agent, view: View) -> int:
+    """The agent's action. An outside bot that fails to give a legal one raises `BotFault`."""
     action = agent.act(view)
-    took = time.perf_counter_ns() - began - (getattr(agent, "startup_nanoseconds", 0) - spared)
-    try:
-        game.apply(action)
-    except IllegalAction as error:
-        if not isinstance(agent, OutsideBot):
-            raise
+    if isinstance(agent, OutsideBot) and action not in view.legal_actions:
         agent.close()
-        raise BotFault("illegal move", str(error)) from None
-    return took
+        try:
+            view.sample().apply(action)  # for the engine's own words
+        except IllegalAction as error:
+            raise BotFault("illegal move", str(error)) from None
+    return action
+
+
+def _timed_move(agent: Agent, view: View) -> tuple[int, int]:
+    """The action, and how many nanoseconds it took on the agent's own clock."""
+    began = time.perf_counter_ns() - getattr(agent, "startup_nanoseconds", 0)
+    action = checked_move(agent, view)
+    return action, time.perf_counter_ns() - getattr(agent, "startup_nanoseconds", 0) - began
 
 
 def _play_game(
@@ -135,13 +139,14 @@ def _play_game(
     while not game.over:
         seat = game.player
         try:
-            took = timed_move(agents[seat], game)
+            action, took = _timed_move(agents[seat], game.view())
         except BotFault as fault:
             record(seat, entrants[seat], len(game.actions), fault.kind, fault.cause)
             outcome["faulted"] |= 1 << seat
             agents[seat] = RandomAgent()
             reset_agent(agents[seat], entrant_seed(seed, entrants[seat], seat))
             continue
+        game.apply(action)
         outcome["moves"][seat] += 1
         if not outcome["faulted"] >> seat & 1:
             outcome["timed_moves"][seat] += 1

@@ -77,15 +77,7 @@ class TournamentSettings(config_files.Settings):
         return [entrant.spec for entrant in self._seated()]
 
     def names(self) -> list[str]:
-        wanted = [entrant.name or entrant.spec for entrant in self._seated()]
-        names: list[str] = []
-        for base in wanted:
-            name, copy = base, 1
-            while name in names or (copy > 1 and name in wanted):
-                copy += 1
-                name = f"{base}#{copy}"
-            names.append(name)
-        return names
+        return distinct_names([entrant.name or entrant.spec for entrant in self._seated()])
 
     def lineups(self) -> list[tuple[int, ...]]:
         return schedule.lineups(len(self.specs()), self.players, self.format)
@@ -105,6 +97,18 @@ class TournamentSettings(config_files.Settings):
             "move_seconds": self.move_seconds,
             "files": dict(filter(None, map(_fingerprint, self.specs()))),
         }
+
+
+def distinct_names(wanted: list[str]) -> list[str]:
+    """The names, with `#2` and so on after each repeat."""
+    names: list[str] = []
+    for base in wanted:
+        name, copy = base, 1
+        while name in names or (copy > 1 and name in wanted):
+            copy += 1
+            name = f"{base}#{copy}"
+        names.append(name)
+    return names
 
 
 def _fingerprint(spec: str) -> tuple[str, str] | None:

@@ -6,7 +6,7 @@ from fivecrowns_env._checks import one_of
 from fivecrowns_env.text import view_text
 from fivecrowns_env.view import View
 
-RENDER_MODES = ["human", "ansi"]
+RENDER_MODES = ["human", "ansi", "rgb_array"]
 RENDER_FPS = 2
 
 
@@ -15,6 +15,10 @@ def checked_render_mode(mode: str | None) -> str | None:
 
 
 def render(view: View, mode: str | None) -> str | np.ndarray | None:
+    if mode == "rgb_array":
+        from fivecrowns_env.picture import view_picture  # Pillow is slow to import
+
+        return np.array(view_picture(view))
     if mode == "human":
         print(view_text(view), end="\n\n")
     return view_text(view) if mode == "ansi" else None

@@ -11,9 +11,9 @@ from fivecrowns_env._core import engine, state
 from fivecrowns_env._core.knowledge import redact
 from fivecrowns_env._files import PathLike
 from fivecrowns_env.actions import ACTION_NAMES, action_card, checked_action
-from fivecrowns_env.cards import ALL_CARDS, cards_from, parse_cards
+from fivecrowns_env.cards import cards_from, parse_cards
 from fivecrowns_env.errors import IllegalAction
-from fivecrowns_env.results import Event, RoundResult
+from fivecrowns_env.results import Event, RoundResult, event_of
 from fivecrowns_env.rules import Rules, RulesLike, as_rules, check_supply, checked_players, packed_rules
 from fivecrowns_env.view import View, table_from
 
@@ -85,6 +85,10 @@ class Game:
     def __repr__(self) -> str:
         status = "over" if self.over else f"seat {self.player} to move"
         return f"<Game of {self.rules.name}, round {self.round}, {status}, totals {self.totals}>"
+
+    def _repr_png_(self) -> bytes:
+        """A notebook shows the view of the seat to move."""
+        return self.view()._repr_png_()
 
     @property
     def rules(self) -> Rules:
@@ -182,12 +186,3 @@ class Game:
         from fivecrowns_env.records import load_record
 
         return load_record(path).game
-
-
-def event_of(seat: int, action: int, held: int) -> Event:
-    """The public side of an action, after which the seat holds the picked-up card `held`."""
-    if action == state.DRAW:
-        return Event(seat, "draw", None)
-    if action == state.TAKE:
-        return Event(seat, "take", ALL_CARDS[held])
-    return Event(seat, "declare" if action >= state.DECLARE else "discard", action_card(action))

@@ -4,7 +4,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from fivecrowns_env.cards import Card
+from fivecrowns_env._core import state
+from fivecrowns_env.actions import action_card
+from fivecrowns_env.cards import ALL_CARDS, Card
 from fivecrowns_env.rules import Rules
 from fivecrowns_env.scoring import Layout, lay_out
 
@@ -15,6 +17,15 @@ class Event(NamedTuple):
     seat: int
     kind: str
     card: Card | None
+
+
+def event_of(seat: int, action: int, held: int) -> Event:
+    """The public side of an action, after which the seat holds the picked-up card `held`."""
+    if action == state.DRAW:
+        return Event(seat, "draw", None)
+    if action == state.TAKE:
+        return Event(seat, "take", ALL_CARDS[held])
+    return Event(seat, "declare" if action >= state.DECLARE else "discard", action_card(action))
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,9 @@
 from collections.abc import Iterable, Sequence
 
 from fivecrowns_env.cards import RANK_CODES, Card
+from fivecrowns_env.game import Game
 from fivecrowns_env.records import seat_names
+from fivecrowns_env.results import Event, RoundResult
 from fivecrowns_env.scoring import Layout, lay_out
 from fivecrowns_env.view import View
 
@@ -49,3 +51,21 @@ def view_text(view: View, names: Sequence[str] | None = None) -> str:
         warning = " Last turn!" if view.went_out is not None else ""
         lines.append(f"Next: {names[view.player]} to {view.phase}.{warning}")
     return "\n".join(lines)
+
+
+def event_text(event: Event) -> str:
+    return f"{event.kind} {event.card}" if event.card else event.kind
+
+
+def result_text(result: RoundResult, names: Sequence[str]) -> str:
+    out = "Nobody" if result.went_out is None else names[result.went_out]
+    lines = [f"{out} went out{' within the turn limit' * result.capped}."]
+    for name, layout, points in zip(names, result.layouts, result.scores, strict=True):
+        if layout.melds or layout.loose:
+            lines.append(f"  {name} +{points}: {layout_text(layout, result.wild)}")
+    return "\n".join(lines)
+
+
+def winners_text(game: Game, names: Sequence[str]) -> str:
+    totals = ", ".join(f"{name} {total}" for name, total in zip(names, game.totals, strict=True))
+    return f"Totals: {totals}\nWon by: {', '.join(names[seat] for seat in game.winners)}"

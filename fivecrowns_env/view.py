@@ -77,6 +77,12 @@ class View:
     def __repr__(self) -> str:
         return f"<View of seat {self.seat}, round {self.round}: {' '.join(self.hand)}>"
 
+    def _repr_png_(self) -> bytes:
+        """How a notebook shows it."""
+        from fivecrowns_env.picture import view_png  # which imports this module
+
+        return view_png(self)
+
     def _field(self, name: str) -> Any:
         return self._table[name][0].tolist()
 

@@ -56,7 +56,7 @@ class Weights(NamedTuple):
     draw_improving: float
 
 
-WITH_RUNS = Weights(risk=-0.67, risk_a_lap=0.56, risk_a_known_card=0.36, risk_small_hand=-4.0, points=0.35, out_chance=18.44, improving_chance=1.29, loose_card=0.98, rank_partner=0.86, suit_partner=0.39, wild=34.23, feeds_book=2.3, feeds_run=0.91, refused_rank=0.63, refused_near=-0.03, draw=4.06, draw_improving=1.82)
+WITH_RUNS = Weights(risk=-0.37, risk_a_lap=0.5, risk_a_known_card=0.03, risk_small_hand=-2.51, points=0.37, out_chance=29.3, improving_chance=1.59, loose_card=1.07, rank_partner=1.07, suit_partner=0.3, wild=56.31, feeds_book=3.3, feeds_run=1.5, refused_rank=0.69, refused_near=0.02, draw=5.23, draw_improving=2.02)
 WITH_FLUSHES = Weights(risk=-1.21, risk_a_lap=0.42, risk_a_known_card=0.33, risk_small_hand=-1.11, points=0.26, out_chance=8.77, improving_chance=-0.18, loose_card=1.03, rank_partner=0.29, suit_partner=0.46, wild=8.61, feeds_book=0.6, feeds_run=1.12, refused_rank=0.1, refused_near=0.67, draw=4.29, draw_improving=1.98)
 
 
