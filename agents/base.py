@@ -64,7 +64,9 @@ class CompiledAgent:
 def is_compiled(agent: object) -> bool:
     """Whether a compiled loop would play just as the agent does. A subclass's `act` may differ."""
     kind = type(agent)
-    unchanged = (getattr(kind, name, None) is vars(CompiledAgent)[name] for name in ("act", "reset"))
+    unchanged = (
+        getattr(kind, name, None) is vars(CompiledAgent)[name] for name in ("act", "reset")
+    )
     return isinstance(agent, CompiledAgent) and all(unchanged)
 
 

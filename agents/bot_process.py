@@ -66,7 +66,9 @@ class BotProcess:
         threads = [threading.Thread(target=job, args=args, daemon=True) for job, args in jobs]  # type: ignore[arg-type]
         for thread in threads:
             thread.start()
-        self.stop = weakref.finalize(self, _stop, process, watcher, self._requests, stopped, threads)
+        self.stop = weakref.finalize(
+            self, _stop, process, watcher, self._requests, stopped, threads
+        )
 
     def send(self, request: bytes) -> None:
         self._requests.put(request)
@@ -99,7 +101,9 @@ class BotProcess:
                 status = self._process.wait(_GRACE_SECONDS)
             except subprocess.TimeoutExpired:
                 raise BotFault("exit", "it closed its output") from None
-            how = f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
+            how = (
+                f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
+            )
             raise BotFault("exit", f"it {how}")
         raise too_slow(seconds)
 

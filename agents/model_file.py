@@ -32,7 +32,9 @@ def _checksum(tensors: Mapping[str, np.ndarray]) -> str:
     return hashlib.sha256(b"".join(tensors[key].tobytes() for key in sorted(tensors))).hexdigest()
 
 
-def write_tensors(path: PathLike, tensors: Mapping[str, np.ndarray], header: dict[str, str]) -> None:
+def write_tensors(
+    path: PathLike, tensors: Mapping[str, np.ndarray], header: dict[str, str]
+) -> None:
     arrays = {name: np.array(tensor, order="C") for name, tensor in tensors.items()}
     with replacing(path) as partial:
         partial.write_bytes(safetensors.numpy.save(arrays, header | {"sha256": _checksum(arrays)}))

@@ -79,7 +79,9 @@ class ProcessBot(OutsideBot):
 class ProgramAgent(ProcessBot):
     """The command is split as a shell would split it, but no shell runs."""
 
-    def __init__(self, command: str, limits: Limits | None = None, folder: str | None = None) -> None:
+    def __init__(
+        self, command: str, limits: Limits | None = None, folder: str | None = None
+    ) -> None:
         try:
             words = shlex.split(command.replace("\\", "\\\\") if os.name == "nt" else command)
         except ValueError as error:
@@ -90,8 +92,12 @@ class ProgramAgent(ProcessBot):
         if os.path.dirname(program):
             program = os.path.join(folder or os.getcwd(), program)
         if not shutil.which(program):
-            reason = "it is not executable" if os.path.isfile(program) else "there is no such program"
-            hint = f" Try cmd:./{words[0]}" if os.path.isfile(words[0]) and program == words[0] else ""
+            reason = (
+                "it is not executable" if os.path.isfile(program) else "there is no such program"
+            )
+            hint = (
+                f" Try cmd:./{words[0]}" if os.path.isfile(words[0]) and program == words[0] else ""
+            )
             raise AgentError(f"cannot run {words[0]}: {reason}.{hint}")
         super().__init__([program, *words[1:]], limits, folder)
 
@@ -103,7 +109,9 @@ class ProgramAgent(ProcessBot):
         self._send(process, type="hello", protocol=PROTOCOL_VERSION)
         version = process.receive(["protocol"], self.limits.startup_seconds)["protocol"]
         if version != PROTOCOL_VERSION:
-            raise BotFault("bad reply", f"it speaks protocol {brief(version)}, not {PROTOCOL_VERSION}")
+            raise BotFault(
+                "bad reply", f"it speaks protocol {brief(version)}, not {PROTOCOL_VERSION}"
+            )
 
     def _ask(self, process: BotProcess, view: View, new_game_seed: int | None) -> int:
         if new_game_seed is not None:

@@ -23,6 +23,7 @@ SIMULATIONS = 128  # about 10 ms
 MAX_SIMULATIONS = 10**8
 _FORESIGHT_COST = 48  # in simulations; a smaller budget goes without
 _SIMULATIONS_A_SECOND = 13_000  # roughly; it only sizes the tree and the plan for a timed search
+_PRIOR_SLOPE = 0.4  # the true lead for each point of lead that the expert or policy sees
 _MOST_NODES = 1 << 18
 _FIRST_STAGE, _LONGEST_STAGE = 12, 256  # deals for each thread
 
@@ -43,9 +44,11 @@ class MctsAgent:
     A move takes up to `simulations`, or `seconds` if that is given, and less once it is clear.
     """
 
-    _STYLE = Style(guesses=8, points_per_logit=1.0, luck_a_point=0.28, luck_going_out=4.0, trust=0.0)
+    _STYLE = Style(
+        guesses=8, points_per_logit=1.0, luck_a_point=0.28, luck_going_out=4.0, trust=0.0
+    )
     # In points: how far a move's true lead strays from its prior, without foresight and with it.
-    _SPREADS = 0.5, 0.3
+    _SPREADS = 0.55, 0.35
 
     def __init__(
         self,
@@ -81,10 +84,12 @@ class MctsAgent:
         if self._foresight:
             tally = Tally(foreseen_leads(root, self._next_seed()), self._SPREADS[1])
         else:
-            tally = Tally(root.leads[: root.candidates] * 0.7, self._SPREADS[0])
+            tally = Tally(root.leads[: root.candidates] * _PRIOR_SLOPE, self._SPREADS[0])
         # With a larger budget, a move needs less hope to be worth a look.
-        deviations = 0.25 * math.log(budget + 1)
-        for places, results in self._stages(root, lambda: tally.contenders(deviations), budget, began):
+        deviations = 0.22 * math.log(budget + 1)
+        for places, results in self._stages(
+            root, lambda: tally.contenders(deviations), budget, began
+        ):
             tally.add(places, results)
         return int(root.actions[tally.believed()[0].argmax()])
 
@@ -127,7 +132,9 @@ class MctsAgent:
                 return
             results = np.empty((deals, len(places)))
             arguments = root.position, self._next_seed(), root.actions[places], trees, root.networks
-            run_in_slices(simulate_deals, deals, min(deals, threads), *arguments, root.style, results)
+            run_in_slices(
+                simulate_deals, deals, min(deals, threads), *arguments, root.style, results
+            )
             done, budget = done + deals, budget - results.size
             yield places, results
 
@@ -136,7 +143,7 @@ class ChampionAgent(MctsAgent):
     """`champion`: the trained policy gives the priors and plays; its value cuts simulations short."""
 
     _STYLE = MctsAgent._STYLE._replace(points_per_logit=0.25, trust=0.5)
-    _SPREADS = 0.35, 0.22
+    _SPREADS = 0.45, 0.28
 
     def _root(self, view: View) -> Root:
         return rate_root(view, pretrained_network(checked_view(view).rules), self._style)

@@ -19,7 +19,11 @@ BUILT_IN = {
     "champion": "search.ChampionAgent",
     "ppo": "policy.PretrainedAgent",
 }
-_OTHER_KINDS = {"model": "policy.PolicyAgent", "command": "program.ProgramAgent", "web": "web.WebAgent"}
+_OTHER_KINDS = {
+    "model": "policy.PolicyAgent",
+    "command": "program.ProgramAgent",
+    "web": "web.WebAgent",
+}
 _USER_CLASS = re.compile(r"(.+\.py|[\w.]+):([^\W\d]\w*)(?::(.*))?", re.DOTALL)
 
 

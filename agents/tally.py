@@ -27,7 +27,9 @@ class Tally:
     def believed(self) -> tuple[np.ndarray, np.ndarray]:
         """Each lead and its standard deviation."""
         scatter = self._squares - self._sums**2 / np.maximum(self.visits, 1)
-        noise = (scatter + _NOISE_PRIOR_DEALS * _USUAL_NOISE**2) / (self.visits + _NOISE_PRIOR_DEALS)
+        noise = (scatter + _NOISE_PRIOR_DEALS * _USUAL_NOISE**2) / (
+            self.visits + _NOISE_PRIOR_DEALS
+        )
         precision = 1 / self._doubt + self.visits / noise
         return (self._prior / self._doubt + self._sums / noise) / precision, precision**-0.5
 

@@ -20,7 +20,9 @@ def describe_failure(error: BaseException) -> str:
     text = f"{type(error).__name__}: {error}"
     frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename[0] != "<"]
     frames = [f for f in frames if f.filename not in (__file__, importlib.__file__)]
-    return f"{text} ({Path(frames[-1].filename).name}, line {frames[-1].lineno})" if frames else text
+    return (
+        f"{text} ({Path(frames[-1].filename).name}, line {frames[-1].lineno})" if frames else text
+    )
 
 
 def _search_also(folder: str) -> None:

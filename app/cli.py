@@ -12,7 +12,10 @@ from fivecrowns_env.app import console, hand_commands, match_commands, table_com
 from fivecrowns_env.errors import FiveCrownsError
 
 app = typer.Typer(
-    add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
 )
 app.command()(match_commands.tournament)
 app.command()(match_commands.compare)

@@ -18,7 +18,9 @@ def _refusal(request: Request) -> tuple[int, str] | None:
     # Another name for this address means DNS rebinding. Any port will do, for SSH forwarding.
     local = host.partition(":")[0] in ("127.0.0.1", "localhost")
     own_origin = headers.get("origin", f"http://{host}") == f"http://{host}"
-    if not (local and own_origin and headers.get("sec-fetch-site", "none") in ("none", "same-origin")):
+    if not (
+        local and own_origin and headers.get("sec-fetch-site", "none") in ("none", "same-origin")
+    ):
         return 403, "requests from other sites are refused"
     if request.method != "POST":
         return None

@@ -56,4 +56,6 @@ def odds(
         ]
     )
     print("The last two columns are the first player's chance to go out on turn one.")
-    print(f"~ From {deals:,} deals: within {98 / deals**0.5:.2f} points, at 95%. The rest is exact.")
+    print(
+        f"~ From {deals:,} deals: within {98 / deals**0.5:.2f} points, at 95%. The rest is exact."
+    )

@@ -49,7 +49,9 @@ def tournament(
     seed: console.SeedOption = None,
     style: Annotated[
         str | None,
-        typer.Option("--format", help="round-robin, or gauntlet: the first agent against the rest."),
+        typer.Option(
+            "--format", help="round-robin, or gauntlet: the first agent against the rest."
+        ),
     ] = None,
     workers: WorkersOption = None,
     scheduler: SchedulerOption = None,
@@ -99,7 +101,10 @@ def _print_results(results: dict[str, Any]) -> None:
         print("\nHow often the row finished above the column:")
         rows = [
             {"agent": f"{rank} {formatting.printable(row['name'])}"}
-            | {str(n): scores.get((row["name"], other["name"]), "") for n, other in enumerate(agents, 1)}
+            | {
+                str(n): scores.get((row["name"], other["name"]), "")
+                for n, other in enumerate(agents, 1)
+            }
             for rank, row in enumerate(agents, 1)
         ]
         console.print_table(rows, left=("agent",))
@@ -173,6 +178,10 @@ def _print_comparison(result: dict[str, Any]) -> None:
         f"{gap} at most {result['beta'] * 100:g}%."
     )
     print("Stopping early flatters the figures: for those, run a tournament on another seed.")
-    for name, count, cause in zip((first, second), result["faults"], result["first_faults"], strict=True):
+    for name, count, cause in zip(
+        (first, second), result["faults"], result["first_faults"], strict=True
+    ):
         if count:
-            print(f"{name} had {count:,} faults, and random played on for it. First: {printable(cause)}")
+            print(
+                f"{name} had {count:,} faults, and random played on for it. First: {printable(cause)}"
+            )

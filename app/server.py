@@ -41,7 +41,9 @@ def make_app(lobby: Lobby) -> Starlette:
             except StaleRequest:
                 return JSONResponse({"stale": True, **lobby.state()}, 409)
             except FiveCrownsError as error:
-                return Response(json.dumps({"error": str(error)}), 400, media_type="application/json")
+                return Response(
+                    json.dumps({"error": str(error)}), 400, media_type="application/json"
+                )
 
     async def post(request: Request) -> Response:
         try:

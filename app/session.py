@@ -91,7 +91,9 @@ class Session:
             return checked_move(self._bots[seat], view)
         except BotFault as fault:
             # Only the kind: a cause could name the bot's cards.
-            self.notices.append(f"{self.names[seat]} failed ({fault.kind}), so random plays for it.")
+            self.notices.append(
+                f"{self.names[seat]} failed ({fault.kind}), so random plays for it."
+            )
             self._bots[seat] = RandomAgent()
             return self._bots[seat].act(view)
 

@@ -25,7 +25,9 @@ def play(
         typer.Option(help="An opponent's spec. Repeat it for each.", show_default="expert"),
     ] = None,
     rules: console.RulesOption = None,
-    seed: Annotated[int | None, typer.Option(help="The game's seed.", show_default="random")] = None,
+    seed: Annotated[
+        int | None, typer.Option(help="The game's seed.", show_default="random")
+    ] = None,
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free one.")] = 8765,
     browser: Annotated[bool, typer.Option(help="Open the table in a browser.")] = True,
     terminal: Annotated[bool, typer.Option("--terminal", help="Play here, as text.")] = False,
@@ -44,7 +46,9 @@ def play(
         raise FiveCrownsError("--save goes with --terminal; the browser has a button for it")
     if save and (save.is_dir() or not save.parent.is_dir()):
         raise FileError(f"cannot write {save}: name a file in a folder that exists")
-    check_entrants(tournament_settings(agents=specs, rules=chosen, players=len(specs) + 1, seed=seed))
+    check_entrants(
+        tournament_settings(agents=specs, rules=chosen, players=len(specs) + 1, seed=seed)
+    )
     if not terminal:
         from fivecrowns_env.app.server import serve
 
@@ -78,16 +82,23 @@ def _print_game(game: Game, names: Sequence[str]) -> None:
             print(f"\n{text.round_title(view.round, view.wild, len(game.rules.rounds))}")
         if view.phase == "discard":
             hand = text.layout_text(text.hand_layout(view), view.wild)
-            print(f"  {names[view.seat]}: {view.history[-1].kind} {view.drawn}, {action_name(action)}, from {hand}")
+            print(
+                f"  {names[view.seat]}: {view.history[-1].kind} {view.drawn}, {action_name(action)}, from {hand}"
+            )
         if len(after.round_results) > len(view.round_results):
             print(text.result_text(after.round_results[-1], names))
-    print("", text.winners_text(game, names) if game.over else text.view_text(game.view(), names), sep="\n")
+    print(
+        "",
+        text.winners_text(game, names) if game.over else text.view_text(game.view(), names),
+        sep="\n",
+    )
 
 
 def replay(
     file: Annotated[Path, typer.Argument(help="A game record, or a tournament's --out folder.")],
     game: Annotated[
-        int | None, typer.Option(min=0, max=10**15, help="Which of a folder's games.", show_default="0")
+        int | None,
+        typer.Option(min=0, max=10**15, help="Which of a folder's games.", show_default="0"),
     ] = None,
     html: Annotated[Path | None, typer.Option(help="Write a page to step through.")] = None,
     analyse: Annotated[
@@ -115,7 +126,11 @@ def replay(
     else:
         _print_game(record.game, names)
     if mistakes is not None:
-        print("\nThe moves that lost most expected points:" if mistakes else "\nNo move was clearly wrong.")
+        print(
+            "\nThe moves that lost most expected points:"
+            if mistakes
+            else "\nNo move was clearly wrong."
+        )
     for each in mistakes or []:
         print(
             f"  {each.loss:5.1f} +-{each.uncertainty:.1f}  round {each.round + 1}, action {each.move + 1}, "

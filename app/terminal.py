@@ -29,9 +29,13 @@ def _ask(session: Session) -> bool:
         if typed == "hint":
             print("The expected margin for this round, in points. Higher is better.")
             for move in session.hint():
-                print(f"  {action_name(move.action):12} {move.value:+6.1f} +-{1.96 * move.error:.1f}")
+                print(
+                    f"  {action_name(move.action):12} {move.value:+6.1f} +-{1.96 * move.error:.1f}"
+                )
             continue
-        is_card = view.phase == "discard" and len(typed.split()) == 1 and typed not in _SHORT.values()
+        is_card = (
+            view.phase == "discard" and len(typed.split()) == 1 and typed not in _SHORT.values()
+        )
         try:
             session.move(action(f"discard {typed}" if is_card else typed))
         except FiveCrownsError as error:

@@ -16,14 +16,18 @@ def train(
     config: console.ConfigArgument = None,
     rules: console.RulesOption = None,
     players: console.PlayersOption = None,
-    minutes: Annotated[float | None, typer.Option(help="Train this long.", show_default="5")] = None,
+    minutes: Annotated[
+        float | None, typer.Option(help="Train this long.", show_default="5")
+    ] = None,
     steps: Annotated[int | None, typer.Option(help="Or for this many steps.")] = None,
     seed: console.SeedOption = None,
     opponents: Annotated[
         list[str] | None,
         typer.Option(help="A spec, or 'self'. Repeat it for a mix.", show_default="greedy, self"),
     ] = None,
-    threads: Annotated[int | None, typer.Option(help="Cores to use.", show_default="up to 8")] = None,
+    threads: Annotated[
+        int | None, typer.Option(help="Cores to use.", show_default="up to 8")
+    ] = None,
 ) -> None:
     """Train a policy with MaskablePPO, and leave it in OUT/model.safetensors."""
     from fivecrowns_env.eval.formatting import figure

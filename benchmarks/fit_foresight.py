@@ -28,7 +28,13 @@ NO_TREE["key"] = -2  # its one slot is taken
 
 @numba.njit
 def _play_out(
-    tables: np.ndarray, position: tuple, actions: np.ndarray, tree: np.ndarray, mind: tuple, seed: int, count: int
+    tables: np.ndarray,
+    position: tuple,
+    actions: np.ndarray,
+    tree: np.ndarray,
+    mind: tuple,
+    seed: int,
+    count: int,
 ) -> np.ndarray:
     (_, roots, packed), (networks, style) = position, mind
     totals, deal = np.zeros(len(actions)), scratch(TABLE)
@@ -40,7 +46,9 @@ def _play_out(
     return (totals - totals[0]) / count
 
 
-def true_leads(game: fc.Game, root: priors.Root, actions: np.ndarray, seed: int, count: int) -> np.ndarray:
+def true_leads(
+    game: fc.Game, root: priors.Root, actions: np.ndarray, seed: int, count: int
+) -> np.ndarray:
     """Each action's lead over the first, in play-outs with the real hands."""
     mind = root.networks, root.style._replace(trust=0.0)
     return _play_out(game._table, root.position, actions, NO_TREE, mind, seed, count)
@@ -80,7 +88,9 @@ if __name__ == "__main__":
     for case, decisions in collect(sys.argv[1], sys.argv[2], games).items():
         gains = held_out_gain(decisions)
         gain, error = gains.sum() / games / 2, 1.96 * np.linalg.norm(gains) / games / 2
-        print(f"{case}: {len(decisions)} decisions, {gain:.2f} +- {error:.2f} points a game held out")
+        print(
+            f"{case}: {len(decisions)} decisions, {gain:.2f} +- {error:.2f} points a game held out"
+        )
         fitted[case] = fit(decisions).round(4).tolist()
         foreseen = sum((each[:, :-1] @ fitted[case]).max() for each in decisions) / games / 2
         print(f"  the fit itself expects {foreseen:.2f}")

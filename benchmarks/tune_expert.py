@@ -1,6 +1,6 @@
 """Tune the expert's weights by play against greedy and itself, with SPSA.
 
-    python benchmarks/tune_expert.py five-crowns 400
+python benchmarks/tune_expert.py five-crowns 400
 """
 
 import dataclasses

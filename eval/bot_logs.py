@@ -20,10 +20,14 @@ class BotLogs:
     def add(self, texts: dict[int, str]) -> None:
         try:
             for entrant, text in texts.items():
-                self._folder = self.written = self._folder or Path(tempfile.mkdtemp("-fivecrowns-logs"))
+                self._folder = self.written = self._folder or Path(
+                    tempfile.mkdtemp("-fivecrowns-logs")
+                )
                 self._folder.mkdir(exist_ok=True)
                 label = re.sub(r"[^A-Za-z0-9]+", "-", self._names[entrant])[-40:].strip("-")
-                with open(self._folder / f"{entrant + 1}-{label}.log", "a", encoding="utf-8") as log:
+                with open(
+                    self._folder / f"{entrant + 1}-{label}.log", "a", encoding="utf-8"
+                ) as log:
                     if log.tell() < MAX_LOG_BYTES:
                         log.write(text)
         except OSError as error:

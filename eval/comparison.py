@@ -35,7 +35,9 @@ def compare(
     return play_comparison(table, smallest, alpha, beta, Watcher())
 
 
-def _in_order(finished: Iterator[Played], logs: BotLogs) -> Iterator[tuple[np.ndarray, list[Fault]]]:
+def _in_order(
+    finished: Iterator[Played], logs: BotLogs
+) -> Iterator[tuple[np.ndarray, list[Fault]]]:
     """Each deal in turn, so that the stopping point does not depend on the workers."""
     waiting, due = {}, 0
     for played in finished:

@@ -43,7 +43,9 @@ def beside_config(spec: Any, config: str | os.PathLike[str] | None) -> Any:
         return spec
     file = spec if spec.endswith(".safetensors") else spec.partition(".py:")[0] + ".py"
     folder = find_config(config).parent
-    return str(folder / spec) if not os.path.isfile(file) and os.path.isfile(folder / file) else spec
+    return (
+        str(folder / spec) if not os.path.isfile(file) and os.path.isfile(folder / file) else spec
+    )
 
 
 def checked_settings(

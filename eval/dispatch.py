@@ -98,7 +98,9 @@ def play_deals(
 def _keep_busy(workers: Workers, planner: _Planner) -> Generator[Played, None, None]:
     running: dict[Future[Played], tuple[jobs.Job, int]] = {}
     while True:
-        for job in itertools.islice(iter(planner.next_job, None), max(0, workers.slots - len(running))):
+        for job in itertools.islice(
+            iter(planner.next_job, None), max(0, workers.slots - len(running))
+        ):
             running[workers.submit(job)] = job, 0
         if not running:
             return

@@ -47,7 +47,9 @@ def standings_rows(results: dict[str, Any]) -> list[dict[str, str]]:
 
 def footnotes(results: dict[str, Any]) -> list[str]:
     agents = results["agents"]
-    notes = ["Intervals are 95%, with the deal as the unit. Fewer points and more margin are better."]
+    notes = [
+        "Intervals are 95%, with the deal as the unit. Fewer points and more margin are better."
+    ]
     notes += [
         f"~ {printable(upper['name'])} and {printable(lower['name'])} cannot be told apart."
         for upper, lower in zip(agents, agents[1:], strict=False)

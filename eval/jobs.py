@@ -84,7 +84,9 @@ def play_job(job: Job) -> Played:
     players = len(agents)
     outcomes = np.zeros((len(job.deals), players), outcome_type(players, len(job.rules.rounds)))
     played = Played(job.lineup, job.deals, outcomes, [], [], {})
-    for row, (deal, rotations) in enumerate(zip(job.deals, seatings(players, job.deals), strict=True)):
+    for row, (deal, rotations) in enumerate(
+        zip(job.deals, seatings(players, job.deals), strict=True)
+    ):
         actions_on_deal = b""
         for rotation, places in enumerate(rotations):
             outcome = outcomes[row, rotation]

@@ -35,7 +35,9 @@ def _styled() -> Iterator[None]:
 
 def _svg(figure: Figure) -> Markup:
     text = io.StringIO()
-    figure.savefig(text, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))
+    figure.savefig(
+        text, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"])
+    )
     return Markup(text.getvalue()[text.getvalue().index("<svg") :])
 
 

@@ -60,7 +60,9 @@ def write_reports(results: dict[str, Any], store: Store, folder: Path) -> None:
     write_text(folder / "results.json", json.dumps(results, indent=2) + "\n")
     _write_csv(folder / "standings.csv", agents)
     _write_csv(folder / "head_to_head.csv", results["head_to_head"])
-    _write_csv(folder / "rounds.csv", ({"name": a["name"]} | r for a in agents for r in a["rounds"]))
+    _write_csv(
+        folder / "rounds.csv", ({"name": a["name"]} | r for a in agents for r in a["rounds"])
+    )
     _write_games(results, store, folder / "games")
     page = render_page(
         "report.html",

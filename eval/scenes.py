@@ -45,7 +45,11 @@ def scene_of(view: View) -> dict[str, Any]:
     known, sizes = view.known, view.hand_sizes
     seats = [
         _seat(seat, view.history, hand_layout(view) if seat == view.seat else None)
-        | {"known": known[seat], "size": sizes[seat], "drawn": view.drawn if seat == view.seat else None}
+        | {
+            "known": known[seat],
+            "size": sizes[seat],
+            "drawn": view.drawn if seat == view.seat else None,
+        }
         for seat in range(view.players)
     ]
     return {
@@ -66,7 +70,12 @@ def round_end_scene(results: Sequence[RoundResult], history: Sequence[Event]) ->
     result = results[-1]
     seats = [
         _seat(seat, history, layout)
-        | {"known": [], "size": len(result.hands[seat]), "drawn": None, "scored": result.scores[seat]}
+        | {
+            "known": [],
+            "size": len(result.hands[seat]),
+            "drawn": None,
+            "scored": result.scores[seat],
+        }
         for seat, layout in enumerate(result.layouts)
     ]
     return {
@@ -87,7 +96,11 @@ def score_sheet(game: Game, names: Sequence[str]) -> dict[str, Any]:
         "names": list(names),
         "rounds": game.rules.rounds,
         "results": [
-            {"scores": result.scores, "wentOut": result.went_out, "playing": list(map(bool, result.hands))}
+            {
+                "scores": result.scores,
+                "wentOut": result.went_out,
+                "playing": list(map(bool, result.hands)),
+            }
             for result in game.round_results
         ],
         "winners": game.winners,

@@ -36,7 +36,9 @@ class SequentialTest:
             return None
         variance = self.variance + _UNSEEN_MARGIN**2 / self.deals
         for side in tuple(self._open_sides):
-            evidence = self.deals * self._smallest * (side * self.mean - self._smallest / 2) / variance
+            evidence = (
+                self.deals * self._smallest * (side * self.mean - self._smallest / 2) / variance
+            )
             if evidence >= self._accept:
                 return side
             if evidence <= self._reject:

@@ -39,7 +39,9 @@ class _Deals:
     def pair_totals(self, by_seat_pair: np.ndarray) -> np.ndarray:
         seated, count = self.outcomes["entrant"].astype(np.int64), self._entrants
         pairs = seated[..., :, None] * count + seated[..., None, :]
-        return _sum_by(pairs, by_seat_pair, count**2).reshape(-1, count, count) * (1 - np.eye(count))
+        return _sum_by(pairs, by_seat_pair, count**2).reshape(-1, count, count) * (
+            1 - np.eye(count)
+        )
 
     def pair_wins(self) -> np.ndarray:
         order = standings(self.outcomes)
@@ -73,7 +75,11 @@ class Statistics:
     def _add(self, deals: _Deals) -> None:
         outcomes = deals.outcomes
         players = outcomes["entrant"].shape[-1]
-        points, shares, margin = outcomes["scores"].sum(axis=2), win_shares(outcomes), margins(outcomes)
+        points, shares, margin = (
+            outcomes["scores"].sum(axis=2),
+            win_shares(outcomes),
+            margins(outcomes),
+        )
         pair_wins = deals.pair_wins()
         meetings = pair_wins + pair_wins.transpose(0, 2, 1)
         gaps = deals.pair_totals(points[..., None, :] - points[..., :, None])
@@ -102,7 +108,9 @@ class Statistics:
         for name, values in sums.items():
             self._totals[name] = self._totals[name] + values.sum(axis=0)
         for entrant, worst in enumerate(self.worst_losses):
-            lost = np.where((outcomes["entrant"] == entrant) & (shares == 0), margin, np.inf).ravel()
+            lost = np.where(
+                (outcomes["entrant"] == entrant) & (shares == 0), margin, np.inf
+            ).ravel()
             if lost.min() < (worst[0] if worst else np.inf):
                 self.worst_losses[entrant] = lost.min(), self.games + int(lost.argmin()) // players
         self.games += outcomes.size
@@ -119,7 +127,9 @@ class Statistics:
     def _rate(self, name: str, *index: int, mirrored: bool = False) -> tuple[float, Interval]:
         means = self._means[name]
         rate = min(1.0, max(0.0, float(means.mean[index])))
-        return rate, rate_interval(rate, float(means.variance[index]), self.deals, mirrored=mirrored)
+        return rate, rate_interval(
+            rate, float(means.variance[index]), self.deals, mirrored=mirrored
+        )
 
     def _is_mirrored(self, margin: str, *index: int) -> bool:
         """Whether every deal cancelled to the point, as between copies of one fixed player."""
@@ -168,7 +178,9 @@ class Statistics:
         return [
             {"agent": names[a], "opponent": names[b], "games": int(wins[a, b] + wins[b, a])}
             | _with_intervals(
-                score=self._rate("pair_score", a, b, mirrored=self._is_mirrored("pair_margin", a, b)),
+                score=self._rate(
+                    "pair_score", a, b, mirrored=self._is_mirrored("pair_margin", a, b)
+                ),
                 margin=self._mean("pair_margin", a, b),
             )
             for a, b in itertools.permutations(self.order, 2)
@@ -179,7 +191,10 @@ class Statistics:
         """Seconds a move. The interval is for the time that a deal takes, over its mean moves."""
         moves = self.total("timed_moves", entrant) / self.deals
         seconds, interval = self._mean("seconds", entrant)
-        per_move = [None if each is None or not moves else max(0.0, each / moves) for each in (seconds, *interval)]
+        per_move = [
+            None if each is None or not moves else max(0.0, each / moves)
+            for each in (seconds, *interval)
+        ]
         return {"seconds_per_move": per_move[0], "seconds_per_move_ci": per_move[1:]}
 
 

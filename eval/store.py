@@ -75,8 +75,15 @@ class Store:
     def add(self, played: Played) -> None:
         faulty = {fault.deal for fault in played.faults}
         rows = (
-            (deal, played.lineup, outcomes.tobytes(), actions if self._path or deal in faulty else b"")
-            for deal, outcomes, actions in zip(played.deals, played.outcomes, played.actions, strict=True)
+            (
+                deal,
+                played.lineup,
+                outcomes.tobytes(),
+                actions if self._path or deal in faulty else b"",
+            )
+            for deal, outcomes, actions in zip(
+                played.deals, played.outcomes, played.actions, strict=True
+            )
         )
         with self._explaining(), self._database:
             self._database.executemany("INSERT INTO deals VALUES (?, ?, ?, ?)", rows)
@@ -112,12 +119,16 @@ class Store:
         raise FileError(f"{self._path} is damaged: some outcomes cannot be read")
 
     def first_faults(self, entrant: int, limit: int) -> list[Fault]:
-        query = "SELECT * FROM faults WHERE entrant = ? AND deal < ? ORDER BY deal, lineup, rotation"
+        query = (
+            "SELECT * FROM faults WHERE entrant = ? AND deal < ? ORDER BY deal, lineup, rotation"
+        )
         rows = self._rows(f"{query} LIMIT ?", entrant, self.settings.deals, limit)
         return [Fault(*row) for row in rows]
 
     def game_number(self, fault: Fault) -> int:
-        return (fault.deal * len(self.lineups) + fault.lineup) * self.settings.players + fault.rotation
+        return (
+            fault.deal * len(self.lineups) + fault.lineup
+        ) * self.settings.players + fault.rotation
 
     def replay(self, number: int, moves: int | None = None) -> tuple[Game, list[str]]:
         """A game and its seats' names: whole and checked, or up to a number of moves."""

@@ -124,7 +124,9 @@ def open_results(folder: Path) -> Iterator[Store]:
     try:
         entries = zip(stored["specs"], stored["names"], strict=True)
         fields = {key: stored[key] for key in ("rules", "players", "seed", "format")}
-        settings = tournament_settings(agents=[{"spec": s, "name": n} for s, n in entries], **fields)
+        settings = tournament_settings(
+            agents=[{"spec": s, "name": n} for s, n in entries], **fields
+        )
     except (KeyError, TypeError, ValueError) as error:
         raise FileError(f"{folder / 'tournament.json'} is damaged: {error}") from None
     with contextlib.closing(Store(settings, folder)) as store:

@@ -52,7 +52,9 @@ def run_in_slices(kernel: Callable[..., None], rows: int, threads: int, *argumen
         return
     edges = [rows * part // threads for part in range(threads + 1)]
     pool = _pool(threads - 1, os.getpid())
-    others = [pool.submit(kernel, *edges[part : part + 2], *arguments) for part in range(1, threads)]
+    others = [
+        pool.submit(kernel, *edges[part : part + 2], *arguments) for part in range(1, threads)
+    ]
     try:
         kernel(0, edges[1], *arguments)
     finally:

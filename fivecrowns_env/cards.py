@@ -27,7 +27,9 @@ class Card(str):
 
     def __new__(cls, code: str) -> "Card":
         if isinstance(code, str):
-            found = _BY_CODE.get(code) or _BY_CODE.get(code[:20].strip().translate(_TO_CODE).upper())
+            found = _BY_CODE.get(code) or _BY_CODE.get(
+                code[:20].strip().translate(_TO_CODE).upper()
+            )
             if found:
                 return found
         raise CardError(

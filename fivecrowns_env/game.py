@@ -14,7 +14,14 @@ from fivecrowns_env.actions import ACTION_NAMES, action_card, checked_action
 from fivecrowns_env.cards import cards_from, parse_cards
 from fivecrowns_env.errors import IllegalAction
 from fivecrowns_env.results import Event, RoundResult, event_of
-from fivecrowns_env.rules import Rules, RulesLike, as_rules, check_supply, checked_players, packed_rules
+from fivecrowns_env.rules import (
+    Rules,
+    RulesLike,
+    as_rules,
+    check_supply,
+    checked_players,
+    packed_rules,
+)
 from fivecrowns_env.view import View, table_from
 
 

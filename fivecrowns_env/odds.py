@@ -42,7 +42,9 @@ def round_odds(rules: RulesLike, deals: int = DEFAULT_DEALS, seed: int = 0) -> l
                 wilds_in_pack=wilds,
                 mean_wilds=cards * wilds / len(pack),
                 at_least_one_wild=1 - comb(len(pack) - wilds, cards) / hands,
-                dealt_complete=count_three_card_melds(packed) / hands if exact else complete / deals,
+                dealt_complete=count_three_card_melds(packed) / hands
+                if exact
+                else complete / deals,
                 dealt_complete_is_exact=exact,
                 out_after_drawing=from_stock / deals,
                 out_from_either_pile=from_either / deals,

@@ -38,7 +38,9 @@ def _draw_suit(draw: ImageDraw.ImageDraw, suit: str, x: float, y: float, radius:
     else:  # a spade is a heart upside down
         way, angles = 1 if suit == "S" else -1, [step * math.pi / 24 for step in range(48)]
         rises = [13 * math.cos(t) - 5 * math.cos(2 * t) - 2 * math.cos(3 * t) for t in angles]
-        polygon([(math.sin(t) ** 3, way * rise / 16) for t, rise in zip(angles, rises, strict=True)])
+        polygon(
+            [(math.sin(t) ** 3, way * rise / 16) for t, rise in zip(angles, rises, strict=True)]
+        )
     if suit in "SC":
         polygon([(0, -0.2), (0.3, 1.1), (-0.3, 1.1)])
 

@@ -107,6 +107,8 @@ def _replay(fields: Any) -> Record:
         if (stored := _field(fields, key, list)) != replayed:
             pairs = enumerate(zip(stored, replayed, strict=False))
             at = next((i for i, (a, b) in pairs if a != b), min(len(stored), len(replayed)))
-            said, real = (brief(row[at]) if at < len(row) else "nothing" for row in (stored, replayed))
+            said, real = (
+                brief(row[at]) if at < len(row) else "nothing" for row in (stored, replayed)
+            )
             raise FileError(f"{key}[{at}] says {said}, but the actions give {real}")
     return Record(game, tuple(names))

@@ -44,7 +44,9 @@ def view_text(view: View, names: Sequence[str] | None = None) -> str:
         if seat != view.seat and view.known[seat]:
             notes.append(f"holds {cards_text(view.known[seat], wild)}")
         lines.append(f"  {name}: {', '.join(notes)}")
-    lines.append(f"Hand of {names[view.seat]}: {layout_text(layout, wild)} = {layout.points} points")
+    lines.append(
+        f"Hand of {names[view.seat]}: {layout_text(layout, wild)} = {layout.points} points"
+    )
     if view.over:
         lines.append("The game is over.")
     else:

@@ -63,7 +63,9 @@ def positions(game, seed=0, greediness=0.5):
     while not game.over:
         yield game
         view = game.view()
-        game.apply(greedy.act(view) if dice.random() < greediness else dice.choice(view.legal_actions))
+        game.apply(
+            greedy.act(view) if dice.random() < greediness else dice.choice(view.legal_actions)
+        )
 
 
 def finished(game, seed=0):

@@ -25,13 +25,19 @@ def plain_greedy(view):
 @pytest.mark.parametrize("declare", ["auto", "manual"])
 @pytest.mark.parametrize("preset", PRESETS)
 def test_greedy_plays_as_it_is_defined(preset, declare):
-    rules, greedy = fc.Rules.preset(preset, rounds=[3, 3, 4, 6, 8], declare=declare), make_agent("greedy")
+    rules, greedy = (
+        fc.Rules.preset(preset, rounds=[3, 3, 4, 6, 8], declare=declare),
+        make_agent("greedy"),
+    )
     for game in positions(fc.Game(rules, 3, seed=2), greediness=0.8):
         assert greedy.act(game.view()) == plain_greedy(game.view())
 
 
 def test_random_is_uniform_over_actions_not_cards():
-    view, agent = play(dealt("9H 9H KD", "5S 8H QD", then="JS"), "take").view(), make_agent("random")
+    view, agent = (
+        play(dealt("9H 9H KD", "5S 8H QD", then="JS"), "take").view(),
+        make_agent("random"),
+    )
     counts = Counter(agent.act(view) for _ in range(3000))
     assert set(counts) == set(view.legal_actions)
     assert all(900 < count < 1100 for count in counts.values())
@@ -83,8 +89,15 @@ def test_the_expert_does_not_feed_the_next_player():
 
 def test_analysis_matches_a_value_worked_out_by_hand():
     view = play(dealt("7S 7H 7D", "JK 4S 9H", then="KD"), "take, discard KD, take").view()
-    rated = [(fc.action_name(m.action), m.value, m.visits) for m in make_agent("mcts").analyse(view)]
-    assert rated == [("discard JK", -26, 32), ("discard KD", -63, 32), ("discard 9H", -67, 32), ("discard 4S", -72, 32)]
+    rated = [
+        (fc.action_name(m.action), m.value, m.visits) for m in make_agent("mcts").analyse(view)
+    ]
+    assert rated == [
+        ("discard JK", -26, 32),
+        ("discard KD", -63, 32),
+        ("discard 9H", -67, 32),
+        ("discard 4S", -72, 32),
+    ]
 
 
 def test_removing_luck_does_not_bias_a_value():
@@ -98,7 +111,9 @@ def test_removing_luck_does_not_bias_a_value():
 @pytest.mark.parametrize("options", ["simulations=600,threads=2", "simulations=1", "guesses=0"])
 def test_a_search_is_reproducible(options):
     view = play(fc.Game(fc.Rules.preset(rounds=[8]), 3), "draw").view()
-    first, second, other = (make_agent(f"champion:{options}", seed).analyse(view) for seed in (1, 1, 2))
+    first, second, other = (
+        make_agent(f"champion:{options}", seed).analyse(view) for seed in (1, 1, 2)
+    )
     assert first == second != other
     assert sorted(move.action for move in first) == list(view.legal_actions)
 
@@ -106,7 +121,9 @@ def test_a_search_is_reproducible(options):
 def test_a_budget_in_seconds_searches_until_it_is_spent(monkeypatch):
     ticks = iter(range(10**6))
     monkeypatch.setattr("time.perf_counter", lambda: next(ticks) / 100)
-    visits = [make_agent(f"mcts:seconds={s}").analyse(fc.Game().view())[0].visits for s in (0.02, 0.08)]
+    visits = [
+        make_agent(f"mcts:seconds={s}").analyse(fc.Game().view())[0].visits for s in (0.02, 0.08)
+    ]
     assert 0 < visits[0] < visits[1]
 
 

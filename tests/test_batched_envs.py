@@ -7,7 +7,9 @@ import pytest
 import fivecrowns_env as fc
 from fivecrowns_env.train import make_vec_env
 
-RULES = fc.Rules.preset("three-thirteen", rounds=[3, 6], declare="manual", max_turns=4, tie_break=True)
+RULES = fc.Rules.preset(
+    "three-thirteen", rounds=[3, 6], declare="manual", max_turns=4, tie_break=True
+)
 ONE_ROUND = fc.Rules.preset("three-thirteen", rounds=[3])
 
 
@@ -21,7 +23,9 @@ def singles(count, seed, **options):
     return envs, [env.reset(seed=seed + row) for row, env in enumerate(envs)]
 
 
-@pytest.mark.parametrize(("encoding", "threads", "reward"), [("raw-v1", 1, "win"), ("features-v1", 3, "margin")])
+@pytest.mark.parametrize(
+    ("encoding", "threads", "reward"), [("raw-v1", 1, "win"), ("features-v1", 3, "margin")]
+)
 def test_a_batch_table_plays_the_single_environments_game(encoding, threads, reward):
     batch = fc.BatchEnv(5, RULES, 3, seed=7, encoding=encoding, reward=reward, threads=threads)
     envs, step, games = [fc.env(RULES, 3, encoding, reward) for _ in range(5)], batch.reset(), 0
@@ -37,7 +41,10 @@ def test_a_batch_table_plays_the_single_environments_game(encoding, threads, rew
         for row, env in enumerate(envs):
             env.step(actions[row])
             assert step.rewards[row] == pytest.approx(list(env.rewards.values()))
-            assert (step.terminated[row], tuple(step.totals[row])) == (env.game.over, env.game.totals)
+            assert (step.terminated[row], tuple(step.totals[row])) == (
+                env.game.over,
+                env.game.totals,
+            )
             if env.game.over:
                 games += 1
                 env.reset()
@@ -45,7 +52,16 @@ def test_a_batch_table_plays_the_single_environments_game(encoding, threads, rew
 
 
 @pytest.mark.parametrize(
-    "actions", [[0, 0, 5], [0, 0, -1], [0, 0, 2**40], [0, 0], [[0, 0, 0]], [0.0] * 3, np.full(3, 2**63, np.uint64)]
+    "actions",
+    [
+        [0, 0, 5],
+        [0, 0, -1],
+        [0, 0, 2**40],
+        [0, 0],
+        [[0, 0, 0]],
+        [0.0] * 3,
+        np.full(3, 2**63, np.uint64),
+    ],
 )
 def test_one_bad_action_changes_no_table(actions):
     batch = fc.BatchEnv(3, encoding="raw-v1")
@@ -54,7 +70,9 @@ def test_one_bad_action_changes_no_table(actions):
     with pytest.raises(fc.IllegalAction):
         batch.step(actions)
     assert pickle.dumps(batch) == before
-    assert np.array_equal(pickle.loads(before).step([0] * 3).observation, batch.step([0] * 3).observation)
+    assert np.array_equal(
+        pickle.loads(before).step([0] * 3).observation, batch.step([0] * 3).observation
+    )
 
 
 def test_arrays_are_reused_only_on_request():
@@ -70,7 +88,11 @@ def test_a_batch_must_be_reset_first():
 
 @pytest.mark.parametrize(
     ("rules", "opponents", "threads"),
-    [(RULES, ["random", "greedy"], 1), (ONE_ROUND, ["expert", "ppo", "random"], 2), (RULES, [FirstLegal()], 1)],
+    [
+        (RULES, ["random", "greedy"], 1),
+        (ONE_ROUND, ["expert", "ppo", "random"], 2),
+        (RULES, [FirstLegal()], 1),
+    ],
 )
 def test_a_vector_table_plays_the_single_environments_game(rules, opponents, threads):
     options = {"rules": rules, "opponents": opponents}
@@ -104,7 +126,10 @@ def test_standard_vector_wrappers_work():
 
 
 def test_the_sb3_vec_env_resets_in_the_same_step():
-    vector, (envs, starts) = make_vec_env(3, seed=5, rules=ONE_ROUND), singles(3, 5, rules=ONE_ROUND)
+    vector, (envs, starts) = (
+        make_vec_env(3, seed=5, rules=ONE_ROUND),
+        singles(3, 5, rules=ONE_ROUND),
+    )
     assert np.array_equal(vector.reset(), [start[0] for start in starts])
     assert vector.has_attr("action_masks")
     for _ in range(60):

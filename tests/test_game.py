@@ -105,7 +105,9 @@ def test_only_tied_seats_play_the_tie_break_and_it_changes_no_total():
 
 def test_ten_drawn_tie_breaks_share_the_win():
     free = {"wild_points": 0, "joker_points": 0, "jokers": 10, "decks": 3, "flush": True}
-    game = play(dealt("7S 7H 7D", "9S 9H 9D", then="JS", tie_break=True, **free), "take, discard JS")
+    game = play(
+        dealt("7S 7H 7D", "9S 9H 9D", then="JS", tie_break=True, **free), "take, discard JS"
+    )
     while not game.over:
         game._table["hands"][0, :2, :6] = 65  # both hold jokers alone, so every round is drawn
         card = play(game, "draw").view().drawn
@@ -123,11 +125,17 @@ def test_a_deal_does_not_depend_on_earlier_play():
 
 def test_a_seed_deals_the_same_in_every_release():
     game = fc.Game(seed=0)
-    assert (game.view(0).hand, game.view(1).hand, game.view().discards) == (('8H', 'QD', 'KS'), ('5D', 'QT', 'KT'), ('3D',))
-    assert fc.Game("three-thirteen", 3, seed=2**64 - 1).view(2).hand == ('AD', '4D', '10H')
+    assert (game.view(0).hand, game.view(1).hand, game.view().discards) == (
+        ("8H", "QD", "KS"),
+        ("5D", "QT", "KT"),
+        ("3D",),
+    )
+    assert fc.Game("three-thirteen", 3, seed=2**64 - 1).view(2).hand == ("AD", "4D", "10H")
 
 
-@pytest.mark.parametrize("action", [-1, 2, 67, 68, 134, 2**70, 0.0, "draw", None, True, np.zeros(2)])
+@pytest.mark.parametrize(
+    "action", [-1, 2, 67, 68, 134, 2**70, 0.0, "draw", None, True, np.zeros(2)]
+)
 def test_an_illegal_action_changes_nothing(action):
     game = fc.Game()
     before = pickle.dumps(game)
@@ -138,14 +146,20 @@ def test_an_illegal_action_changes_nothing(action):
 
 def test_illegal_actions_name_the_cause():
     game = play(dealt(*JUNK[:2], then="JS"), "take")
-    for move, cause in [("draw", "already picked up"), ("discard 9H", "no 9H"), ("declare JS", "automatic")]:
+    for move, cause in [
+        ("draw", "already picked up"),
+        ("discard 9H", "no 9H"),
+        ("declare JS", "automatic"),
+    ]:
         with pytest.raises(fc.IllegalAction, match=cause):
             play(game, move)
     with pytest.raises(fc.IllegalAction, match="over"):
         play(finished(game), "draw")
 
 
-@pytest.mark.parametrize("duplicate", [fc.Game.clone, copy.deepcopy, lambda g: pickle.loads(pickle.dumps(g))])
+@pytest.mark.parametrize(
+    "duplicate", [fc.Game.clone, copy.deepcopy, lambda g: pickle.loads(pickle.dumps(g))]
+)
 def test_a_copy_is_independent_and_plays_the_same(duplicate):
     game = play(fc.Game(seed=3), "draw")
     before, twin = game.view(), finished(duplicate(game))

@@ -20,12 +20,21 @@ def test_raw_slots_are_as_documented():
     game = dealt("4S 4S KD", "5S 9H QD", "6S 10H JD", then="JS 6C 7T", rounds=[3, 4])
     play(game, "draw, discard KD, take, discard 9H, take, discard JD")
     raw = fc.observe(game.view(), "raw-v1")
-    planes = [plane("4S", "4S", "6C"), plane("JD"), plane("JS", "JD"), plane("KD"), plane("9H"), plane("9H")]
+    planes = [
+        plane("4S", "4S", "6C"),
+        plane("JD"),
+        plane("JS", "JD"),
+        plane("KD"),
+        plane("9H"),
+        plane("9H"),
+    ]
     assert raw.shape == (448,)
     assert np.array_equal(raw[:396], np.concatenate(planes))
     assert raw[396:407].tolist() == [1] + [0] * 10
     assert raw[407:416] == pytest.approx([1, 0, 0, 3 / 8, 0.1, 0, 0.1, 1.05, 0])
-    assert raw[416:] == pytest.approx([0, 0, 0, 1, 0, 1 / 13, 0, 9 / 13, 0, 1 / 13, 0, 11 / 13] + [0] * 20)
+    assert raw[416:] == pytest.approx(
+        [0, 0, 0, 1, 0, 1 / 13, 0, 9 / 13, 0, 1 / 13, 0, 11 / 13] + [0] * 20
+    )
     assert np.array_equal(fc.observe(game.view())[:448], raw)
 
 
@@ -46,7 +55,10 @@ def test_rows_hold_the_solvers_scores_and_an_honest_look_ahead(preset):
         for card, row in rows.items():
             kept = cards.copy()
             kept.remove(card)
-            after = {new: fc.best_discard([*kept, new], view.wild, rules)[1].points for new in set(unseen)}
+            after = {
+                new: fc.best_discard([*kept, new], view.wild, rules)[1].points
+                for new in set(unseen)
+            }
             mean = np.mean([after[new] for new in unseen])
             assert row[7] * 25 >= mean - 1e-3
             if scores[card] <= min(scores.values()) + 9:

@@ -42,7 +42,11 @@ def test_a_damaged_record_names_the_place(tmp_path, change, message):
 
 @pytest.mark.parametrize(
     ("content", "message"),
-    [(lambda: SAMPLE.read_text()[:500], r"cut off at line \d+"), (lambda: " " * 20_000_001, "20 MB"), (lambda: "[" * 10**5, "nested")],
+    [
+        (lambda: SAMPLE.read_text()[:500], r"cut off at line \d+"),
+        (lambda: " " * 20_000_001, "20 MB"),
+        (lambda: "[" * 10**5, "nested"),
+    ],
 )
 def test_a_cut_off_or_huge_record_is_refused(tmp_path, content, message):
     (tmp_path / "game.json").write_text(content())

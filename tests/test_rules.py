@@ -48,7 +48,9 @@ def test_the_largest_deal_must_leave_a_stock():
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
 def test_a_file_saved_on_windows_reads_the_same(tmp_path, encoding, newline):
     path = tmp_path / "house.toml"
-    path.write_bytes(f'preset = "three-thirteen"{newline}rounds = [3, 4] # é{newline}'.encode(encoding))
+    path.write_bytes(
+        f'preset = "three-thirteen"{newline}rounds = [3, 4] # é{newline}'.encode(encoding)
+    )
     assert fc.Rules.load(path) == fc.Rules.preset("three-thirteen", rounds=[3, 4])
 
 
@@ -69,7 +71,12 @@ def test_bad_files_name_the_cause(tmp_path, content, message):
 
 
 def test_one_numbering_serves_all_actions():
-    assert [fc.action(text) for text in ("draw", "Take", "discard qh", "declare JK")] == [0, 1, 58, 133]
+    assert [fc.action(text) for text in ("draw", "Take", "discard qh", "declare JK")] == [
+        0,
+        1,
+        58,
+        133,
+    ]
     assert all(fc.action(fc.action_name(number)) == number for number in range(134))
     for bad in ("discard", "draw QH", "dscard QH", ""):
         with pytest.raises(fc.IllegalAction):

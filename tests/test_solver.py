@@ -110,7 +110,13 @@ def test_odds_agree_with_the_published_figures():
     assert round(rows[3].dealt_complete, 3) == 0.105
     assert [round(rows[n].mean_wilds, 1) for n in (3, 13)] == [0.4, 1.8]
     assert [round(rows[n].at_least_one_wild, 2) for n in (3, 13)] == [0.36, 0.87]
-    published = {3: (0.26, 0.367), 5: (0.03, 0.047), 6: (0.12, 0.175), 8: (0.026, 0.039), 11: (0.035, 0.05)}
+    published = {
+        3: (0.26, 0.367),
+        5: (0.03, 0.047),
+        6: (0.12, 0.175),
+        8: (0.026, 0.039),
+        11: (0.035, 0.05),
+    }
     for cards, (stock, either) in published.items():
         noise = 3 * (either * (1 - either) * (1 / 40_000 + 1 / 100_000)) ** 0.5
         rounding = 0.005 if stock > 0.1 else 0.0005

@@ -41,14 +41,18 @@ def test_a_sample_agrees_with_the_view_and_with_the_pack(table, seed):
         hands = [sample.view(seat).hand for seat in range(players)]
         held = sum(map(numbers, hands), numbers(view.discards) + stock_of(sample))
         assert held == numbers(rules.pack(players))
-        assert all(Counter(known) <= Counter(hand) for known, hand in zip(view.known, hands, strict=True))
+        assert all(
+            Counter(known) <= Counter(hand) for known, hand in zip(view.known, hands, strict=True)
+        )
         assert sample.view().drawn in (None, *sample.view().hand)
         if view.restocked:
             assert stock_of(sample) <= numbers(view.restocked)
         assert sample.view().sample(step).view() == sample.view()
         if step % 7 == 0:  # straight from the tables, as the environments do it
             for encoding in fc.observations.ENCODINGS.values():
-                seen = [encoding.write(each._table, view.seat, game._packed) for each in (game, sample)]
+                seen = [
+                    encoding.write(each._table, view.seat, game._packed) for each in (game, sample)
+                ]
                 assert np.array_equal(*seen)
                 assert 0 <= seen[0].min() <= seen[0].max() <= 32
 

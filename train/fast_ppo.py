@@ -41,7 +41,9 @@ class LeanCategorical(MaskableDistribution):
     def mode(self) -> torch.Tensor:
         return self.logits.argmax(1)
 
-    def actions_from_params(self, logits: torch.Tensor, deterministic: bool = False) -> torch.Tensor:
+    def actions_from_params(
+        self, logits: torch.Tensor, deterministic: bool = False
+    ) -> torch.Tensor:
         return self.proba_distribution(logits).get_actions(deterministic=deterministic)
 
     def log_prob_from_params(self, logits: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:

@@ -19,7 +19,6 @@ from fivecrowns_env.rules import RulesLike, as_rules
 from fivecrowns_env.train.fast_ppo import NEVER, LeanCategorical
 
 
-
 def _split(observations: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
     rows_at = RAW_SIZE + features.SUMMARY_SIZE
     rows = observations[:, rows_at:].unflatten(1, (MAX_HAND, features.ROW_SIZE))

@@ -127,7 +127,9 @@ class TrainingRun:
     def _evaluate(self) -> None:
         settings, logger = self._settings, self._model.logger
         network, players = self._policy.mlp_extractor.export(), settings.players[0]
-        point = against_greedy(network, settings.rules, players, settings.eval_deals, self._progress)
+        point = against_greedy(
+            network, settings.rules, players, settings.eval_deals, self._progress
+        )
         self._progress.curve.append(point)
         logger.record("greedy/win_rate", point.win_rate)
         logger.record("greedy/margin", point.margin)

@@ -56,8 +56,44 @@ class Weights(NamedTuple):
     draw_improving: float
 
 
-WITH_RUNS = Weights(risk=-0.37, risk_a_lap=0.5, risk_a_known_card=0.03, risk_small_hand=-2.51, points=0.37, out_chance=29.3, improving_chance=1.59, loose_card=1.07, rank_partner=1.07, suit_partner=0.3, wild=56.31, feeds_book=3.3, feeds_run=1.5, refused_rank=0.69, refused_near=0.02, draw=5.23, draw_improving=2.02)
-WITH_FLUSHES = Weights(risk=-1.21, risk_a_lap=0.42, risk_a_known_card=0.33, risk_small_hand=-1.11, points=0.26, out_chance=8.77, improving_chance=-0.18, loose_card=1.03, rank_partner=0.29, suit_partner=0.46, wild=8.61, feeds_book=0.6, feeds_run=1.12, refused_rank=0.1, refused_near=0.67, draw=4.29, draw_improving=1.98)
+WITH_RUNS = Weights(
+    risk=-0.37,
+    risk_a_lap=0.5,
+    risk_a_known_card=0.03,
+    risk_small_hand=-2.51,
+    points=0.37,
+    out_chance=29.3,
+    improving_chance=1.59,
+    loose_card=1.07,
+    rank_partner=1.07,
+    suit_partner=0.3,
+    wild=56.31,
+    feeds_book=3.3,
+    feeds_run=1.5,
+    refused_rank=0.69,
+    refused_near=0.02,
+    draw=5.23,
+    draw_improving=2.02,
+)
+WITH_FLUSHES = Weights(
+    risk=-1.21,
+    risk_a_lap=0.42,
+    risk_a_known_card=0.33,
+    risk_small_hand=-1.11,
+    points=0.26,
+    out_chance=8.77,
+    improving_chance=-0.18,
+    loose_card=1.03,
+    rank_partner=0.29,
+    suit_partner=0.46,
+    wild=8.61,
+    feeds_book=0.6,
+    feeds_run=1.12,
+    refused_rank=0.1,
+    refused_near=0.67,
+    draw=4.29,
+    draw_improving=1.98,
+)
 
 
 @compiled
@@ -110,7 +146,13 @@ def _partner_cost(outlook: Outlook, lane: int, weights: Weights, rules: PackedRu
 
 @compiled
 def _discard_cost(
-    table: Table, outlook: Outlook, card: int, risk: float, ideas: int, weights: Weights, rules: PackedRules
+    table: Table,
+    outlook: Outlook,
+    card: int,
+    risk: float,
+    ideas: int,
+    weights: Weights,
+    rules: PackedRules,
 ) -> float:
     lane, calm = lane_of(outlook.hand, card), 1 - risk
     if_caught = outlook.mean[lane] if rules.last_turn else outlook.score[lane]
@@ -128,7 +170,12 @@ def _discard_cost(
 
 @compiled
 def rate_by_costs(
-    table: Table, outlook: Outlook, ideas: int, weights: Weights, choices: Choices, rules: PackedRules
+    table: Table,
+    outlook: Outlook,
+    ideas: int,
+    weights: Weights,
+    choices: Choices,
+    rules: PackedRules,
 ) -> None:
     """Fill in the moves, with minus their cost as logits, from a finished outlook."""
     last_turn = table.went_out != NOBODY and ideas & LAST_TURN != 0

@@ -124,7 +124,9 @@ def _add_feeding(
 
 
 @compiled
-def _weigh_feeding(view: Table, thrown: Array, seed: int, signs: Array, rules: PackedRules) -> float:
+def _weigh_feeding(
+    view: Table, thrown: Array, seed: int, signs: Array, rules: PackedRules
+) -> float:
     """Try each thrown card on guesses at the next player's hand. Gives their nearness to out."""
     table, guess = scratch(TABLE), scratch(GUESS)
     copy_record(table, view)
@@ -147,7 +149,12 @@ def _weigh_feeding(view: Table, thrown: Array, seed: int, signs: Array, rules: P
 
 @compiled
 def foresee(
-    position: tuple[Array, ...], seed: int, actions: Array, networks: Array, style: Style, signs: Array
+    position: tuple[Array, ...],
+    seed: int,
+    actions: Array,
+    networks: Array,
+    style: Style,
+    signs: Array,
 ) -> float:
     """Add up `signs[action]`, from zero. Returns the next player's nearness to out, from 0 to 1."""
     views, roots, packed = position

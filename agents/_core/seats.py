@@ -80,7 +80,9 @@ def step_seats(
         rules = packed[seating.rules]
         illegal[row] = False
         if action < 0:
-            start_game(table, next_game_seed(table.seed) if action == NEXT_GAME else table.seed, rules)
+            start_game(
+                table, next_game_seed(table.seed) if action == NEXT_GAME else table.seed, rules
+            )
             seating.seat = learner_seat(table.seed, seating.wanted_seat, rules.players)
             seating.owed = 0
             for place in range(rules.players - 1):

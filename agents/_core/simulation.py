@@ -116,7 +116,13 @@ def _margin(table: Table, seat: int, rules: PackedRules) -> float:
 
 @compiled
 def simulate(
-    deal: Table, action: int, root: Any, tree: Array, networks: Array, style: Style, rules: PackedRules
+    deal: Table,
+    action: int,
+    root: Any,
+    tree: Array,
+    networks: Array,
+    style: Style,
+    rules: PackedRules,
 ) -> float:
     """Play `action` on a deal, and return the searcher's result in points."""
     table, mind, path = scratch(TABLE), scratch(MIND), scratch(_PATH)
@@ -164,7 +170,9 @@ def simulate(
 
 
 @compiled
-def consider_root(tables: Array, roots: Array, networks: Array, style: Style, packed: Array) -> bool:
+def consider_root(
+    tables: Array, roots: Array, networks: Array, style: Style, packed: Array
+) -> bool:
     """`consider` for Python. Says whether the best move is plain."""
     consider(tables[0], roots[0], False, networks, style, packed[0])
     return _is_settled(tables[0], roots[0].outlook)

@@ -65,7 +65,9 @@ def _shuffle_pack(table: Table, rules: PackedRules) -> None:
     table.stock_size = rules.pack_size
     for index in range(rules.pack_size):
         table.stock[index] = rules.pack[index]
-    shuffle(table.stock, rules.pack_size, derive(table.seed, SHUFFLE, table.round * 16 + table.wild))
+    shuffle(
+        table.stock, rules.pack_size, derive(table.seed, SHUFFLE, table.round * 16 + table.wild)
+    )
 
 
 @compiled

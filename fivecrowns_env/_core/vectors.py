@@ -116,4 +116,6 @@ _lane_by_lane(operator.sub, lambda builder, a, b: builder.fsub(a, b))
 _lane_by_lane(operator.mul, lambda builder, a, b: builder.fmul(a, b))
 _lane_by_lane(lower, lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
 _lane_by_lane(higher, lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
-_lane_by_lane(at_most, lambda builder, a, b: builder.uitofp(builder.fcmp_ordered("<=", a, b), a.type))
+_lane_by_lane(
+    at_most, lambda builder, a, b: builder.uitofp(builder.fcmp_ordered("<=", a, b), a.type)
+)

@@ -1,0 +1,126 @@
+import os
+import subprocess
+import sys
+
+import pytest
+from helpers import ROOT, SAMPLES, cli, cli_json, dealt, play
+
+import fivecrowns_env as fc
+from fivecrowns_env.agents import make_agent
+
+
+def python(source, **options):
+    return subprocess.run([sys.executable, "-c", source], capture_output=True, text=True, **options)
+
+
+def test_score():
+    expected = {"points": 13, "melds": [["9D", "7C", "JD"]], "loose": ["KS"]}
+    assert cli_json("score", "--wild", 7, "9♦,", "7c", "JD KS") == expected
+    assert "points: 13" in cli("score", "--wild", 7, "9D", "7C", "JD", "KS").stdout
+
+
+def test_odds():
+    assert "10.5" in cli("odds", "--deals", 1000).stdout.splitlines()[2]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("score --wild 3 9X", "unknown card '9X'"),
+        ("score --wild 3 --rules three-thirten 9H", "Did you mean 'three-thirteen'"),
+        ("tournament --agents gredy", "Did you mean 'greedy'"),
+        ("tournament --players 9", "from 2 to 8"),
+        ("tournament --deals 0", "deals should be greater"),
+        ("tournament --move-seconds nan", "move_seconds"),
+        ("tournament quik", "Did you mean 'quick'"),
+        ("tournament typo.toml", "Did you mean 'deals'"),
+        ("tournament --out typo.toml", "cannot use"),
+        ("compare greedy random --alpha 2", "alpha"),
+        ("train --out run --minutes 1 --steps 1", "not both"),
+        ("replay typo.toml", "line 1, column 1"),
+        ("play --against nobody.py:Bot", "cannot find"),
+    ],
+)
+def test_bad_input_exits_with_two_and_names_the_cause(tmp_path, arguments, message):
+    (tmp_path / "typo.toml").write_text("deal = 5")
+    assert message in cli(*arguments.split(), status=2, cwd=tmp_path).stderr
+
+
+def test_only_training_needs_torch(tmp_path):
+    without_torch = (
+        "import sys; sys.modules['torch'] = None; from fivecrowns_env.app.cli import main; "
+    )
+    agents = "'--agents', 'champion', '--agents', 'ppo', '--deals', '1', '--workers', '1'"
+    assert (
+        python(f"{without_torch} sys.argv = ['', 'tournament', {agents}]; main()").returncode == 0
+    )
+    refusal = python(
+        f"{without_torch} sys.argv = ['', 'train', '--out', 'run']; main()", cwd=tmp_path
+    )
+    assert refusal.returncode == 2 and "pip install" in refusal.stderr
+
+
+def test_another_process_plays_the_same_game_from_the_cache():
+    arguments = [
+        "tournament",
+        "--agents",
+        "mcts",
+        "--agents",
+        "random",
+        "--deals",
+        1,
+        "--workers",
+        1,
+        "--json",
+    ]
+    first = cli(*arguments)
+    second = cli(*arguments, env=os.environ | {"PYTHONHASHSEED": "1"})
+    assert "Compiling" not in second.stderr
+    assert first.stdout.split('"timing"')[0] == second.stdout.split('"timing"')[0]
+
+
+def test_it_compiles_without_a_writable_cache(tmp_path):
+    (tmp_path / "file").touch()
+    result = cli(
+        "score", "--wild", 3, "KS", env=os.environ | {"NUMBA_CACHE_DIR": f"{tmp_path}/file/cache"}
+    )
+    assert "Compiling" in result.stderr and "points: 13" in result.stdout
+
+
+@pytest.mark.parametrize("name", ["agents", "app", "configs", "eval", "train"])
+def test_the_short_package_names_refuse_to_load(name):
+    assert f"as fivecrowns_env.{name}" in python(f"import {name}", cwd=ROOT).stderr
+
+
+def test_replay_prints_a_checked_game():
+    game = fc.Game.load(SAMPLES / "game-v1.json")
+    output = cli("replay", SAMPLES / "game-v1.json").stdout
+    assert output.count(", from ") == len(game.actions) // 2
+    assert f"seat 3 {game.totals[3]}" in output
+
+
+def test_analysis_finds_a_blunder_and_its_cost(tmp_path):
+    game = play(dealt("7S 7H 7D", "JK 4S 9H", then="KD"), "take, discard KD, draw")
+    kept = list(game.view().hand)
+    kept.remove("4S")
+    loss = fc.score(kept, 3).points - fc.best_discard(game.view().hand, 3)[1].points
+    play(game, "discard 4S").save(tmp_path / "game.json")
+    output = cli("replay", tmp_path / "game.json", "--analyse").stdout
+    assert f"{loss}.0 +-0.0  round 1, action 4, seat 1: discard 4S. Better: discard JK." in output
+
+
+def test_a_whole_game_in_the_terminal(tmp_path):
+    (tmp_path / "short.toml").write_text("rounds = [3, 4]")
+    game, greedy = fc.Game(tmp_path / "short.toml", 2, seed=4), make_agent("greedy")
+    typed = ["nonsense", "", "hint"]
+    while not game.over:
+        action = greedy.act(game.view())
+        if game.player == 0:
+            typed.append({0: "d", 1: "T"}.get(action) or fc.action_name(action).split()[1].lower())
+        game.apply(action)
+    arguments = ["play", "--terminal", "--against", "greedy", "--rules", "short.toml", "--seed", 4]
+    output = cli(*arguments, "--save", "game.json", input="\n".join(typed), cwd=tmp_path).stdout
+    assert f"Totals: You {game.totals[0]}, greedy {game.totals[1]}" in output
+    assert "unknown action 'nonsense'" in output and "expected margin" in output
+    assert fc.Game.load(tmp_path / "game.json").actions == game.actions
+    assert "left the game" in cli(*arguments, input="", cwd=tmp_path).stdout
