@@ -14,7 +14,7 @@ _COMPILE_SECONDS = 600.0  # for one move, in all
 
 
 class HostedAgent(ProcessBot):
-    """`host` is the other end. Requests to it are pickled; its replies, being the bot's, are not."""
+    """`host` is the other end. Requests are pickled; replies, being the bot's, are not."""
 
     def __init__(self, spec: str, limits: Limits | None = None, folder: str | None = None) -> None:
         # -P: the user's folder must not shadow the libraries.

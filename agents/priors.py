@@ -9,6 +9,7 @@ import numpy as np
 from fivecrowns_env.agents._core import simulation
 from fivecrowns_env.agents._core.foresight import SIGNS, foresee
 from fivecrowns_env.agents.base import check_turn
+from fivecrowns_env.agents.expert import NO_NETWORKS
 from fivecrowns_env.agents.policy import WEIGHTS
 from fivecrowns_env.view import View
 
@@ -56,7 +57,14 @@ def foresight_terms(root: Root, seed: int) -> np.ndarray:
     actions, signs = root.actions[: root.candidates], np.zeros((root.candidates, len(SIGNS)))
     nearness = foresee(root.position, seed, actions, root.networks, root.style, signs)
     signs -= signs[0]
-    return np.column_stack([root.leads[: root.candidates], signs, signs * (nearness - 0.4)])
+    terms = [root.leads[: root.candidates], signs, signs * (nearness - 0.4)]
+    if len(root.networks):  # the expert errs differently, so its second opinion helps
+        expert = rate_root(root.view, NO_NETWORKS, root.style)
+        opinion = dict(
+            zip(expert.actions, np.maximum(expert.leads, -2 * _WORTH_A_LOOK), strict=True)
+        )
+        terms.append(np.array([opinion[action] - opinion[actions[0]] for action in actions]))
+    return np.column_stack(terms)
 
 
 @functools.cache

@@ -118,7 +118,7 @@ class MctsAgent:
     def _stages(
         self, root: Root, contenders: Callable[[], np.ndarray], budget: int, began: float
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Simulate the contenders on more and more deals, until none are left or the budget ends."""
+        """Simulate the contenders on ever more deals, until none are left or the budget ends."""
         threads, done = self._threads, 0
         trees = np.zeros((threads, min(_MOST_NODES, 1 << (2 * budget).bit_length())), NODE)
         while len(places := contenders()):
@@ -140,7 +140,7 @@ class MctsAgent:
 
 
 class ChampionAgent(MctsAgent):
-    """`champion`: the trained policy gives the priors and plays; its value cuts simulations short."""
+    """`champion`: the trained policy gives priors and plays; its value cuts simulations short."""
 
     _STYLE = MctsAgent._STYLE._replace(points_per_logit=0.25, trust=0.5)
     _SPREADS = 0.45, 0.28

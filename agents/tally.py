@@ -34,7 +34,7 @@ class Tally:
         return (self._prior / self._doubt + self._sums / noise) / precision, precision**-0.5
 
     def contenders(self, deviations: float) -> np.ndarray:
-        """The moves that may yet prove best, and the first as their yardstick; none if it is clear."""
+        """The moves that may yet prove best, with the first as yardstick; none once it is clear."""
         leads, errors = self.believed()
         hopeful = leads + deviations * errors > leads.max()
         if hopeful.sum() < 2:

@@ -48,7 +48,8 @@ def odds(
                 "wilds in pack": f"{row.wilds_in_pack} of {row.pack}",
                 "mean wilds": f"{row.mean_wilds:.2f}",
                 "any wild": f"{row.at_least_one_wild:.1%}",
-                "dealt complete": f"{'~' * (not row.dealt_complete_is_exact)}{row.dealt_complete:.2%}",
+                "dealt complete": "~" * (not row.dealt_complete_is_exact)
+                + f"{row.dealt_complete:.2%}",
                 "out by stock": f"~{row.out_after_drawing:.1%}",
                 "by either pile": f"~{row.out_from_either_pile:.1%}",
             }

@@ -134,7 +134,7 @@ def compare(
     startup_seconds: StartupSecondsOption = None,
     as_json: console.JsonOption = False,
 ) -> None:
-    """Find out whether the first agent is better than the second, and stop as soon as it is clear."""
+    """Find out if the first agent is better than the second, and stop once that is clear."""
     from fivecrowns_env.eval.comparison import play_comparison
     from fivecrowns_env.eval.settings import tournament_settings
 
@@ -183,5 +183,5 @@ def _print_comparison(result: dict[str, Any]) -> None:
     ):
         if count:
             print(
-                f"{name} had {count:,} faults, and random played on for it. First: {printable(cause)}"
+                f"{name} had {count:,} faults, after which random played. First: {printable(cause)}"
             )

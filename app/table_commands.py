@@ -82,9 +82,8 @@ def _print_game(game: Game, names: Sequence[str]) -> None:
             print(f"\n{text.round_title(view.round, view.wild, len(game.rules.rounds))}")
         if view.phase == "discard":
             hand = text.layout_text(text.hand_layout(view), view.wild)
-            print(
-                f"  {names[view.seat]}: {view.history[-1].kind} {view.drawn}, {action_name(action)}, from {hand}"
-            )
+            turn = f"{view.history[-1].kind} {view.drawn}, {action_name(action)}"
+            print(f"  {names[view.seat]}: {turn}, from {hand}")
         if len(after.round_results) > len(view.round_results):
             print(text.result_text(after.round_results[-1], names))
     print(
@@ -133,6 +132,7 @@ def replay(
         )
     for each in mistakes or []:
         print(
-            f"  {each.loss:5.1f} +-{each.uncertainty:.1f}  round {each.round + 1}, action {each.move + 1}, "
-            f"{names[each.seat]}: {action_name(each.played)}. Better: {action_name(each.better)}."
+            f"  {each.loss:5.1f} +-{each.uncertainty:.1f}  round {each.round + 1}, "
+            f"action {each.move + 1}, {names[each.seat]}: {action_name(each.played)}. "
+            f"Better: {action_name(each.better)}."
         )

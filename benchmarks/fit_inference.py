@@ -54,9 +54,7 @@ def fit(cases: np.ndarray) -> np.ndarray:
 
     weights = optimize.minimize(surprise, np.zeros(inference.CLUES), tol=1e-4).x
     kept = special.softmax(odds(weights)[:, 1:], axis=1)
-    print(
-        f"nats to pick the real hand: {surprise(0 * weights):.2f} by chance, {surprise(weights):.2f}"
-    )
+    print(f"nats to pick the truth: {surprise(0 * weights):.2f} by chance, {surprise(weights):.2f}")
     means = scores[:, 0].mean(), scores[:, 1:].mean(), (kept * scores[:, 1:]).sum(axis=1).mean()
     print("mean score: {:.1f} real, {:.1f} guessed, {:.1f} kept".format(*means))
     return weights

@@ -22,7 +22,7 @@ ROUNDS_A_STEP = 200  # of each size
 
 @numba.njit
 def margin(weights: tuple, rival: tuple, first_seed: int, packed: np.ndarray) -> float:
-    """The mean margin over single rounds: three in four against greedy, the rest against `rival`."""
+    """The mean margin over single rounds: 3 in 4 against greedy, the rest against `rival`."""
     table, rules, total = scratch(TABLE), packed[0], 0
     for index in range(ROUNDS_A_STEP):
         start_game(table, first_seed + index, rules)

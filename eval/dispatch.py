@@ -23,7 +23,7 @@ _HARNESS_SECONDS = {True: 2e-7, False: 3e-5}  # a move, in compiled code and out
 
 
 def check_entrants(settings: TournamentSettings) -> None:
-    """Refuse a bad spec before anything is written. A program or web bot fails later, as a fault."""
+    """Refuse a bad spec before anything is written. A program or web bot faults later."""
     for spec in dict.fromkeys(settings.specs()):
         agent = jobs.guarded_agent(spec, settings.limits(), os.getcwd())
         check_agent(agent, settings.rules)

@@ -1,5 +1,6 @@
 """Figures and names as tables show them."""
 
+import itertools
 from typing import Any
 
 
@@ -10,7 +11,7 @@ def printable(text: str) -> str:
 
 def figure(row: dict[str, Any], key: str, style: str = ".1f", scale: float = 1) -> str:
     """A value with its interval, such as `78.1 [76.0, 80.1]`."""
-    value, low, high = row[key], *row[f"{key}_ci"]
+    value, (low, high) = row[key], row[f"{key}_ci"]
     bounds = "?" if low is None else f"{low * scale:z{style}}, {high * scale:z{style}}"
     return f"{value * scale:z{style}} [{bounds}]"
 
@@ -52,7 +53,7 @@ def footnotes(results: dict[str, Any]) -> list[str]:
     ]
     notes += [
         f"~ {printable(upper['name'])} and {printable(lower['name'])} cannot be told apart."
-        for upper, lower in zip(agents, agents[1:], strict=False)
+        for upper, lower in itertools.pairwise(agents)
         if not upper["clear_of_next"]
     ]
     return [*notes, f"Rounds capped at max_turns: {results['capped_rounds']:,}."]
@@ -61,6 +62,7 @@ def footnotes(results: dict[str, Any]) -> list[str]:
 def fault_text(fault: dict[str, Any]) -> str:
     return (
         f"{fault['kind']}: {printable(fault['cause'])}. Game {fault['game']} (game seed "
-        f"{fault['game_seed']}), after {len(fault['actions'])} actions: round {fault['round'] + 1}, "
-        f"seat {fault['seat']} to {fault['phase']}, holding {' '.join(fault['hand'])}."
+        f"{fault['game_seed']}), after {len(fault['actions'])} actions: "
+        f"round {fault['round'] + 1}, seat {fault['seat']} to {fault['phase']}, "
+        f"holding {' '.join(fault['hand'])}."
     )

@@ -155,7 +155,7 @@ def _play_game(
             outcome["nanoseconds"][seat] += took
     ordinary = game.round_results[: len(rules.rounds)]
     outcome["scores"] = game.round_scores
-    outcome["went_out"] = [-1 if result.capped else result.went_out for result in ordinary]
+    outcome["went_out"] = [-1 if each.went_out is None else each.went_out for each in ordinary]
     outcome["winners"] = sum(1 << seat for seat in game.winners)
     outcome["capped"] = sum(result.capped for result in game.round_results)
     return game

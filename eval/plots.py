@@ -65,7 +65,8 @@ def rounds_plot(agents: Sequence[dict[str, Any]], key: str, label: str, scale: f
     agents = agents[:_MOST_LINES]
     with _styled():
         figure = Figure(figsize=(9, 3.4), layout="constrained")
-        axes, places, lines = figure.subplots(), np.arange(len(agents[0]["rounds"])), []
+        axes, places = figure.subplots(), np.arange(len(agents[0]["rounds"]))
+        lines: list[Any] = []
         for agent in agents:
             values, errors = _with_errors(agent["rounds"], key)
             lines.append(axes.errorbar(places, values * scale, errors * scale, fmt=".-", capsize=2))

@@ -42,9 +42,13 @@ def replay_page(
         pairs = zip(frame["seats"], previous, strict=True)
         frames.append(frame | {"seats": [None if new == old else new for new, old in pairs]})
         previous = frame["seats"]
-    marks = mistakes and [
+    marks = [
         each._asdict() | {"played": ACTION_NAMES[each.played], "better": ACTION_NAMES[each.better]}
-        for each in mistakes
+        for each in mistakes or []
     ]
-    data = {"sheet": score_sheet(game, names), "frames": frames, "mistakes": marks}
+    data = {
+        "sheet": score_sheet(game, names),
+        "frames": frames,
+        "mistakes": None if mistakes is None else marks,
+    }
     return render_page("replay.html", data=data, names=names)

@@ -68,7 +68,7 @@ def scene_of(view: View) -> dict[str, Any]:
 def round_end_scene(results: Sequence[RoundResult], history: Sequence[Event]) -> dict[str, Any]:
     """Every hand of the last of these rounds, face up."""
     result = results[-1]
-    seats = [
+    seats: list[dict[str, Any]] = [
         _seat(seat, history, layout)
         | {
             "known": [],

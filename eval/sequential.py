@@ -3,6 +3,7 @@
 import math
 
 MIN_DEALS = 20
+MIN_DEALS_FOR_NO_DIFFERENCE = 200  # a rare, large difference needs time to show itself
 # Near-twin agents differ on few deals, so early variances are far too low. One imagined deal with
 # this margin stands for those not yet seen.
 _UNSEEN_MARGIN = 50.0
@@ -41,6 +42,6 @@ class SequentialTest:
             )
             if evidence >= self._accept:
                 return side
-            if evidence <= self._reject:
+            if evidence <= self._reject and self.deals >= MIN_DEALS_FOR_NO_DIFFERENCE:
                 self._open_sides.remove(side)
         return None if self._open_sides else 0

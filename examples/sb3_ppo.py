@@ -5,6 +5,7 @@ python examples/sb3_ppo.py [STEPS]
 
 import sys
 
+import gymnasium
 from stable_baselines3 import PPO
 from stable_baselines3.common.env_util import make_vec_env
 
@@ -16,6 +17,14 @@ from fivecrowns_env.eval import run_tournament
 RULES = fc.Rules.preset("five-crowns", rounds=[3], max_turns=10)
 
 
+class PenaliseIllegal(gymnasium.Wrapper):
+    """Plain PPO ignores masks, so it has to learn what is legal before it can learn to play."""
+
+    def step(self, action: int) -> tuple:
+        observation, reward, terminated, truncated, info = super().step(action)
+        return observation, reward - info["illegal_action"], terminated, truncated, info
+
+
 class Saved(SB3Agent):
     """The adapter masks the model's actions. Load only a .zip that you trust: it can run code."""
 
@@ -24,27 +33,21 @@ class Saved(SB3Agent):
 
 
 def main(steps: int) -> None:
-    env = make_vec_env("FiveCrowns-v0", 8, seed=0, env_kwargs={"rules": RULES, "render_mode": None})
-    model = PPO(
-        "MlpPolicy",
-        env,
-        n_steps=256,
-        batch_size=256,
-        n_epochs=4,
-        learning_rate=1e-3,
-        seed=0,
-        device="cpu",
-    )
+    options = {"rules": RULES, "encoding": "raw-v1", "reward": "points", "render_mode": None}
+    env = make_vec_env("FiveCrowns-v0", 16, 0, wrapper_class=PenaliseIllegal, env_kwargs=options)
+    tuning = {"n_steps": 256, "batch_size": 512, "n_epochs": 4, "gamma": 0.9, "gae_lambda": 0.7}
+    linear = {"net_arch": {"pi": [], "vf": [64]}}
+    model = PPO("MlpPolicy", env, 0.02, policy_kwargs=linear, seed=0, device="cpu", **tuning)
     model.save("untrained.zip")
     model.learn(steps).save("trained.zip")
     agents = [
         {"name": n, "spec": f"{__file__}:Saved:path={n}.zip"} for n in ("trained", "untrained")
     ]
-    results = run_tournament(agents=agents, rules=RULES, deals=300, workers=1, startup_seconds=120)
+    results = run_tournament(agents=agents, rules=RULES, deals=500, workers=1, startup_seconds=120)
     for agent in results["agents"]:
         low, high = agent["margin_ci"]
         print(f"{agent['name']}: margin {agent['margin']:.1f} [{low:.1f}, {high:.1f}]")
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 60_000)
+    main(int(sys.argv[1]) if len(sys.argv) > 1 else 150_000)

@@ -23,8 +23,9 @@ def brief(value: object) -> str:
 def unknown(kind: str, name: object, choices: Iterable[str]) -> str:
     """The message for a wrong name, with the nearest right one."""
     names = list(choices)
-    nearest = difflib.get_close_matches(str(name)[:100].lower(), names, n=1, cutoff=0.5)
-    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    folded = {choice.lower(): choice for choice in names}
+    nearest = difflib.get_close_matches(str(name)[:100].lower(), folded, n=1, cutoff=0.5)
+    hint = f" Did you mean {folded[nearest[0]]!r}?" if nearest else ""
     listing = f"Choose from: {', '.join(names)}." if names else "There are none."
     return f"unknown {kind} {brief(name)}.{hint} {listing}"
 

@@ -33,9 +33,10 @@ def round_title(round_index: int, wild: int, rounds: int) -> str:
 def view_text(view: View, names: Sequence[str] | None = None) -> str:
     names = names or seat_names(view.players)
     wild, layout = view.wild, hand_layout(view)
+    top = cards_text(view.discards[-1:], wild) or "none"
     lines = [
         round_title(view.round, wild, len(view.rules.rounds)),
-        f"Stock: {view.stock_size} cards. Top discard: {cards_text(view.discards[-1:], wild) or '-'}",
+        f"Stock: {view.stock_size} cards. Top discard: {top}",
     ]
     for seat, name in enumerate(names):
         notes = [f"total {view.totals[seat]}"]

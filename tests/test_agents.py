@@ -152,7 +152,8 @@ def test_bad_specs_name_the_cause(spec, message):
 
 
 def test_a_users_class_gets_its_options_and_seed(tmp_path):
-    source = "class Bot:\n def __init__(s, n): s.n = n\n def reset(s, seed): s.n += seed\n def act(s, view): return s.n"
+    source = "class Bot:\n def __init__(s, n): s.n = n\n"
+    source += " def reset(s, seed): s.n += seed\n def act(s, view): return s.n"
     (tmp_path / "agents.py").write_text(source)
     assert make_agent(f"{tmp_path}/agents.py:Bot:n=2", seed=5).act(None) == 7
 

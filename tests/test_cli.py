@@ -47,16 +47,13 @@ def test_bad_input_exits_with_two_and_names_the_cause(tmp_path, arguments, messa
 
 
 def test_only_training_needs_torch(tmp_path):
-    without_torch = (
-        "import sys; sys.modules['torch'] = None; from fivecrowns_env.app.cli import main; "
-    )
-    agents = "'--agents', 'champion', '--agents', 'ppo', '--deals', '1', '--workers', '1'"
+    (tmp_path / "torch.py").write_text("raise SystemExit('torch was imported')")
+    agents = ["--agents", "champion", "--agents", "ppo", "--deals", 1, "--workers", 1]
     assert (
-        python(f"{without_torch} sys.argv = ['', 'tournament', {agents}]; main()").returncode == 0
+        "ppo" in cli("tournament", *agents, env=os.environ | {"PYTHONPATH": str(tmp_path)}).stdout
     )
-    refusal = python(
-        f"{without_torch} sys.argv = ['', 'train', '--out', 'run']; main()", cwd=tmp_path
-    )
+    source = "import sys; sys.modules['torch'] = None; sys.argv += ['train', '--out', 'run']"
+    refusal = python(f"{source}; import fivecrowns_env.__main__", cwd=tmp_path)
     assert refusal.returncode == 2 and "pip install" in refusal.stderr
 
 

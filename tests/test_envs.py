@@ -115,13 +115,13 @@ def test_record_video(tmp_path):
     from moviepy import VideoFileClip
 
     env = gymnasium.make("ThreeThirteen-v0", rules=SHORT, render_mode="rgb_array")
-    env = gymnasium.wrappers.RecordVideo(env, str(tmp_path), episode_trigger=lambda _: True)
+    env = gymnasium.wrappers.RecordVideo(env, f"{tmp_path}/new", episode_trigger=lambda _: True)
     env.reset(seed=0)
     frame = env.unwrapped.render()
     while not env.step(0)[2]:
         pass
     env.close()
-    with VideoFileClip(next(tmp_path.glob("*.mp4"))) as clip:
+    with VideoFileClip(next(tmp_path.rglob("*.mp4"))) as clip:
         assert np.abs(clip.get_frame(0).astype(int) - frame).mean() < 8
 
 

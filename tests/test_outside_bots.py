@@ -89,7 +89,8 @@ def test_starting_and_compiling_are_off_the_clock(tmp_path):
     )
     with open(tmp_path / "bot.py", "a") as file:
         file.write(
-            "import numba.extending\ndef slow(): pass\n@numba.extending.overload(slow)\ndef _():\n time.sleep(3)\n return lambda: 1"
+            "import numba.extending\ndef slow(): pass\n"
+            "@numba.extending.overload(slow)\ndef _():\n time.sleep(3)\n return lambda: 1"
         )
     assert enter(spec)["faults"] == 0
 

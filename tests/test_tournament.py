@@ -30,6 +30,11 @@ def stored_deals(folder):
         return 0
 
 
+def hear_ctrl_c():
+    """A test run in the background passes on a deaf ear."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 def is_alive(process):
     try:
         return process.status() != psutil.STATUS_ZOMBIE
@@ -103,7 +108,8 @@ def test_an_unbeaten_agent_has_a_finite_uncertain_rating():
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
 def test_an_interrupted_run_carries_on_to_the_same_results(tmp_path, unbroken, stop):
     arguments = [*LONG_RUN, "--workers", "2", "--out", str(tmp_path)]
-    with subprocess.Popen([*COMMAND, *arguments], stderr=subprocess.PIPE, text=True) as run:
+    options = {"stderr": subprocess.PIPE, "text": True, "preexec_fn": hear_ctrl_c}
+    with subprocess.Popen([*COMMAND, *arguments], **options) as run:
         wait_until(lambda: stored_deals(tmp_path))
         family = psutil.Process(run.pid).children(recursive=True)
         run.send_signal(stop)

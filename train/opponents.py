@@ -46,7 +46,7 @@ class Opponents:
             }
             for slot, players, spec, each in mixes
         ]
-        np.random.default_rng(0).shuffle(variants)  # type: ignore[arg-type]  # few tables get a mix too
+        np.random.default_rng(0).shuffle(variants)  # so that few tables get a mix too
         self._tables: SeatTables | None = None
         if compiled:
             options = [seat_options(**variant) for variant in variants]  # type: ignore[arg-type]

@@ -61,7 +61,7 @@ _BY_DRAW = record(value=("f8", CARDS), mean=("f8", CARDS), thrown=("i8", MAX_HAN
 
 @compiled
 def _gain_by_choice(table: Table, drawable: Array, worth: Array, usual: float, sign: int) -> float:
-    """The mean gain from taking an offered card when it beats a blind draw. High cards come most."""
+    """The mean gain from taking an offer that beats a blind draw. High cards come most often."""
     gain = offers = 0.0
     for card in range(CARDS):
         if drawable[card] and not is_wild(card, table.wild):

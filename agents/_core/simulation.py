@@ -1,6 +1,6 @@
 """One simulation: down the tree, then on to the end of the round.
 
-Moves differ by tenths of a point and rounds by tens, so the noise is cut three ways. Every root move
+Moves differ by tenths of a point and rounds by tens, so noise is cut three ways. Every root move
 is tried on the same deal. Each turn has its own card of the stock, so that a take does not shift
 everyone's later draws. And the luck of each draw, whose mean is zero, is taken out of the result.
 """

@@ -1,0 +1,63 @@
+"""How often intervals cover the truth, how often `compare` errs, and what shared deals save."""
+
+from collections import Counter
+
+import numpy as np
+
+from fivecrowns_env import Rules
+from fivecrowns_env.agents import make_agent
+from fivecrowns_env.eval import compare, run_tournament
+from fivecrowns_env.eval.compiled_match import play_compiled
+from fivecrowns_env.eval.outcomes import margins, win_shares
+from fivecrowns_env.eval.sequential import SequentialTest
+
+RUNS = 500
+SHORT = Rules.preset("three-thirteen", rounds=[3, 4, 5], max_turns=5)
+
+
+def coverage(players: int, deals: int) -> dict[str, float]:
+    """Copies of `random` are equal but play differently, so the true figures are known."""
+    covered = Counter()
+    for seed in range(RUNS):
+        settings = {"players": players, "deals": deals, "seed": seed, "workers": 1}
+        agents = run_tournament(agents=["random"], rules=SHORT, **settings)["agents"]
+        row = next(agent for agent in agents if agent["name"] == "random")
+        for key, truth in (("win_rate", 1 / players), ("margin", 0), ("rating", 0)):
+            covered[key] += row[f"{key}_ci"][0] <= truth <= row[f"{key}_ci"][1]
+    return {key: count / RUNS for key, count in covered.items()}
+
+
+def first_agents_games(specs: list[str], deals: int) -> tuple[np.ndarray, np.ndarray]:
+    """Its margins and wins, by deal and rotation."""
+    agents = [make_agent(spec) for spec in specs]
+    outcomes, _ = play_compiled(agents, range(len(specs)), Rules(), 1, range(deals))
+    mine = outcomes["entrant"] == 0
+    return margins(outcomes)[mine].reshape(deals, -1), win_shares(outcomes)[mine].reshape(deals, -1)
+
+
+def sequential_errors(by_deal: np.ndarray, truth: float) -> str:
+    """Run the default test on real deals' margins, resampled and shifted to a known mean."""
+    random, wrong, lengths = np.random.default_rng(0), 0, []
+    for _ in range(2 * RUNS):
+        test, draws = SequentialTest(3, 0.05, 0.05), random.choice(by_deal - by_deal.mean(), 20_000)
+        wrong += next(
+            v for v in map(test.add, (draws + truth).tolist()) if v is not None
+        ) != np.sign(truth)
+        lengths.append(test.deals)
+    return f"true margin {truth}: wrong in {wrong / len(lengths):.1%}, after {np.mean(lengths):.0f} deals"
+
+
+if __name__ == "__main__":
+    for players, deals in ((2, 100), (4, 100), (7, 50)):
+        print(f"coverage, {players} players, {deals} deals:", coverage(players, deals), flush=True)
+    runs = (compare("random", "random", rules=SHORT, seed=seed, workers=1) for seed in range(RUNS))
+    print("compare, between equal agents:", Counter(run["verdict"] for run in runs), flush=True)
+    for specs in (["expert", "greedy"], ["expert", "ppo"], ["expert", "expert:counting=false"]):
+        games = first_agents_games(specs, 2000)
+        factors = [each.var() / len(specs) / each.mean(axis=1).var() for each in games]
+        print(
+            *specs,
+            "- unshared deals need {:.1f}x the games for margin, {:.1f}x for wins".format(*factors),
+        )
+        for truth in (0, 3):
+            print("  ", sequential_errors(games[0].mean(axis=1), truth), flush=True)
