@@ -16,6 +16,7 @@ from fivecrowns_env.view import View
 FORESIGHT_FILE = WEIGHTS / "foresight.json"
 _MOST_CANDIDATES = 3
 _WORTH_A_LOOK = 2.0  # points behind the favourite
+_OWN_HAND = [SIGNS.index(name) for name in ("mean", "out", "mean_sooner", "out_sooner")]
 
 
 class Root(NamedTuple):
@@ -64,6 +65,8 @@ def foresight_terms(root: Root, seed: int) -> np.ndarray:
             zip(expert.actions, np.maximum(expert.leads, -2 * _WORTH_A_LOOK), strict=True)
         )
         terms.append(np.array([opinion[action] - opinion[actions[0]] for action in actions]))
+        # Rounds of 3, 6, 9 and 12 cards end soonest, which the policy's inputs barely show.
+        terms.append(signs[:, _OWN_HAND] * ((root.view.wild % 3 == 0) - 1 / 3))
     return np.column_stack(terms)
 
 

@@ -59,7 +59,7 @@ function lastMove({ picked, threw }, wild) {
   if (!picked) return box("move", "No move yet");
   return box(
     "move",
-    picked.card ? ["took", card(picked.card, wild)] : "drew",
+    picked.card ? ["took", card(picked.card, wild)] : threw ? "drew, " : "drew",
     threw && [threw.kind === "declare" ? "declared" : "threw", card(threw.card, wild)],
   );
 }
