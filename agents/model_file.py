@@ -40,7 +40,9 @@ def write_tensors(
         partial.write_bytes(safetensors.numpy.save(arrays, header | {"sha256": _checksum(arrays)}))
 
 
-def read_tensors(path: PathLike, kind: str) -> tuple[dict[str, np.ndarray], dict[str, str]]:
+def read_tensors(
+    path: PathLike, kind: str, version: str
+) -> tuple[dict[str, np.ndarray], dict[str, str]]:
     """Read a file of this format and version whose checksum holds. No code in it is run."""
     content = read_bytes(path, MAX_MODEL_BYTES)
     try:
@@ -51,10 +53,10 @@ def read_tensors(path: PathLike, kind: str) -> tuple[dict[str, np.ndarray], dict
     header = json.loads(content[8 : 8 + header_size]).get("__metadata__") or {}
     if header.get("format") != kind:
         raise FileError(f"{path} is not a {kind} file: its format is {brief(header.get('format'))}")
-    if header.get("version") != VERSION:
+    if header.get("version") != version:
         raise FileError(
             f"{path} has format version {brief(header.get('version'))}; this release reads "
-            f"version {VERSION}. Upgrade fivecrowns-env."
+            f"version {version}. Upgrade fivecrowns-env."
         )
     if header.get("sha256") != _checksum(tensors):
         raise FileError(f"{path} is damaged: its weights do not match their checksum")
@@ -85,7 +87,7 @@ def write_model(path: PathLike, model: Model) -> None:
 
 
 def read_model(path: PathLike) -> Model:
-    tensors, header = read_tensors(path, FORMAT)
+    tensors, header = read_tensors(path, FORMAT, VERSION)
     if header.get("encoding") != ENCODING:
         found = brief(header.get("encoding"))
         raise FileError(f"{path} is for the encoding {found}; policies here play {ENCODING!r}")

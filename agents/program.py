@@ -15,8 +15,10 @@ from fivecrowns_env.errors import AgentError, FiveCrownsError
 from fivecrowns_env.view import View
 
 PROTOCOL_VERSION = 1
-_VIEW_FIELDS = ("players", "seat", "round", "wild", "phase", "hand", "drawn", "discards", "known")
-_VIEW_FIELDS += ("restocked", "stock_size", "totals", "went_out")  # type: ignore[assignment]
+_VIEW_FIELDS = (
+    *("players", "seat", "round", "wild", "phase", "hand", "drawn", "discards", "known"),
+    *("restocked", "stock_size", "totals", "went_out"),
+)
 
 
 def view_fields(view: View) -> dict[str, Any]:

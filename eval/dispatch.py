@@ -111,5 +111,6 @@ def _keep_busy(workers: Workers, planner: _Planner) -> Generator[Played, None, N
                     raise FiveCrownsError(f"workers keep dying while {', '.join(job.specs)} play")
                 running[workers.submit(job)] = job, losses + 1
                 continue
-            planner.learn_speed(future.result(), workers.job_seconds)
-            yield future.result()
+            played = workers.result(future)
+            planner.learn_speed(played, workers.job_seconds)
+            yield played

@@ -36,6 +36,9 @@ class Workers:
         future.set_result(jobs.play_job(job))
         return future
 
+    def result(self, future: Future[Played]) -> Played:
+        return future.result()
+
     def close(self) -> None:
         """Stop at once, whatever is running."""
 
@@ -124,6 +127,14 @@ class ClusterWorkers(Workers):
 
     def submit(self, job: jobs.Job) -> Future[Played]:
         return self._executor.submit(jobs.play_job_and_release, job)
+
+    def result(self, future: Future[Played]) -> Played:
+        if (error := future.exception()) is not None:
+            raise FiveCrownsError(
+                f"a job failed on the cluster: {type(error).__name__}: {error}. "
+                "Every machine needs this release of fivecrowns-env, and the agents' files."
+            )
+        return future.result()
 
     def close(self) -> None:
         self._client.close()

@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import re
 import tomllib
 import uuid
 from collections.abc import Iterator
@@ -9,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from fivecrowns_env._checks import brief
 from fivecrowns_env.errors import FileError
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -40,11 +42,16 @@ def read_text(path: PathLike, limit: int) -> str:
 
 def read_toml(path: PathLike) -> dict[str, Any]:
     text = read_text(path, MAX_CONFIG_BYTES)
+    if not text.strip():
+        raise FileError(f"{path} is empty")
     try:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        hint = " Put Windows paths in 'single quotes'." if "\\" in text else ""
-        raise FileError(f"{path} is not valid TOML: {error}.{hint}") from None
+        place = re.search(r"at line (\d+)", str(error))
+        line = text.split("\n")[int(place[1]) - 1] if place else ""
+        shown = f" The line is {brief(line)}." if line else ""
+        hint = " Put Windows paths in 'single quotes'." if "\\" in line else ""
+        raise FileError(f"{path} is not valid TOML: {error}.{shown}{hint}") from None
 
 
 @contextmanager

@@ -61,8 +61,10 @@ def test_a_file_saved_on_windows_reads_the_same(tmp_path, encoding, newline):
         (b"decks = ", "not valid TOML"),
         (codecs.BOM_UTF8 + b"\n\xff", "line 2"),
         (b"version = 2", "version 2"),
+        (b"", "is empty"),
+        ("decks =\xa01".encode(), r"The line is .*\\xa0"),
     ],
-    ids=range(4),
+    ids=range(6),
 )
 def test_bad_files_name_the_cause(tmp_path, content, message):
     (tmp_path / "house.toml").write_bytes(content)

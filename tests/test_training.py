@@ -73,7 +73,7 @@ def test_a_killed_run_carries_on(tmp_path):
     checkpoint = tmp_path / "checkpoint.safetensors"
 
     def progress():
-        return json.loads(read_tensors(checkpoint, "fivecrowns-checkpoint")[1]["progress"])
+        return json.loads(read_tensors(checkpoint, "fivecrowns-checkpoint", "1")[1]["progress"])
 
     with subprocess.Popen([*COMMAND, *arguments]) as run:
         wait_until(checkpoint.exists)
@@ -120,7 +120,7 @@ def test_other_tables_train_reproducibly(tmp_path, flags):
 
 def test_a_damaged_or_mismatched_model_is_refused(tmp_path):
     path, content = tmp_path / "model.safetensors", MODEL.read_bytes()
-    tensors, header = read_tensors(MODEL, "fivecrowns-policy")
+    tensors, header = read_tensors(MODEL, "fivecrowns-policy", "1")
     spoilers = {
         "damaged": lambda: path.write_bytes(content[:-9]),
         "checksum": lambda: path.write_bytes(content[:-9] + b"123456789"),

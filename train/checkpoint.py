@@ -29,7 +29,7 @@ def save_checkpoint(path: Path, policy: CardPolicy, pool: np.ndarray, progress: 
 
 def load_checkpoint(path: Path, policy: CardPolicy, pool: np.ndarray) -> Progress:
     """Restore the policy, its optimiser and the pool in place."""
-    tensors, header = read_tensors(path, FORMAT)
+    tensors, header = read_tensors(path, FORMAT, VERSION)
     layers = policy.mlp_extractor.layers
     try:
         for name in TENSOR_NAMES:

@@ -7,6 +7,7 @@ from pathlib import Path
 import torch
 from joblib import cpu_count
 from sb3_contrib import MaskablePPO
+from stable_baselines3.common.callbacks import ConvertCallback
 from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
 from stable_baselines3.common.utils import set_random_seed
 
@@ -53,6 +54,8 @@ class TrainingRun:
         assert isinstance(self._model.policy, CardPolicy)
         self._policy = self._model.policy
         self._progress = Progress()
+        # Otherwise each `learn` makes its own, in a cycle that keeps a rollout's arrays alive.
+        self._callback = ConvertCallback(None)
 
     def run(self, report: Callable[[Progress, float], None]) -> Progress:
         """Start or carry on, calling `report` with the share done after each update."""
@@ -92,7 +95,7 @@ class TrainingRun:
     def _learn(self, report: Callable[[Progress, float], None]) -> None:
         settings, progress = self._settings, self._progress
         # Both of these compile, which is off the clock.
-        self._model.learn(0, reset_num_timesteps=False)
+        self._model.learn(0, self._callback, reset_num_timesteps=False)
         if not progress.curve:
             self._evaluate()
         saved = time.monotonic()
@@ -117,7 +120,9 @@ class TrainingRun:
         left = 1 - share_done
         model.lr_schedule = lambda _: settings.learning_rate * max(left, _FINAL_RATE)
         model.ent_coef = settings.entropy * left
-        model.learn(settings.tables * settings.rollout_steps, reset_num_timesteps=False)
+        model.learn(
+            settings.tables * settings.rollout_steps, self._callback, reset_num_timesteps=False
+        )
         progress.steps, progress.updates = model.num_timesteps, progress.updates + 1
         snapshots, since = divmod(progress.updates, settings.snapshot_updates)
         if since == 0:
