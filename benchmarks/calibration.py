@@ -44,7 +44,7 @@ def sequential_errors(by_deal: np.ndarray, truth: float) -> str:
             v for v in map(test.add, (draws + truth).tolist()) if v is not None
         ) != np.sign(truth)
         lengths.append(test.deals)
-    return f"true margin {truth}: wrong in {wrong / len(lengths):.1%}, after {np.mean(lengths):.0f} deals"
+    return f"margin {truth}: {wrong / len(lengths):.1%} wrong, after {np.mean(lengths):.0f} deals"
 
 
 if __name__ == "__main__":

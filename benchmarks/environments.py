@@ -72,7 +72,7 @@ if __name__ == "__main__":
     }
     for name, steps in rows.items():
         print(
-            f"{name:46}{steps:12,.0f}/s {steps / spiel:7.1f}x OpenSpiel {steps / rlcard:7.1f}x RLCard"
+            f"{name}: {steps:,.0f}/s, {steps / spiel:.1f}x OpenSpiel, {steps / rlcard:.1f}x RLCard"
         )
     for encoding in ("raw-v1", "features-v1"):
         print(f"{encoding}: {bytes_a_table(encoding):,.0f} bytes a table, with one step's arrays")

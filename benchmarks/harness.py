@@ -31,7 +31,7 @@ def bare_games(first_seed: int, games: int, packed: np.ndarray) -> int:
 
 
 def tournament(games: int, workers: int) -> tuple[float, float]:
-    """Moves a second and the largest process's MB, for the whole command with records and report."""
+    """Moves a second and the largest process's MB, for the whole command with --out."""
     with tempfile.TemporaryDirectory() as folder:
         flags = f"--agents greedy --deals {games // 2} --workers {workers} --json --out".split()
         command = [sys.executable, "-m", "fivecrowns_env", "tournament", *flags, folder]

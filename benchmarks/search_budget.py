@@ -1,6 +1,6 @@
 """Plot strength against search budget, and give simulations a second beside OpenSpiel's ISMCTS.
 
-Whole games are too noisy to separate budgets: a half-point gap needs 10,000 deals. So each close call
+Whole games are too noisy to separate budgets: half a point needs 10,000 deals. So each close call
 of some games is put to the search at each budget. Its choice is then valued by play-outs that the
 search never saw, and the gains over the base player's own choice are summed for a game.
 

@@ -1,4 +1,4 @@
-"""The one public setting for this game: a single round, moving first against three greedy players."""
+"""The one public setting for this game: one round, moving first against three greedy players."""
 
 import numpy as np
 

@@ -42,9 +42,7 @@ def microseconds(wild: int, rules: fc.Rules) -> list[float]:
 
 
 if __name__ == "__main__":
-    print("cards  score  best discard  fc.score  plain scorer (all in microseconds)  ratio")
+    print("cards; microseconds for score, best discard, fc.score, plain scorer; ratio")
     for cards in range(3, 14):
         score, discard, public, plain = microseconds(cards, fc.Rules())
-        print(
-            f"{cards:5} {score:6.2f} {discard:13.2f} {public:9.0f} {plain:13.0f} {plain / score:27,.0f}"
-        )
+        print(f"{cards} {score:.2f} {discard:.2f} {public:.0f} {plain:.0f} {plain / score:,.0f}")
