@@ -29,6 +29,7 @@ class Root(NamedTuple):
     actions: np.ndarray
     leads: np.ndarray  # points ahead of the first, so 0 or less
     candidates: int  # how many are worth a search; 1 if the best move is plain
+    goes_out: bool  # then there is nothing to foresee
 
     @property
     def position(self) -> tuple[np.ndarray, ...]:
@@ -49,8 +50,11 @@ def rate_root(view: View, networks: np.ndarray, style: simulation.Style) -> Root
     logits = choices["logit"][: choices["count"]].astype(np.float64)
     order = np.argsort(-logits, kind="stable")
     leads = logits[order] - logits[order[0]]
-    candidates = 1 if settled else min(_MOST_CANDIDATES, int((leads > -_WORTH_A_LOOK).sum()))
-    return Root(view, networks, style, mind, choices["action"][order], leads, candidates)
+    # Which card to go out with is still worth a search: the others may take it on their last turn.
+    parting = settled and view.went_out is None and view.rules.last_turn and view.phase == "discard"
+    close = min(_MOST_CANDIDATES, int((leads > -_WORTH_A_LOOK).sum()))
+    candidates = 1 if settled and not parting else close
+    return Root(view, networks, style, mind, choices["action"][order], leads, candidates, parting)
 
 
 def foresight_terms(root: Root, seed: int) -> np.ndarray:

@@ -80,8 +80,9 @@ class MctsAgent:
         began, root = time.perf_counter(), self._root(view)
         if root.candidates == 1:
             return int(root.actions[0])
-        budget = self._simulations - _FORESIGHT_COST * self._foresight
-        if self._foresight:
+        foresight = self._foresight and not root.goes_out
+        budget = self._simulations - _FORESIGHT_COST * foresight
+        if foresight:
             tally = Tally(foreseen_leads(root, self._next_seed()), self._SPREADS[1])
         else:
             tally = Tally(root.leads[: root.candidates] * _PRIOR_SLOPE, self._SPREADS[0])

@@ -11,7 +11,7 @@ from fivecrowns_env.eval.compiled_match import play_compiled
 from fivecrowns_env.eval.outcomes import margins, win_shares
 from fivecrowns_env.eval.sequential import SequentialTest
 
-RUNS = 500
+RUNS = 400
 SHORT = Rules.preset("three-thirteen", rounds=[3, 4, 5], max_turns=5)
 
 

@@ -60,7 +60,7 @@ def collect(spec: str, preset: str, games: int) -> dict[str, list[np.ndarray]]:
         game = fc.Game(preset, 2, FIRST_SEED + number)
         while not game.over:
             root, seed = agent._root(game.view()), number * 10_000 + len(game.actions)
-            if root.candidates > 1:
+            if root.candidates > 1 and not root.goes_out:
                 leads = true_leads(game, root, root.actions[: root.candidates], seed, PLAYOUTS)
                 rows[root.case].append(np.column_stack([priors.foresight_terms(root, seed), leads]))
             game.apply(int(root.actions[0]))

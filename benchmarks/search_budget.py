@@ -19,8 +19,8 @@ from fivecrowns_env.agents import make_agent, priors
 from fivecrowns_env.agents._core.simulation import simulate_deals
 from fivecrowns_env.agents._core.tree import NODE
 
-BUDGETS = (1, 32, 128, 512, 2048)
-GAMES, JUDGING_DEALS, FIRST_SEED = 14, 150, 3 * 10**9
+BUDGETS = (1, 32, 128, 1024)
+GAMES, JUDGING_DEALS, FIRST_SEED = 12, 150, 3 * 10**9
 BASES = {"mcts": "expert", "champion": "ppo"}
 
 
@@ -63,7 +63,7 @@ if __name__ == "__main__":
     for name, base in BASES.items():
         print(f"{name}: {simulations_a_second(name):,.0f} simulations/s, from a ten-card deal")
         gains, seconds = measure(name)
-        means, errors = gains.mean(axis=0), 2.05 * gains.std(axis=0, ddof=1) / len(gains) ** 0.5
+        means, errors = gains.mean(axis=0), 2.07 * gains.std(axis=0, ddof=1) / len(gains) ** 0.5
         for row in zip(BUDGETS, means, errors, seconds * 1000, strict=True):
             print(
                 "  {:5} simulations: {:+.2f} +-{:.2f} points a game, {:.1f} ms a move".format(*row)

@@ -1,6 +1,6 @@
 """Run `fivecrowns train` with the given arguments, and print its memory by tenths of the run.
 
-python benchmarks/training_memory.py ppo-five-crowns --out runs/long
+python benchmarks/training_memory.py ppo-five-crowns-base --out runs/long
 """
 
 import subprocess

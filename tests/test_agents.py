@@ -73,6 +73,10 @@ class TestGoodHabits:
             game.apply(agent.act(game.view()))
         assert game.view().went_out == 0
 
+    def test_goes_out_without_handing_over_a_wild(self, spec):
+        game = play(dealt("9H 9S JK", "5S 8H QD", then="9C"), "take")
+        assert fc.action_name(make_agent(spec).act(game.view())).startswith("discard 9")
+
     def test_keeps_a_wild_until_the_last_turn(self, spec):
         early = play(dealt("JK 4S 9H", "5S 8H QD", then="KD"), "take")
         assert fc.action_name(make_agent(spec).act(early.view())) != "discard JK"

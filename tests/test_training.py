@@ -57,7 +57,7 @@ def test_the_compiled_network_agrees_with_torch(tmp_path, declare):
         view = game.view()
         assert compiled.act(view) == adapted.act(view)
         value = model.policy.predict_values(torch.tensor(fc.observe(view))[None]).item()
-        assert state_value(compiled.network[0], fc.observe(view)[448:]) == pytest.approx(
+        assert state_value(compiled.network[0], view.wild, fc.observe(view)[448:]) == pytest.approx(
             value, abs=1e-3
         )
 
@@ -116,6 +116,12 @@ def test_other_tables_train_reproducibly(tmp_path, flags):
         read_model(tmp_path / "a" / MODEL.name).network
         == read_model(tmp_path / "b" / MODEL.name).network
     )
+
+
+def test_a_run_can_start_from_a_model(tmp_path):
+    train(tmp_path, start_from=str(MODEL), learning_rate=1e-9, seed=3)
+    before, after = read_model(MODEL).network, read_model(tmp_path / MODEL.name).network
+    assert all(np.allclose(before[name], after[name], atol=1e-6) for name in before.dtype.names)
 
 
 def test_a_damaged_or_mismatched_model_is_refused(tmp_path):

@@ -9,7 +9,7 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from torch import nn
 
 from fivecrowns_env._core import features
-from fivecrowns_env._core.raw import RAW_SIZE
+from fivecrowns_env._core.raw import RAW_SIZE, TURN_AT, WILD_AT
 from fivecrowns_env._core.state import CARDS, DISCARD, MAX_HAND
 from fivecrowns_env._files import PathLike
 from fivecrowns_env.agents._core import network
@@ -46,7 +46,8 @@ class CardNetwork(nn.Module):
         table, place = all_rows[:, :, features.PRESENT].nonzero(as_tuple=True)
         rows = all_rows[table, place]
         wide = layers["row"](rows[:, : network.ROW_INPUTS])
-        wide = wide.add_(layers["summary"](summary).index_select(0, table)).relu_()
+        shared = layers["summary"](summary) + layers["deal"](observations[:, WILD_AT:TURN_AT])
+        wide = wide.add_(shared.index_select(0, table)).relu_()
         discard, take, draw = layers["heads"](layers["hidden"](wide).relu_()).unbind(1)
 
         offered = rows[:, features.OFFERED] > 0
@@ -68,7 +69,8 @@ class CardNetwork(nn.Module):
         tables = torch.arange(len(rows), device=rows.device)
         best_row = rows[tables, best, : network.ROW_INPUTS]
         offered_row = rows[tables, offered_place, : network.ROW_INPUTS] * any_offered[:, None]
-        hidden = layers["value_in"](torch.cat([summary, best_row, offered_row], dim=1)).relu_()
+        hidden = layers["value_in"](torch.cat([summary, best_row, offered_row], dim=1))
+        hidden = hidden.add_(layers["value_deal"](observations[:, WILD_AT:TURN_AT])).relu_()
         return layers["value_out"](layers["value_hidden"](hidden).relu_())
 
     def export(self) -> np.ndarray:
@@ -79,6 +81,13 @@ class CardNetwork(nn.Module):
             array = values.detach().cpu().numpy()
             tensors[f"{layer}_{part}"] = array if layer in network.OUTPUT_LAYERS else array.T
         return network_from(tensors)
+
+    def adopt(self, weights: np.ndarray) -> None:
+        """The reverse of `export`."""
+        for name, values in self.layers.named_parameters():
+            layer, part = name.split(".")
+            array = weights[f"{layer}_{part}"][0]
+            values.data.copy_(torch.tensor(array if layer in network.OUTPUT_LAYERS else array.T))
 
 
 class CardPolicy(MaskableActorCriticPolicy):

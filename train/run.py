@@ -13,7 +13,7 @@ from stable_baselines3.common.utils import set_random_seed
 
 from fivecrowns_env._checks import seed_word
 from fivecrowns_env._core.rng import NEXT_GAME, derive
-from fivecrowns_env.agents.model_file import Model, write_model
+from fivecrowns_env.agents.model_file import Model, read_model, write_model
 from fivecrowns_env.errors import FiveCrownsError
 from fivecrowns_env.eval.folders import claim_folder
 from fivecrowns_env.train.checkpoint import load_checkpoint, save_checkpoint
@@ -53,6 +53,8 @@ class TrainingRun:
         )
         assert isinstance(self._model.policy, CardPolicy)
         self._policy = self._model.policy
+        if settings.start_from is not None:
+            self._policy.mlp_extractor.adopt(read_model(settings.start_from).network)
         self._progress = Progress()
         # Otherwise each `learn` makes its own, in a cycle that keeps a rollout's arrays alive.
         self._callback = ConvertCallback(None)

@@ -25,6 +25,7 @@ class TrainingSettings(config_files.Settings):
     players: Annotated[list[int], Field(min_length=1)] = [2]
     opponents: Annotated[list[str], Field(min_length=1)] = ["greedy", SELF]
     seed: config_files.Seed = 0
+    start_from: str | None = None
     minutes: Annotated[float, Field(gt=0)] | None = None
     steps: Annotated[int, Field(gt=0)] | None = None
     reward: Literal["margin", "points", "win"] = "margin"

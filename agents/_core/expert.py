@@ -205,6 +205,23 @@ def rate_by_costs(
 
 
 @compiled
+def rate_parting_cards(
+    table: Table, outlook: Outlook, choices: Choices, rules: PackedRules
+) -> None:
+    """The discards that leave the fewest points, by how little they give the next player."""
+    choices.count = 0
+    for index in range(outlook.size):
+        card = outlook.cards[index]
+        is_twin = index > 0 and card == outlook.cards[index - 1]
+        if is_twin or outlook.score[lane_of(outlook.hand, card)] > outlook.least:
+            continue
+        gift = weights_for(rules).wild
+        if not is_wild(card, table.wild):  # a low card can replace a dearer loose one
+            gift = _feeding_cost(table, card, weights_for(rules), rules) - 0.3 * rank_of(card)
+        add_choice(choices, throw(table, card, outlook.least == 0, rules), -gift)
+
+
+@compiled
 def weighed_action(table: Table, ideas: int, weights: Weights, rules: PackedRules) -> int:
     outlook, choices = scratch(OUTLOOK), scratch(CHOICES)
     score_discards(outlook, table, table.seat, rules)

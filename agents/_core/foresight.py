@@ -89,7 +89,9 @@ def _look_two_ahead(
         by_draw.value[card], mean, out, nearly_out = 0.0, float(NO_BOUND), 0.0, 0.0
         if len(networks):
             write_added(table, seat, outlook, mind.added.slots, rules)
-            by_draw.value[card] = state_value(networks[0], mind.added.slots) * POINTS_PER_UNIT
+            by_draw.value[card] = (
+                state_value(networks[0], table.wild, mind.added.slots) * POINTS_PER_UNIT
+            )
         for lane in range(LANES):
             mean, out = min(mean, outlook.mean[lane]), max(out, outlook.out[lane])
             nearly_out = max(nearly_out, outlook.nearly_out[lane])

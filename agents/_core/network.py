@@ -26,6 +26,7 @@ Network: TypeAlias = Any
 
 ROW_INPUTS = CARD_NUMBER  # the number itself is only an address
 WIDE, NARROW = 64, 32
+DEAL_SIZES = 11
 DISCARD_HEAD, TAKE_HEAD, DRAW_HEAD = range(3)
 VALUE_INPUTS = SUMMARY_SIZE + 2 * ROW_INPUTS
 
@@ -37,6 +38,9 @@ LAYERS = {  # (inputs, outputs)
     "value_in": (VALUE_INPUTS, WIDE),
     "value_hidden": (WIDE, WIDE),
     "value_out": (WIDE, 1),
+    # The size of the deal, one-hot: rounds of 3, 6, 9 and 12 cards play unlike their neighbours.
+    "deal": (DEAL_SIZES, WIDE),
+    "value_deal": (DEAL_SIZES, WIDE),
 }
 # Weights have a row for each input, so that a row is a vector; but these, for each output.
 OUTPUT_LAYERS = ("heads", "value_out")
@@ -61,10 +65,11 @@ def _weigh(sums: Any, weights: Array, first: int, inputs: Array, at: int, count:
 
 
 @compiled
-def _score_rows(net: Network, added: Array, first_head: int, choices: Choices) -> None:
+def _score_rows(net: Network, wild: int, added: Array, first_head: int, choices: Choices) -> None:
     """Give each row a logit from `first_head`, or from the draw head if it is the top discard."""
     wide = scratch(_ACTIVATIONS).wide
     shared = load(net.summary_bias, 0) + load(net.row_bias, 0)
+    shared = shared + load(net.deal_weight, wild - 3) + load(net.deal_bias, 0)
     shared = _weigh(shared, net.summary_weight, 0, added, 0, SUMMARY_SIZE)
     choices.count = 0
     for at in range(SUMMARY_SIZE, ADDED_SIZE, ROW_SIZE):
@@ -84,7 +89,7 @@ def rate_choices(
 ) -> None:
     """Fill in the policy's moves and logits, from the mover's features."""
     drawing = table.drawn == NO_CARD
-    _score_rows(net, added, TAKE_HEAD if drawing else DISCARD_HEAD, choices)
+    _score_rows(net, table.wild, added, TAKE_HEAD if drawing else DISCARD_HEAD, choices)
     passing, taking = 0.0, -1e4
     for row in range(choices.count):
         at, logit = SUMMARY_SIZE + row * ROW_SIZE, choices.logit[row]
@@ -102,7 +107,7 @@ def rate_choices(
 
 
 @compiled
-def state_value(net: Network, added: Array) -> float:
+def state_value(net: Network, wild: int, added: Array) -> float:
     """The reward that the mover can still expect, from the summary and two of the rows."""
     best, least, offered = SUMMARY_SIZE, math.inf, -1
     for at in range(SUMMARY_SIZE, ADDED_SIZE, ROW_SIZE):
@@ -113,6 +118,7 @@ def state_value(net: Network, added: Array) -> float:
     wide, weights = scratch(_ACTIVATIONS).wide, net.value_in_weight
     sums = _weigh(load(net.value_in_bias, 0), weights, 0, added, 0, SUMMARY_SIZE)
     sums = _weigh(sums, weights, SUMMARY_SIZE, added, best, ROW_INPUTS)
+    sums = sums + load(net.value_deal_weight, wild - 3) + load(net.value_deal_bias, 0)
     if offered >= 0:
         sums = _weigh(sums, weights, SUMMARY_SIZE + ROW_INPUTS, added, offered, ROW_INPUTS)
     store(wide, 0, higher(sums, 0))

@@ -26,8 +26,13 @@ from fivecrowns_env._core.state import (
     Table,
     record,
 )
-from fivecrowns_env.agents._core.choices import CHOICES, add_choice, favourite, throw
-from fivecrowns_env.agents._core.expert import ALL_IDEAS, rate_by_costs, weights_for
+from fivecrowns_env.agents._core.choices import CHOICES, favourite
+from fivecrowns_env.agents._core.expert import (
+    ALL_IDEAS,
+    rate_by_costs,
+    rate_parting_cards,
+    weights_for,
+)
 from fivecrowns_env.agents._core.inference import guess_hands
 from fivecrowns_env.agents._core.network import ADDED, rate_choices, state_value
 from fivecrowns_env.agents._core.tree import back_up, expand, find_slot, select
@@ -66,12 +71,8 @@ def consider(
         if table.drawn == NO_CARD or not _is_settled(table, outlook):
             look_ahead(outlook, rules)
     if table.drawn != NO_CARD and _is_settled(table, outlook):
-        choices.count = 0
-        for index in range(outlook.size - 1, -1, -1):
-            card = outlook.cards[index]
-            if outlook.score[lane_of(outlook.hand, card)] == outlook.least:
-                add_choice(choices, throw(table, card, outlook.least == 0, rules), 0.0)
-                return
+        rate_parting_cards(table, outlook, choices, rules)
+        return
     if not len(networks) or _is_settled(table, outlook):
         rate_by_costs(table, outlook, ALL_IDEAS, weights_for(rules), choices, rules)
         return
@@ -150,7 +151,7 @@ def simulate(
             consider(table, mind, action == TAKE, networks, style, rules)
             action = mind.choices.action[favourite(mind.choices)]
         if mine and table.drawn == NO_CARD and style.trust and not _is_settled(table, mind.outlook):
-            value = state_value(networks[0], mind.added.slots) * POINTS_PER_UNIT
+            value = state_value(networks[0], table.wild, mind.added.slots) * POINTS_PER_UNIT
             gained += share * style.trust * value
             share *= 1 - style.trust
             if share < 0.05:
