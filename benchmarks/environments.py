@@ -64,6 +64,9 @@ if __name__ == "__main__":
         "BatchEnv raw-v1, 1024 tables": batch_steps(1024, encoding="raw-v1"),
         "filling that many bytes alone": fill_rate(1024),
         "BatchEnv raw-v1, 4096 tables, 2 threads": batch_steps(4096, encoding="raw-v1", threads=2),
+        "the same, reusing arrays": batch_steps(
+            4096, encoding="raw-v1", threads=2, reuse_arrays=True
+        ),
         "BatchEnv features-v1, 1024 tables": batch_steps(1024),
         "BatchEnv features-v1, 4096 tables, 2 threads": batch_steps(4096, threads=2),
         "make_vec raw-v1 against greedy, 1024 tables": vector_steps(1024),

@@ -1,6 +1,7 @@
 import itertools
 from collections import Counter
 
+import numpy as np
 import pytest
 import reference
 from helpers import MELD_RULES, PRESETS
@@ -8,7 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import fivecrowns_env as fc
+from fivecrowns_env._core.solver import scores_zero
 from fivecrowns_env.odds import round_odds
+from fivecrowns_env.rules import packed_rules
 
 
 @st.composite
@@ -55,6 +58,16 @@ def test_scores_and_discards_match_brute_force(case):
     assert layout.points == left[card]
     hand.remove(card)
     check_layout(layout, hand, wild, rules)
+
+
+@settings(max_examples=1000)
+@given(contested_hands(smallest=3))
+def test_the_engines_quick_test_for_going_out_agrees_with_the_solver(case):
+    hand, wild, rules = case
+    layout, packed = fc.score(hand, wild, rules), packed_rules(rules, None)
+    for cards, complete in ((hand, layout.points == 0), (sum(layout.melds, ()), True)):
+        numbers = np.array(sorted(card.number for card in cards), np.int8)
+        assert scores_zero(numbers, len(numbers), wild, packed[0]) == complete
 
 
 @pytest.mark.parametrize(

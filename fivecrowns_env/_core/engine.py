@@ -3,7 +3,7 @@
 from fivecrowns_env._core.jit import compiled
 from fivecrowns_env._core.machine import bit_count, clear_record
 from fivecrowns_env._core.rng import RESHUFFLE, SHUFFLE, derive, shuffle
-from fivecrowns_env._core.solver import NO_BOUND, score_cards
+from fivecrowns_env._core.solver import NO_BOUND, score_cards, scores_zero
 from fivecrowns_env._core.state import (
     CARDS,
     DECLARE,
@@ -198,7 +198,7 @@ def _discard(table: Table, card: int, declaring: bool, rules: PackedRules) -> No
     table.drawn = NO_CARD
     if table.went_out != NOBODY or (rules.manual and not declaring):
         return
-    if score_cards(table.hands[seat], table.hand_size[seat], table.wild, 1, rules) == 0:
+    if scores_zero(table.hands[seat], table.hand_size[seat], table.wild, rules):
         table.went_out = seat
         _show_hand(table)
     elif declaring:

@@ -1,12 +1,23 @@
 """The exact score of a hand, and of what each discard would leave."""
 
 from fivecrowns_env._core.jit import compiled
-from fivecrowns_env._core.machine import lowest_bit, scratch
+from fivecrowns_env._core.machine import bit_count, clear_record, lowest_bit, scratch
 from fivecrowns_env._core.melds import HAND, Hand, load_hand
-from fivecrowns_env._core.state import JOKER, NO_CARD, Array, PackedRules, is_wild
+from fivecrowns_env._core.state import (
+    JOKER,
+    NO_CARD,
+    SUITS,
+    Array,
+    PackedRules,
+    is_wild,
+    rank_of,
+    record,
+    suit_of,
+)
 from fivecrowns_env._core.walk import WALK, cheapest_wilds, loose_wilds, next_layout, start_walk
 
 NO_BOUND = 30_000  # above any hand's score, and within 16 bits
+_RANKS_BY_SUIT = record(of_suit=("i8", SUITS))
 
 
 @compiled
@@ -37,6 +48,26 @@ def score_cards(cards: Array, size: int, wild: int, bound: int, rules: PackedRul
     hand = scratch(HAND)
     load_hand(hand, cards, size, wild, rules)
     return solve(hand, all_plain(hand), hand.wilds, hand.jokers, bound, rules)[0]
+
+
+@compiled
+def scores_zero(cards: Array, size: int, wild: int, rules: PackedRules) -> bool:
+    """Whether a sorted row melds completely. Most fail a quick count, and need no search."""
+    ranks_held = scratch(_RANKS_BY_SUIT)
+    clear_record(ranks_held)
+    wilds = seen = paired = 0
+    for index in range(size):
+        card = cards[index]
+        bit = 0 if is_wild(card, wild) else 1 << rank_of(card)
+        wilds += bit == 0
+        paired |= seen & bit
+        seen |= bit
+        ranks_held.of_suit[suit_of(card)] |= bit
+    lonely = 0  # with no partner of their rank, nor within two in their suit: each needs a wild
+    for suit in range(SUITS):
+        ranks = ranks_held.of_suit[suit]
+        lonely += bit_count(ranks & ~(paired | ranks << 1 | ranks << 2 | ranks >> 1 | ranks >> 2))
+    return (rules.flush or lonely <= wilds) and score_cards(cards, size, wild, 1, rules) == 0
 
 
 @compiled
