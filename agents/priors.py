@@ -7,16 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from fivecrowns_env.agents._core import simulation
-from fivecrowns_env.agents._core.foresight import SIGNS, foresee
+from fivecrowns_env.agents._core.foresight import GUESSES, SIGNS, foresee
 from fivecrowns_env.agents.base import check_turn
-from fivecrowns_env.agents.expert import NO_NETWORKS
 from fivecrowns_env.agents.policy import WEIGHTS
 from fivecrowns_env.view import View
 
 FORESIGHT_FILE = WEIGHTS / "foresight.json"
-_MOST_CANDIDATES = 3
-_WORTH_A_LOOK = 2.0  # points behind the favourite
-_OWN_HAND = [SIGNS.index(name) for name in ("mean", "out", "mean_sooner", "out_sooner")]
+WORTH_A_LOOK = 2.0  # points behind the favourite
 
 
 class Root(NamedTuple):
@@ -38,11 +35,11 @@ class Root(NamedTuple):
     @property
     def case(self) -> str:
         """Which set of foresight weights applies."""
-        player = "policy" if len(self.networks) else "expert"
-        return f"{player} {'flushes' if self.view.rules.flush else 'runs'} {self.view.phase}"
+        return f"{'flushes' if self.view.rules.flush else 'runs'} {self.view.phase}"
 
 
-def rate_root(view: View, networks: np.ndarray, style: simulation.Style) -> Root:
+def rate_root(view: View, networks: np.ndarray, style: simulation.Style, most: int) -> Root:
+    """Rate the moves, and make at most `most` of them candidates."""
     check_turn(view)
     mind = np.empty(1, simulation.MIND)
     settled = simulation.consider_root(view._table, mind, networks, style, view._packed)
@@ -52,7 +49,7 @@ def rate_root(view: View, networks: np.ndarray, style: simulation.Style) -> Root
     leads = logits[order] - logits[order[0]]
     # Which card to go out with is still worth a search: the others may take it on their last turn.
     parting = settled and view.went_out is None and view.rules.last_turn and view.phase == "discard"
-    close = min(_MOST_CANDIDATES, int((leads > -_WORTH_A_LOOK).sum()))
+    close = min(most, int((leads > -WORTH_A_LOOK).sum()))
     candidates = 1 if settled and not parting else close
     return Root(view, networks, style, mind, choices["action"][order], leads, candidates, parting)
 
@@ -60,18 +57,12 @@ def rate_root(view: View, networks: np.ndarray, style: simulation.Style) -> Root
 def foresight_terms(root: Root, seed: int) -> np.ndarray:
     """A row for each candidate: its lead, and how its signs differ from the favourite's."""
     actions, signs = root.actions[: root.candidates], np.zeros((root.candidates, len(SIGNS)))
-    nearness = foresee(root.position, seed, actions, root.networks, root.style, signs)
+    thrown = np.empty_like(actions)
+    nearness = foresee(
+        root.position, seed, GUESSES, actions, root.networks, root.style, thrown, signs
+    )
     signs -= signs[0]
-    terms = [root.leads[: root.candidates], signs, signs * (nearness - 0.4)]
-    if len(root.networks):  # the expert errs differently, so its second opinion helps
-        expert = rate_root(root.view, NO_NETWORKS, root.style)
-        opinion = dict(
-            zip(expert.actions, np.maximum(expert.leads, -2 * _WORTH_A_LOOK), strict=True)
-        )
-        terms.append(np.array([opinion[action] - opinion[actions[0]] for action in actions]))
-        # Rounds of 3, 6, 9 and 12 cards end soonest, which the policy's inputs barely show.
-        terms.append(signs[:, _OWN_HAND] * ((root.view.wild % 3 == 0) - 1 / 3))
-    return np.column_stack(terms)
+    return np.column_stack([root.leads[: root.candidates], signs, signs * (nearness - 0.4)])
 
 
 @functools.cache

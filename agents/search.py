@@ -13,6 +13,7 @@ from fivecrowns_env._core.rng import SAMPLE, derive
 from fivecrowns_env.agents._core.simulation import Style, simulate_deals
 from fivecrowns_env.agents._core.tree import NODE
 from fivecrowns_env.agents.expert import NO_NETWORKS
+from fivecrowns_env.agents.judge import judged_leads
 from fivecrowns_env.agents.policy import pretrained_network
 from fivecrowns_env.agents.priors import Root, foreseen_leads, rate_root
 from fivecrowns_env.agents.tally import Tally
@@ -49,6 +50,7 @@ class MctsAgent:
     )
     # In points: how far a move's true lead strays from its prior, without foresight and with it.
     _SPREADS = 0.55, 0.35
+    _CANDIDATES = 3
 
     def __init__(
         self,
@@ -83,7 +85,7 @@ class MctsAgent:
         foresight = self._foresight and not root.goes_out
         budget = self._simulations - _FORESIGHT_COST * foresight
         if foresight:
-            tally = Tally(foreseen_leads(root, self._next_seed()), self._SPREADS[1])
+            tally = Tally(self._foresee(root), self._SPREADS[1])
         else:
             tally = Tally(root.leads[: root.candidates] * _PRIOR_SLOPE, self._SPREADS[0])
         # With a larger budget, a move needs less hope to be worth a look.
@@ -110,7 +112,10 @@ class MctsAgent:
         ]
 
     def _root(self, view: View) -> Root:
-        return rate_root(view, NO_NETWORKS, self._style)
+        return rate_root(view, NO_NETWORKS, self._style, self._CANDIDATES)
+
+    def _foresee(self, root: Root) -> np.ndarray:
+        return foreseen_leads(root, self._next_seed())
 
     def _next_seed(self) -> int:
         self._uses += 1
@@ -141,10 +146,15 @@ class MctsAgent:
 
 
 class ChampionAgent(MctsAgent):
-    """`champion`: the trained policy gives priors and plays; its value cuts simulations short."""
+    """`champion`: a judge gives the priors, the policy plays and its value ends simulations."""
 
     _STYLE = MctsAgent._STYLE._replace(points_per_logit=0.25, trust=0.5)
-    _SPREADS = 0.45, 0.28
+    _SPREADS = 0.45, 0.25
+    _CANDIDATES = 4
 
     def _root(self, view: View) -> Root:
-        return rate_root(view, pretrained_network(checked_view(view).rules), self._style)
+        networks = pretrained_network(checked_view(view).rules)
+        return rate_root(view, networks, self._style, self._CANDIDATES)
+
+    def _foresee(self, root: Root) -> np.ndarray:
+        return judged_leads(root, self._next_seed())

@@ -1,9 +1,9 @@
-"""Fit the weights that turn a search's foresight into points, and store them in the package.
+"""Fit the weights that turn the foresight of `mcts` into points, and store them in the package.
 
-In games of the base player against itself, each close call is played out with the opponent's real
+In games of the expert against itself, each close call is played out with the opponent's real
 hand. Ridge regression predicts the results from what the seat could know.
 
-    python benchmarks/fit_foresight.py mcts five-crowns 600
+    python benchmarks/fit_foresight.py five-crowns 600
 """
 
 import json
@@ -54,8 +54,8 @@ def true_leads(
     return _play_out(game._table, root.position, actions, NO_TREE, mind, seed, count)
 
 
-def collect(spec: str, preset: str, games: int) -> dict[str, list[np.ndarray]]:
-    agent, rows = make_agent(spec), defaultdict(list)
+def collect(preset: str, games: int) -> dict[str, list[np.ndarray]]:
+    agent, rows = make_agent("mcts"), defaultdict(list)
     for number in range(games):
         game = fc.Game(preset, 2, FIRST_SEED + number)
         while not game.over:
@@ -84,8 +84,8 @@ def held_out_gain(decisions: list[np.ndarray], folds: int = 5) -> np.ndarray:
 
 
 if __name__ == "__main__":
-    games, fitted = int(sys.argv[3]), {}
-    for case, decisions in collect(sys.argv[1], sys.argv[2], games).items():
+    games, fitted = int(sys.argv[2]), {}
+    for case, decisions in collect(sys.argv[1], games).items():
         gains = held_out_gain(decisions)
         gain, error = gains.sum() / games / 2, 1.96 * np.linalg.norm(gains) / games / 2
         print(

@@ -24,7 +24,7 @@ GAMES, JUDGING_DEALS, FIRST_SEED = 12, 150, 3 * 10**9
 BASES = {"mcts": "expert", "champion": "ppo"}
 
 
-def judged_leads(root: priors.Root, seed: int) -> dict[int, float]:
+def played_out_leads(root: priors.Root, seed: int) -> dict[int, float]:
     actions, results = root.actions[: root.candidates], np.empty((JUDGING_DEALS, root.candidates))
     trees, style = np.zeros((1, 1024), NODE), root.style._replace(trust=0.0)
     simulate_deals(
@@ -42,7 +42,7 @@ def measure(name: str) -> tuple[np.ndarray, np.ndarray]:
         while not game.over:
             view, moves = game.view(), moves + 1
             root = agents[0]._root(view)
-            leads = judged_leads(root, moves) if root.candidates > 1 else {}
+            leads = played_out_leads(root, moves) if root.candidates > 1 else {}
             for place, agent in enumerate(agents):
                 began = time.process_time()
                 action = agent.act(view)

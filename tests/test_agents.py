@@ -1,5 +1,7 @@
 from collections import Counter
+from itertools import islice
 
+import numpy as np
 import pytest
 import reference
 from helpers import BUILT_IN, PRESETS, dealt, play, positions, tables
@@ -8,6 +10,7 @@ from hypothesis import strategies as st
 
 import fivecrowns_env as fc
 from fivecrowns_env.agents import make_agent
+from fivecrowns_env.agents.judge import judged_leads
 from fivecrowns_env.eval import run_tournament
 
 
@@ -89,6 +92,28 @@ def test_the_expert_does_not_feed_the_next_player():
     play(game, "draw, discard KC, take, discard JT, draw")
     assert fc.action_name(make_agent("expert:defence=false").act(game.view())) == "discard KH"
     assert fc.action_name(make_agent("expert").act(game.view())) == "discard QD"
+
+
+def test_the_judge_keeps_a_pair_and_sheds_the_higher_loose_card():
+    root = make_agent("champion")._root(
+        play(dealt("9H 9S KD", "5S 8H QD", then="4C"), "take").view()
+    )
+    leads = dict(zip(root.actions, judged_leads(root._replace(candidates=4), 1), strict=True))
+    king, four, nine = (leads[fc.action(f"discard {card}")] for card in ("KD", "4C", "9H"))
+    assert king > four > nine
+
+
+@settings(max_examples=15)
+@given(tables(), st.integers(0, 1000))
+def test_the_judges_leads_do_not_depend_on_the_order_of_the_moves(table, seed):
+    champion = make_agent("champion")
+    for game in islice(positions(fc.Game(*table, seed), seed), 20):
+        root = champion._root(game.view())
+        if root.candidates > 1 and not root.goes_out:
+            leads = judged_leads(root, seed)
+            turned = root._replace(actions=root.actions[: root.candidates][::-1].copy())
+            assert np.isfinite(leads).all()
+            assert judged_leads(turned, seed)[::-1] == pytest.approx(leads - leads[-1], abs=1e-4)
 
 
 def test_analysis_matches_a_value_worked_out_by_hand():

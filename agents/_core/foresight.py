@@ -32,9 +32,15 @@ from fivecrowns_env._core.state import (
     insert_card,
     is_wild,
     rank_of,
-    record,
 )
 from fivecrowns_env.agents._core.choices import favourite
+from fivecrowns_env.agents._core.fine_signs import (
+    BY_DRAW,
+    OFFER_SIGNS,
+    THROWN_SIGNS,
+    describe_thrown,
+    weigh_offers,
+)
 from fivecrowns_env.agents._core.inference import GUESS, likelihood, make_guess
 from fivecrowns_env.agents._core.network import state_value
 from fivecrowns_env.agents._core.simulation import MIND, Style, consider
@@ -54,9 +60,11 @@ SIGNS = (
     "takes",
 )
 _FEEDS = 8  # where the feeding signs begin
-_GUESSES = 250
-
-_BY_DRAW = record(value=("f8", CARDS), mean=("f8", CARDS), thrown=("i8", MAX_HAND))
+GUESSES = 250
+# With a network, finer signs follow these.
+_OFFERS_AT = len(SIGNS)
+_THROWN_AT = _OFFERS_AT + OFFER_SIGNS
+ALL_SIGNS = _THROWN_AT + THROWN_SIGNS
 
 
 @compiled
@@ -74,7 +82,7 @@ def _gain_by_choice(table: Table, drawable: Array, worth: Array, usual: float, s
 def _look_two_ahead(
     before: Table, drawable: Array, networks: Array, signs: Array, rules: PackedRules
 ) -> None:
-    table, mind, by_draw = scratch(TABLE), scratch(MIND), scratch(_BY_DRAW)
+    table, mind, by_draw = scratch(TABLE), scratch(MIND), scratch(BY_DRAW)
     outlook, seat, cards = mind.outlook, before.seat, 0
     for card in range(CARDS):
         cards += drawable[card]
@@ -95,7 +103,8 @@ def _look_two_ahead(
         for lane in range(LANES):
             mean, out = min(mean, outlook.mean[lane]), max(out, outlook.out[lane])
             nearly_out = max(nearly_out, outlook.nearly_out[lane])
-        by_draw.mean[card], chance = mean, drawable[card] / cards
+        by_draw.mean[card], by_draw.out[card], by_draw.least[card] = mean, out, outlook.least
+        chance = drawable[card] / cards
         signs[0] += chance * by_draw.value[card]
         signs[2] += chance * mean
         signs[4] += chance * out
@@ -104,6 +113,9 @@ def _look_two_ahead(
         signs[7] += chance * (outlook.least == 0)
     signs[1] = _gain_by_choice(before, drawable, by_draw.value, signs[0], 1)
     signs[3] = _gain_by_choice(before, drawable, by_draw.mean, signs[2], -1)
+    if len(networks):
+        usual = signs[0], signs[2], signs[4], signs[6]
+        weigh_offers(before, drawable, by_draw, usual, signs[_OFFERS_AT:], rules)
 
 
 @compiled
@@ -127,14 +139,14 @@ def _add_feeding(
 
 @compiled
 def _weigh_feeding(
-    view: Table, thrown: Array, seed: int, signs: Array, rules: PackedRules
+    view: Table, thrown: Array, seed: int, guesses: int, signs: Array, rules: PackedRules
 ) -> float:
     """Try each thrown card on guesses at the next player's hand. Gives their nearness to out."""
     table, guess = scratch(TABLE), scratch(GUESS)
     copy_record(table, view)
     deal_hidden(table, view.seat, seed, rules)
     left, total, nearness = left_of(table, view.seat, rules), 0.0, 0.0
-    for attempt in range(_GUESSES):
+    for attempt in range(guesses):
         make_guess(table, left, random_word(seed, attempt), guess, rules)
         weight = likelihood(table, left, guess, rules)
         total += weight
@@ -153,15 +165,20 @@ def _weigh_feeding(
 def foresee(
     position: tuple[Array, ...],
     seed: int,
+    guesses: int,
     actions: Array,
     networks: Array,
     style: Style,
+    thrown: Array,
     signs: Array,
 ) -> float:
-    """Add up `signs[action]`, from zero. Returns the next player's nearness to out, from 0 to 1."""
+    """Add up `signs[action]` from zero, and note the card that each action leads to throwing.
+
+    Returns the next player's nearness to going out, from 0 to 1.
+    """
     views, roots, packed = position
     view, rules, table, mind = views[0], packed[0], scratch(TABLE), scratch(MIND)
-    thrown = scratch(_BY_DRAW).thrown
+    drawable = roots[0].outlook.drawable
     for row in range(len(actions)):
         copy_record(table, view)
         action, thrown[row] = actions[row], NO_CARD
@@ -172,8 +189,10 @@ def foresee(
             action = mind.choices.action[favourite(mind.choices)]
         if action != DRAW:
             thrown[row] = (action - DISCARD) % CARDS
+            if len(networks):
+                describe_thrown(view, drawable, thrown[row], signs[row, _THROWN_AT:], rules)
             advance(table, action, rules)
             table.seat, table.turns = view.seat, view.turns + bit_count(view.playing)
-        _look_two_ahead(table, roots[0].outlook.drawable, networks, signs[row], rules)
+        _look_two_ahead(table, drawable, networks, signs[row], rules)
     # Guesses know nothing of what a reshuffle revealed.
-    return 0.5 if view.reshuffles else _weigh_feeding(view, thrown, seed, signs, rules)
+    return 0.5 if view.reshuffles else _weigh_feeding(view, thrown, seed, guesses, signs, rules)

@@ -53,7 +53,7 @@ class Style(NamedTuple):
 
 
 @compiled
-def _is_settled(table: Table, outlook: Outlook) -> bool:
+def is_settled(table: Table, outlook: Outlook) -> bool:
     """Whether the best move is plain: go out, or on a last turn leave the fewest points."""
     return table.went_out != NOBODY or outlook.least == 0
 
@@ -68,12 +68,12 @@ def consider(
         outlook.offered = NO_CARD
     else:
         score_discards(outlook, table, table.seat, rules)
-        if table.drawn == NO_CARD or not _is_settled(table, outlook):
+        if table.drawn == NO_CARD or not is_settled(table, outlook):
             look_ahead(outlook, rules)
-    if table.drawn != NO_CARD and _is_settled(table, outlook):
+    if table.drawn != NO_CARD and is_settled(table, outlook):
         rate_parting_cards(table, outlook, choices, rules)
         return
-    if not len(networks) or _is_settled(table, outlook):
+    if not len(networks) or is_settled(table, outlook):
         rate_by_costs(table, outlook, ALL_IDEAS, weights_for(rules), choices, rules)
         return
     write_added(table, table.seat, outlook, mind.added.slots, rules)
@@ -83,7 +83,7 @@ def consider(
 
 
 @compiled
-def _line_up_stock(table: Table, deal: Table) -> None:
+def line_up_stock(table: Table, deal: Table) -> None:
     """Bring this turn's own card to the top. The order is random anyway, so it biases nothing."""
     place = deal.stock_size - 1 - (table.turns - deal.turns) + (deal.drawn != NO_CARD)
     if table.reshuffles == deal.reshuffles and place >= 0:
@@ -92,7 +92,7 @@ def _line_up_stock(table: Table, deal: Table) -> None:
 
 
 @compiled
-def _draw_luck(table: Table, outlook: Outlook, style: Style) -> float:
+def draw_luck(table: Table, outlook: Outlook, style: Style) -> float:
     """How much better the top card is for the mover than the stock's mean card, in points."""
     lane = lane_of(outlook.hand, outlook.offered)
     last_turn = table.went_out != NOBODY
@@ -107,7 +107,7 @@ def _draw_luck(table: Table, outlook: Outlook, style: Style) -> float:
 
 
 @compiled
-def _margin(table: Table, seat: int, rules: PackedRules) -> float:
+def margin(table: Table, seat: int, rules: PackedRules) -> float:
     rivals = 0
     for other in range(rules.players):
         if other != seat and table.hand_size[other]:
@@ -135,12 +135,12 @@ def simulate(
     gained, share = 0.0, 1.0  # the result so far, and how much of it is still to come
     while True:
         if action == DRAW and table.stock_size:
-            _line_up_stock(table, deal)
-            luck = _draw_luck(table, mind.outlook, style)
+            line_up_stock(table, deal)
+            luck = draw_luck(table, mind.outlook, style)
             gained -= share * (luck if table.seat == seat else -luck / rivals)
         over = advance(table, action, rules)
         if over or table.turns - deal.turns > _LONGEST * rules.players:
-            gained += share * _margin(table, seat, rules)
+            gained += share * margin(table, seat, rules)
             break
         mine = table.seat == seat
         seen = table.drawn if mine else NO_CARD
@@ -150,7 +150,7 @@ def simulate(
         if not known or table.drawn == NO_CARD:
             consider(table, mind, action == TAKE, networks, style, rules)
             action = mind.choices.action[favourite(mind.choices)]
-        if mine and table.drawn == NO_CARD and style.trust and not _is_settled(table, mind.outlook):
+        if mine and table.drawn == NO_CARD and style.trust and not is_settled(table, mind.outlook):
             value = state_value(networks[0], table.wild, mind.added.slots) * POINTS_PER_UNIT
             gained += share * style.trust * value
             share *= 1 - style.trust
@@ -176,7 +176,7 @@ def consider_root(
 ) -> bool:
     """`consider` for Python. Says whether the best move is plain."""
     consider(tables[0], roots[0], False, networks, style, packed[0])
-    return _is_settled(tables[0], roots[0].outlook)
+    return is_settled(tables[0], roots[0].outlook)
 
 
 @compiled
