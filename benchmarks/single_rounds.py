@@ -5,7 +5,7 @@ import numpy as np
 import fivecrowns_env as fc
 from fivecrowns_env.agents import make_agent
 
-ROUNDS, FIRST_SEED = 1000, 4 * 10**9
+ROUNDS, FIRST_SEED = 1000, 5 * 10**9
 
 
 def points(spec: str, cards: int) -> np.ndarray:
