@@ -20,7 +20,7 @@ from fivecrowns_env.agents._core.simulation import simulate_deals
 from fivecrowns_env.agents._core.tree import NODE
 
 BUDGETS = (1, 32, 128, 1024)
-GAMES, JUDGING_DEALS, FIRST_SEED = 12, 150, 3 * 10**9
+GAMES, JUDGING_DEALS, FIRST_SEED = 72, 150, 3 * 10**9
 BASES = {"mcts": "expert", "champion": "ppo"}
 
 
@@ -52,6 +52,10 @@ def measure(name: str) -> tuple[np.ndarray, np.ndarray]:
     return gains.reshape(-1, len(BUDGETS)), seconds / moves
 
 
+def half_width(samples: np.ndarray) -> np.ndarray:
+    return 1.98 * samples.std(axis=0, ddof=1) / len(samples) ** 0.5
+
+
 def simulations_a_second(name: str) -> float:
     agent, view = make_agent(f"{name}:simulations=500"), fc.Game({"rounds": [10]}).view()
     return peers.rate(lambda: sum(move.visits for move in agent.analyse(view)))
@@ -63,11 +67,13 @@ if __name__ == "__main__":
     for name, base in BASES.items():
         print(f"{name}: {simulations_a_second(name):,.0f} simulations/s, from a ten-card deal")
         gains, seconds = measure(name)
-        means, errors = gains.mean(axis=0), 2.07 * gains.std(axis=0, ddof=1) / len(gains) ** 0.5
+        means, errors = gains.mean(axis=0), half_width(gains)
         for row in zip(BUDGETS, means, errors, seconds * 1000, strict=True):
             print(
                 "  {:5} simulations: {:+.2f} +-{:.2f} points a game, {:.1f} ms a move".format(*row)
             )
+        step = gains[:, -1] - gains[:, -2]
+        print(f"  the last step, on the same calls: {step.mean():+.2f} +-{half_width(step):.2f}")
         axes.errorbar(BUDGETS, means, errors, fmt="o-", capsize=3, label=f"{name}, over {base}")
     axes.set(xscale="log", xlabel="simulations a move, at most", ylabel="points gained a game")
     axes.set_xticks(BUDGETS, map(str, BUDGETS))
