@@ -71,7 +71,10 @@ class MctsAgent:
         simulations = SIMULATIONS if simulations is None else simulations
         self._simulations = whole_number("simulations", simulations, 1, MAX_SIMULATIONS)
         self._seconds, self._threads = seconds, checked_threads(threads)
-        self._style = self._STYLE._replace(guesses=whole_number("guesses", guesses, 0, 1000))
+        # The value network trades noise for bias, and bias is what holds a long search back.
+        trust = self._STYLE.trust * min(1.0, SIMULATIONS / self._simulations)
+        guesses = whole_number("guesses", guesses, 0, 1000)
+        self._style = self._STYLE._replace(guesses=guesses, trust=trust)
         self._foresight = foresight and self._simulations >= _FORESIGHT_COST
         self.reset(0)
 
