@@ -3,9 +3,10 @@
 import math
 from typing import Any
 
-from fivecrowns_env._core.features import near_ranks
+from fivecrowns_env._core.features import near_ranks, refusals_of_rank
 from fivecrowns_env._core.jit import compiled
 from fivecrowns_env._core.machine import bit_count, scratch
+from fivecrowns_env._core.outlook import Outlook
 from fivecrowns_env._core.raw import left_of
 from fivecrowns_env._core.state import (
     CARDS,
@@ -41,14 +42,6 @@ def right_of(table: Table, seat: int, rules: PackedRules) -> int:
 
 
 @compiled
-def _refusals_of_rank(table: Table, seat: int, rank: int) -> int:
-    count = 0
-    for suit in range(SUITS):
-        count += table.refused[seat, suit] >> rank & 1
-    return count
-
-
-@compiled
 def _are_partners(card: int, other: int, rules: PackedRules) -> bool:
     near = near_ranks(rank_of(card), rules) >> rank_of(other) & 1 != 0
     return rank_of(card) == rank_of(other) or (suit_of(card) == suit_of(other) and near)
@@ -64,7 +57,7 @@ def _read_traits(table: Table, right: int, card: int, traits: Array, rules: Pack
         return
     rank, thrown = rank_of(card), table.last_thrown[right]
     traits[1], traits[2], traits[3] = 1, rank / KING, (rank / KING) ** 4
-    traits[4] = _refusals_of_rank(table, right, rank) > 0
+    traits[4] = refusals_of_rank(table, right, rank) > 0
     traits[5] = table.refused[right, suit_of(card)] & near_ranks(rank, rules) != 0
     for index in range(table.known_size[right]):
         traits[6] = max(traits[6], _are_partners(card, table.known[right, index], rules))
@@ -75,19 +68,17 @@ def _read_traits(table: Table, right: int, card: int, traits: Array, rules: Pack
 @compiled
 def weigh_offers(
     table: Table,
-    drawable: Array,
+    root: Outlook,
     by_draw: Any,
     usual: tuple[float, ...],
     signs: Array,
     rules: PackedRules,
 ) -> None:
     """Sum what each card would gain over a blind draw, once for each trait that it has."""
-    right, traits, cards = right_of(table, table.seat, rules), scratch(_OFFER).traits, 0
+    right, traits = right_of(table, table.seat, rules), scratch(_OFFER).traits
     value, mean, out, least = usual
     for card in range(CARDS):
-        cards += drawable[card]
-    for card in range(CARDS):
-        if not drawable[card]:
+        if not root.drawable[card]:
             continue
         _read_traits(table, right, card, traits, rules)
         gains = (
@@ -98,7 +89,7 @@ def weigh_offers(
             1.0 * (by_draw.least[card] == 0),
         )
         for place, gain in enumerate(gains):
-            share = max(0.0, gain) * drawable[card] / cards
+            share = max(0.0, gain) * root.drawable[card] / root.drawable_total
             for trait in range(_TRAITS):
                 signs[place * _TRAITS + trait] += share * traits[trait]
 
@@ -127,7 +118,7 @@ def describe_thrown(
     )
     runs = below * above + below * _copies(table, drawable, rank - 2, suit)
     runs += above * _copies(table, drawable, rank + 2, suit)
-    refusals, thrown = _refusals_of_rank(table, left, rank), table.last_thrown[left]
+    refusals, thrown = refusals_of_rank(table, left, rank), table.last_thrown[left]
     signs[1], signs[2], signs[3] = unseen * (unseen - 1) / 2, runs, below + above
     signs[4], signs[5], signs[6] = buried, refusals > 0, unseen * (refusals == 0)
     signs[7] = bit_count(table.refused[left, suit] & 0b101 << rank >> 1)

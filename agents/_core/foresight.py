@@ -12,7 +12,7 @@ from fivecrowns_env._core.features import write_added
 from fivecrowns_env._core.jit import compiled
 from fivecrowns_env._core.machine import bit_count, copy_record, scratch
 from fivecrowns_env._core.melds import HAND, LANES, load_hand
-from fivecrowns_env._core.outlook import look_ahead, score_discards
+from fivecrowns_env._core.outlook import Outlook, look_ahead, score_discards
 from fivecrowns_env._core.raw import left_of
 from fivecrowns_env._core.rewards import POINTS_PER_UNIT
 from fivecrowns_env._core.rng import random_word
@@ -80,12 +80,10 @@ def _gain_by_choice(table: Table, drawable: Array, worth: Array, usual: float, s
 
 @compiled
 def _look_two_ahead(
-    before: Table, drawable: Array, networks: Array, signs: Array, rules: PackedRules
+    before: Table, root: Outlook, networks: Array, signs: Array, rules: PackedRules
 ) -> None:
     table, mind, by_draw = scratch(TABLE), scratch(MIND), scratch(BY_DRAW)
-    outlook, seat, cards = mind.outlook, before.seat, 0
-    for card in range(CARDS):
-        cards += drawable[card]
+    outlook, seat, drawable = mind.outlook, before.seat, root.drawable
     for card in range(CARDS):
         if not drawable[card]:
             continue
@@ -104,7 +102,7 @@ def _look_two_ahead(
             mean, out = min(mean, outlook.mean[lane]), max(out, outlook.out[lane])
             nearly_out = max(nearly_out, outlook.nearly_out[lane])
         by_draw.mean[card], by_draw.out[card], by_draw.least[card] = mean, out, outlook.least
-        chance = drawable[card] / cards
+        chance = drawable[card] / root.drawable_total
         signs[0] += chance * by_draw.value[card]
         signs[2] += chance * mean
         signs[4] += chance * out
@@ -115,7 +113,7 @@ def _look_two_ahead(
     signs[3] = _gain_by_choice(before, drawable, by_draw.mean, signs[2], -1)
     if len(networks):
         usual = signs[0], signs[2], signs[4], signs[6]
-        weigh_offers(before, drawable, by_draw, usual, signs[_OFFERS_AT:], rules)
+        weigh_offers(before, root, by_draw, usual, signs[_OFFERS_AT:], rules)
 
 
 @compiled
@@ -178,7 +176,7 @@ def foresee(
     """
     views, roots, packed = position
     view, rules, table, mind = views[0], packed[0], scratch(TABLE), scratch(MIND)
-    drawable = roots[0].outlook.drawable
+    root = roots[0].outlook
     for row in range(len(actions)):
         copy_record(table, view)
         action, thrown[row] = actions[row], NO_CARD
@@ -190,9 +188,9 @@ def foresee(
         if action != DRAW:
             thrown[row] = (action - DISCARD) % CARDS
             if len(networks):
-                describe_thrown(view, drawable, thrown[row], signs[row, _THROWN_AT:], rules)
+                describe_thrown(view, root.drawable, thrown[row], signs[row, _THROWN_AT:], rules)
             advance(table, action, rules)
             table.seat, table.turns = view.seat, view.turns + bit_count(view.playing)
-        _look_two_ahead(table, drawable, networks, signs[row], rules)
+        _look_two_ahead(table, root, networks, signs[row], rules)
     # Guesses know nothing of what a reshuffle revealed.
     return 0.5 if view.reshuffles else _weigh_feeding(view, thrown, seed, guesses, signs, rules)

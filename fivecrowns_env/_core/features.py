@@ -63,6 +63,14 @@ def near_ranks(rank: int, rules: PackedRules) -> int:
 
 
 @compiled
+def refusals_of_rank(table: Table, seat: int, rank: int) -> int:
+    count = 0
+    for suit in range(SUITS):
+        count += table.refused[seat, suit] >> rank & 1
+    return count
+
+
+@compiled
 def _write_summary(
     table: Table, seat: int, outlook: Outlook, out: Array, rules: PackedRules
 ) -> None:
@@ -161,14 +169,13 @@ def write_added(table: Table, seat: int, outlook: Outlook, out: Array, rules: Pa
         out[at + 21] = bit_count(theirs.ranks[suit] & 0b101 << rank >> 1)
         out[at + 22] = bit_count(table.refused[left, suit] & near)
         out[at + 23] = table.refused[left, suit] >> rank & 1
-        refused_of_rank = drawable_of_rank = drawable_near = 0
+        drawable_of_rank = drawable_near = 0
         for other_suit in range(SUITS):
-            refused_of_rank += table.refused[left, other_suit] >> rank & 1
             drawable_of_rank += outlook.drawable[card_of(rank, other_suit)]
         for other_rank in range(max(1, rank - 2), min(KING, rank + 2) + 1):
             if other_rank != rank and other_rank != wild:
                 drawable_near += outlook.drawable[card_of(other_rank, suit)]
-        out[at + 24] = refused_of_rank
+        out[at + 24] = refusals_of_rank(table, left, rank)
         out[at + 25] = drawable_of_rank / 4
         out[at + 26] = drawable_near / 4
 
