@@ -1,34 +1,35 @@
 """Specs: the text that names an agent in Python, on the command line and in a config."""
 
-import importlib
 import inspect
+import os
+import pkgutil
 import re
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from fivecrowns_env._checks import brief, checked_seed, one_of, unknown
+from fivecrowns_env._util.checks import brief, checked_seed, one_of, unknown
 from fivecrowns_env.agents.base import Agent, reset_agent
-from fivecrowns_env.agents.user_classes import load_user_agent
+from fivecrowns_env.agents.builtin.policy import PolicyAgent
+from fivecrowns_env.agents.external.class_bot import ClassBot
+from fivecrowns_env.agents.external.faults import Limits
+from fivecrowns_env.agents.external.program import ProgramAgent
+from fivecrowns_env.agents.external.user_classes import load_user_agent
+from fivecrowns_env.agents.external.web import WebAgent
 from fivecrowns_env.errors import AgentError, FiveCrownsError
 
 # Imported on demand, so that no agent pays for another's start-up.
 BUILT_IN = {
-    "random": "base.RandomAgent",
-    "greedy": "base.GreedyAgent",
-    "expert": "expert.ExpertAgent",
-    "mcts": "search.MctsAgent",
-    "champion": "search.ChampionAgent",
-    "ppo": "policy.PretrainedAgent",
-}
-_OTHER_KINDS = {
-    "model": "policy.PolicyAgent",
-    "command": "program.ProgramAgent",
-    "web": "web.WebAgent",
+    "random": "builtin.random:RandomAgent",
+    "greedy": "builtin.greedy:GreedyAgent",
+    "expert": "builtin.expert:ExpertAgent",
+    "mcts": "search.mcts:MctsAgent",
+    "champion": "search.mcts:ChampionAgent",
+    "ppo": "builtin.policy:PretrainedAgent",
 }
 _USER_CLASS = re.compile(r"(.+\.py|[\w.]+):([^\W\d]\w*)(?::(.*))?", re.DOTALL)
 
 
 class Spec(NamedTuple):
-    kind: str  # built-in, class, model, command or web
+    kind: Literal["built-in", "class", "model", "command", "web"]
     target: str
     class_name: str = ""
     options: str = ""
@@ -79,13 +80,8 @@ def _parse_options(text: str) -> dict[str, Any]:
     return options
 
 
-def _load(path: str) -> Any:
-    module, name = path.split(".")
-    return getattr(importlib.import_module(f"fivecrowns_env.agents.{module}"), name)
-
-
 def _make_built_in(name: str, options: str) -> Agent:
-    kind = _load(BUILT_IN[name])
+    kind = pkgutil.resolve_name(f"fivecrowns_env.agents.{BUILT_IN[name]}")
     try:
         settings = _parse_options(options)
         for key in settings:
@@ -95,13 +91,31 @@ def _make_built_in(name: str, options: str) -> Agent:
         raise AgentError(f"{name}: {error}") from None
 
 
-def build_agent(spec: str) -> Agent:
-    parsed = parse_spec(spec)
-    if parsed.kind == "built-in":
-        return _make_built_in(parsed.target, parsed.options)
-    if parsed.kind == "class":
-        return load_user_agent(parsed.target, parsed.class_name, _parse_options(parsed.options))
-    return _load(_OTHER_KINDS[parsed.kind])(parsed.target)
+def build_agent(spec: str, limits: Limits | None = None, folder: str | None = None) -> Agent:
+    """The agent for a spec whose paths start from `folder`.
+
+    With `limits`, a user's class runs in a process of its own, where it can do no harm.
+    """
+    kind, target, class_name, options = parse_spec(spec)
+    match kind:
+        case "built-in":
+            return _make_built_in(target, options)
+        case "model":
+            return PolicyAgent(os.path.join(folder or "", os.path.expanduser(target)))
+        case "command":
+            return ProgramAgent(target, limits, folder)
+        case "web":
+            return WebAgent(target, limits)
+        case "class" if limits is not None:
+            return ClassBot(spec, limits, folder)
+        case "class":
+            return load_user_agent(target, class_name, _parse_options(options))
+
+
+def guarded_agent(spec: str, limits: Limits, folder: str) -> Agent:
+    """The agent for a spec, with a user's code kept out of this process."""
+    folder = folder if os.path.isdir(folder) else os.getcwd()  # another machine may lack it
+    return build_agent(spec, limits, folder)
 
 
 def make_agent(spec: str, seed: int = 0) -> Agent:

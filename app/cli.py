@@ -8,7 +8,8 @@ import typer
 from numba.core import event
 
 from fivecrowns_env import __version__
-from fivecrowns_env.app import console, hand_commands, match_commands, table_commands, train_command
+from fivecrowns_env.app import console
+from fivecrowns_env.app.commands import hand, match, table, train
 from fivecrowns_env.errors import FiveCrownsError
 
 app = typer.Typer(
@@ -17,13 +18,13 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.command()(match_commands.tournament)
-app.command()(match_commands.compare)
-app.command()(train_command.train)
-app.command()(table_commands.play)
-app.command()(table_commands.replay)
-app.command()(hand_commands.score)
-app.command()(hand_commands.odds)
+app.command()(match.tournament)
+app.command()(match.compare)
+app.command()(train.train)
+app.command()(table.play)
+app.command()(table.replay)
+app.command()(hand.score)
+app.command()(hand.odds)
 
 
 def _print_version(wanted: bool) -> None:

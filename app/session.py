@@ -5,15 +5,15 @@ import secrets
 from collections.abc import Sequence
 from typing import Any
 
-from fivecrowns_env._checks import seed_word
-from fivecrowns_env._core.rng import agent_seed
+from fivecrowns_env._seeds import agent_seed
 from fivecrowns_env.actions import ACTION_NAMES
-from fivecrowns_env.agents.base import RandomAgent, check_agent, reset_agent
-from fivecrowns_env.agents.faults import BotFault, Limits, OutsideBot
-from fivecrowns_env.agents.search import ChampionAgent, MoveValue
+from fivecrowns_env.agents.base import check_agent, reset_agent
+from fivecrowns_env.agents.builtin.random import RandomAgent
+from fivecrowns_env.agents.external.faults import BotFault, Limits, OutsideBot, checked_move
+from fivecrowns_env.agents.search.mcts import ChampionAgent, MoveValue
+from fivecrowns_env.agents.specs import guarded_agent
 from fivecrowns_env.errors import IllegalAction
-from fivecrowns_env.eval import scenes
-from fivecrowns_env.eval.jobs import checked_move, guarded_agent
+from fivecrowns_env.eval.replay import scenes
 from fivecrowns_env.eval.settings import distinct_names
 from fivecrowns_env.game import Game
 from fivecrowns_env.results import Event
@@ -37,7 +37,7 @@ class Session:
         }
         for seat, bot in self._bots.items():
             check_agent(bot, rules)
-            reset_agent(bot, agent_seed(seed_word(seed), seat))
+            reset_agent(bot, agent_seed(seed, seat))
 
     @property
     def awaits_human(self) -> bool:

@@ -3,8 +3,8 @@
 from fivecrowns_env.actions import action, action_name
 from fivecrowns_env.app.session import HUMAN, Session
 from fivecrowns_env.errors import FiveCrownsError
-from fivecrowns_env.eval.formatting import printable
-from fivecrowns_env.text import event_text, result_text, view_text, winners_text
+from fivecrowns_env.eval.report.formatting import printable
+from fivecrowns_env.render.text import event_text, result_text, view_text, winners_text
 
 _SHORT = {"d": "draw", "t": "take", "h": "hint", "?": "hint", "q": "quit"}
 _PROMPTS = {
@@ -50,7 +50,7 @@ def play_in_terminal(session: Session) -> None:
         if session.ended_round is not None:
             print("", result_text(game.round_results[-1], names), sep="\n")
             if game.over:
-                print(winners_text(game, names))
+                print(winners_text(game.totals, game.winners, names))
                 return
             session.carry_on()
         elif session.awaits_human:

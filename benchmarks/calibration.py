@@ -7,9 +7,9 @@ import numpy as np
 from fivecrowns_env import Rules
 from fivecrowns_env.agents import make_agent
 from fivecrowns_env.eval import compare, run_tournament
-from fivecrowns_env.eval.compiled_match import play_compiled
-from fivecrowns_env.eval.outcomes import margins, win_shares
-from fivecrowns_env.eval.sequential import SequentialTest
+from fivecrowns_env.eval.runner.compiled_match import play_compiled
+from fivecrowns_env.eval.stats.sequential import SequentialTest
+from fivecrowns_env.eval.storage.outcomes import margins, win_shares
 
 RUNS = 400
 SHORT = Rules.preset("three-thirteen", rounds=[3, 4, 5], max_turns=5)
@@ -43,7 +43,7 @@ def sequential_errors(by_deal: np.ndarray, truth: float) -> str:
         wrong += next(
             v for v in map(test.add, (draws + truth).tolist()) if v is not None
         ) != np.sign(truth)
-        lengths.append(test.deals)
+        lengths.append(test.margins.count)
     return f"margin {truth}: {wrong / len(lengths):.1%} wrong, after {np.mean(lengths):.0f} deals"
 
 

@@ -13,7 +13,7 @@ import peers
 
 from fivecrowns_env import Rules
 from fivecrowns_env._core.engine import play, start_game
-from fivecrowns_env._core.machine import scratch
+from fivecrowns_env._core.intrinsics import scratch
 from fivecrowns_env._core.state import TABLE
 from fivecrowns_env.agents._core.greedy import greedy_action
 from fivecrowns_env.rules import packed_rules

@@ -15,9 +15,10 @@ import peers
 from matplotlib.figure import Figure
 
 import fivecrowns_env as fc
-from fivecrowns_env.agents import make_agent, priors
+from fivecrowns_env.agents import make_agent
 from fivecrowns_env.agents._core.simulation import simulate_deals
 from fivecrowns_env.agents._core.tree import NODE
+from fivecrowns_env.agents.search import priors
 
 BUDGETS = (1, 32, 128, 1024)
 GAMES, JUDGING_DEALS, FIRST_SEED = 72, 150, 3 * 10**9
@@ -26,9 +27,9 @@ BASES = {"mcts": "expert", "champion": "ppo"}
 
 def played_out_leads(root: priors.Root, seed: int) -> dict[int, float]:
     actions, results = root.actions[: root.candidates], np.empty((JUDGING_DEALS, root.candidates))
-    trees, style = np.zeros((1, 1024), NODE), root.style._replace(trust=0.0)
+    trees, params = np.zeros((1, 1024), NODE), root.params._replace(value_weight=0.0)
     simulate_deals(
-        0, len(results), root.position, seed, actions, trees, root.networks, style, results
+        0, len(results), root.position, seed, actions, trees, root.networks, params, results
     )
     return dict(zip(actions.tolist(), (results - results[:, :1]).mean(axis=0), strict=True))
 

@@ -7,7 +7,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from fivecrowns_env._checks import unknown
+from fivecrowns_env._util.checks import unknown
 from fivecrowns_env.errors import FileError
 from fivecrowns_env.rules import PRESETS, Rules, as_rules
 

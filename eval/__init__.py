@@ -3,7 +3,13 @@
 if __name__ != "fivecrowns_env.eval":
     raise ImportError("import this package as fivecrowns_env.eval")
 
-from fivecrowns_env.eval.comparison import compare
-from fivecrowns_env.eval.tournament import run_tournament
+from typing import TYPE_CHECKING
+
+from fivecrowns_env._util.lazy import lazy_names
+
+if TYPE_CHECKING:
+    from fivecrowns_env.eval.comparison import compare
+    from fivecrowns_env.eval.tournament import run_tournament
 
 __all__ = ["compare", "run_tournament"]
+__getattr__ = lazy_names(__name__, {"compare": ".comparison", "run_tournament": ".tournament"})

@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
+from fivecrowns_env._util.running import RunningMoments
 from fivecrowns_env.errors import FiveCrownsError
-from fivecrowns_env.eval.bot_logs import BotLogs
-from fivecrowns_env.eval.dispatch import check_entrants, play_deals
-from fivecrowns_env.eval.intervals import mean_interval, rate_interval
-from fivecrowns_env.eval.outcomes import Fault, Played, margins, win_shares
-from fivecrowns_env.eval.sequential import SequentialTest
+from fivecrowns_env.eval.runner.dispatch import check_entrants, play_deals
 from fivecrowns_env.eval.settings import TournamentSettings, tournament_settings
+from fivecrowns_env.eval.stats.intervals import mean_interval, rate_interval
+from fivecrowns_env.eval.stats.sequential import ALPHA, BETA, MOST_DEALS, SMALLEST, SequentialTest
+from fivecrowns_env.eval.storage.bot_logs import BotLogs
+from fivecrowns_env.eval.storage.outcomes import Fault, Played, margins, win_shares
 from fivecrowns_env.eval.tournament import Watcher
 
-SMALLEST, ALPHA, BETA, MOST_DEALS = 3.0, 0.05, 0.05, 100_000
 _VERDICTS = {1: "better", -1: "worse", 0: "no difference", None: "undecided"}
 
 
@@ -61,20 +61,19 @@ def play_comparison(
         raise FiveCrownsError("a comparison stores nothing; run a tournament to keep the games")
     check_entrants(settings)
     names, test, side = settings.names(), SequentialTest(smallest, alpha, beta), None
-    logs, wins = BotLogs(None, names), []
+    logs, wins = BotLogs(None, names), RunningMoments()
     faults: list[Fault] = []
     with contextlib.closing(play_deals(settings, lambda _: range(settings.deals))) as finished:
         for outcomes, new_faults in _in_order(finished, logs):
             first = outcomes["entrant"] == 0
-            wins.append(float(win_shares(outcomes)[first].mean()))
+            wins.add_one(float(win_shares(outcomes)[first].mean()))
             faults += new_faults
             side = test.add(float(margins(outcomes)[first].mean()))
-            watcher.progress(test.deals * settings.players, settings.deals * settings.players)
+            watcher.progress(wins.count * settings.players, settings.deals * settings.players)
             if side is not None:
                 break
     if logs.written:
         watcher.logs_kept(logs.written)
-    rate, spread = float(np.mean(wins)), float(np.var(wins, ddof=min(1, test.deals - 1)))
     own_faults = [[f for f in faults if (f.entrant == 0) == is_first] for is_first in (True, False)]
     return {
         "version": 1,
@@ -82,12 +81,12 @@ def play_comparison(
         "second": names[1],
         "verdict": _VERDICTS[side],
         "better": {1: names[0], -1: names[1]}.get(side or 0),
-        "deals": test.deals,
-        "games": test.deals * settings.players,
-        "margin": test.mean,
-        "margin_ci": mean_interval(test.mean, test.variance, test.deals),
-        "win_rate": rate,
-        "win_rate_ci": rate_interval(rate, spread, test.deals),
+        "deals": wins.count,
+        "games": wins.count * settings.players,
+        "margin": test.margins.mean,
+        "margin_ci": mean_interval(test.margins.mean, test.margins.variance, wins.count),
+        "win_rate": wins.mean,
+        "win_rate_ci": rate_interval(wins.mean, wins.variance, wins.count),
         "faults": [len(own) for own in own_faults],
         "first_faults": [f"{own[0].kind}: {own[0].cause}" if own else None for own in own_faults],
         "smallest": smallest,

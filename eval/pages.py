@@ -8,7 +8,7 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
-STATIC = Path(__file__).parent / "static"
+STATIC = Path(__file__).parent / "replay" / "static"
 
 
 def _inline(*names: str) -> Markup:
@@ -19,7 +19,7 @@ def _inline(*names: str) -> Markup:
 
 @functools.cache
 def _templates() -> jinja2.Environment:
-    loader = jinja2.FileSystemLoader(Path(__file__).parent / "templates")
+    loader = jinja2.FileSystemLoader(Path(__file__).parent)
     return jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined)
 
 

@@ -7,11 +7,13 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator, model_validator
 
-from fivecrowns_env._checks import brief, one_of
-from fivecrowns_env.agents.faults import Limits
+from fivecrowns_env._util import config_files
+from fivecrowns_env._util.checks import brief, one_of
+from fivecrowns_env.agents.external.faults import Limits
 from fivecrowns_env.agents.specs import parse_spec
+from fivecrowns_env.configs.loading import RulesField, beside_config, read_config
 from fivecrowns_env.errors import AgentError, FiveCrownsError
-from fivecrowns_env.eval import config_files, schedule
+from fivecrowns_env.eval.runner import schedule
 from fivecrowns_env.rules import Rules, checked_players
 
 MAX_AGENTS = 200
@@ -30,7 +32,7 @@ class TournamentSettings(config_files.Settings):
         Entrant(spec="greedy"),
         Entrant(spec="random"),
     ]
-    rules: config_files.RulesField = Rules()
+    rules: RulesField = Rules()
     players: int = 2
     deals: Annotated[int, Field(ge=1, le=10**9)] = 500
     seed: config_files.Seed = 0
@@ -127,7 +129,7 @@ def tournament_settings(
     config: str | os.PathLike[str] | None = None, **flags: Any
 ) -> TournamentSettings:
     """A config's settings, overridden by each flag that is not None."""
-    fields = config_files.read_config(config)
+    fields = read_config(config)
     if isinstance(entries := fields.get("agents"), list):
         fields["agents"] = [_located(entry, config) for entry in entries]
     given = {name: value for name, value in flags.items() if value is not None}
@@ -136,5 +138,5 @@ def tournament_settings(
 
 def _located(entry: Any, config: str | os.PathLike[str] | None) -> Any:
     if isinstance(entry, dict) and "spec" in entry:
-        return entry | {"spec": config_files.beside_config(entry["spec"], config)}
-    return config_files.beside_config(entry, config)
+        return entry | {"spec": beside_config(entry["spec"], config)}
+    return beside_config(entry, config)

@@ -6,15 +6,16 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from fivecrowns_env._util.folders import claim_folder, read_manifest
 from fivecrowns_env.actions import ACTION_NAMES
 from fivecrowns_env.errors import FileError
-from fivecrowns_env.eval.bot_logs import BotLogs
-from fivecrowns_env.eval.dispatch import check_entrants, play_deals
-from fivecrowns_env.eval.folders import claim_folder, read_manifest
-from fivecrowns_env.eval.outcomes import Fault
+from fivecrowns_env.eval.runner.dispatch import check_entrants, play_deals
 from fivecrowns_env.eval.settings import TournamentSettings, tournament_settings
-from fivecrowns_env.eval.statistics import Statistics
-from fivecrowns_env.eval.store import DATABASE, Store
+from fivecrowns_env.eval.stats.statistics import Statistics
+from fivecrowns_env.eval.storage.bot_logs import BotLogs
+from fivecrowns_env.eval.storage.outcomes import Fault
+from fivecrowns_env.eval.storage.store import DATABASE, Store
+from fivecrowns_env.rules import with_default_rules
 
 RESULTS_VERSION = 1
 FAULTS_SHOWN = 3  # for each agent
@@ -43,7 +44,9 @@ def play_tournament(settings: TournamentSettings, watcher: Watcher) -> dict[str,
     folder = None if settings.out is None else Path(settings.out)
     with contextlib.ExitStack() as stack:
         if folder:
-            stack.enter_context(claim_folder(folder, "tournament", settings.identity()))
+            stack.enter_context(
+                claim_folder(folder, "tournament", settings.identity(), with_default_rules)
+            )
         store = stack.enter_context(contextlib.closing(Store(settings, folder)))
         logs = BotLogs(folder and folder / "logs", settings.names())
         done, games = store.games_done(), settings.deals * len(store.lineups) * settings.players
@@ -59,7 +62,7 @@ def play_tournament(settings: TournamentSettings, watcher: Watcher) -> dict[str,
             watcher.logs_kept(logs.written)
         results = summarise(store)
         if folder:
-            from fivecrowns_env.eval.report import write_reports  # plotting is slow to import
+            from fivecrowns_env.eval.report.files import write_reports  # plotting is slow to import
 
             write_reports(results, store, folder)
         return results
@@ -118,7 +121,7 @@ def _describe_fault(fault: Fault, store: Store) -> dict[str, Any]:
 @contextlib.contextmanager
 def open_results(folder: Path) -> Iterator[Store]:
     """The games that a tournament left in its folder."""
-    stored = read_manifest(folder, "tournament")
+    stored = read_manifest(folder, "tournament", with_default_rules)
     if not (folder / DATABASE).is_file():
         raise FileError(f"{folder} holds no games yet")
     try:

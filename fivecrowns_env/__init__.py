@@ -1,12 +1,16 @@
 """Five Crowns and Three Thirteen: an exact, compiled engine with RL environments around it."""
 
+import sys
 from typing import TYPE_CHECKING
 
 import gymnasium
 
+from fivecrowns_env._moved import MovedModules
 from fivecrowns_env.actions import action, action_name
-from fivecrowns_env.batch_env import BatchEnv, Step
 from fivecrowns_env.cards import Card
+from fivecrowns_env.encodings.registry import DEFAULT_ENCODING, observe
+from fivecrowns_env.encodings.registry import encoding_named as encoding
+from fivecrowns_env.envs.batch import BatchEnv, Step
 from fivecrowns_env.errors import (
     AgentError,
     CardError,
@@ -16,14 +20,13 @@ from fivecrowns_env.errors import (
     RulesError,
 )
 from fivecrowns_env.game import Game
-from fivecrowns_env.observations import DEFAULT_ENCODING, observe
 from fivecrowns_env.results import Event, RoundResult
 from fivecrowns_env.rules import Rules, RulesLike
 from fivecrowns_env.scoring import Layout, best_discard, score
 from fivecrowns_env.view import View, action_mask
 
 if TYPE_CHECKING:
-    from fivecrowns_env.aec_env import TableEnv
+    from fivecrowns_env.envs.aec import TableEnv
 
 __version__ = "0.1.0"
 __all__ = [
@@ -46,6 +49,7 @@ __all__ = [
     "action_mask",
     "action_name",
     "best_discard",
+    "encoding",
     "env",
     "observe",
     "score",
@@ -60,15 +64,17 @@ def env(
     render_mode: str | None = None,
 ) -> "TableEnv":
     """The PettingZoo AEC environment, with the agents `player_0`, `player_1` and so on."""
-    from fivecrowns_env.aec_env import TableEnv  # PettingZoo is slow to import
+    from fivecrowns_env.envs.aec import TableEnv  # PettingZoo is slow to import
 
     return TableEnv(rules, players, encoding, reward, render_mode)
 
 
+sys.meta_path.append(MovedModules())
+
 for _id, _preset in (("FiveCrowns-v0", "five-crowns"), ("ThreeThirteen-v0", "three-thirteen")):
     gymnasium.register(
         _id,
-        entry_point="fivecrowns_env.agents.seat_env:SeatEnv",
-        vector_entry_point="fivecrowns_env.agents.vector_env:make_vector_env",
+        entry_point="fivecrowns_env.envs.seat:SeatEnv",
+        vector_entry_point="fivecrowns_env.envs.gym_vector:make_vector_env",
         kwargs={"rules": _preset},
     )

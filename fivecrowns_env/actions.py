@@ -1,7 +1,7 @@
 """Actions: one numbering for all rules, and its text form."""
 
-from fivecrowns_env._checks import brief, one_of, whole_number
 from fivecrowns_env._core.state import ACTIONS, DECLARE, DISCARD, DRAW, TAKE
+from fivecrowns_env._util.checks import brief, one_of, whole_number
 from fivecrowns_env.cards import ALL_CARDS, Card
 from fivecrowns_env.errors import IllegalAction
 

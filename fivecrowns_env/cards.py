@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 from itertools import islice
 
-from fivecrowns_env._checks import brief
 from fivecrowns_env._core.state import JOKER, SUITS
+from fivecrowns_env._util.checks import brief
 from fivecrowns_env.errors import CardError
 
 RANK_CODES = ("A", "2", "3", "4", "5", "6", "7", "8", "9", "10", "J", "Q", "K")

@@ -1,18 +1,21 @@
 """One game, driven move by move."""
 
 import copy
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from fivecrowns_env._checks import checked_seed, seed_word, whole_number
 from fivecrowns_env._core import engine, state
 from fivecrowns_env._core.knowledge import redact
-from fivecrowns_env._files import PathLike
+from fivecrowns_env._table_bytes import FIRST_TABLE_LAYOUT, TABLE_LAYOUT, table_from
+from fivecrowns_env._util.checks import checked_seed, seed_word, whole_number
+from fivecrowns_env._util.files import PathLike
 from fivecrowns_env.actions import ACTION_NAMES, action_card, checked_action
+from fivecrowns_env.actions import action as action_number
 from fivecrowns_env.cards import cards_from, parse_cards
-from fivecrowns_env.errors import IllegalAction
+from fivecrowns_env.errors import FileError, FiveCrownsError, IllegalAction
+from fivecrowns_env.records import Outcome, Record, read_record, seat_names
 from fivecrowns_env.results import Event, RoundResult, event_of
 from fivecrowns_env.rules import (
     Rules,
@@ -22,7 +25,7 @@ from fivecrowns_env.rules import (
     checked_players,
     packed_rules,
 )
-from fivecrowns_env.view import View, table_from
+from fivecrowns_env.view import View
 
 
 def why_illegal(table: np.ndarray, action: int, manual: bool) -> str:
@@ -81,11 +84,15 @@ class Game:
         return game
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_table": self._table.tobytes(), "_packed": None}
+        return vars(self) | {
+            "_table": self._table.tobytes(),
+            "_layout": TABLE_LAYOUT,
+            "_packed": None,
+        }
 
     def __setstate__(self, fields: dict[str, Any]) -> None:
         vars(self).update(fields)
-        self._table = table_from(fields["_table"])
+        self._table = table_from(fields["_table"], vars(self).pop("_layout", FIRST_TABLE_LAYOUT))
         self._packed = packed_rules(self._rules, self._players)
         self._actions, self._history = self._actions.copy(), self._history.copy()
 
@@ -150,7 +157,9 @@ class Game:
         public = np.empty(1, state.TABLE)
         redact(self._table, seat, public)
         history = tuple(self._history)
-        return View(self._rules, self._players, seat, history, self._results, public.tobytes())
+        return View(
+            self._rules, self._players, seat, history, self._results, public.tobytes(), TABLE_LAYOUT
+        )
 
     def apply(self, action: int) -> None:
         """Play an action for the seat to move, or raise `IllegalAction` and change nothing."""
@@ -183,13 +192,56 @@ class Game:
 
     def save(self, path: PathLike) -> None:
         """Write the game so far as a versioned JSON record."""
-        from fivecrowns_env.records import save_record  # records are replayed through this class
-
-        save_record(self, path)
+        record_of(self).save(path)
 
     @classmethod
     def load(cls, path: PathLike) -> "Game":
         """Replay a record, checking each move and score against the engine."""
-        from fivecrowns_env.records import load_record
+        return load_game(path)[0]
 
-        return load_record(path).game
+
+View._resume_game = Game._resume
+
+
+def steps(game: Game) -> Iterator[tuple[View, int, Game]]:
+    """Play a game again: the mover's view, the action, and the game just after it."""
+    assert game._seed is not None
+    again = Game(game.rules, game.players, game._seed, game._stack)
+    for action in game.actions:
+        view = again.view()
+        again.apply(action)
+        yield view, action, again
+
+
+def _outcome(game: Game) -> Outcome:
+    return Outcome(
+        round_scores=[list(scores) for scores in game.round_scores],
+        went_out=[result.went_out for result in game.round_results],
+        capped=[result.capped for result in game.round_results],
+        totals=list(game.totals),
+        winners=list(game.winners),
+    )
+
+
+def record_of(game: Game, names: Sequence[str] | None = None) -> Record:
+    if game._seed is None:
+        raise FileError("a game made by view.sample has no deal to record; pickle it instead")
+    names, stack = list(names or seat_names(game.players)), list(map(str, game._stack))
+    played = [ACTION_NAMES[number] for number in game.actions]
+    return Record(game.rules, game.players, names, game._seed, stack, played, _outcome(game))
+
+
+def load_game(path: PathLike) -> tuple[Game, list[str]]:
+    """A record's game, replayed and checked, and its seats' names."""
+    record = read_record(path)
+    try:
+        game = Game(record.rules, record.players, record.seed, record.stack)
+        for number, text in enumerate(record.actions, 1):
+            try:
+                game.apply(action_number(text))
+            except FiveCrownsError as error:
+                raise FileError(f"action {number}, in round {game.round + 1}: {error}") from None
+        record.check_outcome(_outcome(game))
+    except FiveCrownsError as error:
+        raise FileError(f"{path}: {error}") from None
+    return game, record.names

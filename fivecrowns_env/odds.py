@@ -3,8 +3,8 @@
 import dataclasses
 from math import comb
 
-from fivecrowns_env._checks import seed_word, whole_number
 from fivecrowns_env._core.odds import count_three_card_melds, simulate_first_turns
+from fivecrowns_env._util.checks import seed_word, whole_number
 from fivecrowns_env.rules import RulesLike, as_rules, packed_rules
 
 DEFAULT_DEALS = 200_000

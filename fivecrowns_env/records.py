@@ -1,14 +1,14 @@
-"""Game records: the seed and the moves, as versioned JSON, with the scores as a check."""
+"""Game records: the seed and the moves, as versioned JSON, with the scores as a check.
+
+This module knows the file. `Game` makes a record of itself, and replays one.
+"""
 
 import json
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from fivecrowns_env._checks import brief
-from fivecrowns_env._files import PathLike, read_text, write_text
-from fivecrowns_env.actions import ACTION_NAMES, action
-from fivecrowns_env.errors import FileError, FiveCrownsError
-from fivecrowns_env.game import Game
+from fivecrowns_env._util.checks import brief
+from fivecrowns_env._util.files import PathLike, read_text, write_text
+from fivecrowns_env.errors import FileError
 from fivecrowns_env.rules import Rules
 
 FORMAT = "fivecrowns-game"
@@ -16,55 +16,60 @@ VERSION = 1
 MAX_RECORD_BYTES = 20_000_000
 
 
+class Outcome(NamedTuple):
+    """What the actions must lead to."""
+
+    round_scores: list[list[int]]
+    went_out: list[int | None]
+    capped: list[bool]
+    totals: list[int]
+    winners: list[int]
+
+
 class Record(NamedTuple):
-    game: Game
-    names: tuple[str, ...]
+    rules: Rules
+    players: int
+    names: list[str]
+    seed: int
+    stack: list[str]
+    actions: list[str]
+    outcome: Outcome
+
+    def text(self) -> str:
+        fields = {"format": FORMAT, "version": VERSION, **self._asdict(), **self.outcome._asdict()}
+        # The seed is text, because JavaScript and jq round integers above 2**53.
+        fields |= {"rules": self.rules.to_dict(), "seed": str(self.seed)}
+        del fields["outcome"]
+        lines = (f'  "{key}": {json.dumps(value)}' for key, value in fields.items())
+        return "{\n" + ",\n".join(lines) + "\n}\n"
+
+    def save(self, path: PathLike) -> None:
+        if len(text := self.text()) > MAX_RECORD_BYTES:
+            raise FileError(f"the record would pass the limit of {MAX_RECORD_BYTES / 1e6:g} MB")
+        write_text(path, text)
+
+    def check_outcome(self, replayed: Outcome) -> None:
+        for key, stored, actual in zip(Outcome._fields, self.outcome, replayed, strict=True):
+            if stored != actual:
+                _refuse_outcome(key, stored, actual)
+
+
+def _refuse_outcome(key: str, stored: Any, actual: Any) -> None:
+    pairs = enumerate(zip(stored, actual, strict=False))
+    at = next((i for i, (a, b) in pairs if a != b), min(len(stored), len(actual)))
+    said, real = (brief(row[at]) if at < len(row) else "nothing" for row in (stored, actual))
+    raise FileError(f"{key}[{at}] says {said}, but the actions give {real}")
 
 
 def seat_names(players: int) -> tuple[str, ...]:
     return tuple(f"seat {seat}" for seat in range(players))
 
 
-def _outcome(game: Game) -> dict[str, Any]:
-    return {
-        "round_scores": [list(scores) for scores in game.round_scores],
-        "went_out": [result.went_out for result in game.round_results],
-        "capped": [result.capped for result in game.round_results],
-        "totals": list(game.totals),
-        "winners": list(game.winners),
-    }
-
-
-def record_text(game: Game, names: Sequence[str] | None = None) -> str:
-    if game._seed is None:
-        raise FileError("a game made by view.sample has no deal to record; pickle it instead")
-    fields = {
-        "format": FORMAT,
-        "version": VERSION,
-        "rules": game.rules.to_dict(),
-        "players": game.players,
-        "names": list(names or seat_names(game.players)),
-        # As text, because JavaScript and jq round integers above 2**53.
-        "seed": str(game._seed),
-        "stack": list(game._stack),
-        "actions": [ACTION_NAMES[number] for number in game.actions],
-        **_outcome(game),
-    }
-    lines = (f'  "{key}": {json.dumps(value)}' for key, value in fields.items())
-    return "{\n" + ",\n".join(lines) + "\n}\n"
-
-
-def save_record(game: Game, path: PathLike, names: Sequence[str] | None = None) -> None:
-    text = record_text(game, names)
-    if len(text) > MAX_RECORD_BYTES:
-        raise FileError(f"the record would pass the limit of {MAX_RECORD_BYTES / 1e6:g} MB")
-    write_text(path, text)
-
-
-def load_record(path: PathLike) -> Record:
+def read_record(path: PathLike) -> Record:
+    """A record whose form is checked. Replaying it checks the rest."""
     text = read_text(path, MAX_RECORD_BYTES)
     try:
-        return _replay(json.loads(text))
+        return _parse(json.loads(text))
     except json.JSONDecodeError as error:
         place = f"line {error.lineno}, column {error.colno}"
         raise FileError(f"{path} is damaged or cut off at {place}: {error.msg}") from None
@@ -82,33 +87,22 @@ def _field(fields: dict[str, Any], key: str, *kinds: type) -> Any:
     return fields[key]
 
 
-def _replay(fields: Any) -> Record:
+def _parse(fields: Any) -> Record:
     if not isinstance(fields, dict) or fields.get("format") != FORMAT:
         raise FileError(f"not a game record: its 'format' field should be {FORMAT!r}")
     if (version := _field(fields, "version", int)) != VERSION:
         advice = " Upgrade fivecrowns-env." if version > VERSION else ""
         raise FileError(f"record version {version}; this release reads version {VERSION}.{advice}")
-    seed = _field(fields, "seed", str, int)
-    game = Game(
+    seed, players = _field(fields, "seed", str, int), _field(fields, "players", int)
+    names = _field(fields, "names", list)
+    if len(names) != players or not all(isinstance(name, str) for name in names):
+        raise FileError(f"the field 'names' should hold {players} names")
+    return Record(
         Rules.from_dict(_field(fields, "rules", dict)),
-        _field(fields, "players", int),
+        players,
+        names,
         int(seed) if isinstance(seed, str) and seed.isdecimal() else seed,
         _field(fields, "stack", list),
+        _field(fields, "actions", list),
+        Outcome(*(_field(fields, key, list) for key in Outcome._fields)),
     )
-    names = _field(fields, "names", list)
-    if len(names) != game.players or not all(isinstance(name, str) for name in names):
-        raise FileError(f"the field 'names' should hold {game.players} names")
-    for number, text in enumerate(_field(fields, "actions", list), 1):
-        try:
-            game.apply(action(text))
-        except FiveCrownsError as error:
-            raise FileError(f"action {number}, in round {game.round + 1}: {error}") from None
-    for key, replayed in _outcome(game).items():
-        if (stored := _field(fields, key, list)) != replayed:
-            pairs = enumerate(zip(stored, replayed, strict=False))
-            at = next((i for i, (a, b) in pairs if a != b), min(len(stored), len(replayed)))
-            said, real = (
-                brief(row[at]) if at < len(row) else "nothing" for row in (stored, replayed)
-            )
-            raise FileError(f"{key}[{at}] says {said}, but the actions give {real}")
-    return Record(game, tuple(names))

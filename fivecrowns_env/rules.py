@@ -4,35 +4,38 @@ import dataclasses
 import functools
 import os
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from itertools import islice
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from fivecrowns_env._checks import brief, one_of, unknown, whole_number
 from fivecrowns_env._core import state
-from fivecrowns_env._files import PathLike, read_toml
+from fivecrowns_env._util.checks import brief, one_of, unknown, whole_number
+from fivecrowns_env._util.files import PathLike, read_toml
 from fivecrowns_env.cards import Card, cards_from
 from fivecrowns_env.errors import CardError, RulesError
 
 MAX_POINTS = 1000
 MAX_TURNS = 10_000
+_FROM_PRESET: Any = None
 
 
 class _Preset(NamedTuple):
     suits: int
     lowest_rank: int
-    top_points: int
+    court_points: tuple[int, int, int]
     fields: dict[str, Any]
 
 
 _THREE_THIRTEEN = {"flush": True, "max_wilds": 1, "all_wild": False, "last_turn": False}
 PRESETS = {
-    "five-crowns": _Preset(5, 3, 13, {}),
-    "three-thirteen": _Preset(4, 1, 10, {"jokers": 0, "wild_points": 15, **_THREE_THIRTEEN}),
+    "five-crowns": _Preset(5, 3, (11, 12, 13), {}),
+    "three-thirteen": _Preset(
+        4, 1, (10, 10, 10), {"jokers": 0, "wild_points": 15, **_THREE_THIRTEEN}
+    ),
     "three-thirteen-classic": _Preset(
-        4, 1, 10, {"decks": "auto", "jokers": 0, "wild_points": "face"}
+        4, 1, (10, 10, 10), {"decks": "auto", "jokers": 0, "wild_points": "face"}
     ),
 }
 # For each numeric field: its least and greatest value, and the word that it takes instead.
@@ -51,7 +54,7 @@ _LIMITS = {
 class Rules:
     """A checked, frozen set of rules. Make one with `Rules.preset` or `Rules.load`.
 
-    `name` is the preset that gives the suits, ranks and plain cards' points.
+    `name` is the preset that gives the suits and ranks.
     """
 
     name: str = "five-crowns"
@@ -68,6 +71,7 @@ class Rules:
     false_declare_points: int = 20
     tie_break: bool = False
     max_turns: int = 50
+    court_points: tuple[int, ...] = _FROM_PRESET  # for J, Q and K
 
     def __post_init__(self) -> None:
         one_of("preset", self.name, PRESETS, RulesError)
@@ -81,6 +85,13 @@ class Rules:
             if not isinstance(value := getattr(self, field), bool):
                 raise RulesError(f"{field} must be true or false, not {brief(value)}")
         object.__setattr__(self, "rounds", _checked_rounds(self.rounds))
+        courts = self.court_points
+        courts = PRESETS[self.name].court_points if courts is _FROM_PRESET else courts
+        object.__setattr__(self, "court_points", _checked_court_points(courts))
+
+    def __setstate__(self, fields: dict[str, Any]) -> None:
+        """A rule that is newer than the pickle gets its default."""
+        vars(self).update(fields if len(fields) > len(RULE_FIELDS) else vars(Rules(**fields)))
 
     @classmethod
     def preset(cls, name: str = "five-crowns", /, **changes: Any) -> "Rules":
@@ -112,7 +123,8 @@ class Rules:
 
     def to_dict(self) -> dict[str, Any]:
         fields = {field: getattr(self, field) for field in RULE_FIELDS}
-        return {"preset": self.name, **fields, "rounds": list(self.rounds)}
+        lists = {field: list(value) for field, value in fields.items() if isinstance(value, tuple)}
+        return {"preset": self.name, **fields, **lists}
 
     @property
     def action_count(self) -> int:
@@ -147,6 +159,17 @@ def _checked_rounds(rounds: object) -> tuple[int, ...]:
     if not 1 <= len(sizes) <= state.MAX_ROUNDS:
         raise RulesError(f"rounds must list from 1 to {state.MAX_ROUNDS} rounds")
     return tuple(whole_number("each of rounds", size, 3, 13, RulesError) for size in sizes)
+
+
+def _checked_court_points(points: object) -> tuple[int, ...]:
+    is_list = isinstance(points, Iterable) and not isinstance(points, str | Mapping | Set)
+    values = list(islice(points, 4)) if is_list else []  # type: ignore[call-overload]
+    if len(values) != 3:
+        raise RulesError(
+            "court_points must list the points for J, Q and K, such as [11, 12, 13], "
+            f"not {brief(points)}"
+        )
+    return tuple(whole_number("each of court_points", v, 0, MAX_POINTS, RulesError) for v in values)
 
 
 _plain_preset = functools.cache(Rules.preset)
@@ -194,7 +217,7 @@ def packed_rules(rules: Rules, players: int | None) -> np.ndarray:
     packed["false_declare_points"] = rules.false_declare_points
     packed["round_count"], packed["pack_size"] = len(rules.rounds), len(pack)
     packed["rounds"][0, : len(rules.rounds)] = rules.rounds
-    packed["rank_points"] = np.minimum(np.arange(state.KING + 1), preset.top_points)
+    packed["rank_points"] = [*range(11), *rules.court_points]
     packed["copies"] = np.bincount(pack, minlength=state.CARDS)
     packed["pack"][0, : len(pack)] = pack
     return packed
@@ -208,3 +231,8 @@ def check_supply(cards: Iterable[Card], rules: Rules, players: int | None) -> No
             raise CardError(f"{card} is not in the {rules.name} pack")
         if count > held:
             raise CardError(f"{count} copies of {card}, but the pack holds only {held}")
+
+
+def with_default_rules(settings: dict[str, Any]) -> dict[str, Any]:
+    """A stored run's settings, where each rule that is newer than the run has its default."""
+    return settings | {"rules": Rules.from_dict(settings["rules"]).to_dict()}

@@ -8,12 +8,12 @@ from pathlib import Path
 from hypothesis import strategies as st
 
 import fivecrowns_env as fc
-from fivecrowns_env.agents import make_agent
+from fivecrowns_env.agents import make_agent, specs
 
 ROOT = Path(__file__).parent.parent
 SAMPLES = ROOT / "tests" / "samples"
 PRESETS = ["five-crowns", "three-thirteen", "three-thirteen-classic"]
-BUILT_IN = ["random", "greedy", "expert", "ppo", "mcts", "champion"]
+BUILT_IN = list(specs.BUILT_IN)
 COMMAND = [sys.executable, "-m", "fivecrowns_env"]
 
 MELD_RULES = {
@@ -23,6 +23,7 @@ MELD_RULES = {
     "max_wilds": st.sampled_from(["any", 0, 1, 2, 3]),
     "all_wild": st.booleans(),
     "wild_points": st.sampled_from(["face", 0, 1, 20, 60]),
+    "court_points": st.sampled_from([[10, 10, 10], [11, 12, 13], [25, 3, 0], [1, 40, 7]]),
     "joker_points": st.sampled_from([0, 2, 50]),
 }
 

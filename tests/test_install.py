@@ -48,7 +48,13 @@ def test_it_runs_installed_beside_the_users_own_files(repository, tmp_path, sour
     run(*pip, "install", "--no-deps", "--target", installed, package)
     assert {path.name.split("-")[0] for path in installed.iterdir()} == {"bin", "fivecrowns_env"}
     shipped = {path.name for path in (installed / "fivecrowns_env").rglob("*")}
-    for folder in ("agents/weights", "app/static", "eval/static", "eval/templates", "configs"):
+    for folder in (
+        "agents/weights",
+        "app/web/static",
+        "eval/replay/static",
+        "eval/report",
+        "configs",
+    ):
         assert {path.name for path in (ROOT / folder).glob("*.*")} <= shipped
 
     work.mkdir()

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from fivecrowns_env.agents.model_file import TENSOR_NAMES, read_tensors, write_tensors
+from fivecrowns_env.agents.builtin.model_file import TENSOR_NAMES, read_tensors, write_tensors
 from fivecrowns_env.errors import FileError
-from fivecrowns_env.train.policy import CardPolicy
+from fivecrowns_env.train.learners.ppo.policy import CardPolicy
 from fivecrowns_env.train.progress import Evaluation, Progress
 
 FORMAT = "fivecrowns-checkpoint"

@@ -7,14 +7,15 @@ import numpy as np
 from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv
 
 from fivecrowns_env.agents._core.network import NETWORK
-from fivecrowns_env.agents.base import Agent, is_compiled
-from fivecrowns_env.agents.policy import NetworkAgent
-from fivecrowns_env.agents.seat_env import SeatEnv
-from fivecrowns_env.agents.seat_options import seat_options
-from fivecrowns_env.agents.seat_tables import SeatTables
+from fivecrowns_env.agents.base import Agent
+from fivecrowns_env.agents.builtin.policy import NetworkAgent
+from fivecrowns_env.agents.compiled import is_compiled
 from fivecrowns_env.agents.specs import make_agent
+from fivecrowns_env.envs.sb3_vector import SB3VecEnv
+from fivecrowns_env.envs.seat import SeatEnv
+from fivecrowns_env.envs.seat_options import seat_options
+from fivecrowns_env.envs.seat_tables import SeatTables
 from fivecrowns_env.train.settings import SELF, TrainingSettings
-from fivecrowns_env.train.vec_env import SeatVecEnv
 
 
 class Opponents:
@@ -51,7 +52,7 @@ class Opponents:
         if compiled:
             options = [seat_options(**variant) for variant in variants]  # type: ignore[arg-type]
             self._tables = SeatTables(settings.tables, options, threads)
-            self.env: VecEnv = SeatVecEnv(self._tables)
+            self.env: VecEnv = SB3VecEnv(self._tables)
         else:
             chosen = itertools.islice(itertools.cycle(variants), settings.tables)
             self.env = DummyVecEnv([lambda each=each: SeatEnv(**each) for each in chosen])  # type: ignore[misc]
@@ -59,5 +60,3 @@ class Opponents:
     def store(self, slots: int | slice, networks: np.ndarray) -> None:
         """Put networks into the pool, where the tables play them from now on."""
         self.pool[slots] = networks
-        if self._tables is not None:
-            self._tables.refresh_networks()

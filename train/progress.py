@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from fivecrowns_env._files import replacing
-from fivecrowns_env.agents.base import GreedyAgent
-from fivecrowns_env.agents.policy import NetworkAgent
-from fivecrowns_env.eval.compiled_match import play_compiled
-from fivecrowns_env.eval.intervals import rate_interval
-from fivecrowns_env.eval.outcomes import margins, win_shares
+from fivecrowns_env._util.files import replacing
+from fivecrowns_env.agents.builtin.greedy import GreedyAgent
+from fivecrowns_env.agents.builtin.policy import NetworkAgent
+from fivecrowns_env.eval.runner.compiled_match import play_compiled
+from fivecrowns_env.eval.stats.intervals import rate_interval
+from fivecrowns_env.eval.storage.outcomes import margins, win_shares
 from fivecrowns_env.rules import Rules
 
 # A tournament seed of its own: no training table and no usual tournament has these deals.

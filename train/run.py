@@ -11,15 +11,16 @@ from stable_baselines3.common.callbacks import ConvertCallback
 from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
 from stable_baselines3.common.utils import set_random_seed
 
-from fivecrowns_env._checks import seed_word
 from fivecrowns_env._core.rng import NEXT_GAME, derive
-from fivecrowns_env.agents.model_file import Model, read_model, write_model
+from fivecrowns_env._util.checks import seed_word
+from fivecrowns_env._util.folders import claim_folder
+from fivecrowns_env.agents.builtin.model_file import Model, read_model, write_model
 from fivecrowns_env.errors import FiveCrownsError
-from fivecrowns_env.eval.folders import claim_folder
+from fivecrowns_env.rules import with_default_rules
 from fivecrowns_env.train.checkpoint import load_checkpoint, save_checkpoint
-from fivecrowns_env.train.fast_ppo import LeanRolloutBuffer
+from fivecrowns_env.train.learners.ppo.lean import LeanRolloutBuffer
+from fivecrowns_env.train.learners.ppo.policy import CardPolicy
 from fivecrowns_env.train.opponents import Opponents
-from fivecrowns_env.train.policy import CardPolicy
 from fivecrowns_env.train.progress import Progress, against_greedy, draw_curve
 from fivecrowns_env.train.settings import TrainingSettings
 
@@ -61,7 +62,7 @@ class TrainingRun:
 
     def run(self, report: Callable[[Progress, float], None]) -> Progress:
         """Start or carry on, calling `report` with the share done after each update."""
-        with claim_folder(self._folder, "training", self._settings.identity()):
+        with claim_folder(self._folder, "training", self._settings.identity(), with_default_rules):
             self._restore()
             if self._share_done() < 1:
                 logs = [TensorBoardOutputFormat(str(self._folder / "tensorboard"))]

@@ -5,8 +5,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator, model_validator
 
+from fivecrowns_env._util import config_files
+from fivecrowns_env.configs.loading import RulesField, beside_config, read_config
 from fivecrowns_env.errors import FiveCrownsError
-from fivecrowns_env.eval import config_files
 from fivecrowns_env.rules import Rules, checked_players
 
 SELF = "self"
@@ -21,7 +22,7 @@ _FREE = {"minutes", "steps", "threads", "device", "eval_deals", "evaluations"}
 class TrainingSettings(config_files.Settings):
     """docs/training.md explains each one."""
 
-    rules: config_files.RulesField = Rules()
+    rules: RulesField = Rules()
     players: Annotated[list[int], Field(min_length=1)] = [2]
     opponents: Annotated[list[str], Field(min_length=1)] = ["greedy", SELF]
     seed: config_files.Seed = 0
@@ -72,9 +73,9 @@ def training_settings(
     config: str | os.PathLike[str] | None = None, **flags: Any
 ) -> TrainingSettings:
     """A config's settings, overridden by each flag that is not None."""
-    fields = config_files.read_config(config)
+    fields = read_config(config)
     if isinstance(specs := fields.get("opponents"), list):
-        fields["opponents"] = [config_files.beside_config(spec, config) for spec in specs]
+        fields["opponents"] = [beside_config(spec, config) for spec in specs]
     given = {name: value for name, value in flags.items() if value is not None}
     if given.keys() & {"minutes", "steps"}:
         fields |= {"minutes": None, "steps": None}

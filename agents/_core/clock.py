@@ -6,8 +6,8 @@ import sys
 import llvmlite.binding
 from numba import types
 
+from fivecrowns_env._core.intrinsics import scratch
 from fivecrowns_env._core.jit import compiled
-from fivecrowns_env._core.machine import scratch
 from fivecrowns_env._core.state import record
 
 _TIMESPEC = record(seconds=("i8", 1), nanoseconds="i4")

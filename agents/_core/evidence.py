@@ -1,15 +1,8 @@
 """Everything that the judge is told about a close call."""
 
-from fivecrowns_env._core.features import (
-    CARD_NUMBER,
-    CARD_SCALE,
-    PRESENT,
-    ROW_SIZE,
-    SUMMARY_SIZE,
-)
+from fivecrowns_env._core.intrinsics import scratch
 from fivecrowns_env._core.jit import compiled
-from fivecrowns_env._core.machine import scratch
-from fivecrowns_env._core.raw import left_of
+from fivecrowns_env._core.knowledge import left_of
 from fivecrowns_env._core.state import (
     DRAW,
     KING,
@@ -23,11 +16,17 @@ from fivecrowns_env._core.state import (
 )
 from fivecrowns_env.agents._core.choices import CHOICES, Choices, favourite
 from fivecrowns_env.agents._core.expert import ALL_IDEAS, rate_by_costs, weights_for
-from fivecrowns_env.agents._core.fine_signs import right_of
 from fivecrowns_env.agents._core.foresight import ALL_SIGNS, foresee
-from fivecrowns_env.agents._core.inference import turns_taken
+from fivecrowns_env.agents._core.hand_sampling import turns_taken
+from fivecrowns_env.agents._core.judge_features import right_of
 from fivecrowns_env.agents._core.network import DEAL_SIZES, ROW_INPUTS
-from fivecrowns_env.agents._core.simulation import Style
+from fivecrowns_env.agents._core.simulation import SearchParams
+from fivecrowns_env.encodings.features import (
+    CARD_SCALE,
+    ROW,
+    ROW_SIZE,
+    SUMMARY_SIZE,
+)
 
 _NEARNESS, _DEAL = 9, 10  # in the situation, after the summary of features-v1
 SITUATION_SIZE = SUMMARY_SIZE + _DEAL + DEAL_SIZES
@@ -59,11 +58,11 @@ def _describe_situation(table: Table, out: Array, rules: PackedRules) -> None:
 
 
 @compiled
-def _copy_row(added: Array, card: int, out: Array) -> None:
+def _copy_row(card_features: Array, card: int, out: Array) -> None:
     for at in range(SUMMARY_SIZE, SUMMARY_SIZE + MAX_HAND * ROW_SIZE, ROW_SIZE):
-        if added[at + PRESENT] and added[at + CARD_NUMBER] * CARD_SCALE == card:
+        if card_features[at + ROW.present] and card_features[at + ROW.card] * CARD_SCALE == card:
             for slot in range(ROW_INPUTS):
-                out[slot] = added[at + slot]
+                out[slot] = card_features[at + slot]
 
 
 @compiled
@@ -73,7 +72,7 @@ def gather_evidence(
     guesses: int,
     actions: Array,
     networks: Array,
-    style: Style,
+    params: SearchParams,
     situation: Array,
     moves: Array,
 ) -> None:
@@ -81,14 +80,14 @@ def gather_evidence(
     views, roots, packed = position
     view, root, rules, expert = views[0], roots[0], packed[0], scratch(CHOICES)
     for slot in range(SUMMARY_SIZE):
-        situation[slot] = root.added.slots[slot]
+        situation[slot] = root.card_features.slots[slot]
     _describe_situation(view, situation[SUMMARY_SIZE:], rules)
     thrown = scratch(_THROWN).cards
-    nearness = foresee(position, seed, guesses, actions, networks, style, thrown, moves)
+    nearness = foresee(position, seed, guesses, actions, networks, params, thrown, moves)
     situation[SUMMARY_SIZE + _NEARNESS] = nearness
-    rate_by_costs(view, root.outlook, ALL_IDEAS, weights_for(rules), expert, rules)
+    rate_by_costs(view, root.lookahead, ALL_IDEAS, weights_for(rules), expert, rules)
     for row, action in enumerate(actions):
         moves[row, _POLICY_LEAD] = _lead(root.choices, action)
         moves[row, _EXPERT_LEAD] = _lead(expert, action)
-        card = root.outlook.offered if action == DRAW else thrown[row]
-        _copy_row(root.added.slots, card, moves[row, _ROW:])
+        card = root.lookahead.offered if action == DRAW else thrown[row]
+        _copy_row(root.card_features.slots, card, moves[row, _ROW:])

@@ -3,12 +3,12 @@
 import math
 from typing import NamedTuple
 
-from fivecrowns_env._core.features import near_ranks
+from fivecrowns_env._core.intrinsics import bit_count, lowest_bit, scratch
 from fivecrowns_env._core.jit import compiled
-from fivecrowns_env._core.machine import bit_count, lowest_bit, scratch
+from fivecrowns_env._core.knowledge import laps, left_of
+from fivecrowns_env._core.lookahead import LOOKAHEAD, Lookahead, lane_of, look_ahead, score_discards
 from fivecrowns_env._core.melds import LANES, MIN_MELD
-from fivecrowns_env._core.outlook import OUTLOOK, Outlook, lane_of, look_ahead, score_discards
-from fivecrowns_env._core.raw import laps, left_of
+from fivecrowns_env._core.partners import RANK_PARTNERS, SUIT_PARTNERS, near_ranks, partnership
 from fivecrowns_env._core.state import (
     CARDS,
     DRAW,
@@ -25,13 +25,13 @@ from fivecrowns_env._core.state import (
 from fivecrowns_env.agents._core.choices import CHOICES, Choices, add_choice, favourite, throw
 
 IDEAS = ("counting", "lookahead", "risk", "wilds", "defence", "last_turn")
-COUNTING, LOOKAHEAD, RISK, WILDS, DEFENCE, LAST_TURN = (1 << bit for bit in range(len(IDEAS)))
+COUNTING, LOOKING_AHEAD, RISK, WILDS, DEFENCE, LAST_TURN = (1 << bit for bit in range(len(IDEAS)))
 ALL_IDEAS = (1 << len(IDEAS)) - 1
 _CERTAIN = 1000.0  # a logit's worth of going out
 
 
 class Weights(NamedTuple):
-    """Costs are in points. `benchmarks/tune_expert.py` fits them by play."""
+    """Costs are in points. `train.fit.expert_weights` fits them by play."""
 
     # The log-odds that one rival goes out before our next turn.
     risk: float
@@ -122,24 +122,26 @@ def _feeding_cost(table: Table, card: int, weights: Weights, rules: PackedRules)
         cost -= weights.refused_rank * (table.refused[left, other_suit] >> rank & 1)
     for index in range(table.known_size[left]):
         held = table.known[left, index]
-        if rank_of(held) == rank:
+        bond = partnership(card, held, rules)
+        if bond == RANK_PARTNERS:
             cost += weights.feeds_book
-        elif suit_of(held) == suit and near >> rank_of(held) & 1 and not is_wild(held, table.wild):
+        elif bond == SUIT_PARTNERS and not is_wild(held, table.wild):
             cost += weights.feeds_run
     return cost
 
 
 @compiled
-def _partner_cost(outlook: Outlook, lane: int, weights: Weights, rules: PackedRules) -> float:
+def _partner_cost(lookahead: Lookahead, lane: int, weights: Weights, rules: PackedRules) -> float:
     """What is lost by parting a card from loose ones that it might meld with later."""
-    hand, cost = outlook.hand, 0.0
-    near, others = near_ranks(hand.rank[lane], rules), outlook.loose & ~(1 << lane)
+    hand, cost = lookahead.hand, 0.0
+    others = lookahead.loose & ~(1 << lane)
     while others:
         other = lowest_bit(others)
         others &= others - 1
-        if hand.rank[other] == hand.rank[lane]:
+        bond = partnership(hand.card[lane], hand.card[other], rules)
+        if bond == RANK_PARTNERS:
             cost += weights.rank_partner
-        elif suit_of(hand.card[other]) == suit_of(hand.card[lane]) and near >> hand.rank[other] & 1:
+        elif bond == SUIT_PARTNERS:
             cost += weights.suit_partner
     return cost
 
@@ -147,53 +149,53 @@ def _partner_cost(outlook: Outlook, lane: int, weights: Weights, rules: PackedRu
 @compiled
 def _discard_cost(
     table: Table,
-    outlook: Outlook,
+    lookahead: Lookahead,
     card: int,
     risk: float,
     ideas: int,
     weights: Weights,
     rules: PackedRules,
 ) -> float:
-    lane, calm = lane_of(outlook.hand, card), 1 - risk
-    if_caught = outlook.mean[lane] if rules.last_turn else outlook.score[lane]
-    cost = weights.points * outlook.mean[lane] + risk * if_caught
-    cost -= weights.out_chance * outlook.out[lane]
-    cost -= weights.improving_chance * outlook.improves[lane] * calm
+    lane, calm = lane_of(lookahead.hand, card), 1 - risk
+    if_caught = lookahead.mean[lane] if rules.last_turn else lookahead.score[lane]
+    cost = weights.points * lookahead.mean[lane] + risk * if_caught
+    cost -= weights.out_chance * lookahead.out[lane]
+    cost -= weights.improving_chance * lookahead.improves[lane] * calm
     if is_wild(card, table.wild):
         places = rules.max_wilds * (table.wild // MIN_MELD)
-        helps = outlook.hand.wilds <= places or rules.all_wild
+        helps = lookahead.hand.wilds <= places or rules.all_wild
         return cost + (weights.wild if helps and ideas & WILDS else 0.0)
-    cost += _partner_cost(outlook, lane, weights, rules) * calm
-    cost -= weights.loose_card * (outlook.loose >> lane & 1)
+    cost += _partner_cost(lookahead, lane, weights, rules) * calm
+    cost -= weights.loose_card * (lookahead.loose >> lane & 1)
     return cost + (_feeding_cost(table, card, weights, rules) if ideas & DEFENCE else 0.0)
 
 
 @compiled
 def rate_by_costs(
     table: Table,
-    outlook: Outlook,
+    lookahead: Lookahead,
     ideas: int,
     weights: Weights,
     choices: Choices,
     rules: PackedRules,
 ) -> None:
-    """Fill in the moves, with minus their cost as logits, from a finished outlook."""
+    """Fill in the moves, with minus their cost as logits, from a finished lookahead."""
     last_turn = table.went_out != NOBODY and ideas & LAST_TURN != 0
     risk = _risk(table, weights, rules) if ideas & RISK else 0.0
     drawing, taking, choices.count = table.drawn == NO_CARD, -_CERTAIN * 100, 0
-    for index in range(outlook.size - 1, -1, -1):
-        card = outlook.cards[index]
-        if index and card == outlook.cards[index - 1]:
+    for index in range(lookahead.size - 1, -1, -1):
+        card = lookahead.cards[index]
+        if index and card == lookahead.cards[index - 1]:
             continue
-        lane = lane_of(outlook.hand, card)
-        passing, score = drawing and card == outlook.offered, outlook.score[lane]
+        lane = lane_of(lookahead.hand, card)
+        passing, score = drawing and card == lookahead.offered, lookahead.score[lane]
         if last_turn:
-            logit = -float(outlook.mean[lane] if passing else score)
+            logit = -float(lookahead.mean[lane] if passing else score)
         else:
-            logit = -_discard_cost(table, outlook, card, risk, ideas, weights, rules)
+            logit = -_discard_cost(table, lookahead, card, risk, ideas, weights, rules)
             logit += _CERTAIN * (score == 0)
             if passing:
-                logit += weights.draw + weights.draw_improving * outlook.improves[lane]
+                logit += weights.draw + weights.draw_improving * lookahead.improves[lane]
         if passing:
             add_choice(choices, DRAW, logit)
         elif drawing:
@@ -206,35 +208,35 @@ def rate_by_costs(
 
 @compiled
 def rate_parting_cards(
-    table: Table, outlook: Outlook, choices: Choices, rules: PackedRules
+    table: Table, lookahead: Lookahead, choices: Choices, rules: PackedRules
 ) -> None:
     """The discards that leave the fewest points, by how little they give the next player."""
     choices.count = 0
-    for index in range(outlook.size):
-        card = outlook.cards[index]
-        is_twin = index > 0 and card == outlook.cards[index - 1]
-        if is_twin or outlook.score[lane_of(outlook.hand, card)] > outlook.least:
+    for index in range(lookahead.size):
+        card = lookahead.cards[index]
+        is_twin = index > 0 and card == lookahead.cards[index - 1]
+        if is_twin or lookahead.score[lane_of(lookahead.hand, card)] > lookahead.least:
             continue
         gift = weights_for(rules).wild
         if not is_wild(card, table.wild):  # a low card can replace a dearer loose one
             gift = _feeding_cost(table, card, weights_for(rules), rules) - 0.3 * rank_of(card)
-        add_choice(choices, throw(table, card, outlook.least == 0, rules), -gift)
+        add_choice(choices, throw(table, card, lookahead.least == 0, rules), -gift)
 
 
 @compiled
 def weighed_action(table: Table, ideas: int, weights: Weights, rules: PackedRules) -> int:
-    outlook, choices = scratch(OUTLOOK), scratch(CHOICES)
-    score_discards(outlook, table, table.seat, rules)
+    lookahead, choices = scratch(LOOKAHEAD), scratch(CHOICES)
+    score_discards(lookahead, table, table.seat, rules)
     if not ideas & COUNTING:
         for card in range(CARDS):
-            outlook.drawable[card] = rules.copies[card]
-    if ideas & LOOKAHEAD:
-        look_ahead(outlook, rules)
+            lookahead.drawable[card] = rules.copies[card]
+    if ideas & LOOKING_AHEAD:
+        look_ahead(lookahead, rules)
     else:
         for lane in range(LANES):
-            outlook.mean[lane] = outlook.score[lane]
-            outlook.out[lane] = outlook.improves[lane] = 0
-    rate_by_costs(table, outlook, ideas, weights, choices, rules)
+            lookahead.mean[lane] = lookahead.score[lane]
+            lookahead.out[lane] = lookahead.improves[lane] = 0
+    rate_by_costs(table, lookahead, ideas, weights, choices, rules)
     return choices.action[favourite(choices)]
 
 

@@ -8,12 +8,11 @@ import math
 from typing import Any
 
 from fivecrowns_env._core.engine import advance, give_card
-from fivecrowns_env._core.features import write_added
+from fivecrowns_env._core.intrinsics import bit_count, copy_record, scratch
 from fivecrowns_env._core.jit import compiled
-from fivecrowns_env._core.machine import bit_count, copy_record, scratch
+from fivecrowns_env._core.knowledge import left_of
+from fivecrowns_env._core.lookahead import Lookahead, look_ahead, score_discards
 from fivecrowns_env._core.melds import HAND, LANES, load_hand
-from fivecrowns_env._core.outlook import Outlook, look_ahead, score_discards
-from fivecrowns_env._core.raw import left_of
 from fivecrowns_env._core.rewards import POINTS_PER_UNIT
 from fivecrowns_env._core.rng import random_word
 from fivecrowns_env._core.sampling import deal_hidden
@@ -34,16 +33,17 @@ from fivecrowns_env._core.state import (
     rank_of,
 )
 from fivecrowns_env.agents._core.choices import favourite
-from fivecrowns_env.agents._core.fine_signs import (
+from fivecrowns_env.agents._core.hand_sampling import GUESS, likelihood, make_guess
+from fivecrowns_env.agents._core.judge_features import (
     BY_DRAW,
     OFFER_SIGNS,
     THROWN_SIGNS,
     describe_thrown,
     weigh_offers,
 )
-from fivecrowns_env.agents._core.inference import GUESS, likelihood, make_guess
 from fivecrowns_env.agents._core.network import state_value
-from fivecrowns_env.agents._core.simulation import MIND, Style, consider
+from fivecrowns_env.agents._core.simulation import DECISION, SearchParams, consider
+from fivecrowns_env.encodings.features import write_card_features
 
 SIGNS = (
     "value",  # the network's, after the next draw
@@ -80,35 +80,35 @@ def _gain_by_choice(table: Table, drawable: Array, worth: Array, usual: float, s
 
 @compiled
 def _look_two_ahead(
-    before: Table, root: Outlook, networks: Array, signs: Array, rules: PackedRules
+    before: Table, root: Lookahead, networks: Array, signs: Array, rules: PackedRules
 ) -> None:
-    table, mind, by_draw = scratch(TABLE), scratch(MIND), scratch(BY_DRAW)
-    outlook, seat, drawable = mind.outlook, before.seat, root.drawable
+    table, decision, by_draw = scratch(TABLE), scratch(DECISION), scratch(BY_DRAW)
+    lookahead, seat, drawable = decision.lookahead, before.seat, root.drawable
     for card in range(CARDS):
         if not drawable[card]:
             continue
         copy_record(table, before)
         give_card(table, seat, card)
         table.drawn = card
-        score_discards(outlook, table, seat, rules)
-        look_ahead(outlook, rules)
+        score_discards(lookahead, table, seat, rules)
+        look_ahead(lookahead, rules)
         by_draw.value[card], mean, out, nearly_out = 0.0, float(NO_BOUND), 0.0, 0.0
         if len(networks):
-            write_added(table, seat, outlook, mind.added.slots, rules)
+            write_card_features(table, seat, lookahead, decision.card_features.slots, rules)
             by_draw.value[card] = (
-                state_value(networks[0], table.wild, mind.added.slots) * POINTS_PER_UNIT
+                state_value(networks[0], table.wild, decision.card_features.slots) * POINTS_PER_UNIT
             )
         for lane in range(LANES):
-            mean, out = min(mean, outlook.mean[lane]), max(out, outlook.out[lane])
-            nearly_out = max(nearly_out, outlook.nearly_out[lane])
-        by_draw.mean[card], by_draw.out[card], by_draw.least[card] = mean, out, outlook.least
+            mean, out = min(mean, lookahead.mean[lane]), max(out, lookahead.out[lane])
+            nearly_out = max(nearly_out, lookahead.nearly_out[lane])
+        by_draw.mean[card], by_draw.out[card], by_draw.least[card] = mean, out, lookahead.least
         chance = drawable[card] / root.drawable_total
         signs[0] += chance * by_draw.value[card]
         signs[2] += chance * mean
         signs[4] += chance * out
         signs[5] += chance * nearly_out
-        signs[6] += chance * outlook.least
-        signs[7] += chance * (outlook.least == 0)
+        signs[6] += chance * lookahead.least
+        signs[7] += chance * (lookahead.least == 0)
     signs[1] = _gain_by_choice(before, drawable, by_draw.value, signs[0], 1)
     signs[3] = _gain_by_choice(before, drawable, by_draw.mean, signs[2], -1)
     if len(networks):
@@ -166,7 +166,7 @@ def foresee(
     guesses: int,
     actions: Array,
     networks: Array,
-    style: Style,
+    params: SearchParams,
     thrown: Array,
     signs: Array,
 ) -> float:
@@ -175,16 +175,16 @@ def foresee(
     Returns the next player's nearness to going out, from 0 to 1.
     """
     views, roots, packed = position
-    view, rules, table, mind = views[0], packed[0], scratch(TABLE), scratch(MIND)
-    root = roots[0].outlook
+    view, rules, table, decision = views[0], packed[0], scratch(TABLE), scratch(DECISION)
+    root = roots[0].lookahead
     for row in range(len(actions)):
         copy_record(table, view)
         action, thrown[row] = actions[row], NO_CARD
         if action == TAKE:
             signs[row, _FEEDS + 3] = 1
             advance(table, TAKE, rules)
-            consider(table, mind, False, networks, style, rules)
-            action = mind.choices.action[favourite(mind.choices)]
+            consider(table, decision, False, networks, params, rules)
+            action = decision.choices.action[favourite(decision.choices)]
         if action != DRAW:
             thrown[row] = (action - DISCARD) % CARDS
             if len(networks):

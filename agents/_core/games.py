@@ -1,22 +1,12 @@
 """Play whole games between compiled players."""
 
 from fivecrowns_env._core.engine import PLAYING, ROUND_OVER, play, start_game
+from fivecrowns_env._core.intrinsics import scratch
 from fivecrowns_env._core.jit import compiled
-from fivecrowns_env._core.machine import scratch
-from fivecrowns_env._core.rng import DEAL, agent_seed, derive
-from fivecrowns_env._core.state import MAX_PLAYERS, MAX_TIE_BREAKS, NOBODY, TABLE, Array
+from fivecrowns_env._core.rng import entrant_seed
+from fivecrowns_env._core.state import MAX_TIE_BREAKS, NOBODY, TABLE, Array
 from fivecrowns_env.agents._core.clock import nanoseconds
 from fivecrowns_env.agents._core.players import choose
-
-
-@compiled
-def deal_seed(tournament_seed: int, deal: int) -> int:
-    return derive(tournament_seed, DEAL, deal)
-
-
-@compiled
-def entrant_seed(game_seed: int, entrant: int, seat: int) -> int:
-    return agent_seed(game_seed, entrant * MAX_PLAYERS + seat)
 
 
 @compiled
@@ -33,7 +23,7 @@ def play_games(
     out: tuple[Array, ...],
     log: Array,
     players: Array,
-    networks: Array | None,
+    roster: Array,
     packed: Array,
 ) -> tuple[int, int]:
     """Play from game `first` while `log` is sure to hold the actions.
@@ -53,7 +43,7 @@ def play_games(
         while not table.over:
             seat, round_index = table.seat, table.round
             started = nanoseconds()
-            action = choose(players[seated[game, seat]], table, networks, rules)
+            action = choose(players[seated[game, seat]], table, roster, rules)
             thinking[game, seat] += max(0, nanoseconds() - started)
             moves[game, seat] += 1
             log[logged] = action

@@ -1,7 +1,7 @@
 """The fixed yardstick. Its play must never change."""
 
+from fivecrowns_env._core.intrinsics import scratch
 from fivecrowns_env._core.jit import compiled
-from fivecrowns_env._core.machine import scratch
 from fivecrowns_env._core.melds import HAND, load_hand
 from fivecrowns_env._core.solver import NO_BOUND, best_discard, score_after_discard, score_cards
 from fivecrowns_env._core.state import (

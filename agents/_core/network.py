@@ -1,30 +1,28 @@
-"""Run a trained policy without torch. `train.policy` is the same network, for learning."""
+"""Run a trained policy without torch. `train.learners.ppo.policy` is the same network in torch."""
 
 import math
 from typing import Any, TypeAlias
 
-from fivecrowns_env._core.features import (
-    ADDED_SIZE,
-    CARD_NUMBER,
+import numpy as np
+
+from fivecrowns_env._core.intrinsics import scratch
+from fivecrowns_env._core.jit import compiled, inlined
+from fivecrowns_env._core.lookahead import LOOKAHEAD, look_ahead, score_discards
+from fivecrowns_env._core.simd import higher, load, store, total
+from fivecrowns_env._core.state import DRAW, NO_CARD, TAKE, Array, PackedRules, Table, record
+from fivecrowns_env.agents._core.choices import CHOICES, Choices, favourite, throw
+from fivecrowns_env.encodings.features import (
+    CARD_FEATURES_SIZE,
     CARD_SCALE,
-    GOES_OUT,
-    MEAN_BEHIND,
-    OFFERED,
-    PRESENT,
+    ROW,
     ROW_SIZE,
     SUMMARY_SIZE,
-    write_added,
+    write_card_features,
 )
-from fivecrowns_env._core.jit import compiled, inlined
-from fivecrowns_env._core.machine import scratch
-from fivecrowns_env._core.outlook import OUTLOOK, look_ahead, score_discards
-from fivecrowns_env._core.state import DRAW, NO_CARD, TAKE, Array, PackedRules, Table, record
-from fivecrowns_env._core.vectors import higher, load, store, total
-from fivecrowns_env.agents._core.choices import CHOICES, Choices, favourite, throw
 
 Network: TypeAlias = Any
 
-ROW_INPUTS = CARD_NUMBER  # the number itself is only an address
+ROW_INPUTS = ROW.card  # the number itself is only an address
 WIDE, NARROW = 64, 32
 DEAL_SIZES = 11
 DISCARD_HEAD, TAKE_HEAD, DRAW_HEAD = range(3)
@@ -52,7 +50,8 @@ NETWORK = record(
     **{f"{name}_bias": ("f4", shape[1:]) for name, shape in LAYERS.items()},
 )
 
-ADDED = record(slots=("f4", ADDED_SIZE))
+NO_NETWORKS = np.zeros(0, NETWORK)
+CARD_FEATURES = record(slots=("f4", CARD_FEATURES_SIZE))
 _ACTIVATIONS = record(wide=("f4", WIDE))
 
 
@@ -65,19 +64,21 @@ def _weigh(sums: Any, weights: Array, first: int, inputs: Array, at: int, count:
 
 
 @compiled
-def _score_rows(net: Network, wild: int, added: Array, first_head: int, choices: Choices) -> None:
+def _score_rows(
+    net: Network, wild: int, card_features: Array, first_head: int, choices: Choices
+) -> None:
     """Give each row a logit from `first_head`, or from the draw head if it is the top discard."""
     wide = scratch(_ACTIVATIONS).wide
     shared = load(net.summary_bias, 0) + load(net.row_bias, 0)
     shared = shared + load(net.deal_weight, wild - 3) + load(net.deal_bias, 0)
-    shared = _weigh(shared, net.summary_weight, 0, added, 0, SUMMARY_SIZE)
+    shared = _weigh(shared, net.summary_weight, 0, card_features, 0, SUMMARY_SIZE)
     choices.count = 0
-    for at in range(SUMMARY_SIZE, ADDED_SIZE, ROW_SIZE):
-        if not added[at + PRESENT]:
+    for at in range(SUMMARY_SIZE, CARD_FEATURES_SIZE, ROW_SIZE):
+        if not card_features[at + ROW.present]:
             break
-        store(wide, 0, higher(_weigh(shared, net.row_weight, 0, added, at, ROW_INPUTS), 0))
+        store(wide, 0, higher(_weigh(shared, net.row_weight, 0, card_features, at, ROW_INPUTS), 0))
         narrow = higher(_weigh(load(net.hidden_bias, 0), net.hidden_weight, 0, wide, 0, WIDE), 0)
-        head = DRAW_HEAD if added[at + OFFERED] else first_head
+        head = DRAW_HEAD if card_features[at + ROW.offered] else first_head
         logit = net.heads_bias[head] + total(narrow * load(net.heads_weight, head))
         choices.logit[choices.count] = logit
         choices.count += 1
@@ -85,18 +86,18 @@ def _score_rows(net: Network, wild: int, added: Array, first_head: int, choices:
 
 @compiled
 def rate_choices(
-    net: Network, table: Table, added: Array, choices: Choices, rules: PackedRules
+    net: Network, table: Table, card_features: Array, choices: Choices, rules: PackedRules
 ) -> None:
     """Fill in the policy's moves and logits, from the mover's features."""
     drawing = table.drawn == NO_CARD
-    _score_rows(net, table.wild, added, TAKE_HEAD if drawing else DISCARD_HEAD, choices)
+    _score_rows(net, table.wild, card_features, TAKE_HEAD if drawing else DISCARD_HEAD, choices)
     passing, taking = 0.0, -1e4
     for row in range(choices.count):
         at, logit = SUMMARY_SIZE + row * ROW_SIZE, choices.logit[row]
         if not drawing:
-            card = int(added[at + CARD_NUMBER] * CARD_SCALE)
-            choices.action[row] = throw(table, card, added[at + GOES_OUT] > 0, rules)
-        elif added[at + OFFERED]:
+            card = int(card_features[at + ROW.card] * CARD_SCALE)
+            choices.action[row] = throw(table, card, card_features[at + ROW.goes_out] > 0, rules)
+        elif card_features[at + ROW.offered]:
             passing = logit
         else:
             taking = max(taking, logit)
@@ -107,20 +108,20 @@ def rate_choices(
 
 
 @compiled
-def state_value(net: Network, wild: int, added: Array) -> float:
+def state_value(net: Network, wild: int, card_features: Array) -> float:
     """The reward that the mover can still expect, from the summary and two of the rows."""
     best, least, offered = SUMMARY_SIZE, math.inf, -1
-    for at in range(SUMMARY_SIZE, ADDED_SIZE, ROW_SIZE):
-        if added[at + OFFERED]:
+    for at in range(SUMMARY_SIZE, CARD_FEATURES_SIZE, ROW_SIZE):
+        if card_features[at + ROW.offered]:
             offered = at
-        elif added[at + PRESENT] and added[at + MEAN_BEHIND] < least:
-            best, least = at, added[at + MEAN_BEHIND]
+        elif card_features[at + ROW.present] and card_features[at + ROW.lookahead_behind] < least:
+            best, least = at, card_features[at + ROW.lookahead_behind]
     wide, weights = scratch(_ACTIVATIONS).wide, net.value_in_weight
-    sums = _weigh(load(net.value_in_bias, 0), weights, 0, added, 0, SUMMARY_SIZE)
-    sums = _weigh(sums, weights, SUMMARY_SIZE, added, best, ROW_INPUTS)
+    sums = _weigh(load(net.value_in_bias, 0), weights, 0, card_features, 0, SUMMARY_SIZE)
+    sums = _weigh(sums, weights, SUMMARY_SIZE, card_features, best, ROW_INPUTS)
     sums = sums + load(net.value_deal_weight, wild - 3) + load(net.value_deal_bias, 0)
     if offered >= 0:
-        sums = _weigh(sums, weights, SUMMARY_SIZE + ROW_INPUTS, added, offered, ROW_INPUTS)
+        sums = _weigh(sums, weights, SUMMARY_SIZE + ROW_INPUTS, card_features, offered, ROW_INPUTS)
     store(wide, 0, higher(sums, 0))
     sums = _weigh(load(net.value_hidden_bias, 0), net.value_hidden_weight, 0, wide, 0, WIDE)
     return net.value_out_bias[0] + total(higher(sums, 0) * load(net.value_out_weight, 0))
@@ -128,9 +129,13 @@ def state_value(net: Network, wild: int, added: Array) -> float:
 
 @compiled
 def network_action(net: Network, table: Table, rules: PackedRules) -> int:
-    outlook, added, choices = scratch(OUTLOOK), scratch(ADDED).slots, scratch(CHOICES)
-    score_discards(outlook, table, table.seat, rules)
-    look_ahead(outlook, rules)
-    write_added(table, table.seat, outlook, added, rules)
-    rate_choices(net, table, added, choices, rules)
+    lookahead, card_features, choices = (
+        scratch(LOOKAHEAD),
+        scratch(CARD_FEATURES).slots,
+        scratch(CHOICES),
+    )
+    score_discards(lookahead, table, table.seat, rules)
+    look_ahead(lookahead, rules)
+    write_card_features(table, table.seat, lookahead, card_features, rules)
+    rate_choices(net, table, card_features, choices, rules)
     return choices.action[favourite(choices)]

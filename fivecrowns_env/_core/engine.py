@@ -1,7 +1,7 @@
 """The rules of play. Every interface drives these functions."""
 
+from fivecrowns_env._core.intrinsics import bit_count, clear_record
 from fivecrowns_env._core.jit import compiled
-from fivecrowns_env._core.machine import bit_count, clear_record
 from fivecrowns_env._core.rng import RESHUFFLE, SHUFFLE, derive, shuffle
 from fivecrowns_env._core.solver import NO_BOUND, score_cards, scores_zero
 from fivecrowns_env._core.state import (

@@ -1,13 +1,14 @@
 """What one seat knows: the table without its secrets, and the cards that it has not seen."""
 
+from fivecrowns_env._core.intrinsics import bit_count, copy_record
 from fivecrowns_env._core.jit import compiled
-from fivecrowns_env._core.machine import copy_record
 from fivecrowns_env._core.state import (
     CARDS,
     MAX_HAND,
     MAX_PACK,
     MAX_PLAYERS,
     NO_CARD,
+    SUITS,
     Array,
     PackedRules,
     Table,
@@ -65,3 +66,27 @@ def count_drawable(table: Table, seat: int, counts: Array, rules: PackedRules) -
     if table.reshuffles:
         for card in range(CARDS):
             counts[card] = min(counts[card], table.restocked[card])
+
+
+@compiled
+def left_of(table: Table, seat: int, rules: PackedRules) -> int:
+    """The seat that gets this one's discards. Unlike `next_seat`, it outlives the game."""
+    for _ in range(rules.players):
+        seat = seat + 1 if seat + 1 < rules.players else 0
+        if table.hand_size[seat]:
+            break
+    return seat
+
+
+@compiled
+def laps(table: Table) -> float:
+    """How many times play has gone around the table in this round."""
+    return table.turns / bit_count(table.playing)
+
+
+@compiled
+def refusals_of_rank(table: Table, seat: int, rank: int) -> int:
+    count = 0
+    for suit in range(SUITS):
+        count += table.refused[seat, suit] >> rank & 1
+    return count

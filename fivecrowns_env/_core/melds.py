@@ -1,7 +1,7 @@
 """List the melds that a hand could make.
 
-A hand's plain cards are numbered from the dearest down, and a set of them is a bit mask. Wilds are
-only counted. A meld is listed under its dearest card, with the wilds it needs and has room for.
+A hand's plain cards are numbered from the highest down, and a set of them is a bit mask. Wilds are
+only counted. A meld is listed under its highest card, with the wilds it needs and has room for.
 
 Few melds need listing. A run of six plain cards splits into two that do as well, so five is the
 most. A book or flush of three *covers* the rest of its rank or suit, which can be laid off on it.
@@ -9,8 +9,8 @@ most. A book or flush of three *covers* the rest of its rank or suit, which can 
 
 from typing import Any, TypeAlias
 
+from fivecrowns_env._core.intrinsics import lowest_bit, scratch
 from fivecrowns_env._core.jit import compiled, inlined
-from fivecrowns_env._core.machine import lowest_bit, scratch
 from fivecrowns_env._core.state import (
     JOKER,
     KING,

@@ -1,8 +1,8 @@
 """Count and simulate deals, for the table of odds."""
 
 from fivecrowns_env._core.engine import advance, start_game
+from fivecrowns_env._core.intrinsics import copy_record, scratch
 from fivecrowns_env._core.jit import compiled
-from fivecrowns_env._core.machine import copy_record, scratch
 from fivecrowns_env._core.melds import HAND, load_hand
 from fivecrowns_env._core.rng import DEAL, derive
 from fivecrowns_env._core.solver import score_after_discard, score_cards

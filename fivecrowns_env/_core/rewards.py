@@ -1,8 +1,8 @@
 """The three rewards."""
 
 from fivecrowns_env._core.engine import ROUND_OVER
+from fivecrowns_env._core.intrinsics import bit_count
 from fivecrowns_env._core.jit import compiled
-from fivecrowns_env._core.machine import bit_count
 from fivecrowns_env._core.state import Array, PackedRules, Table
 
 MARGIN, POINTS, WIN = range(3)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fivecrowns_env._core.jit import compiled
-from fivecrowns_env._core.state import Array
+from fivecrowns_env._core.state import MAX_PLAYERS, Array
 
 # The separate uses of one seed.
 SHUFFLE, RESHUFFLE, NEXT_GAME, AGENT, SEAT, DEAL, SAMPLE = range(7)
@@ -53,3 +53,18 @@ def shuffle(cards: Array, size: int, seed: int) -> None:
     for last in range(size - 1, 0, -1):
         other = random_below(seed, last, last + 1)
         cards[last], cards[other] = cards[other], cards[last]
+
+
+@compiled
+def next_game_seed(seed: int) -> int:
+    return derive(seed, NEXT_GAME, 0)
+
+
+@compiled
+def deal_seed(tournament_seed: int, deal: int) -> int:
+    return derive(tournament_seed, DEAL, deal)
+
+
+@compiled
+def entrant_seed(game_seed: int, entrant: int, seat: int) -> int:
+    return agent_seed(game_seed, entrant * MAX_PLAYERS + seat)

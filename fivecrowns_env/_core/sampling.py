@@ -7,9 +7,9 @@ sampler first settles that, within each pool's copies and each seat's draws.
 
 from typing import Any
 
+from fivecrowns_env._core.intrinsics import copy_record, scratch
 from fivecrowns_env._core.jit import compiled
 from fivecrowns_env._core.knowledge import count_unseen
-from fivecrowns_env._core.machine import copy_record, scratch
 from fivecrowns_env._core.rng import SAMPLE, derive, random_below, shuffle
 from fivecrowns_env._core.state import (
     CARDS,

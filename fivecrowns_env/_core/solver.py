@@ -1,8 +1,16 @@
 """The exact score of a hand, and of what each discard would leave."""
 
+from fivecrowns_env._core.intrinsics import bit_count, clear_record, lowest_bit, scratch
 from fivecrowns_env._core.jit import compiled
-from fivecrowns_env._core.machine import bit_count, clear_record, lowest_bit, scratch
+from fivecrowns_env._core.layout_search import (
+    LAYOUT_SEARCH,
+    cheapest_wilds,
+    loose_wilds,
+    next_layout,
+    start_search,
+)
 from fivecrowns_env._core.melds import HAND, Hand, load_hand
+from fivecrowns_env._core.partners import ranks_in_reach
 from fivecrowns_env._core.state import (
     JOKER,
     NO_CARD,
@@ -14,7 +22,6 @@ from fivecrowns_env._core.state import (
     record,
     suit_of,
 )
-from fivecrowns_env._core.walk import WALK, cheapest_wilds, loose_wilds, next_layout, start_walk
 
 NO_BOUND = 30_000  # above any hand's score, and within 16 bits
 _RANKS_BY_SUIT = record(of_suit=("i8", SUITS))
@@ -30,15 +37,15 @@ def solve(
     hand: Hand, cards: int, wilds: int, jokers: int, bound: int, rules: PackedRules
 ) -> tuple[int, int]:
     """The least score of part of a hand, or `bound` if that is no lower; and its loose cards."""
-    walk = scratch(WALK)
-    start_walk(walk, hand, cards)
+    search = scratch(LAYOUT_SEARCH)
+    start_search(search, hand, cards)
     loose = 0
-    while next_layout(walk, hand, wilds, False, bound):
-        end = walk.depth
-        stranded = loose_wilds(wilds, walk.need[end], walk.room[end], rules)
-        points = walk.points[end] + cheapest_wilds(hand, stranded, wilds, jokers, rules)
+    while next_layout(search, hand, wilds, False, bound):
+        end = search.depth
+        stranded = loose_wilds(wilds, search.need[end], search.room[end], rules)
+        points = search.points[end] + cheapest_wilds(hand, stranded, wilds, jokers, rules)
         if points < bound:
-            bound, loose = points, walk.loose[end]
+            bound, loose = points, search.loose[end]
     return bound, loose
 
 
@@ -66,7 +73,7 @@ def scores_zero(cards: Array, size: int, wild: int, rules: PackedRules) -> bool:
     lonely = 0  # with no partner of their rank, nor within two in their suit: each needs a wild
     for suit in range(SUITS):
         ranks = ranks_held.of_suit[suit]
-        lonely += bit_count(ranks & ~(paired | ranks << 1 | ranks << 2 | ranks >> 1 | ranks >> 2))
+        lonely += bit_count(ranks & ~(paired | ranks_in_reach(ranks)))
     return (rules.flush or lonely <= wilds) and score_cards(cards, size, wild, 1, rules) == 0
 
 
@@ -93,16 +100,16 @@ def score_without(hand: Hand, card: int, bound: int, rules: PackedRules) -> int:
 @compiled
 def score_after_discard(hand: Hand, bound: int, rules: PackedRules) -> int:
     """The least score that any discard leaves, or `bound` if that is no lower."""
-    walk = scratch(WALK)
-    start_walk(walk, hand, all_plain(hand))
+    search = scratch(LAYOUT_SEARCH)
+    start_search(search, hand, all_plain(hand))
     wilds, jokers = hand.wilds, hand.jokers
-    while next_layout(walk, hand, wilds, True, bound):
-        end = walk.depth
-        need, room, points = walk.need[end], walk.room[end], walk.points[end]
-        if walk.spare[end]:
+    while next_layout(search, hand, wilds, True, bound):
+        end = search.depth
+        need, room, points = search.need[end], search.room[end], search.points[end]
+        if search.spare[end]:
             stranded = loose_wilds(wilds, need, room, rules)
             wild_points = cheapest_wilds(hand, stranded, wilds, jokers, rules)
-            bound = min(bound, points - walk.dearest[end] + wild_points)
+            bound = min(bound, points - search.dearest[end] + wild_points)
         if need < wilds:  # the dearest wild goes instead
             stranded = loose_wilds(wilds - 1, need, room, rules)
             bound = min(bound, points + cheapest_wilds(hand, stranded, wilds, jokers, rules))
@@ -146,21 +153,21 @@ def lay_down(cards: Array, wild: int, packed: Array, melds: Array, meld_of: Arra
     """Solve a sorted hand for Python, and return its score.
 
     `melds` gets a row of (kind, need, room) for each meld, and `meld_of` each plain card's row, or
-    -1, dearest card first.
+    -1, highest card first.
     """
-    rules, hand, walk = packed[0], scratch(HAND), scratch(WALK)
+    rules, hand, search = packed[0], scratch(HAND), scratch(LAYOUT_SEARCH)
     load_hand(hand, cards, len(cards), wild, rules)
     least = solve(hand, all_plain(hand), hand.wilds, hand.jokers, NO_BOUND, rules)[0]
-    start_walk(walk, hand, all_plain(hand))
-    while next_layout(walk, hand, hand.wilds, False, least + 1):
-        end = walk.depth
-        stranded = loose_wilds(hand.wilds, walk.need[end], walk.room[end], rules)
+    start_search(search, hand, all_plain(hand))
+    while next_layout(search, hand, hand.wilds, False, least + 1):
+        end = search.depth
+        stranded = loose_wilds(hand.wilds, search.need[end], search.room[end], rules)
         wild_points = cheapest_wilds(hand, stranded, hand.wilds, hand.jokers, rules)
-        if walk.points[end] + wild_points == least:
+        if search.points[end] + wild_points == least:
             break
-    laid_off = walk.spare[walk.depth] & ~walk.loose[walk.depth]
-    for row in range(walk.depth):
-        meld = walk.meld[row]
+    laid_off = search.spare[search.depth] & ~search.loose[search.depth]
+    for row in range(search.depth):
+        meld = search.meld[row]
         melds[row, 0] = hand.meld_kind[meld]
         melds[row, 1] = hand.meld_need[meld]
         melds[row, 2] = hand.meld_room[meld]

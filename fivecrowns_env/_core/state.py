@@ -57,7 +57,7 @@ RULES = record(
     max_turns="i8",
     round_count="i8",
     rounds=("i1", MAX_ROUNDS),
-    rank_points=("i1", KING + 1),
+    rank_points=("i2", KING + 1),
     copies=("i1", CARDS),
     pack=("i1", MAX_PACK),
 )

@@ -1,0 +1,98 @@
+"""`model.safetensors`: a policy's weights, with its format version, encoding and rules."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from fivecrowns_env._util.checks import brief
+from fivecrowns_env._util.files import PathLike, read_bytes, replacing
+from fivecrowns_env.agents._core.network import NETWORK
+from fivecrowns_env.errors import FileError
+from fivecrowns_env.rules import Rules
+
+FORMAT = "fivecrowns-policy"
+VERSION = "1"
+ENCODING = "features-v1"
+MAX_MODEL_BYTES = 20_000_000
+TENSOR_NAMES = NETWORK.names or ()
+
+
+class Model(NamedTuple):
+    network: np.ndarray  # an array of one NETWORK record
+    rules: Rules
+    training: dict[str, Any]  # how it was made
+
+
+def _checksum(tensors: Mapping[str, np.ndarray]) -> str:
+    return hashlib.sha256(b"".join(tensors[key].tobytes() for key in sorted(tensors))).hexdigest()
+
+
+def write_tensors(
+    path: PathLike, tensors: Mapping[str, np.ndarray], header: dict[str, str]
+) -> None:
+    arrays = {name: np.array(tensor, order="C") for name, tensor in tensors.items()}
+    with replacing(path) as partial:
+        partial.write_bytes(safetensors.numpy.save(arrays, header | {"sha256": _checksum(arrays)}))
+
+
+def read_tensors(
+    path: PathLike, kind: str, version: str
+) -> tuple[dict[str, np.ndarray], dict[str, str]]:
+    """Read a file of this format and version whose checksum holds. No code in it is run."""
+    content = read_bytes(path, MAX_MODEL_BYTES)
+    try:
+        tensors = safetensors.numpy.load(content)
+    except (safetensors.SafetensorError, KeyError, TypeError) as error:
+        raise FileError(f"{path} is damaged, or is not a safetensors file: {error}") from None
+    header_size = int.from_bytes(content[:8], "little")
+    header = json.loads(content[8 : 8 + header_size]).get("__metadata__") or {}
+    if header.get("format") != kind:
+        raise FileError(f"{path} is not a {kind} file: its format is {brief(header.get('format'))}")
+    if header.get("version") != version:
+        raise FileError(
+            f"{path} has format version {brief(header.get('version'))}; this release reads "
+            f"version {version}. Upgrade fivecrowns-env."
+        )
+    if header.get("sha256") != _checksum(tensors):
+        raise FileError(f"{path} is damaged: its weights do not match their checksum")
+    return tensors, header
+
+
+def network_from(tensors: Mapping[str, np.ndarray]) -> np.ndarray:
+    network = np.zeros(1, NETWORK)
+    for name in TENSOR_NAMES:
+        shape = NETWORK[name].shape
+        if name not in tensors or tensors[name].shape != shape:
+            raise FileError(f"it has no tensor {name!r} of shape {shape}")
+        if not np.isfinite(tensors[name]).all():
+            raise FileError(f"the tensor {name!r} holds values that are not finite")
+        network[name] = tensors[name]
+    return network
+
+
+def write_model(path: PathLike, model: Model) -> None:
+    header = {
+        "format": FORMAT,
+        "version": VERSION,
+        "encoding": ENCODING,
+        "rules": json.dumps(model.rules.to_dict()),
+        "training": json.dumps(model.training),
+    }
+    write_tensors(path, {name: model.network[name][0] for name in TENSOR_NAMES}, header)
+
+
+def read_model(path: PathLike) -> Model:
+    tensors, header = read_tensors(path, FORMAT, VERSION)
+    if header.get("encoding") != ENCODING:
+        found = brief(header.get("encoding"))
+        raise FileError(f"{path} is for the encoding {found}; policies here play {ENCODING!r}")
+    try:
+        rules = Rules.from_dict(json.loads(header["rules"]))
+        return Model(network_from(tensors), rules, json.loads(header["training"]))
+    except (ValueError, KeyError, TypeError) as error:
+        raise FileError(f"{path} is damaged: {error}") from None

@@ -1,0 +1,1 @@
+"""Users' classes, programs and web bots, with their processes and faults."""

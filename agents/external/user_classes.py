@@ -1,0 +1,71 @@
+"""Load a user's own agent class from a file or a module."""
+
+import hashlib
+import importlib
+import importlib.util
+import os
+import sys
+import traceback
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from fivecrowns_env._util.checks import unknown
+from fivecrowns_env.agents.base import Agent
+from fivecrowns_env.errors import AgentError
+
+
+def describe_failure(error: BaseException) -> str:
+    """An exception in one line, with the place that raised it."""
+    text = f"{type(error).__name__}: {error}"
+    frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename[0] != "<"]
+    frames = [f for f in frames if f.filename not in (__file__, importlib.__file__)]
+    return (
+        f"{text} ({Path(frames[-1].filename).name}, line {frames[-1].lineno})" if frames else text
+    )
+
+
+def _search_also(folder: str) -> None:
+    # Last, so that a user's own random.py or agents.py shadows no library.
+    if folder not in sys.path:
+        sys.path.append(folder)
+
+
+def _import_file(path: Path) -> ModuleType:
+    name = f"_fivecrowns_bot_{hashlib.sha256(bytes(path) + path.read_bytes()).hexdigest()[:12]}"
+    if name not in sys.modules:
+        _search_also(str(path.parent))
+        spec = importlib.util.spec_from_file_location(name, path)
+        assert spec is not None
+        sys.modules[name] = module = importlib.util.module_from_spec(spec)
+        try:
+            # From source: cached bytecode misses an edit made within the same second.
+            exec(compile(path.read_bytes(), str(path), "exec", dont_inherit=True), vars(module))
+        except BaseException:
+            del sys.modules[name]
+            raise
+    return sys.modules[name]
+
+
+def load_user_agent(source: str, class_name: str, options: dict[str, Any]) -> Agent:
+    path = Path(source).expanduser()
+    if source.endswith(".py") and not path.is_file():
+        raise AgentError(f"cannot find the file {source}")
+    try:
+        if source.endswith(".py"):
+            module = _import_file(path.resolve())
+        else:
+            _search_also(os.getcwd())
+            module = importlib.import_module(source)
+    except (Exception, SystemExit) as error:
+        raise AgentError(f"cannot import {source}: {describe_failure(error)}") from error
+    if not callable(getattr(module, class_name, None)):
+        classes = [name for name, value in vars(module).items() if isinstance(value, type)]
+        raise AgentError(f"{source}: {unknown('class', class_name, classes)}")
+    try:
+        agent = getattr(module, class_name)(**options)
+    except (Exception, SystemExit) as error:
+        raise AgentError(f"cannot make {class_name}: {describe_failure(error)}") from error
+    if not callable(getattr(agent, "act", None)):
+        raise AgentError(f"{source}:{class_name} has no act(view) method")
+    return agent

@@ -1,0 +1,43 @@
+"""What a search believes about its root moves."""
+
+import numpy as np
+
+_USUAL_NOISE = 5.0  # points between two moves on one deal, until the deals say otherwise
+_NOISE_PRIOR_DEALS = 20
+
+
+class RootPosterior:
+    """Each move's lead over the first, as a normal prior updated by results on shared deals.
+
+    A hundred simulations alone would often overrule a better prior by luck.
+    """
+
+    def __init__(self, leads: np.ndarray, spread: float) -> None:
+        self._prior, self._doubt = leads, spread**2
+        self.visits = np.zeros(len(leads), np.int64)
+        self._sums, self._squares = np.zeros(len(leads)), np.zeros(len(leads))
+
+    def add(self, places: np.ndarray, results: np.ndarray) -> None:
+        """Take `results[deal, move]` for the moves at `places`, which begin with 0."""
+        differences = results - results[:, :1]
+        self.visits[places] += len(results)
+        self._sums[places] += differences.sum(axis=0)
+        self._squares[places] += (differences**2).sum(axis=0)
+
+    def believed(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each lead and its standard deviation."""
+        scatter = self._squares - self._sums**2 / np.maximum(self.visits, 1)
+        noise = (scatter + _NOISE_PRIOR_DEALS * _USUAL_NOISE**2) / (
+            self.visits + _NOISE_PRIOR_DEALS
+        )
+        precision = 1 / self._doubt + self.visits / noise
+        return (self._prior / self._doubt + self._sums / noise) / precision, precision**-0.5
+
+    def contenders(self, deviations: float) -> np.ndarray:
+        """The moves that may yet prove best, with the first as yardstick; none once it is clear."""
+        leads, errors = self.believed()
+        hopeful = leads + deviations * errors > leads.max()
+        if hopeful.sum() < 2:
+            return np.zeros(0, np.int64)
+        hopeful[0] = True
+        return np.flatnonzero(hopeful)

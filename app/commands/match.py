@@ -1,0 +1,188 @@
+"""`tournament` and `compare`. Their imports wait until they run, so that `score` starts fast."""
+
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from fivecrowns_env.app import console
+from fivecrowns_env.eval.stats.sequential import ALPHA, BETA, MOST_DEALS, SMALLEST
+
+WorkersOption = Annotated[int | None, typer.Option(help="Processes.", show_default="all cores")]
+SchedulerOption = Annotated[str | None, typer.Option(help="Play on this Dask cluster.")]
+MoveSecondsOption = Annotated[
+    float | None, typer.Option(help="An outside bot's limit for a move.", show_default="5")
+]
+StartupSecondsOption = Annotated[
+    float | None, typer.Option(help="An outside bot's limit for starting.", show_default="20")
+]
+
+
+@contextlib.contextmanager
+def _watcher() -> Iterator[Any]:
+    from fivecrowns_env.eval.tournament import Watcher
+
+    with console.progress_bar() as bar:
+
+        class BarWatcher(Watcher):
+            def progress(self, games_done: int, games: int) -> None:
+                bar.show(games_done / games, f"{games_done:,} of {games:,} games")
+
+            def logs_kept(self, folder: Path) -> None:
+                console.say(f"The bots' own output is in {folder}")
+
+        yield BarWatcher()
+
+
+def tournament(
+    config: console.ConfigArgument = None,
+    agents: Annotated[
+        list[str] | None,
+        typer.Option(help="An agent's spec. Repeat it for each.", show_default="greedy, random"),
+    ] = None,
+    rules: console.RulesOption = None,
+    players: console.PlayersOption = None,
+    deals: Annotated[
+        int | None, typer.Option(help="Deals for each line-up.", show_default="500")
+    ] = None,
+    seed: console.SeedOption = None,
+    style: Annotated[
+        str | None,
+        typer.Option(
+            "--format", help="round-robin, or gauntlet: the first agent against the rest."
+        ),
+    ] = None,
+    workers: WorkersOption = None,
+    scheduler: SchedulerOption = None,
+    move_seconds: MoveSecondsOption = None,
+    startup_seconds: StartupSecondsOption = None,
+    out: Annotated[
+        str | None, typer.Option(help="Keep games and reports here. The same command carries on.")
+    ] = None,
+    as_json: console.JsonOption = False,
+) -> None:
+    """Play every deal in every rotation of the seats, and rank the agents."""
+    from fivecrowns_env.eval.settings import tournament_settings
+    from fivecrowns_env.eval.tournament import play_tournament
+
+    settings = tournament_settings(
+        config,
+        agents=agents or None,
+        rules=rules,
+        players=players,
+        deals=deals,
+        seed=seed,
+        format=style,
+        workers=workers,
+        scheduler=scheduler,
+        move_seconds=move_seconds,
+        startup_seconds=startup_seconds,
+        out=out,
+    )
+    with _watcher() as watcher:
+        results = play_tournament(settings, watcher)
+    if as_json:
+        console.print_json(results)
+    else:
+        _print_results(results)
+    if settings.out:
+        console.say(f"The report is {Path(settings.out, 'report.html')}")
+
+
+def _print_results(results: dict[str, Any]) -> None:
+    from fivecrowns_env.eval.report import formatting
+
+    print(formatting.heading(results), end="\n\n")
+    console.print_table(formatting.standings_rows(results), left=("#", "agent"))
+    agents = results["agents"]
+    if 2 < len(agents) <= 12:
+        scores = {(p["agent"], p["opponent"]): f"{p['score']:.1%}" for p in results["head_to_head"]}
+        print("\nHow often the row finished above the column:")
+        rows = [
+            {"agent": f"{rank} {formatting.printable(row['name'])}"}
+            | {
+                str(n): scores.get((row["name"], other["name"]), "")
+                for n, other in enumerate(agents, 1)
+            }
+            for rank, row in enumerate(agents, 1)
+        ]
+        console.print_table(rows, left=("agent",))
+    print("", *formatting.footnotes(results), sep="\n")
+    for agent in agents:
+        if agent["faults"]:
+            print(f"\n{formatting.printable(agent['name'])} had {agent['faults']:,} faults. First:")
+            for fault in agent["first_faults"]:
+                print(f"  {formatting.fault_text(fault)}")
+
+
+def compare(
+    first: Annotated[str, typer.Argument(help="The new agent's spec.")],
+    second: Annotated[str, typer.Argument(help="The old one's. It fills every other seat.")],
+    rules: console.RulesOption = None,
+    players: console.PlayersOption = None,
+    seed: console.SeedOption = None,
+    smallest: Annotated[
+        float, typer.Option(help="The smallest margin that matters, in points a game.")
+    ] = SMALLEST,
+    alpha: Annotated[float, typer.Option(help="The chance to split equal agents.")] = ALPHA,
+    beta: Annotated[float, typer.Option(help="The chance to miss the smallest margin.")] = BETA,
+    max_deals: Annotated[int, typer.Option(min=1, help="Give up after this many.")] = MOST_DEALS,
+    workers: WorkersOption = None,
+    scheduler: SchedulerOption = None,
+    move_seconds: MoveSecondsOption = None,
+    startup_seconds: StartupSecondsOption = None,
+    as_json: console.JsonOption = False,
+) -> None:
+    """Find out if the first agent is better than the second, and stop once that is clear."""
+    from fivecrowns_env.eval.comparison import play_comparison
+    from fivecrowns_env.eval.settings import tournament_settings
+
+    settings = tournament_settings(
+        agents=[first, second],
+        rules=rules,
+        players=players,
+        seed=seed,
+        deals=max_deals,
+        workers=workers,
+        scheduler=scheduler,
+        move_seconds=move_seconds,
+        startup_seconds=startup_seconds,
+    )
+    with _watcher() as watcher:
+        result = play_comparison(settings, smallest, alpha, beta, watcher)
+    if as_json:
+        console.print_json(result)
+    else:
+        _print_comparison(result)
+
+
+def _print_comparison(result: dict[str, Any]) -> None:
+    from fivecrowns_env.eval.report.formatting import figure, printable
+
+    first, second = printable(result["first"]), printable(result["second"])
+    gap = f"{result['smallest']:g} points a game"
+    verdicts = {
+        "better": f"{first} is better than {second}.",
+        "worse": f"{first} is worse than {second}.",
+        "no difference": f"{first} and {second} differ by less than {gap}.",
+        "undecided": "Undecided: the deals ran out. Raise --max-deals or --smallest.",
+    }
+    print(verdicts[result["verdict"]])
+    print(
+        f"After {result['deals']:,} deals, {first} has a margin of {figure(result, 'margin')} "
+        f"and a win % of {figure(result, 'win_rate', scale=100)}."
+    )
+    print(
+        f"The test splits equal agents at most {result['alpha'] * 100:g}% of the time, and misses "
+        f"{gap} at most {result['beta'] * 100:g}%."
+    )
+    print("Stopping early flatters the figures: for those, run a tournament on another seed.")
+    for name, count, cause in zip(
+        (first, second), result["faults"], result["first_faults"], strict=True
+    ):
+        if count:
+            print(
+                f"{name} had {count:,} faults, after which random played. First: {printable(cause)}"
+            )

@@ -1,0 +1,61 @@
+"""`train`."""
+
+import contextlib
+import importlib.util
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fivecrowns_env.app import console
+from fivecrowns_env.errors import FiveCrownsError
+
+
+def train(
+    out: Annotated[Path, typer.Option(help="The run's folder. The same command carries on.")],
+    config: console.ConfigArgument = None,
+    rules: console.RulesOption = None,
+    players: console.PlayersOption = None,
+    minutes: Annotated[
+        float | None, typer.Option(help="Train this long.", show_default="5")
+    ] = None,
+    steps: Annotated[int | None, typer.Option(help="Or for this many steps.")] = None,
+    seed: console.SeedOption = None,
+    opponents: Annotated[
+        list[str] | None,
+        typer.Option(help="A spec, or 'self'. Repeat it for a mix.", show_default="greedy, self"),
+    ] = None,
+    threads: Annotated[
+        int | None, typer.Option(help="Cores to use.", show_default="up to 8")
+    ] = None,
+) -> None:
+    """Train a policy with MaskablePPO, and leave it in OUT/model.safetensors."""
+    from fivecrowns_env.eval.report.formatting import figure
+    from fivecrowns_env.train.progress import Progress
+    from fivecrowns_env.train.settings import training_settings
+
+    settings = training_settings(
+        config,
+        rules=rules,
+        players=players,
+        minutes=minutes,
+        steps=steps,
+        seed=seed,
+        opponents=opponents or None,
+        threads=threads,
+    )
+    if not all(map(importlib.util.find_spec, ("torch", "sb3_contrib", "tensorboard"))):
+        raise FiveCrownsError(
+            "training needs the extra fivecrowns-env[train]. "
+            "In the project's folder, run: pip install '.[train]'"
+        )
+    from fivecrowns_env.train.run import MODEL, TrainingRun
+
+    def summary(progress: Progress) -> str:
+        wins = figure(vars(progress.curve[-1]), "win_rate", scale=100)
+        return f"{progress.steps:,} steps in {progress.seconds:.0f} s; win % against greedy {wins}"
+
+    with contextlib.closing(TrainingRun(settings, out)) as run, console.progress_bar() as bar:
+        progress = run.run(lambda progress, share: bar.show(share, summary(progress)))
+    print(summary(progress))
+    print(f"The policy is {out / MODEL}")

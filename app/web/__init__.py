@@ -1,0 +1,1 @@
+"""The browser table and its server."""

@@ -1,0 +1,36 @@
+"""Read a config, and find the files that it names."""
+
+import os
+from typing import Annotated, Any
+
+import pydantic
+
+from fivecrowns_env._util.files import read_toml
+from fivecrowns_env.configs import find_config, find_rules
+from fivecrowns_env.rules import PRESETS, Rules, check_config_version
+
+RulesField = Annotated[Rules, pydantic.PlainValidator(find_rules)]
+
+
+def read_config(name: str | os.PathLike[str] | None) -> dict[str, Any]:
+    """A config's fields. A rules file that it names is looked for beside it first."""
+    if name is None:
+        return {}
+    path = find_config(name)
+    fields = read_toml(path)
+    check_config_version(fields, path)
+    rules = fields.get("rules")
+    if isinstance(rules, str) and rules not in PRESETS and os.path.isfile(path.parent / rules):
+        fields["rules"] = path.parent / rules
+    return fields
+
+
+def beside_config(spec: Any, config: str | os.PathLike[str] | None) -> Any:
+    """A config's spec, with its file looked for beside the config if it is not found from here."""
+    if config is None or not isinstance(spec, str):
+        return spec
+    file = spec if spec.endswith(".safetensors") else spec.partition(".py:")[0] + ".py"
+    folder = find_config(config).parent
+    return (
+        str(folder / spec) if not os.path.isfile(file) and os.path.isfile(folder / file) else spec
+    )

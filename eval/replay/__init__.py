@@ -1,0 +1,1 @@
+"""A game as a page, drawn by the same code as the browser table."""

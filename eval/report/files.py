@@ -1,0 +1,78 @@
+"""What a tournament leaves beside its database: a page, CSV, JSON and a few replays."""
+
+import csv
+import io
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from fivecrowns_env._util.files import write_text
+from fivecrowns_env.errors import FileError
+from fivecrowns_env.eval.pages import render_page
+from fivecrowns_env.eval.replay.page import replay_page
+from fivecrowns_env.eval.report import formatting, plots
+from fivecrowns_env.eval.storage.store import Store
+from fivecrowns_env.game import record_of
+
+
+def _cells(row: dict[str, Any]) -> dict[str, Any]:
+    cells = {}
+    for key, value in row.items():
+        if key.endswith("_ci"):
+            cells[f"{key[:-3]}_low"], cells[f"{key[:-3]}_high"] = value
+        elif isinstance(value, str):  # a spreadsheet would run it as a formula
+            text = formatting.printable(value)
+            cells[key] = f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+        elif key not in ("rounds", "worst_loss", "first_faults"):
+            cells[key] = value
+    return cells
+
+
+def _write_csv(path: Path, rows: Iterable[dict[str, Any]]) -> None:
+    table, text = [_cells(row) for row in rows], io.StringIO()
+    writer = csv.DictWriter(text, table[0], quoting=csv.QUOTE_NONNUMERIC)
+    writer.writeheader()
+    writer.writerows(table)
+    write_text(path, "\ufeff" + text.getvalue())  # the mark tells Excel that it is UTF-8
+
+
+def _write_games(results: dict[str, Any], store: Store, folder: Path) -> None:
+    """Each agent's worst loss and first faults."""
+    try:
+        folder.mkdir(exist_ok=True)
+    except OSError as error:
+        raise FileError(f"cannot write {folder}: {error.strerror}") from None
+    agents = results["agents"]
+    faults = [fault for agent in agents for fault in agent["first_faults"]]
+    losses = [agent["worst_loss"] for agent in agents if agent["worst_loss"]]
+    for number in {each["game"] for each in faults + losses}:
+        game, names = store.replay(number)
+        record_of(game, names).save(folder / f"game-{number}.json")
+        write_text(folder / f"game-{number}.html", replay_page(game, names))
+    for fault in faults:
+        game, names = store.replay(fault["game"], len(fault["actions"]))
+        record_of(game, names).save(
+            folder / f"game-{fault['game']}-fault-seat-{fault['seat']}.json"
+        )
+
+
+def write_reports(results: dict[str, Any], store: Store, folder: Path) -> None:
+    agents = results["agents"]
+    write_text(folder / "results.json", json.dumps(results, indent=2) + "\n")
+    _write_csv(folder / "standings.csv", agents)
+    _write_csv(folder / "head_to_head.csv", results["head_to_head"])
+    _write_csv(
+        folder / "rounds.csv", ({"name": a["name"]} | r for a in agents for r in a["rounds"])
+    )
+    _write_games(results, store, folder / "games")
+    page = render_page(
+        "report/report.html",
+        results=results,
+        formatting=formatting,
+        pairs={(pair["agent"], pair["opponent"]): pair for pair in results["head_to_head"]},
+        ratings=plots.ratings_plot(agents),
+        points=plots.rounds_plot(agents, "mean_points", "mean points", 1),
+        going_out=plots.rounds_plot(agents, "went_out_rate", "went out (%)", 100),
+    )
+    write_text(folder / "report.html", page)

@@ -1,0 +1,1 @@
+"""Who plays whom, and where those games are played."""

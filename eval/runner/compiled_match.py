@@ -1,0 +1,30 @@
+"""Play deals between compiled agents, without leaving compiled code."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from fivecrowns_env._seeds import deal_seed
+from fivecrowns_env.agents.base import Agent
+from fivecrowns_env.agents.matches import play_matches
+from fivecrowns_env.eval.runner.schedule import seatings
+from fivecrowns_env.eval.storage.outcomes import outcome_type
+from fivecrowns_env.rules import Rules
+
+
+def play_compiled(
+    agents: Sequence[Agent], entrants: Sequence[int], rules: Rules, seed: int, deals: Sequence[int]
+) -> tuple[np.ndarray, list[bytes]]:
+    """The outcomes, by deal and rotation, and each deal's actions."""
+    players = len(agents)
+    seated = seatings(players, deals).reshape(-1, players)
+    seeds = np.repeat(np.array([deal_seed(seed, deal) for deal in deals], np.int64), players)
+    outcomes = np.zeros(len(seeds), outcome_type(players, len(rules.rounds)))
+    outcomes["entrant"] = np.array(entrants)[seated]
+    results, actions = play_matches(agents, rules, seeds, seated, outcomes["entrant"])
+    for field, values in results._asdict().items():
+        outcomes[field] = values
+    outcomes["timed_moves"] = outcomes["moves"]
+    ends = outcomes["moves"].reshape(len(deals), -1).sum(axis=1).cumsum().tolist()
+    by_deal = [bytes(actions[start:end]) for start, end in zip([0, *ends], ends, strict=False)]
+    return outcomes.reshape(len(deals), players), by_deal

@@ -1,0 +1,118 @@
+"""Cut the deals into jobs, and keep the workers busy. No result depends on how they are cut."""
+
+import contextlib
+import dataclasses
+import itertools
+import os
+from collections import deque
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+
+from fivecrowns_env.agents.base import check_agent
+from fivecrowns_env.agents.compiled import is_compiled
+from fivecrowns_env.agents.external.class_bot import ClassBot
+from fivecrowns_env.agents.external.faults import BotFault, OutsideBot
+from fivecrowns_env.agents.specs import guarded_agent
+from fivecrowns_env.errors import AgentError, FiveCrownsError
+from fivecrowns_env.eval.runner import jobs
+from fivecrowns_env.eval.runner.workers import Workers, start_workers
+from fivecrowns_env.eval.settings import TournamentSettings
+from fivecrowns_env.eval.storage.outcomes import Played
+
+_MOST_GAMES = 2000  # in one job
+_MOST_LOSSES = 3  # of one job
+_HARNESS_SECONDS = {True: 2e-7, False: 3e-5}  # a move, in compiled code and out of it
+
+
+def check_entrants(settings: TournamentSettings) -> None:
+    """Refuse a bad spec before anything is written. A program or web bot faults later."""
+    for spec in dict.fromkeys(settings.specs()):
+        agent = guarded_agent(spec, settings.limits(), os.getcwd())
+        check_agent(agent, settings.rules)
+        if isinstance(agent, ClassBot):
+            with agent:
+                try:
+                    agent.start()
+                except BotFault as fault:
+                    raise AgentError(f"{spec}: {fault.cause}") from None
+
+
+class _Planner:
+    """Deals out jobs to the line-ups in turn, each sized by that line-up's speed so far."""
+
+    def __init__(
+        self, settings: TournamentSettings, deals_due: Callable[[int], Iterable[int]]
+    ) -> None:
+        self._settings, self._lineups, self._specs = settings, settings.lineups(), settings.specs()
+        self._due = deque((each, iter(deals_due(each))) for each in range(len(self._lineups)))
+        self._sizes = [1] * len(self._lineups)
+        limits, folder = settings.limits(), os.getcwd()
+        self._template = jobs.Job(settings.rules, settings.seed, limits, folder, 0, (), (), [])
+        self._agents = [guarded_agent(spec, limits, folder) for spec in self._specs]
+
+    def warm_up(self) -> None:
+        """Compile here, once, what every worker would otherwise compile for itself."""
+        small = dataclasses.replace(self._settings.rules, rounds=(3,), max_turns=2, tie_break=False)
+        for entrant, agent in enumerate(self._agents):
+            if not isinstance(agent, OutsideBot):
+                pair, specs = (entrant, entrant), (self._specs[entrant],) * 2
+                jobs.play_job(
+                    dataclasses.replace(
+                        self._template, rules=small, entrants=pair, specs=specs, deals=[0]
+                    )
+                )
+
+    def next_job(self) -> jobs.Job | None:
+        while self._due:
+            lineup, due = self._due.popleft()
+            if deals := list(itertools.islice(due, self._sizes[lineup])):
+                self._due.append((lineup, due))
+                entrants = self._lineups[lineup]
+                specs = tuple(self._specs[entrant] for entrant in entrants)
+                return dataclasses.replace(
+                    self._template, lineup=lineup, entrants=entrants, specs=specs, deals=deals
+                )
+        return None
+
+    def learn_speed(self, played: Played, job_seconds: float) -> None:
+        compiled = all(is_compiled(self._agents[each]) for each in self._lineups[played.lineup])
+        seconds = played.outcomes["nanoseconds"].sum() / 1e9
+        seconds += played.outcomes["moves"].sum() * _HARNESS_SECONDS[compiled]
+        seconds += len(played.faults) * job_seconds  # a fault costs a wait or a restart
+        size = min(len(played.deals) * job_seconds / seconds, _MOST_GAMES / self._settings.players)
+        self._sizes[played.lineup] = max(1, int(size))
+
+
+def play_deals(
+    settings: TournamentSettings, deals_due: Callable[[int], Iterable[int]]
+) -> Generator[Played, None, None]:
+    """Play each line-up's due deals, yielding results as they finish. Closing it stops all work."""
+    planner = _Planner(settings, deals_due)
+    with contextlib.ExitStack() as cleanup:
+        cleanup.callback(jobs.release_agents)
+        if settings.scheduler is None:
+            planner.warm_up()
+        workers = start_workers(settings.workers, settings.scheduler)
+        cleanup.callback(workers.close)
+        yield from _keep_busy(workers, planner)
+
+
+def _keep_busy(workers: Workers, planner: _Planner) -> Generator[Played, None, None]:
+    running: dict[Future[Played], tuple[jobs.Job, int]] = {}
+    while True:
+        for job in itertools.islice(
+            iter(planner.next_job, None), max(0, workers.slots - len(running))
+        ):
+            running[workers.submit(job)] = job, 0
+        if not running:
+            return
+        for future in wait(running, timeout=1, return_when=FIRST_COMPLETED).done:
+            job, losses = running.pop(future)
+            if future.cancelled() or isinstance(future.exception(), workers.lost_errors):
+                if losses >= _MOST_LOSSES:
+                    raise FiveCrownsError(f"workers keep dying while {', '.join(job.specs)} play")
+                running[workers.submit(job)] = job, losses + 1
+                continue
+            played = workers.result(future)
+            planner.learn_speed(played, workers.job_seconds)
+            yield played

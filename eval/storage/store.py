@@ -1,0 +1,148 @@
+"""Results on disk, in SQLite: a row for each deal of each line-up, written whole or not at all."""
+
+import contextlib
+import sqlite3
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from fivecrowns_env._seeds import deal_seed
+from fivecrowns_env.errors import FileError
+from fivecrowns_env.eval.settings import TournamentSettings
+from fivecrowns_env.eval.storage.outcomes import Fault, Played, outcome_type
+from fivecrowns_env.game import Game
+
+DATABASE = "results.sqlite"
+VERSION = 1
+_WINDOW_GAMES = 10_000
+_SCHEMA = f"""
+BEGIN;
+CREATE TABLE deals (
+    deal INTEGER, lineup INTEGER, outcomes BLOB NOT NULL, actions BLOB NOT NULL,
+    PRIMARY KEY (deal, lineup)
+);
+CREATE TABLE faults (
+    deal INTEGER, lineup INTEGER, rotation INTEGER, seat INTEGER,
+    entrant INTEGER, move INTEGER, kind TEXT, cause TEXT,
+    PRIMARY KEY (entrant, deal, lineup, rotation)
+);
+PRAGMA user_version = {VERSION};
+COMMIT;
+"""
+
+
+class Store:
+    """Games are numbered from 0: by deal, then line-up, then rotation.
+
+    With no folder, the results go to a temporary file, so that memory stays flat all the same.
+    """
+
+    def __init__(self, settings: TournamentSettings, folder: Path | None) -> None:
+        self.settings, self.lineups = settings, settings.lineups()
+        self._path = folder / DATABASE if folder else None
+        self._type = outcome_type(settings.players, len(settings.rules.rounds))
+        with self._explaining():
+            self._database = sqlite3.connect(self._path or "", timeout=60)
+            version = self._database.execute("PRAGMA user_version").fetchone()[0]
+            if version == 0:
+                self._database.executescript(_SCHEMA)
+            elif version != VERSION:
+                raise FileError(
+                    f"{self._path} has format version {version}; this release reads {VERSION}"
+                )
+
+    @contextlib.contextmanager
+    def _explaining(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.OperationalError as error:
+            raise FileError(
+                f"cannot use {self._path or 'the temporary folder'}: {error}. If the disk is full, "
+                "make room and run the same command to carry on."
+            ) from None
+        except sqlite3.DatabaseError as error:
+            raise FileError(f"{self._path} is damaged: {error}") from None
+
+    def _rows(self, query: str, *values: int) -> list[tuple]:
+        with self._explaining():
+            return self._database.execute(query, values).fetchall()
+
+    def close(self) -> None:
+        self._database.close()
+
+    def add(self, played: Played) -> None:
+        faulty = {fault.deal for fault in played.faults}
+        rows = (
+            (
+                deal,
+                played.lineup,
+                outcomes.tobytes(),
+                actions if self._path or deal in faulty else b"",
+            )
+            for deal, outcomes, actions in zip(
+                played.deals, played.outcomes, played.actions, strict=True
+            )
+        )
+        with self._explaining(), self._database:
+            self._database.executemany("INSERT INTO deals VALUES (?, ?, ?, ?)", rows)
+            self._database.executemany("INSERT INTO faults VALUES (?,?,?,?,?,?,?,?)", played.faults)
+
+    def games_done(self) -> int:
+        rows = self._rows("SELECT COUNT(*) FROM deals WHERE deal < ?", self.settings.deals)
+        return rows[0][0] * self.settings.players
+
+    def deals_due(self, lineup: int) -> Iterator[int]:
+        query = "SELECT deal FROM deals WHERE deal >= ? AND deal < ? AND lineup = ?"
+        for start in range(0, self.settings.deals, _WINDOW_GAMES):
+            stop = min(start + _WINDOW_GAMES, self.settings.deals)
+            done = {deal for (deal,) in self._rows(query, start, stop, lineup)}
+            yield from (deal for deal in range(start, stop) if deal not in done)
+
+    def windows(self) -> Iterator[np.ndarray]:
+        """All outcomes as `[deal, game]` arrays, cut the same way on every reading."""
+        games = len(self.lineups) * self.settings.players
+        size = max(1, _WINDOW_GAMES // games)
+        query = "SELECT outcomes FROM deals WHERE deal >= ? AND deal < ? ORDER BY deal, lineup"
+        for start in range(0, self.settings.deals, size):
+            stop = min(start + size, self.settings.deals)
+            content = b"".join(blob for (blob,) in self._rows(query, start, stop))
+            yield self._decode(content, (stop - start) * games).reshape(stop - start, games)
+
+    def _decode(self, content: bytes, games: int) -> np.ndarray:
+        if len(content) == games * self._type.itemsize:
+            outcomes = np.frombuffer(content, self._type)
+            entrants = outcomes["entrant"]
+            if entrants.min() >= 0 and entrants.max() <= self.lineups[-1][-1]:
+                return outcomes
+        raise FileError(f"{self._path} is damaged: some outcomes cannot be read")
+
+    def first_faults(self, entrant: int, limit: int) -> list[Fault]:
+        query = (
+            "SELECT * FROM faults WHERE entrant = ? AND deal < ? ORDER BY deal, lineup, rotation"
+        )
+        rows = self._rows(f"{query} LIMIT ?", entrant, self.settings.deals, limit)
+        return [Fault(*row) for row in rows]
+
+    def game_number(self, fault: Fault) -> int:
+        return (
+            fault.deal * len(self.lineups) + fault.lineup
+        ) * self.settings.players + fault.rotation
+
+    def replay(self, number: int, moves: int | None = None) -> tuple[Game, list[str]]:
+        """A game and its seats' names: whole and checked, or up to a number of moves."""
+        settings = self.settings
+        table, rotation = divmod(number, settings.players)
+        deal, lineup = divmod(table, len(self.lineups))
+        query = "SELECT outcomes, actions FROM deals WHERE deal = ? AND lineup = ?"
+        if not (rows := self._rows(query, deal, lineup)):
+            raise FileError(f"{self._path} holds no game {number}")
+        outcomes = self._decode(rows[0][0], settings.players)
+        start, outcome = outcomes["moves"][:rotation].sum(), outcomes[rotation]
+        game = Game(settings.rules, settings.players, deal_seed(settings.seed, deal))
+        for action in rows[0][1][start : start + outcome["moves"].sum()][:moves]:
+            game.apply(action)
+        if moves is None and not np.array_equal(game.round_scores, outcome["scores"]):
+            raise FileError(f"{self._path} is damaged: game {number} does not give its scores")
+        names = settings.names()
+        return game, [names[entrant] for entrant in outcome["entrant"]]

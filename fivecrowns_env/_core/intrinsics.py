@@ -1,0 +1,81 @@
+"""Machine operations that numba lacks. They can be called from compiled code only."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+
+@intrinsic
+def lowest_bit(typing: Any, mask: Any) -> Any:
+    """The index of the lowest set bit of a mask that is not zero."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.cttz(args[0], cgutils.true_bit)
+
+    return types.int64(types.int64), generate
+
+
+@intrinsic
+def bit_count(typing: Any, mask: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.ctpop(args[0])
+
+    return types.int64(types.int64), generate
+
+
+@intrinsic
+def scratch(typing: Any, dtype: Any) -> Any:
+    """An uninitialised record on the caller's stack. It must not outlive the caller."""
+    record = dtype.dtype
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        with builder.goto_entry_block():
+            memory = builder.alloca(ir.ArrayType(ir.IntType(8), record.size))
+            memory.align = 64
+        return builder.bitcast(memory, context.get_value_type(record))
+
+    return record(dtype), generate
+
+
+@intrinsic
+def copy_record(typing: Any, target: Any, source: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        size = context.get_constant(types.intp, target.size)
+        cgutils.raw_memmove(builder, args[0], args[1], size, 1)
+        return context.get_dummy_value()
+
+    return types.none(target, target), generate
+
+
+@intrinsic
+def clear_record(typing: Any, record: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        cgutils.memset(builder, args[0], context.get_constant(types.intp, record.size), 0)
+        return context.get_dummy_value()
+
+    return types.none(record), generate
+
+
+@intrinsic
+def call(typing: Any, address: Any, arguments: Any) -> Any:
+    """Call the function at an address from `jit.address_of`, which must return an integer.
+
+    This lets one compiled loop serve any agent or encoding. A record is passed as its address, so
+    an integer may stand for one.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        convention, kinds = context.call_conv, tuple(arguments)
+        pointer = convention.get_function_type(types.int64, kinds).as_pointer()
+        values = cgutils.unpack_tuple(builder, args[1])
+        status, result = convention.call_function(
+            builder, builder.inttoptr(args[0], pointer), types.int64, kinds, values
+        )
+        with cgutils.if_unlikely(builder, status.is_error):
+            convention.return_status_propagate(builder, status)
+        return result
+
+    return types.int64(types.int64, arguments), generate

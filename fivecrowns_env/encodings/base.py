@@ -1,0 +1,64 @@
+"""What an encoding is."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from fivecrowns_env._core.intrinsics import call
+from fivecrowns_env._core.jit import address_of, compiled
+from fivecrowns_env._core.state import RULES, TABLE, Array
+from fivecrowns_env.encodings.slots import Slots
+from fivecrowns_env.errors import FiveCrownsError
+
+LIMIT = 32.0  # every slot of every encoding lies between 0 and this
+
+
+@compiled
+def _write_one(writer: int, tables: Array, seat: int, out: Array, packed: Array) -> None:
+    call(writer, (tables[0], seat, out, packed[0]))
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """A named layout of slots, and the compiled function that fills it.
+
+    `writer(table, seat, out, rules)` gets the whole table, and may read only what the seat knows.
+    It sets every slot of `out`, and returns their number.
+    """
+
+    name: str
+    slots: Slots
+    writer: Callable[..., int]
+
+    @property
+    def size(self) -> int:
+        return self.slots.size
+
+    def space(self) -> spaces.Box:
+        return spaces.Box(0, LIMIT, (self.size,), np.float32)
+
+    def split(self, observations: Any) -> dict[str, Any]:
+        """The slots of an observation, or of a batch of them, by name. Nothing is copied."""
+        observations = np.asarray(observations)
+        if observations.shape[-1:] != (self.size,):
+            raise FiveCrownsError(
+                f"{self.name} has {self.size} slots, but the array's shape is {observations.shape}"
+            )
+        return self.slots.split(observations)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_address"}
+
+    @functools.cached_property
+    def _address(self) -> int:
+        table, rules = np.zeros(1, TABLE)[0], np.zeros(1, RULES)[0]
+        return address_of(self.writer, table, 0, np.zeros(self.size, np.float32), rules)
+
+    def _write(self, table: np.ndarray, seat: int, packed: np.ndarray) -> np.ndarray:
+        observation = np.empty(self.size, np.float32)
+        _write_one(self._address, table, seat, observation, packed)
+        return observation

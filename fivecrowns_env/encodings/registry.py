@@ -1,0 +1,21 @@
+"""The encodings by name, and `observe`."""
+
+import numpy as np
+
+from fivecrowns_env._util.checks import one_of
+from fivecrowns_env.encodings import features, raw
+from fivecrowns_env.encodings.base import Encoding
+from fivecrowns_env.view import View, checked_view
+
+DEFAULT_ENCODING = "features-v1"
+ENCODINGS = {each.name: each for each in (features.ENCODING, raw.ENCODING)}
+
+
+def encoding_named(name: str = DEFAULT_ENCODING) -> Encoding:
+    """The encoding with this name, which has its `size`, `slots` and `split`."""
+    return ENCODINGS[one_of("encoding", name, ENCODINGS)]
+
+
+def observe(view: View, encoding: str = DEFAULT_ENCODING) -> np.ndarray:
+    """The view as a float32 array, exactly as the environments give it."""
+    return encoding_named(encoding)._write(checked_view(view)._table, view.seat, view._packed)

@@ -1,0 +1,1 @@
+"""The compiled loops that step many tables. Nothing here checks its arguments."""

@@ -1,0 +1,126 @@
+"""The PettingZoo environment: every seat, one move at a time."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from pettingzoo import AECEnv
+
+from fivecrowns_env._core.engine import fill_mask
+from fivecrowns_env._util.checks import unknown
+from fivecrowns_env.encodings.registry import DEFAULT_ENCODING, encoding_named
+from fivecrowns_env.envs.episodes import apply_for_rewards, game_seed, reward_named
+from fivecrowns_env.game import Game
+from fivecrowns_env.render import modes
+from fivecrowns_env.rules import RulesLike, as_rules, checked_players
+from fivecrowns_env.view import View
+
+
+class TableEnv(AECEnv):
+    """Agents are `player_0` and so on. An illegal action raises `IllegalAction`."""
+
+    metadata = {  # noqa: RUF012
+        "name": "five_crowns_v0",
+        "render_modes": modes.RENDER_MODES,
+        "render_fps": modes.RENDER_FPS,
+        "is_parallelizable": False,
+    }
+
+    def __init__(
+        self,
+        rules: RulesLike = "five-crowns",
+        players: int = 2,
+        encoding: str = DEFAULT_ENCODING,
+        reward: str = "margin",
+        render_mode: str | None = None,
+    ) -> None:
+        super().__init__()
+        self._rules = as_rules(rules)
+        self._encoding = encoding_named(encoding)
+        self._reward = reward_named(reward)
+        self.render_mode = modes.checked_render_mode(render_mode)
+        self._seats = {f"player_{s}": s for s in range(checked_players(self._rules, players))}
+        self.possible_agents = list(self._seats)
+        actions = self._rules.action_count
+        self.action_spaces: dict[str, spaces.Space] = {
+            agent: spaces.Discrete(actions) for agent in self._seats
+        }
+        self.observation_spaces = {
+            agent: spaces.Dict(
+                observation=self._encoding.space(),
+                action_mask=spaces.Box(0, 1, (actions,), np.int8),
+            )
+            for agent in self._seats
+        }
+        self._game: Game | None = None
+
+    @property
+    def game(self) -> Game:
+        """The whole game, hidden cards too: for saving a record, and not for agents."""
+        if self._game is None:
+            raise RuntimeError("call reset() first")
+        return self._game
+
+    def observation_space(self, agent: str) -> spaces.Space:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> spaces.Space:
+        return self.action_spaces[agent]
+
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        previous = None if self._game is None else self._game._seed
+        self._game = Game(self._rules, len(self._seats), game_seed(seed, previous))
+        self.agents = list(self._seats)
+        self.rewards = dict.fromkeys(self.agents, 0.0)
+        self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
+        self.terminations = dict.fromkeys(self.agents, False)
+        self.truncations = dict.fromkeys(self.agents, False)
+        self.infos: dict[str, dict[str, Any]] = {agent: {} for agent in self.agents}
+        self.agent_selection = self.agents[0]
+        self._skip_agent_selection = None
+        if self.render_mode == "human":
+            self.render()
+
+    def _seat(self, agent: str) -> int:
+        if agent not in self._seats:
+            raise ValueError(unknown("agent", agent, self._seats))
+        return self._seats[agent]
+
+    def view(self, agent: str | None = None) -> View:
+        """What an agent knows; by default the one to move."""
+        return self.game.view(self._seat(agent or self.agent_selection))
+
+    def observe(self, agent: str) -> dict[str, np.ndarray]:
+        game, seat = self.game, self._seat(agent)
+        mask = np.empty(self._rules.action_count, np.int8)
+        fill_mask(game._table, seat, mask, game._packed)
+        observation = self._encoding._write(game._table, seat, game._packed)
+        return {"observation": observation, "action_mask": mask}
+
+    def step(self, action: int | None) -> None:
+        game = self.game
+        if game.over:
+            if not self.agents:
+                raise RuntimeError("the game is over: call reset()")
+            self._was_dead_step(action)
+            return
+        rewards = apply_for_rewards(game, action, self._reward)  # type: ignore[arg-type]
+        self._cumulative_rewards[self.agent_selection] = 0.0
+        if rewards is None:
+            self.rewards = dict.fromkeys(self.agents, 0.0)
+        else:
+            self.rewards = dict(zip(self.agents, rewards, strict=True))
+            self._accumulate_rewards()
+        if game.over:
+            self.terminations = dict.fromkeys(self.agents, True)
+            self.infos = {a: {"totals": game.totals, "winners": game.winners} for a in self.agents}
+        self.agent_selection = self.possible_agents[game.player]
+        if self.render_mode == "human":
+            self.render()
+
+    def render(self) -> str | np.ndarray | None:
+        """Show the view of the seat to move."""
+        return modes.render(self.game.view(), self.render_mode)
+
+    def close(self) -> None:
+        """There is nothing to release."""

@@ -1,0 +1,63 @@
+"""What the environments share: checks on actions, their games' seeds, and rewards."""
+
+import secrets
+from typing import Any
+
+import numpy as np
+
+from fivecrowns_env._core import engine, rewards
+from fivecrowns_env._seeds import next_game_seed
+from fivecrowns_env._util.checks import checked_seed, one_of, seed_word
+from fivecrowns_env.errors import IllegalAction
+from fivecrowns_env.game import Game
+
+MAX_TABLES = 2**20
+REWARDS = {"margin": rewards.MARGIN, "points": rewards.POINTS, "win": rewards.WIN}
+
+
+def reward_named(name: str) -> int:
+    return REWARDS[one_of("reward", name, REWARDS)]
+
+
+def game_seed(asked: int | None, previous: int | None) -> int:
+    """The seed of an episode's game: the one asked for, or the successor of the one before."""
+    if asked is not None:
+        return checked_seed(asked)
+    return secrets.randbits(63) if previous is None else next_game_seed(previous)
+
+
+def table_seeds(seed: Any, count: int) -> np.ndarray:
+    """The first seed of each table: `seed + table`, or one from a list."""
+    if isinstance(seed, list | tuple | np.ndarray):
+        if len(seed) != count:
+            raise ValueError(f"expected one seed or a list of {count}, not of {len(seed)}")
+        return np.array([seed_word(game_seed(each, None)) for each in seed], np.int64)
+    return np.arange(count, dtype=np.int64) + seed_word(game_seed(seed, None))
+
+
+def apply_for_rewards(game: Game, action: int, reward: int) -> list[float] | None:
+    """Play an action. If that ends a round, give every seat's reward."""
+    finished = len(game.round_results)
+    game.apply(action)
+    if len(game.round_results) == finished:
+        return None
+    outcome = engine.TIE_BREAK_OVER if game.round_results[-1].tie_break else engine.ROUND_OVER
+    seats = range(game.players)
+    return [rewards.seat_reward(game._table, s, outcome, reward, game._packed) for s in seats]
+
+
+def checked_actions(actions: Any, tables: int, action_count: int) -> np.ndarray:
+    """A private int64 copy of one action for each table, all within the action space."""
+    given = np.asarray(actions)
+    if given.dtype.kind not in "iu":
+        raise IllegalAction(f"actions must be integers, not {given.dtype}")
+    if given.shape != (tables,):
+        raise IllegalAction(f"actions must have the shape ({tables},), not {given.shape}")
+    copied = given.astype(np.int64)
+    unsigned = copied.view(np.uint64)  # a negative action is then a huge one
+    if unsigned.max() >= action_count:
+        row = int(np.argmax(unsigned >= action_count))
+        raise IllegalAction(
+            f"table {row}: an action must be from 0 to {action_count - 1}, not {given[row]}"
+        )
+    return copied

@@ -1,0 +1,73 @@
+"""A seat's view as text."""
+
+from collections.abc import Iterable, Sequence
+
+from fivecrowns_env.cards import RANK_CODES, Card
+from fivecrowns_env.records import seat_names
+from fivecrowns_env.results import Event, RoundResult
+from fivecrowns_env.scoring import Layout, lay_out
+from fivecrowns_env.seat_state import SeatState
+
+
+def cards_text(cards: Iterable[Card], wild: int) -> str:
+    """Codes, with each wild in round brackets."""
+    return " ".join(f"({card})" if card.is_wild(wild) else card for card in cards)
+
+
+def layout_text(layout: Layout, wild: int) -> str:
+    """Melds in square brackets, then the loose cards."""
+    groups = [f"[{cards_text(meld, wild)}]" for meld in layout.melds]
+    return " ".join([*groups, cards_text(layout.loose, wild)]).strip()
+
+
+def hand_layout(view: SeatState) -> Layout:
+    return lay_out([card.number for card in view.hand], view.wild, view.rules)
+
+
+def round_title(round_index: int, wild: int, rounds: int) -> str:
+    name = f"Round {round_index + 1} of {rounds}" if round_index < rounds else "Tie-break"
+    return f"{name}, {RANK_CODES[wild - 1]}s wild"
+
+
+def view_text(view: SeatState, names: Sequence[str] | None = None) -> str:
+    names = names or seat_names(view.players)
+    wild, layout = view.wild, hand_layout(view)
+    top = cards_text(view.discards[-1:], wild) or "none"
+    lines = [
+        round_title(view.round, wild, len(view.rules.rounds)),
+        f"Stock: {view.stock_size} cards. Top discard: {top}",
+    ]
+    for seat, name in enumerate(names):
+        notes = [f"total {view.totals[seat]}"]
+        if seat == view.went_out:
+            notes.append("went out")
+        if seat != view.seat and view.known[seat]:
+            notes.append(f"holds {cards_text(view.known[seat], wild)}")
+        lines.append(f"  {name}: {', '.join(notes)}")
+    lines.append(
+        f"Hand of {names[view.seat]}: {layout_text(layout, wild)} = {layout.points} points"
+    )
+    if view.over:
+        lines.append("The game is over.")
+    else:
+        warning = " Last turn!" if view.went_out is not None else ""
+        lines.append(f"Next: {names[view.player]} to {view.phase}.{warning}")
+    return "\n".join(lines)
+
+
+def event_text(event: Event) -> str:
+    return f"{event.kind} {event.card}" if event.card else event.kind
+
+
+def result_text(result: RoundResult, names: Sequence[str]) -> str:
+    out = "Nobody" if result.went_out is None else names[result.went_out]
+    lines = [f"{out} went out{' within the turn limit' * result.capped}."]
+    for name, layout, points in zip(names, result.layouts, result.scores, strict=True):
+        if layout.melds or layout.loose:
+            lines.append(f"  {name} +{points}: {layout_text(layout, result.wild)}")
+    return "\n".join(lines)
+
+
+def winners_text(totals: Sequence[int], winners: Sequence[int], names: Sequence[str]) -> str:
+    listing = ", ".join(f"{name} {total}" for name, total in zip(names, totals, strict=True))
+    return f"Totals: {listing}\nWon by: {', '.join(names[seat] for seat in winners)}"

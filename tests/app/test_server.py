@@ -1,0 +1,103 @@
+import json
+
+import pytest
+from starlette.testclient import TestClient
+
+import fivecrowns_env as fc
+from fivecrowns_env.app.web.lobby import Lobby
+from fivecrowns_env.app.web.server import make_app
+
+
+def connect(against=("greedy",), seed=1):
+    lobby = Lobby(fc.Rules(), against, seed)
+    return TestClient(make_app(lobby), base_url="http://127.0.0.1:8765"), lobby
+
+
+def post(client, verb, **fields):
+    return client.post(
+        f"/api/{verb}", json={"token": client.get("/api/state").json()["token"]} | fields
+    )
+
+
+def take_turn(client):
+    legal = client.get("/api/state").json()["game"]["legal"]
+    return post(client, "move", action=legal[-1]) if legal else post(client, "continue")
+
+
+def test_no_reply_depends_on_hidden_cards():
+    client, lobby = connect()
+    post(client, "new", rules={"rounds": [5, 6]}, opponents=["greedy", "random"])
+    session, checked = lobby._session, 0
+    while not session.game.over:
+        real = session.game
+        replies = []
+        for session.game in (real.view(0).sample(checked), real):
+            replies.append(
+                (client.get("/api/state").text, checked < 3 and post(client, "hint").text)
+            )
+        assert replies[0] == replies[1]
+        assert client.get("/api/record").status_code == 400
+        assert take_turn(client).status_code == 200
+        checked += 1
+    assert checked > 8
+    assert client.get("/api/record").json()["totals"] == list(session.game.totals)
+
+
+def test_a_repeated_request_makes_no_second_move():
+    client, lobby = connect()
+    token = post(client, "new", rules={}, opponents=["greedy"]).json()["token"]
+    replies = [client.post("/api/move", json={"token": token, "action": "draw"}) for _ in range(2)]
+    assert [reply.status_code for reply in replies] == [200, 409]
+    assert lobby._session.game.actions == (0,)
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"opponents": ["cmd:true"]},
+        {"opponents": ["examples/my_bot.py:MyBot"]},
+        {"opponents": ["mcts:simulations=99999999"]},
+        {"opponents": [["greedy"]]},
+        {"opponents": ["greedy"] * 7},
+        {"rules": "configs/rules-short.toml"},
+        {"rules": {"decks": 1}, "opponents": ["greedy"] * 6},
+        {"rules": {"preset": "\ud800"}},
+    ],
+)
+def test_the_page_can_only_choose_what_is_offered(fields):
+    client, lobby = connect()
+    body = {"token": lobby.state()["token"], "rules": {}, "opponents": ["greedy"]} | fields
+    reply = client.post(
+        "/api/new", content=json.dumps(body), headers={"Content-Type": "application/json"}
+    )
+    assert reply.status_code == 400 and lobby.state()["game"] is None
+
+
+@pytest.mark.parametrize(
+    ("headers", "status"),
+    [
+        ({"Host": "example.test:8765"}, 403),
+        ({"Origin": "http://example.test"}, 403),
+        ({"Origin": "http://127.0.0.1:9999"}, 403),
+        ({"Sec-Fetch-Site": "cross-site"}, 403),
+        ({"Content-Type": "text/plain"}, 415),
+        ({"Content-Length": "20000"}, 413),
+        ({"Origin": "http://127.0.0.1:8765", "Sec-Fetch-Site": "same-origin"}, 200),
+    ],
+)
+def test_other_sites_are_refused(headers, status):
+    client, lobby = connect()
+    body = {"token": lobby.state()["token"], "rules": {}, "opponents": ["greedy"]}
+    assert client.post("/api/new", json=body, headers=headers).status_code == status
+    assert (lobby.state()["game"] is not None) == (status == 200)
+
+
+def test_random_takes_over_from_a_failed_bot(tmp_path):
+    (tmp_path / "bot.py").write_text(
+        "class Bot:\n def act(self, view): raise ValueError(view.hand)"
+    )
+    spec = f"{tmp_path}/bot.py:Bot"
+    client, _ = connect([spec])
+    post(client, "new", rules={}, opponents=[spec])
+    notices = [take_turn(client).json()["game"]["notices"] for _ in range(3)]
+    assert notices[-1] == [f"{spec} failed (crash), so random plays for it."]

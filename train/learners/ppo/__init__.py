@@ -1,0 +1,1 @@
+"""MaskablePPO, with one small network shared by all cards."""
