@@ -13,7 +13,7 @@ from fivecrowns_env.agents.external.faults import Limits
 from fivecrowns_env.agents.specs import parse_spec
 from fivecrowns_env.configs.loading import RulesField, beside_config, read_config
 from fivecrowns_env.errors import AgentError, FiveCrownsError
-from fivecrowns_env.eval.runner import schedule
+from fivecrowns_env.eval import schedule
 from fivecrowns_env.rules import Rules, checked_players
 
 MAX_AGENTS = 200

@@ -19,7 +19,7 @@ def points(card, wild, rules):
         return rules.joker_points
     if rank(card) == wild and rules.wild_points != "face":
         return rules.wild_points
-    return rank(card) if rules.name == "five-crowns" else min(rank(card), 10)
+    return rank(card) if rank(card) <= 10 else rules.court_points[rank(card) - 11]
 
 
 def is_meld(cards, wild, rules):

@@ -1,1 +1,1 @@
-"""Who plays whom, and where those games are played."""
+"""Jobs of games, and the workers that play them."""

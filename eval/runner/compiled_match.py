@@ -7,7 +7,7 @@ import numpy as np
 from fivecrowns_env._seeds import deal_seed
 from fivecrowns_env.agents.base import Agent
 from fivecrowns_env.agents.matches import play_matches
-from fivecrowns_env.eval.runner.schedule import seatings
+from fivecrowns_env.eval.schedule import seatings
 from fivecrowns_env.eval.storage.outcomes import outcome_type
 from fivecrowns_env.rules import Rules
 

@@ -14,7 +14,7 @@ from fivecrowns_env.agents.compiled import is_compiled
 from fivecrowns_env.agents.external.faults import BotFault, Limits, OutsideBot, checked_move
 from fivecrowns_env.agents.specs import guarded_agent
 from fivecrowns_env.eval.runner.compiled_match import play_compiled
-from fivecrowns_env.eval.runner.schedule import seatings
+from fivecrowns_env.eval.schedule import seatings
 from fivecrowns_env.eval.storage.outcomes import Fault, Played, outcome_type
 from fivecrowns_env.game import Game
 from fivecrowns_env.rules import Rules

@@ -4,7 +4,7 @@ import numpy as np
 
 from fivecrowns_env._util.checks import one_of
 from fivecrowns_env.render.text import view_text
-from fivecrowns_env.view import View
+from fivecrowns_env.seat_state import SeatState
 
 RENDER_MODES = ["human", "ansi", "rgb_array"]
 RENDER_FPS = 2
@@ -14,7 +14,7 @@ def checked_render_mode(mode: str | None) -> str | None:
     return None if mode is None else one_of("render mode", mode, RENDER_MODES)
 
 
-def render(view: View, mode: str | None) -> str | np.ndarray | None:
+def render(view: SeatState, mode: str | None) -> str | np.ndarray | None:
     if mode == "rgb_array":
         from fivecrowns_env.render.picture import view_picture  # Pillow is slow to import
 

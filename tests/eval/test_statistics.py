@@ -6,7 +6,7 @@ import pytest
 from scipy import optimize, stats
 
 from fivecrowns_env._util.running import RunningMoments
-from fivecrowns_env.eval.runner import schedule
+from fivecrowns_env.eval import schedule
 from fivecrowns_env.eval.stats.intervals import mean_interval, rate_interval
 from fivecrowns_env.eval.stats.ratings import Ratings
 from fivecrowns_env.eval.stats.sequential import SequentialTest
