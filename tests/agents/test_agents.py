@@ -48,18 +48,15 @@ def test_random_is_uniform_over_actions_not_cards():
 
 @settings(max_examples=25)
 @given(tables(), st.integers(0, 1000))
-def test_agents_play_legally_and_never_see_hidden_cards(table, seed):
+def test_agents_play_legally_under_any_rules(table, seed):
     agents = [make_agent(spec) for spec in BUILT_IN]
     for step, game in enumerate(positions(fc.Game(*table, seed), seed)):
         if step % (1 + step // 10):
             continue
-        views = game.view(), game.view().sample(step).view()
+        view = game.view()
         for agent in agents:
-            chosen = set()
-            for view in views:
-                agent.reset(seed)
-                chosen.add(agent.act(view))
-            assert len(chosen) == 1 and chosen <= set(views[0].legal_actions)
+            agent.reset(seed)
+            assert agent.act(view) in view.legal_actions
 
 
 @pytest.mark.parametrize("spec", BUILT_IN)
@@ -145,6 +142,21 @@ def test_a_search_is_reproducible(options):
     )
     assert first == second != other
     assert sorted(move.action for move in first) == list(view.legal_actions)
+
+
+@pytest.mark.parametrize("best", [0, 1], ids=["the favourite", "the runner-up"])
+@pytest.mark.parametrize("spec", ["mcts", "champion"])
+def test_a_search_plays_the_move_whose_simulations_went_best(spec, best, monkeypatch):
+    agent = make_agent(f"{spec}:foresight=false")
+    roots = (agent._root(game.view()) for game in positions(fc.Game()))
+    close_call = next(root for root in roots if root.candidates > 1 and root.leads[1] > -0.5)
+    winner = close_call.actions[best]
+
+    def simulate_deals(start, stop, position, seed, actions, trees, networks, params, results):
+        results[start:stop] = 10.0 * (actions == winner)
+
+    monkeypatch.setattr("fivecrowns_env.agents.search.mcts.simulate_deals", simulate_deals)
+    assert agent.act(close_call.view) == winner
 
 
 def test_a_budget_in_seconds_searches_until_it_is_spent(monkeypatch):

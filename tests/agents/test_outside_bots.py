@@ -12,6 +12,7 @@ from helpers import COMMAND, ROOT, cli, dealt, play, wait_until
 
 import fivecrowns_env as fc
 from fivecrowns_env.agents import make_agent
+from fivecrowns_env.agents.external.faults import MAX_LOG_CHARACTERS
 from fivecrowns_env.eval import run_tournament
 
 BOT = """
@@ -80,6 +81,22 @@ def test_a_faulty_class_loses_that_game_and_plays_the_next(tmp_path, misdeed, ki
     (log,) = (tmp_path / "out" / "logs").iterdir()
     assert "thinking" in log.read_text() and log.stat().st_size < 1_000_000
     wait_until(lambda: not processes_naming(tmp_path), 10)
+
+
+def test_many_short_lines_cannot_swell_a_bots_log():
+    bot = make_agent(f"cmd:{sys.executable}")
+    for _ in range(MAX_LOG_CHARACTERS // 10):
+        bot.note("x" * 100)
+    assert bot.take_log() == "x" * MAX_LOG_CHARACTERS + "\n[further output was dropped]\n"
+    bot.note("next game")
+    assert bot.take_log() == "next game"
+
+
+def test_a_fault_names_its_own_game_among_several_line_ups(tmp_path):
+    agents = ["greedy", "random", {"name": "bot", "spec": write_bot(tmp_path, "1 / 0")}]
+    results = run_tournament(agents=agents, rules={"rounds": [3, 4]}, deals=1, workers=1)
+    bot = next(agent for agent in results["agents"] if agent["name"] == "bot")
+    assert [(fault["game"], fault["seat"]) for fault in bot["first_faults"]] == [(3, 0), (5, 0)]
 
 
 def test_starting_and_compiling_are_off_the_clock(tmp_path):

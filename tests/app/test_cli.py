@@ -3,10 +3,11 @@ import subprocess
 import sys
 
 import pytest
-from helpers import ROOT, SAMPLES, cli, cli_json, dealt, play
+from helpers import ROOT, SAMPLES, cli, cli_json, dealt, play, without_timing
 
 import fivecrowns_env as fc
 from fivecrowns_env.agents import make_agent
+from fivecrowns_env.eval import compare, run_tournament
 
 
 def python(source, **options):
@@ -44,6 +45,30 @@ def test_odds():
 def test_bad_input_exits_with_two_and_names_the_cause(tmp_path, arguments, message):
     (tmp_path / "typo.toml").write_text("deal = 5")
     assert message in cli(*arguments.split(), status=2, cwd=tmp_path).stderr
+
+
+def flags(settings):
+    return [f"--{name.replace('_', '-')}={value}" for name, value in settings.items()]
+
+
+def test_tournament_passes_on_its_flags():
+    settings = {"rules": "three-thirteen", "players": 3, "deals": 2, "seed": 5, "workers": 1}
+    settings["format"] = "gauntlet"
+    printed = cli_json("tournament", "--agents=expert", "--agents=greedy", *flags(settings))
+    expected = run_tournament(agents=["expert", "greedy"], **settings)
+    assert without_timing(printed) == without_timing(expected)
+
+
+def test_compare_passes_on_its_flags_and_prints_the_verdict():
+    settings = {"rules": "three-thirteen", "players": 3, "seed": 5, "workers": 1}
+    settings |= {"smallest": 40, "alpha": 0.01, "beta": 0.2, "max_deals": 60}
+    result = compare("greedy", "random", **settings)
+    assert (result["verdict"], result["games"]) == ("better", 3 * result["deals"])
+    assert cli_json("compare", "greedy", "random", *flags(settings)) == result
+    text = cli("compare", "greedy", "random", *flags(settings)).stdout
+    assert text.startswith("greedy is better than random.\n")
+    assert f"After {result['deals']} deals, greedy has a margin of {result['margin']:.1f} [" in text
+    assert "at most 1% of the time, and misses 40 points a game at most 20%" in text
 
 
 def test_only_training_needs_torch(tmp_path):

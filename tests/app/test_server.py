@@ -43,6 +43,31 @@ def test_no_reply_depends_on_hidden_cards():
     assert client.get("/api/record").json()["totals"] == list(session.game.totals)
 
 
+def test_the_page_is_shown_the_top_discard_and_each_seats_score():
+    client, lobby = connect()
+    post(client, "new", rules={"rounds": [6]}, opponents=["greedy", "random"])
+    game = lobby._session.game
+    while not game.over:
+        assert lobby.state()["game"]["scene"]["top"] == (None, *game.view().discards)[-1]
+        take_turn(client)
+    scored = tuple(seat["scored"] for seat in lobby.state()["game"]["scene"]["seats"])
+    assert scored == game.totals and len(set(scored)) > 1
+
+
+def test_each_new_game_takes_the_next_seed():
+    client, lobby = connect(seed=7)
+    for seed in (7, 8):
+        post(client, "new", rules={}, opponents=["greedy"])
+        assert lobby._session.game.view() == fc.Game(seed=seed).view()
+
+
+@pytest.mark.parametrize("path", ["/", "/api/state"])
+def test_replies_cannot_be_framed_or_cached(path):
+    headers = connect()[0].get(path).headers
+    assert "frame-ancestors 'none'" in headers["Content-Security-Policy"]
+    assert headers["Cache-Control"] == "no-store"
+
+
 def test_a_repeated_request_makes_no_second_move():
     client, lobby = connect()
     token = post(client, "new", rules={}, opponents=["greedy"]).json()["token"]

@@ -115,6 +115,22 @@ def test_a_vector_table_plays_the_single_environments_game(rules, opponents, thr
             assert all(np.array_equal(infos[key][row], value) for key, value in info.items())
 
 
+@pytest.mark.parametrize("row", [0, 2])
+def test_a_vector_environment_can_raise_on_an_illegal_action(row):
+    vector = gymnasium.make_vec("FiveCrowns-v0", num_envs=3, seat=0, on_illegal="raise")
+    vector.reset(seed=0)
+    with pytest.raises(fc.IllegalAction, match=f"table {row}: .* take a card first"):
+        vector.step(30 * (np.arange(3) == row))
+    assert not vector.step([0, 0, 0])[4]["illegal_action"].any()
+
+
+def test_a_list_gives_each_table_its_own_seed():
+    seeds = [9, 2, 5]
+    expected = [fc.observe(fc.Game(seed=seed).view()) for seed in seeds]
+    vector = gymnasium.make_vec("FiveCrowns-v0", num_envs=3, seat=0)
+    assert np.array_equal(vector.reset(seed=seeds)[0], expected)
+
+
 def test_standard_vector_wrappers_work():
     vector = gymnasium.make_vec("ThreeThirteen-v0", num_envs=8, rules=ONE_ROUND)
     wrappers = gymnasium.wrappers.vector

@@ -84,12 +84,13 @@ def test_figures_are_those_of_the_stored_games(tmp_path):
 def test_compiled_and_hosted_agents_play_the_same_games(tmp_path):
     (tmp_path / "bot.py").write_text("from fivecrowns_env.agents.builtin.random import RandomAgent")
     specs = "random", f"{tmp_path}/bot.py:RandomAgent"
+    settings = {"rules": SHORT, "deals": 5, "workers": 1}
     runs = [
-        run_tournament(agents=["greedy", {"name": "r", "spec": s}], rules=SHORT, deals=5, workers=1)
-        for s in specs
+        run_tournament(agents=["greedy", "expert", {"name": "r", "spec": spec}], **settings)
+        for spec in specs
     ]
     for run in runs:
-        del run["agents"][1]["spec"], run["timing"]
+        del run["agents"][2]["spec"], run["timing"]
     assert runs[0] == runs[1]
 
 
