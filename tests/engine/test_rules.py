@@ -23,6 +23,9 @@ def test_packs():
         ({"rounds": range(10**12)}, "100 rounds"),
         ({"flush": "no"}, "true or false"),
         ({"declare": "manul"}, "Did you mean 'manual'"),
+        ({"court_points": [11, 12]}, "J, Q and K"),
+        ({"court_points": "123"}, "J, Q and K"),
+        ({"court_points": [11, 12, 1001]}, "each of court_points"),
         ({"max_turns": 0}, "max_turns"),
         ({"wild_points": -1}, "wild_points"),
     ],
@@ -83,3 +86,18 @@ def test_one_numbering_serves_all_actions():
     for bad in ("discard", "draw QH", "dscard QH", ""):
         with pytest.raises(fc.IllegalAction):
             fc.action(bad)
+
+
+def test_court_points_come_with_the_preset_unless_changed():
+    def points(rules):
+        return [fc.score(card, 3, rules).points for card in ("10H", "JS", "QD", "KC")]
+
+    assert points("five-crowns") == [10, 11, 12, 13]
+    assert points("three-thirteen") == points(fc.Rules(name="three-thirteen")) == [10] * 4
+    house = fc.Rules.preset("three-thirteen", court_points=[11, 12, 13])
+    assert points(house) == points(house.to_dict()) == [10, 11, 12, 13]
+
+
+def test_the_best_discard_follows_court_points_that_fall_with_rank():
+    rules = fc.Rules.preset(court_points=[30, 2, 1])
+    assert fc.best_discard("KS QH JD 9C", 3, rules)[0] == "JD"

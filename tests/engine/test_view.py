@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import fivecrowns_env as fc
+from fivecrowns_env.encodings.registry import ENCODINGS
 
 
 def stock_of(game):
@@ -49,9 +50,9 @@ def test_a_sample_agrees_with_the_view_and_with_the_pack(table, seed):
             assert stock_of(sample) <= numbers(view.restocked)
         assert sample.view().sample(step).view() == sample.view()
         if step % 7 == 0:  # straight from the tables, as the environments do it
-            for encoding in fc.observations.ENCODINGS.values():
+            for encoding in ENCODINGS.values():
                 seen = [
-                    encoding.write(each._table, view.seat, game._packed) for each in (game, sample)
+                    encoding._write(each._table, view.seat, game._packed) for each in (game, sample)
                 ]
                 assert np.array_equal(*seen)
                 assert 0 <= seen[0].min() <= seen[0].max() <= 32
