@@ -2,6 +2,8 @@
 
 import dataclasses
 import itertools
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv
@@ -9,19 +11,21 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv
 from fivecrowns_env.agents._core.network import NETWORK
 from fivecrowns_env.agents.base import Agent
 from fivecrowns_env.agents.builtin.policy import NetworkAgent
-from fivecrowns_env.agents.compiled import is_compiled
 from fivecrowns_env.agents.specs import make_agent
+from fivecrowns_env.envs.gym_vector import compiled_or_looped
 from fivecrowns_env.envs.sb3_vector import SB3VecEnv
 from fivecrowns_env.envs.seat import SeatEnv
 from fivecrowns_env.envs.seat_options import seat_options
-from fivecrowns_env.envs.seat_tables import SeatTables
-from fivecrowns_env.train.settings import SELF, TrainingSettings
+from fivecrowns_env.train.settings import SELF, TableSettings
 
 
 class Opponents:
-    """The fixed agents, and a pool of the learner's earlier selves."""
+    """The fixed agents, and a pool of the learner's earlier selves.
 
-    def __init__(self, settings: TrainingSettings, threads: int) -> None:
+    The tables read `pool` in place, so a network that is written into it plays from the next move.
+    """
+
+    def __init__(self, settings: TableSettings, threads: int) -> None:
         self.pool = np.zeros(settings.pool_size, NETWORK)
         selves = [NetworkAgent(self.pool[slot : slot + 1]) for slot in range(len(self.pool))]
         rules = [settings.rules]
@@ -30,33 +34,25 @@ class Opponents:
                 dataclasses.replace(settings.rules, rounds=(cards,), tie_break=False)
                 for cards in settings.rules.rounds
             ]
+        mixes = list(
+            itertools.product(range(len(selves)), settings.players, settings.opponents, rules)
+        )
+        order = np.random.default_rng(0).permutation(len(mixes))  # so few tables get a mix too
+
+        def options(variant: int, made: Mapping[str, Agent]) -> dict[str, Any]:
+            slot, players, spec, each = mixes[order[variant]]
+            opponents = [
+                selves[(slot + place) % len(selves)] if spec == SELF else made.get(spec, spec)
+                for place in range(players - 1)
+            ]
+            return {"rules": each, "opponents": opponents, "reward": settings.reward}
+
+        def single_env(variant: int) -> SeatEnv:
+            # From specs, so that each seat has its own agent: one may have a memory.
+            return SeatEnv(**options(variant, {}))
+
         fixed = {spec: make_agent(spec) for spec in settings.opponents if spec != SELF}
-        compiled = all(map(is_compiled, fixed.values()))
-
-        def seated(spec: str, place: int) -> Agent | str:
-            if spec == SELF:
-                return selves[place % len(selves)]
-            return fixed[spec] if compiled else spec  # an agent with memory needs its own seat
-
-        mixes = itertools.product(range(len(selves)), settings.players, settings.opponents, rules)
-        variants = [
-            {
-                "rules": each,
-                "opponents": [seated(spec, slot + place) for place in range(players - 1)],
-                "reward": settings.reward,
-            }
-            for slot, players, spec, each in mixes
-        ]
-        np.random.default_rng(0).shuffle(variants)  # so that few tables get a mix too
-        self._tables: SeatTables | None = None
-        if compiled:
-            options = [seat_options(**variant) for variant in variants]  # type: ignore[arg-type]
-            self._tables = SeatTables(settings.tables, options, threads)
-            self.env: VecEnv = SB3VecEnv(self._tables)
-        else:
-            chosen = itertools.islice(itertools.cycle(variants), settings.tables)
-            self.env = DummyVecEnv([lambda each=each: SeatEnv(**each) for each in chosen])  # type: ignore[misc]
-
-    def store(self, slots: int | slice, networks: np.ndarray) -> None:
-        """Put networks into the pool, where the tables play them from now on."""
-        self.pool[slots] = networks
+        variants = [seat_options(**options(variant, fixed)) for variant in range(len(mixes))]
+        self.env: VecEnv = compiled_or_looped(
+            settings.tables, variants, threads, single_env, SB3VecEnv, DummyVecEnv
+        )

@@ -7,7 +7,7 @@ import numpy as np
 
 from fivecrowns_env._util.files import replacing
 from fivecrowns_env.agents.builtin.greedy import GreedyAgent
-from fivecrowns_env.agents.builtin.policy import NetworkAgent
+from fivecrowns_env.agents.compiled import CompiledAgent
 from fivecrowns_env.eval.runner.compiled_match import play_compiled
 from fivecrowns_env.eval.stats.intervals import rate_interval
 from fivecrowns_env.eval.storage.outcomes import margins, win_shares
@@ -35,10 +35,10 @@ class Progress:
 
 
 def against_greedy(
-    network: np.ndarray, rules: Rules, players: int, deals: int, progress: Progress
+    agent: CompiledAgent, rules: Rules, players: int, deals: int, progress: Progress
 ) -> Evaluation:
     """Play whole games against `greedy` in every other seat."""
-    agents = [NetworkAgent(network), *[GreedyAgent()] * (players - 1)]
+    agents = [agent, *[GreedyAgent()] * (players - 1)]
     outcomes, _ = play_compiled(agents, range(players), rules, EVALUATION_SEED, range(deals))
     mine = outcomes["entrant"] == 0
     wins = win_shares(outcomes)[mine].reshape(deals, players).mean(axis=1)

@@ -1,50 +1,47 @@
-"""The settings of a training run."""
+"""The settings that every training run has. Each learner adds its own in a subclass."""
 
-import os
-from typing import Annotated, Any, Literal
+import abc
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from pydantic import Field, field_validator, model_validator
 
 from fivecrowns_env._util import config_files
-from fivecrowns_env.configs.loading import RulesField, beside_config, read_config
+from fivecrowns_env.configs.loading import RulesField
 from fivecrowns_env.errors import FiveCrownsError
-from fivecrowns_env.rules import Rules, checked_players
+from fivecrowns_env.rules import Rules, checked_players, with_default_rules
+
+if TYPE_CHECKING:
+    from fivecrowns_env.train.learners.base import Learner
 
 SELF = "self"
+DEFAULT_LEARNER = "ppo"
 DEFAULT_MINUTES = 5.0
-Count = Annotated[int, Field(ge=1, le=2**20)]
-Fraction = Annotated[float, Field(ge=0, le=1)]
-
-# These may change when a run is carried on. Any other change makes it a different run.
-_FREE = {"minutes", "steps", "threads", "device", "eval_deals", "evaluations"}
+MAX_COUNT = 2**20
 
 
 class TrainingSettings(config_files.Settings):
-    """docs/training.md explains each one."""
+    """A new setting's default must give the old behaviour, because stored runs take it."""
 
-    rules: RulesField = Rules()
-    players: Annotated[list[int], Field(min_length=1)] = [2]
-    opponents: Annotated[list[str], Field(min_length=1)] = ["greedy", SELF]
-    seed: config_files.Seed = 0
-    start_from: str | None = None
-    minutes: Annotated[float, Field(gt=0)] | None = None
-    steps: Annotated[int, Field(gt=0)] | None = None
-    reward: Literal["margin", "points", "win"] = "margin"
-    episodes: Literal["round", "game"] = "round"
-    pool_size: Annotated[int, Field(ge=1, le=64)] = 4
-    snapshot_updates: Count = 5
-    tables: Count = 2048
-    rollout_steps: Annotated[int, Field(ge=2, le=4096)] = 16
-    batch_size: Annotated[int, Field(ge=2)] = 1024
-    epochs: Count = 1
-    learning_rate: Annotated[float, Field(gt=0, le=1)] = 8e-3
-    entropy: Fraction = 0.02
-    gae_lambda: Fraction = 0.85
-    clip_range: Annotated[float, Field(gt=0)] = 0.2
-    evaluations: Count = 20
-    eval_deals: Annotated[int, Field(ge=2)] = 250
-    threads: Annotated[int, Field(ge=1, le=1024)] | None = None
-    device: Literal["auto", "cpu", "cuda"] = "auto"
+    # These may change when a run is carried on. Any other change makes it a different run.
+    FREE: ClassVar[frozenset[str]] = frozenset(
+        {"minutes", "steps", "threads", "device", "eval_deals", "evaluations"}
+    )
+
+    learner: str = Field(DEFAULT_LEARNER, description="The method of learning.")
+    rules: RulesField = Field(Rules(), description="A preset, a rules file or a table of rules.")
+    players: list[int] = Field(
+        [2], min_length=1, description="The table sizes. Progress is measured at the first."
+    )
+    opponents: list[str] = Field(
+        ["greedy", SELF], min_length=1, description="Specs of the agents to learn against."
+    )
+    seed: config_files.Seed = Field(0, description="Decides the deals and the first weights.")
+    minutes: float | None = Field(None, gt=0, description="The budget, as a length of time.")
+    steps: int | None = Field(None, gt=0, description="The budget, as a number of steps.")
+    evaluations: int = Field(20, ge=1, le=MAX_COUNT, description="Points on the learning curve.")
+    eval_deals: int = Field(250, ge=2, description="Deals played for each point on the curve.")
+    threads: int | None = Field(None, ge=1, le=1024, description="Cores to use.")
+    device: Literal["auto", "cpu", "cuda"] = Field("auto", description="Where torch computes.")
 
     @field_validator("players", "opponents", mode="before")
     @classmethod
@@ -59,9 +56,19 @@ class TrainingSettings(config_files.Settings):
             checked_players(self.rules, players)
         return self
 
+    @abc.abstractmethod
+    def make_learner(self, threads: int) -> "Learner":
+        """The learner that these settings describe, before it has learned anything."""
+
     def identity(self) -> dict[str, Any]:
-        fields = {name: value for name, value in self if name not in _FREE}
-        return fields | {"rules": self.rules.to_dict()}
+        """What a run's folder records, to tell that run from any other."""
+        fields = self.model_dump(mode="json", exclude={"rules", *self.FREE})
+        return {"learner": self.learner, "rules": self.rules.to_dict()} | fields
+
+    @classmethod
+    def with_defaults(cls, stored: dict[str, Any]) -> dict[str, Any]:
+        """A stored identity, in which every setting or rule newer than the run has its default."""
+        return with_default_rules(cls.model_construct().identity() | stored)
 
     def share_done(self, steps: int, seconds: float) -> float:
         if self.steps is not None:
@@ -69,14 +76,10 @@ class TrainingSettings(config_files.Settings):
         return seconds / 60 / (self.minutes or DEFAULT_MINUTES)
 
 
-def training_settings(
-    config: str | os.PathLike[str] | None = None, **flags: Any
-) -> TrainingSettings:
-    """A config's settings, overridden by each flag that is not None."""
-    fields = read_config(config)
-    if isinstance(specs := fields.get("opponents"), list):
-        fields["opponents"] = [beside_config(spec, config) for spec in specs]
-    given = {name: value for name, value in flags.items() if value is not None}
-    if given.keys() & {"minutes", "steps"}:
-        fields |= {"minutes": None, "steps": None}
-    return config_files.checked_settings(TrainingSettings, fields | given, config)
+class TableSettings(TrainingSettings):
+    """The further settings of a learner that plays at the tables of `opponents.py`."""
+
+    reward: Literal["margin", "points", "win"] = Field("margin", description="What is rewarded.")
+    episodes: Literal["round", "game"] = Field("round", description="What one episode lasts.")
+    pool_size: int = Field(4, ge=1, le=64, description="Snapshots that play as 'self'.")
+    tables: int = Field(2048, ge=1, le=MAX_COUNT, description="Tables that are played at once.")

@@ -11,6 +11,14 @@ from fivecrowns_env.app import console
 from fivecrowns_env.errors import FiveCrownsError
 
 
+def _check_installed() -> None:
+    if not all(map(importlib.util.find_spec, ("torch", "sb3_contrib", "tensorboard"))):
+        raise FiveCrownsError(
+            "training needs the extra fivecrowns-env[train]. "
+            "In the project's folder, run: pip install '.[train]'"
+        )
+
+
 def train(
     out: Annotated[Path, typer.Option(help="The run's folder. The same command carries on.")],
     config: console.ConfigArgument = None,
@@ -28,27 +36,31 @@ def train(
     threads: Annotated[
         int | None, typer.Option(help="Cores to use.", show_default="up to 8")
     ] = None,
+    learner: Annotated[
+        str | None, typer.Option(help="The method of learning.", show_default="ppo")
+    ] = None,
 ) -> None:
-    """Train a policy with MaskablePPO, and leave it in OUT/model.safetensors."""
+    """Train a policy, and leave it in OUT/model.safetensors."""
     from fivecrowns_env.eval.report.formatting import figure
+    from fivecrowns_env.train.config import training_settings
     from fivecrowns_env.train.progress import Progress
-    from fivecrowns_env.train.settings import training_settings
 
-    settings = training_settings(
-        config,
-        rules=rules,
-        players=players,
-        minutes=minutes,
-        steps=steps,
-        seed=seed,
-        opponents=opponents or None,
-        threads=threads,
-    )
-    if not all(map(importlib.util.find_spec, ("torch", "sb3_contrib", "tensorboard"))):
-        raise FiveCrownsError(
-            "training needs the extra fivecrowns-env[train]. "
-            "In the project's folder, run: pip install '.[train]'"
+    try:
+        settings = training_settings(
+            config,
+            learner=learner,
+            rules=rules,
+            players=players,
+            minutes=minutes,
+            steps=steps,
+            seed=seed,
+            opponents=opponents or None,
+            threads=threads,
         )
+    except ModuleNotFoundError:  # a learner in one file may import torch beside its settings
+        _check_installed()
+        raise
+    _check_installed()
     from fivecrowns_env.train.run import MODEL, TrainingRun
 
     def summary(progress: Progress) -> str:

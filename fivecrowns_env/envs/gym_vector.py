@@ -1,7 +1,9 @@
 """The Gymnasium vector environment: many one-seat tables in one compiled call."""
 
 import copy
-from typing import Any
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 from gymnasium import spaces
@@ -14,17 +16,35 @@ from fivecrowns_env.envs.seat_options import SeatOptions
 from fivecrowns_env.envs.seat_tables import SeatStep, SeatTables
 from fivecrowns_env.errors import FiveCrownsError
 
+Vector = TypeVar("Vector")
 
-def can_compile(options: SeatOptions) -> bool:
-    return options.render_mode is None and all(map(is_compiled, options.opponents))
+
+def compiled_or_looped(
+    count: int,
+    variants: Sequence[SeatOptions],
+    threads: int | str,
+    single_env: Callable[[int], SeatEnv],
+    compiled: Callable[[SeatTables], Vector],
+    looped: Callable[[list[Any]], Vector],
+) -> Vector:
+    """Compiled tables if every opponent is compiled and nothing is rendered; otherwise a loop.
+
+    The tables take the variants in turn. In a loop, `single_env(i)` makes a table of variant `i`.
+    """
+    if all(each.render_mode is None and all(map(is_compiled, each.opponents)) for each in variants):
+        return compiled(SeatTables(count, variants, threads))
+    return looped([functools.partial(single_env, table % len(variants)) for table in range(count)])
+
+
+def separate_envs(options: dict[str, Any]) -> Callable[[int], SeatEnv]:
+    """A `single_env` whose tables share no opponent, since an opponent may have a memory."""
+    return lambda _: SeatEnv(**copy.deepcopy(options))
 
 
 def make_vector_env(num_envs: int = 1, threads: int | str = 1, **options: Any) -> VectorEnv:
-    """Compiled if every opponent is and nothing is rendered; else a loop over single tables."""
-    checked = checked_options(options)
-    if can_compile(checked):
-        return GymVectorEnv(SeatTables(num_envs, [checked], threads))
-    return SyncVectorEnv([lambda: SeatEnv(**copy.deepcopy(options))] * num_envs)
+    """One-seat tables for Gymnasium, with the options of `FiveCrowns-v0`."""
+    variants, single_env = [checked_options(options)], separate_envs(options)
+    return compiled_or_looped(num_envs, variants, threads, single_env, GymVectorEnv, SyncVectorEnv)
 
 
 class GymVectorEnv(VectorEnv):

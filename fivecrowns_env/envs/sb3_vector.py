@@ -1,14 +1,13 @@
 """The Stable-Baselines3 `VecEnv`, on the same compiled tables as the Gymnasium one."""
 
-import copy
 from typing import Any
 
 import gymnasium
 import numpy as np
 from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv
 
-from fivecrowns_env.envs.gym_vector import can_compile
-from fivecrowns_env.envs.seat import SeatEnv, checked_options
+from fivecrowns_env.envs.gym_vector import compiled_or_looped, separate_envs
+from fivecrowns_env.envs.seat import checked_options
 from fivecrowns_env.envs.seat_tables import SeatTables
 
 
@@ -16,11 +15,8 @@ def make_vec_env(
     num_envs: int = 1024, *, seed: int | None = None, threads: int | str = 1, **options: Any
 ) -> VecEnv:
     """One-seat tables for Stable-Baselines3, with the options of `FiveCrowns-v0`."""
-    checked = checked_options(options)
-    if can_compile(checked):
-        tables: VecEnv = SB3VecEnv(SeatTables(num_envs, [checked], threads))
-    else:
-        tables = DummyVecEnv([lambda: SeatEnv(**copy.deepcopy(options))] * num_envs)
+    variants, single_env = [checked_options(options)], separate_envs(options)
+    tables = compiled_or_looped(num_envs, variants, threads, single_env, SB3VecEnv, DummyVecEnv)
     if seed is not None:
         tables.seed(seed)
     return tables

@@ -17,8 +17,8 @@ from fivecrowns_env.agents import SB3Agent, make_agent
 from fivecrowns_env.agents.builtin.model_file import read_model, read_tensors, write_tensors
 from fivecrowns_env.eval import run_tournament
 from fivecrowns_env.train import CardPolicy, make_vec_env, save_policy
+from fivecrowns_env.train.config import training_settings
 from fivecrowns_env.train.run import TrainingRun
-from fivecrowns_env.train.settings import training_settings
 
 TINY = SAMPLES / "training-v1.toml"
 MODEL = SAMPLES / "training-v1" / "model.safetensors"

@@ -1,9 +1,9 @@
-"""Collect close calls for `fit_judge.py`: what the seat knew, and how each move turned out.
+"""Collect close calls for `judge.py`: what the seat knew, and how each move turned out.
 
 The shipped policy plays against a random mix of greedy, expert and itself. Each candidate move is
 played out on the real hands, against the real opponents. Parts can be made in parallel.
 
-    python benchmarks/close_calls.py FOLDER PRESET FIRST_PART LAST_PART
+    python -m fivecrowns_env.train.fit.close_calls FOLDER PRESET FIRST_PART LAST_PART
 """
 
 import sys
@@ -23,7 +23,6 @@ from fivecrowns_env.agents._core import simulation
 from fivecrowns_env.agents._core.choices import favourite
 from fivecrowns_env.agents._core.evidence import MOVE_SIZE, SITUATION_SIZE, gather_evidence
 from fivecrowns_env.agents._core.greedy import greedy_action
-from fivecrowns_env.agents._core.players import EXPERT, GREEDY, POLICY
 from fivecrowns_env.agents._core.simulation import DECISION, consider
 from fivecrowns_env.agents.builtin.policy import pretrained_network
 from fivecrowns_env.agents.search.mcts import ChampionAgent
@@ -31,6 +30,7 @@ from fivecrowns_env.agents.search.priors import WORTH_A_LOOK
 from fivecrowns_env.rules import packed_rules
 
 GAMES_A_PART, FIRST_SEED, PLAYOUTS, GUESSES = 500, 4 * 10**9, 4, 60
+GREEDY, EXPERT, POLICY = range(3)
 CANDIDATES = ChampionAgent._CANDIDATES
 TABLE_SIZES = (2,) * 14 + (3, 4, 4, 4, 5, 6)
 
@@ -92,7 +92,7 @@ def _play_game(seed: int, cast: tuple, packed: np.ndarray, calls: tuple, count: 
     return count
 
 
-def collect(rules: fc.Rules, part: int) -> dict[str, np.ndarray]:
+def collect(rules: fc.Rules, part: int) -> dict[str, Any]:
     room, rng, count = GAMES_A_PART * 200, np.random.default_rng(part), 0
     situations, moves = np.zeros((room, SITUATION_SIZE)), np.zeros((room, CANDIDATES, MOVE_SIZE))
     results, seats = np.full((room, CANDIDATES), np.nan), 0

@@ -1,6 +1,6 @@
 """Tune the expert's weights by play against greedy and itself, with SPSA.
 
-python benchmarks/tune_expert.py five-crowns 400
+python -m fivecrowns_env.train.fit.expert_weights five-crowns 400
 """
 
 import dataclasses
@@ -21,7 +21,9 @@ ROUNDS_A_STEP = 200  # of each size
 
 
 @numba.njit
-def margin(weights: tuple, rival: tuple, first_seed: int, packed: np.ndarray) -> float:
+def margin(
+    weights: expert.Weights, rival: expert.Weights, first_seed: int, packed: np.ndarray
+) -> float:
     """The mean margin over single rounds: 3 in 4 against greedy, the rest against `rival`."""
     table, rules, total = scratch(TABLE), packed[0], 0
     for index in range(ROUNDS_A_STEP):

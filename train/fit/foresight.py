@@ -3,7 +3,7 @@
 In games of the expert against itself, each close call is played out with the opponent's real
 hand. Ridge regression predicts the results from what the seat could know.
 
-    python benchmarks/fit_foresight.py five-crowns 600
+    python -m fivecrowns_env.train.fit.foresight five-crowns 600
 """
 
 import json
@@ -17,10 +17,10 @@ import fivecrowns_env as fc
 from fivecrowns_env._core.intrinsics import copy_record, scratch
 from fivecrowns_env._core.rng import shuffle
 from fivecrowns_env._core.state import TABLE
-from fivecrowns_env.agents import make_agent
 from fivecrowns_env.agents._core.simulation import simulate
 from fivecrowns_env.agents._core.tree import NODE
 from fivecrowns_env.agents.search import priors
+from fivecrowns_env.agents.search.mcts import MctsAgent
 
 PLAYOUTS, FIRST_SEED, RIDGE = 6, 2 * 10**9, 150.0
 NO_TREE = np.zeros(1, NODE)
@@ -56,7 +56,7 @@ def true_leads(
 
 
 def collect(preset: str, games: int) -> dict[str, list[np.ndarray]]:
-    agent, rows = make_agent("mcts"), defaultdict(list)
+    agent, rows = MctsAgent(), defaultdict(list)
     for number in range(games):
         game = fc.Game(preset, 2, FIRST_SEED + number)
         while not game.over:

@@ -2,7 +2,7 @@
 
 Each real hand is set among guesses at it, and the weights are those that best pick it out.
 
-    python benchmarks/fit_inference.py five-crowns
+    python -m fivecrowns_env.train.fit.hand_sampling five-crowns
 """
 
 import sys
@@ -32,7 +32,8 @@ def describe(tables: np.ndarray, seat: int, seed: int, packed: np.ndarray) -> np
 
 
 def collect(preset: str) -> np.ndarray:
-    agents, cases = [make_agent(spec) for spec in ("ppo", "expert", "greedy")], []
+    agents = [make_agent(spec) for spec in ("ppo", "expert", "greedy")]
+    cases: list[np.ndarray] = []
     for number in range(GAMES):
         game = fc.Game(preset, 2, FIRST_SEED + number)
         while not game.over:

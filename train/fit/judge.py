@@ -1,6 +1,6 @@
 """Fit the champion's judge to the parts that `close_calls.py` made, and store it in the package.
 
-python benchmarks/fit_judge.py FOLDER
+python -m fivecrowns_env.train.fit.judge FOLDER
 """
 
 import sys
@@ -82,7 +82,8 @@ def gains(weights: dict[str, np.ndarray], calls: Calls) -> np.ndarray:
 
 
 if __name__ == "__main__":
-    parts, tensors = sorted(Path(sys.argv[1]).glob("*.npz")), {}
+    parts = sorted(Path(sys.argv[1]).glob("*.npz"))
+    tensors: dict[str, np.ndarray] = {}
     held_out = parts[::HELD_OUT_EVERY]
     for phase in ("draw", "discard"):
         trial = fit(load([part for part in parts if part not in held_out], phase))

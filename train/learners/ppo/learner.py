@@ -1,0 +1,99 @@
+"""MaskablePPO, one update at a time, against fixed agents and snapshots of itself."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import torch
+from sb3_contrib import MaskablePPO
+from stable_baselines3.common.callbacks import ConvertCallback
+from stable_baselines3.common.logger import Logger
+
+from fivecrowns_env.agents.builtin.model_file import TENSOR_NAMES, Model, read_model, write_model
+from fivecrowns_env.agents.builtin.policy import NetworkAgent
+from fivecrowns_env.train.learners.base import Learner
+from fivecrowns_env.train.learners.ppo.lean import LeanRolloutBuffer
+from fivecrowns_env.train.learners.ppo.policy import CardPolicy
+from fivecrowns_env.train.opponents import Opponents
+from fivecrowns_env.train.progress import Progress
+
+if TYPE_CHECKING:
+    from fivecrowns_env.train.learners.ppo.settings import PPOSettings
+
+_FINAL_RATE = 0.02  # of the first learning rate
+_ADAM_STATE = ("step", "exp_avg", "exp_avg_sq")
+
+
+class PPOLearner(Learner):
+    def __init__(self, settings: "PPOSettings", threads: int) -> None:
+        self._settings, self._updates = settings, 0
+        self._opponents = Opponents(settings, threads)
+        self._model = MaskablePPO(
+            CardPolicy,
+            self._opponents.env,
+            n_steps=settings.rollout_steps,
+            batch_size=settings.batch_size,
+            n_epochs=settings.epochs,
+            gamma=1.0,
+            gae_lambda=settings.gae_lambda,
+            clip_range=settings.clip_range,
+            rollout_buffer_class=LeanRolloutBuffer,
+            device=settings.device,
+        )
+        assert isinstance(self._model.policy, CardPolicy)
+        self._network = self._model.policy.mlp_extractor
+        self._optimizer = self._model.policy.optimizer
+        if settings.start_from is not None:
+            self._network.adopt(read_model(settings.start_from).network)
+        self._opponents.pool[:] = self._network.export()
+        # Otherwise each `learn` makes its own, in a cycle that keeps a rollout's arrays alive.
+        self._callback = ConvertCallback(None)
+
+    def warm_up(self, progress: Progress, seed: int, logger: Logger) -> None:
+        self._model.num_timesteps, self._updates = progress.steps, progress.updates
+        self._model.set_logger(logger)
+        self._opponents.env.seed(seed)
+        self._model.learn(0, self._callback, reset_num_timesteps=False)  # compiles the tables
+
+    def update(self, share_done: float) -> int:
+        settings, model, left = self._settings, self._model, 1 - share_done
+        model.lr_schedule = lambda _: settings.learning_rate * max(left, _FINAL_RATE)
+        model.ent_coef = settings.entropy * left
+        steps = settings.tables * settings.rollout_steps
+        model.learn(steps, self._callback, reset_num_timesteps=False)
+        self._updates += 1
+        snapshots, since = divmod(self._updates, settings.snapshot_updates)
+        if since == 0:
+            self._opponents.pool[snapshots % settings.pool_size] = self._network.export()[0]
+        return steps
+
+    def agent(self) -> NetworkAgent:
+        return NetworkAgent(self._network.export())
+
+    def write_model(self, path: Path, training: dict[str, Any]) -> None:
+        write_model(path, Model(self._network.export(), self._settings.rules, training))
+
+    def state(self) -> dict[str, np.ndarray]:
+        state = {f"pool.{name}": self._opponents.pool[name] for name in TENSOR_NAMES}
+        for name, parameter in self._network.layers.named_parameters():
+            state[f"policy.{name}"] = parameter.detach().cpu().numpy()
+            for key, value in self._optimizer.state.get(parameter, {}).items():
+                state[f"{key}.{name}"] = value.cpu().numpy()
+        return state
+
+    def restore(self, state: Mapping[str, np.ndarray]) -> None:
+        for name in TENSOR_NAMES:
+            self._opponents.pool[name] = state[f"pool.{name}"]
+        layers = self._network.layers
+        names = [name for name, _ in layers.named_parameters()]
+        layers.load_state_dict({name: torch.tensor(state[f"policy.{name}"]) for name in names})
+        moments = {
+            index: {key: torch.tensor(state[f"{key}.{name}"]) for key in _ADAM_STATE}
+            for index, name in enumerate(names)
+            if f"step.{name}" in state
+        }
+        self._optimizer.load_state_dict(self._optimizer.state_dict() | {"state": moments})
+
+    def close(self) -> None:
+        self._opponents.env.close()

@@ -1,0 +1,23 @@
+"""The settings of PPO, which can be checked without torch."""
+
+from pydantic import Field
+
+from fivecrowns_env.train.learners.base import Learner
+from fivecrowns_env.train.settings import MAX_COUNT, TableSettings
+
+
+class PPOSettings(TableSettings):
+    start_from: str | None = Field(None, description="A model file that gives the first weights.")
+    snapshot_updates: int = Field(5, ge=1, le=MAX_COUNT, description="Updates between snapshots.")
+    rollout_steps: int = Field(16, ge=2, le=4096, description="Steps at each table in an update.")
+    batch_size: int = Field(1024, ge=2, description="Steps in each minibatch.")
+    epochs: int = Field(1, ge=1, le=MAX_COUNT, description="Passes over each rollout.")
+    learning_rate: float = Field(8e-3, gt=0, le=1, description="Adam's rate at the start.")
+    entropy: float = Field(0.02, ge=0, le=1, description="The entropy bonus at the start.")
+    gae_lambda: float = Field(0.85, ge=0, le=1, description="The lambda of advantage estimation.")
+    clip_range: float = Field(0.2, gt=0, description="How far a probability ratio may stray.")
+
+    def make_learner(self, threads: int) -> Learner:
+        from fivecrowns_env.train.learners.ppo.learner import PPOLearner  # imports torch
+
+        return PPOLearner(self, threads)
