@@ -13,7 +13,11 @@ from fivecrowns_env.agents import make_agent
 
 RULES = fc.Rules.preset("five-crowns", rounds=[5], max_turns=10)
 TABLES, HORIZON, DISCOUNT = 256, 16, 0.9
-ROWS_AT, ROWS, ROW_SIZE = 468, 14, 28  # where features-v1 describes each card
+CARDS = fc.encoding("features-v1").slots["cards"]  # a row for each card that could be thrown
+AT = {name: slot.start for name, slot in CARDS.row.items()}
+INPUTS = [index for name, index in AT.items() if name != "card"]
+CARD_SCALE = 64  # the "card" slot holds the card's number divided by this
+TAKE, FIRST_DISCARD = fc.action("take"), fc.action("discard AS")
 
 
 class Policy(torch.nn.Module):
@@ -21,15 +25,17 @@ class Policy(torch.nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        layers = torch.nn.Linear(ROW_SIZE - 1, 32), torch.nn.ReLU(), torch.nn.Linear(32, 2)
+        layers = torch.nn.Linear(len(INPUTS), 32), torch.nn.ReLU(), torch.nn.Linear(32, 2)
         self.net = torch.nn.Sequential(*layers)
 
     def forward(self, observations: np.ndarray, masks: np.ndarray) -> torch.Tensor:
-        rows = torch.as_tensor(observations[:, ROWS_AT:]).view(-1, ROWS, ROW_SIZE)
-        present, offered, card = rows[..., 0], rows[..., 1], (rows[..., -1] * 64).long()
-        discard, take = self.net(rows[..., :-1]).unbind(-1)
-        logits = torch.zeros(masks.shape).scatter_add(1, 2 + card, discard * present)
-        logits[:, 1] = (take * offered).sum(1)
+        rows = torch.as_tensor(observations[:, CARDS.start : CARDS.stop])
+        rows = rows.unflatten(1, (-1, CARDS.row.size))
+        present, offered = rows[..., AT["present"]], rows[..., AT["offered"]]
+        card = (rows[..., AT["card"]] * CARD_SCALE).long()
+        discard, take = self.net(rows[..., INPUTS]).unbind(-1)
+        logits = torch.zeros(masks.shape).scatter_add(1, FIRST_DISCARD + card, discard * present)
+        logits[:, TAKE] = (take * offered).sum(1)
         return logits.masked_fill(torch.as_tensor(masks) == 0, -1e9)
 
     def act(self, view: fc.View) -> int:

@@ -1,12 +1,19 @@
+import importlib
 import re
 
 import pytest
+import typer
 from helpers import ROOT
 
 import fivecrowns_env as fc
 from fivecrowns_env.agents import make_agent
+from fivecrowns_env.agents.specs import BUILT_IN
+from fivecrowns_env.app import cli
+from fivecrowns_env.encodings.registry import ENCODINGS
+from fivecrowns_env.rules import RULE_FIELDS
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PACKAGES = ["fivecrowns_env", *(f"fivecrowns_env.{name}" for name in ("agents", "eval", "train"))]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -24,3 +31,85 @@ def test_the_examples_play_a_whole_game(name):
     for block in re.findall(r"```python\n(.*?)```", (ROOT / name).read_text(), re.DOTALL):
         exec(block, names)
     assert (names.get("game") or names["env"].unwrapped.game).over
+
+
+def tables(page):
+    """The rows under each heading whose first cell is code, as lists of cells."""
+    found = {}
+    for section in re.split(r"^#+ ", (ROOT / "docs" / page).read_text(), flags=re.MULTILINE)[1:]:
+        heading, *lines = section.splitlines()
+        if rows := [line[2:-2].split(" | ") for line in lines if line.startswith("| `")]:
+            found[heading.replace("`", "")] = rows
+    return found
+
+
+def names_in(rows):
+    return sorted(name for row in rows for name in re.findall(r"`([\w-]+)[^`]*`", row[0]))
+
+
+def attributes(kind, sample=None):
+    """The public names that our own classes give an object, with any that a sample holds."""
+    ours = [vars(each) for each in kind.__mro__ if each.__module__.startswith("fivecrowns_env")]
+    names = {name for each in ours for name in (*each, *each.get("__annotations__", ()))}
+    return sorted(name for name in names.union(getattr(sample, "__dict__", ())) if name[0] != "_")
+
+
+def public_names():
+    game, encoding = fc.Game(), fc.encoding()
+    objects = game, game.view(), game.rules, fc.BatchEnv(1), encoding, encoding.slots
+    samples = {type(each): each for each in objects}
+    classes = [type(encoding), type(encoding.slots), type(encoding.slots["hand"])]
+    public = {}
+    for package in map(importlib.import_module, PACKAGES):
+        public[package.__name__] = sorted(package.__all__)
+        members = (getattr(package, name) for name in package.__all__)
+        classes += [member for member in members if isinstance(member, type)]
+    for kind in classes:
+        if names := attributes(kind, samples.get(kind)):
+            public[kind.__name__] = names
+    program = typer.main.get_command(cli.app)
+    commands = {f"fivecrowns {name}": each for name, each in program.commands.items()}
+    for name, command in {"fivecrowns": program, **commands}.items():
+        spellings = [word for each in command.params for word in each.opts + each.secondary_opts]
+        words = [word if word.startswith("-") else word.upper() for word in spellings]
+        public[name] = sorted([*words, *getattr(command, "commands", ())])
+    return public
+
+
+def test_the_reference_lists_every_public_name_and_no_other():
+    listed = tables("reference.md")
+    assert {heading: names_in(rows) for heading, rows in listed.items()} == public_names()
+    assert all(row[1].endswith(".") for rows in listed.values() for row in rows)
+
+
+def test_the_manual_has_the_slot_tables_of_the_code():
+    expected = {}
+
+    def add(heading, slots):
+        expected[heading] = []
+        for name, (start, stop, description, row) in slots.items():
+            place = f"{start}–{stop - 1}" if stop > start + 1 else str(start)
+            expected[heading].append([f"`{name}`", place, description])
+            if row:
+                add(f"A row of {name}", row)
+
+    for name, encoding in ENCODINGS.items():
+        add(f"{name}: {encoding.size} slots", encoding.slots)
+    # The page gives the start of features-v1 only once, as raw-v1.
+    raw, features = expected["raw-v1: 448 slots"], expected["features-v1: 860 slots"]
+    assert features[: len(raw)] == raw
+    del features[: len(raw)]
+    assert tables("observations.md") == expected
+
+
+def test_the_example_of_named_slots_counts_the_hand():
+    names = {"fc": fc}
+    page = (ROOT / "docs/observations.md").read_text()
+    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names)
+    assert names["parts"]["hand"].sum() == 3
+    assert names["parts"]["cards"]["points"].shape == (14,)
+
+
+def test_the_manual_names_every_rule_and_agent():
+    assert names_in(tables("rules.md")["Rules"]) == sorted(RULE_FIELDS)
+    assert names_in(tables("agents.md")["Agents"][:1]) == sorted(BUILT_IN)
