@@ -28,6 +28,7 @@ def test_a_version_one_record_opens():
         ({"actions": ["draw", "draw"]}, "action 2, in round 1: cannot draw"),
         ({"actions": [5]}, "action 1"),
         ({"totals": [1, 2, 3]}, r"totals\[0\] says 1"),
+        ({"totals": [1, 2, 3, 4]}, r"totals\[0\] says 1"),
         ({"players": "3"}, "'players'"),
         ({"seed": "-1"}, "seed"),
         ({"names": [1]}, "'names'"),
