@@ -33,7 +33,7 @@ def weigh_evidence(
 
 
 def judged_leads(root: Root, seed: int) -> np.ndarray:
-    """Each candidate's expected lead in points. `benchmarks/fit_judge.py` fits the weights."""
+    """Each candidate's expected lead in points. `train/fit/judge.py` fits the weights."""
     actions = root.actions[: root.candidates]
     situation, moves = np.zeros(SITUATION_SIZE), np.zeros((len(actions), MOVE_SIZE))
     gather_evidence(

@@ -73,5 +73,5 @@ def _weights() -> dict[str, list[float]]:
 
 
 def foreseen_leads(root: Root, seed: int) -> np.ndarray:
-    """Each candidate's expected lead in points. `benchmarks/fit_foresight.py` fits the weights."""
+    """Each candidate's expected lead in points. `train/fit/foresight.py` fits the weights."""
     return (foresight_terms(root, seed) * _weights()[root.case]).sum(axis=1)

@@ -16,7 +16,7 @@ from fivecrowns_env.configs import SHIPPED
 from fivecrowns_env.eval import compare, run_tournament
 from fivecrowns_env.eval.settings import tournament_settings
 from fivecrowns_env.eval.tournament import open_results
-from fivecrowns_env.train.settings import training_settings
+from fivecrowns_env.train.config import training_settings
 
 SHORT = {"rounds": [3, 4], "tie_break": True}
 LONG_RUN = ["tournament", "--agents", "expert", "--agents", "greedy", "--deals", "3000"]
