@@ -1,14 +1,17 @@
 """The encodings by name, and `observe`."""
 
+import pkgutil
+
 import numpy as np
 
 from fivecrowns_env._util.checks import one_of
-from fivecrowns_env.encodings import features, raw
 from fivecrowns_env.encodings.base import Encoding
 from fivecrowns_env.view import View, checked_view
 
 DEFAULT_ENCODING = "features-v1"
-ENCODINGS = {each.name: each for each in (features.ENCODING, raw.ENCODING)}
+_MODULES = ("features", "raw")
+_FOUND = (pkgutil.resolve_name(f"{__package__}.{module}:ENCODING") for module in _MODULES)
+ENCODINGS: dict[str, Encoding] = {each.name: each for each in _FOUND}
 
 
 def encoding_named(name: str = DEFAULT_ENCODING) -> Encoding:

@@ -1,10 +1,12 @@
 import os
 import pickle
+import re
 import subprocess
 import sys
 
 import gymnasium
 import pytest
+from helpers import ROOT
 
 import fivecrowns_env as fc
 from fivecrowns_env.agents import make_agent
@@ -60,3 +62,15 @@ def test_no_address_survives_pickling():
     printed = subprocess.check_output([sys.executable, "-c", program], input=stored).split()
     here = batch.step([0, 0])[0].sum(), tables.step([0, 0])[0].sum(), agent.act(fc.Game().view())
     assert list(map(float, printed)) == pytest.approx(here)
+
+
+def test_compiled_modules_import_in_the_one_form_that_the_cache_follows():
+    paths = [
+        path for top in ("fivecrowns_env", "agents", "train") for path in (ROOT / top).rglob("*.py")
+    ]
+    texts = {
+        path: text for path in paths if re.search("^@compiled", text := path.read_text(), re.M)
+    }
+    assert len(texts) > 20
+    other_forms = re.compile(r"^\s*(import fivecrowns_env|from \.)", re.M)
+    assert [path for path, text in texts.items() if other_forms.search(text)] == []
