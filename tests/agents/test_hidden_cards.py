@@ -6,6 +6,7 @@ import pytest
 from helpers import BUILT_IN, PRESETS, positions
 
 import fivecrowns_env as fc
+from fivecrowns_env._core.state import JOKER, MAX_PLAYERS
 from fivecrowns_env._seeds import agent_seed, entrant_seed
 from fivecrowns_env.agents import make_agent
 from fivecrowns_env.agents._core.players import choose_for_view
@@ -29,14 +30,16 @@ def varied_positions():
 
 
 def alike_tables(game, seat):
-    """The real table, and two that differ from it only in hidden hands, stock and seed."""
-    return [game._table, *(game.view(seat).sample(seed)._table for seed in (1, 2))]
+    """The real table, and three that differ from it only in hidden hands, stock and seed."""
+    all_jokers = game._table.copy()  # a peek at a rare card seldom shows in a fair deal
+    all_jokers["stock"] = all_jokers["hands"][0, np.arange(MAX_PLAYERS) != seat] = JOKER
+    return [game._table, *(game.view(seat).sample(seed)._table for seed in (1, 2)), all_jokers]
 
 
 def test_the_tables_compared_really_hide_different_cards():
     differs, reshuffled = [], False
     for game in varied_positions():
-        real, redealt, _ = alike_tables(game, game.player)
+        real, redealt, *_ = alike_tables(game, game.player)
         differs.append([(real[key] != redealt[key]).any() for key in ("hands", "stock", "seed")])
         reshuffled |= real["reshuffles"][0] > 0
     assert np.mean(differs, axis=0).min() > 0.9 and reshuffled
