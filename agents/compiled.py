@@ -43,7 +43,7 @@ class CompiledAgent(ManagedAgent):
 
     def act(self, view: View) -> int:
         check_turn(view)
-        if self._roster is None or self._roster.rules is not view.rules:
+        if self._roster is None or self._roster.entries[0][1] is not self.parameters(view.rules):
             self._roster = Roster([self], view.rules)
         return choose_for_view(self._player, view._table, self._roster.rows, view._packed)
 
@@ -67,8 +67,7 @@ class Roster:
     """Compiled agents as a loop takes them. It keeps alive the parameters that `rows` points to."""
 
     def __init__(self, agents: Sequence[Any], rules: Rules) -> None:
-        self.rules = rules
-        self._entries = [(type(agent).move, agent.parameters(rules)) for agent in agents]
+        self.entries = [(type(agent).move, agent.parameters(rules)) for agent in agents]
 
     def __getstate__(self) -> dict[str, Any]:
         """Without the addresses, which hold only in this process."""
@@ -76,11 +75,11 @@ class Roster:
 
     @functools.cached_property
     def rows(self) -> np.ndarray:
-        rows = [(_address(move, own.dtype), own.ctypes.data) for move, own in self._entries]
+        rows = [(_address(move, own.dtype), own.ctypes.data) for move, own in self.entries]
         return np.array(rows, ROSTER_ROW)
 
     def new_players(self) -> np.ndarray:
         """A `PLAYER` record for each agent."""
-        players = np.zeros(len(self._entries), PLAYER)
+        players = np.zeros(len(self.entries), PLAYER)
         players["agent"] = np.arange(len(players))
         return players

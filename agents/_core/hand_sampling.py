@@ -32,7 +32,7 @@ from fivecrowns_env._core.state import (
 _MOST_TURNS = 10  # of improvement
 CLUES = 10
 # The log-odds that each clue gives a guess of being the real hand, in the order of `read_clues`.
-# `benchmarks/fit_inference.py` fits them.
+# `train.fit.hand_sampling` fits them.
 WITH_RUNS = (-1.49, -0.32, -0.26, 0.66, -0.39, -1.47, 0.05, -0.67, -0.17, 0.39)
 WITH_FLUSHES = (-1.35, -0.48, 0.27, -0.11, 0.19, -0.68, -0.67, -0.78, -0.05, -0.12)
 

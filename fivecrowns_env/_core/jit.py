@@ -6,7 +6,7 @@ from typing import Any, TypeVar, cast
 import numba
 from numba import types
 
-from fivecrowns_env._core.compile_cache import CompileCache
+from fivecrowns_env._core.compile_cache import CompileCache, source_digest
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -21,7 +21,11 @@ def _widen(kind: Any) -> Any:
 
 def _compile(function: Function, **options: Any) -> Function:
     dispatcher = numba.njit(**_OPTIONS, **options)(function)
-    dispatcher._cache = CompileCache(function)
+    if numba.config.DISABLE_JIT:
+        return function
+    # The source alone does not say what a closure does.
+    if function.__closure__ is None and source_digest(function.__module__):
+        dispatcher._cache = CompileCache(function)
     # Otherwise each constant and each width of integer gets its own copy of the callee.
     template = dispatcher.get_call_template
     dispatcher.get_call_template = lambda args, kws: template(tuple(map(_widen, args)), kws)
@@ -48,4 +52,6 @@ def address_of(function: Any, *examples: Any) -> int:
     signature = tuple(numba.typeof(example) for example in examples)
     function.compile(signature)
     result = function.overloads[signature]
+    if not isinstance(kind := result.signature.return_type, types.Integer) or kind.bitwidth != 64:
+        raise TypeError(f"{function.__name__} must return a 64-bit integer, not {kind}")
     return result.library.get_pointer_to_function(result.fndesc.llvm_func_name)

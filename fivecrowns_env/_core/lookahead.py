@@ -170,8 +170,11 @@ def _fill_trial(
     while spare:
         lane = lowest_bit(spare)
         spare &= spare - 1
-        others = loose & ~(1 << lane)
-        thrown_next = hand.points[lowest_bit(others)] if others and plain_next else 0
+        others, thrown_next = (loose & ~(1 << lane)) * plain_next, 0
+        while others:  # court cards may cost anything, and below them the highest is the dearest
+            place = lowest_bit(others)
+            thrown_next = max(thrown_next, hand.points[place])
+            others &= (others - 1) * (hand.rank[place] > 10)
         lookahead.trial[lane] = points - hand.points[lane] * (loose >> lane & 1) - thrown_next
 
 

@@ -13,6 +13,7 @@ from fivecrowns_env._core.melds import HAND, Hand, load_hand
 from fivecrowns_env._core.partners import ranks_in_reach
 from fivecrowns_env._core.state import (
     JOKER,
+    KING,
     NO_CARD,
     SUITS,
     Array,
@@ -59,7 +60,7 @@ def score_cards(cards: Array, size: int, wild: int, bound: int, rules: PackedRul
 
 @compiled
 def scores_zero(cards: Array, size: int, wild: int, rules: PackedRules) -> bool:
-    """Whether a sorted row melds completely. Most fail a quick count, and need no search."""
+    """Whether a sorted row scores nothing. Most fail a quick count, and need no search."""
     ranks_held = scratch(_RANKS_BY_SUIT)
     clear_record(ranks_held)
     wilds = seen = paired = 0
@@ -74,7 +75,12 @@ def scores_zero(cards: Array, size: int, wild: int, rules: PackedRules) -> bool:
     for suit in range(SUITS):
         ranks = ranks_held.of_suit[suit]
         lonely += bit_count(ranks & ~(paired | ranks_in_reach(ranks)))
-    return (rules.flush or lonely <= wilds) and score_cards(cards, size, wild, 1, rules) == 0
+    # With flushes any card of a suit is a partner, and a card that costs nothing needs none.
+    cheapest_court = min(
+        rules.rank_points[KING - 2], rules.rank_points[KING - 1], rules.rank_points[KING]
+    )
+    may_meld = rules.flush or lonely <= wilds or cheapest_court == 0
+    return may_meld and score_cards(cards, size, wild, 1, rules) == 0
 
 
 @compiled

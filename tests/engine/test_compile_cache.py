@@ -9,6 +9,7 @@ import pytest
 from helpers import ROOT
 
 import fivecrowns_env as fc
+from fivecrowns_env._core.jit import address_of, compiled
 from fivecrowns_env.agents import make_agent
 
 CALLEE = """
@@ -74,3 +75,15 @@ def test_compiled_modules_import_in_the_one_form_that_the_cache_follows():
     assert len(texts) > 20
     other_forms = re.compile(r"^\s*(import fivecrowns_env|from \.)", re.M)
     assert [path for path, text in texts.items() if other_forms.search(text)] == []
+
+
+def test_closures_do_not_share_an_entry():
+    def adding(number):
+        return compiled(lambda value: value + number)
+
+    assert (adding(1)(0), adding(2)(0)) == (1, 2)
+
+
+def test_a_function_called_by_address_must_return_an_integer():
+    with pytest.raises(TypeError, match="must return a 64-bit integer, not float64"):
+        address_of(compiled(lambda value: value / 2), 1)

@@ -38,9 +38,9 @@ def test_raw_slots_are_as_documented():
     assert np.array_equal(fc.observe(game.view())[:448], raw)
 
 
-@pytest.mark.parametrize("preset", PRESETS)
-def test_rows_hold_the_solvers_scores_and_an_honest_look_ahead(preset):
-    rules, exact, near_best = fc.Rules.preset(preset, rounds=[3, 4, 7]), 0, 0
+@pytest.mark.parametrize("house", [*({"preset": p} for p in PRESETS), {"court_points": [2, 1, 1]}])
+def test_rows_hold_the_solvers_scores_and_an_honest_look_ahead(house):
+    rules, exact, near_best = fc.Rules.from_dict(house | {"rounds": [3, 4, 7]}), 0, 0
     for step, game in enumerate(positions(fc.Game(rules, 3, seed=8), greediness=0.7)):
         view = game.view()
         cards = [*view.hand, *view.discards[-1:] * (view.phase == "draw")]
