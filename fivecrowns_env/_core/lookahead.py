@@ -167,15 +167,17 @@ def _fill_trial(
         return
     if plain_next and bit_count(spare) < 2:
         return
+    dearest = second_dearest = 0
+    others = loose * plain_next
+    while others:
+        cost = hand.points[lowest_bit(others)]
+        others &= others - 1
+        dearest, second_dearest = max(dearest, cost), max(second_dearest, min(dearest, cost))
     while spare:
         lane = lowest_bit(spare)
         spare &= spare - 1
-        others, thrown_next = (loose & ~(1 << lane)) * plain_next, 0
-        while others:  # court cards may cost anything, and below them the highest is the dearest
-            place = lowest_bit(others)
-            thrown_next = max(thrown_next, hand.points[place])
-            others &= (others - 1) * (hand.rank[place] > 10)
-        lookahead.trial[lane] = points - hand.points[lane] * (loose >> lane & 1) - thrown_next
+        saved = hand.points[lane] * (loose >> lane & 1)
+        lookahead.trial[lane] = points - saved - (second_dearest if saved == dearest else dearest)
 
 
 @compiled
