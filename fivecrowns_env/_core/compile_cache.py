@@ -23,6 +23,8 @@ from fivecrowns_env._util.files import replacing
 from fivecrowns_env.errors import FileError
 
 _IMPORT = re.compile(rb"^from (fivecrowns_env[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+# Like packages, these hold nothing that compiled code reads.
+_PLUMBING = ("fivecrowns_env._util.", "fivecrowns_env.errors")
 _DIGEST_BYTES = hashlib.sha256().digest_size
 
 
@@ -30,7 +32,7 @@ _DIGEST_BYTES = hashlib.sha256().digest_size
 def source_digest(module: str) -> bytes:
     """A hash of a module's source, and of every module of ours that it imports from."""
     file = getattr(sys.modules.get(module), "__file__", None)
-    if file is None or file.endswith("__init__.py"):  # packages hold no compiled code
+    if file is None or file.endswith("__init__.py") or module.startswith(_PLUMBING):
         return b""
     source = Path(file).read_bytes()
     digest = hashlib.sha256(source)
