@@ -1,6 +1,7 @@
 """Five Crowns and Three Thirteen: an exact, compiled engine with RL environments around it."""
 
 import sys
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import gymnasium
@@ -69,6 +70,9 @@ def env(
     return TableEnv(rules, players, encoding, reward, render_mode)
 
 
+# Where git made no symlinks, as on Windows, a clone has the other packages beside this one.
+if Path(__path__[0], "agents").is_file():
+    __path__.append(str(Path(__path__[0]).parent))
 sys.meta_path.append(MovedModules())
 
 for _id, _preset in (("FiveCrowns-v0", "five-crowns"), ("ThreeThirteen-v0", "three-thirteen")):

@@ -66,3 +66,15 @@ def test_it_runs_installed_beside_the_users_own_files(repository, tmp_path, sour
     flags = ["--agents", "agents.py:Bot", "--agents", "greedy", "--out", "out", "--workers", 1]
     results = json.loads(run(*command, *flags, cwd=work, env=os.environ | {"PYTHONPATH": path}))
     assert [(agent["games"], agent["faults"]) for agent in results["agents"]] == [(4, 0)] * 2
+
+
+def test_a_clone_without_symlinks_runs_from_its_root(repository, tmp_path):
+    run("git", "clone", "-c", "core.symlinks=false", repository, tmp_path)
+    assert (tmp_path / "fivecrowns_env" / "agents").is_file()
+    program = (
+        "import fivecrowns_env, gymnasium, fivecrowns_env.agents as agents;"
+        "gymnasium.make('FiveCrowns-v0', encoding='raw-v1').reset(seed=0); print(agents.__file__)"
+    )
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(site.getsitepackages())}
+    printed = run(sys.executable, "-S", "-c", program, cwd=tmp_path, env=environment)
+    assert printed.strip() == str(tmp_path / "agents" / "__init__.py")

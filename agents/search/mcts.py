@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -25,8 +26,10 @@ MAX_SIMULATIONS = 10**8
 _FORESIGHT_COST = 48  # in simulations; a smaller budget goes without
 _SIMULATIONS_A_SECOND = 13_000  # roughly; it only sizes the tree and the plan for a timed search
 _PRIOR_SLOPE = 0.4  # the true lead for each point of lead that the expert or policy sees
-_MOST_NODES = 1 << 18
-_FIRST_STAGE, _LONGEST_STAGE = 12, 256  # deals for each thread
+_MOST_NODES = 1 << 21  # in all the trees
+# The budget alone decides how many trees grow, so that the threads change nothing but the time.
+_SIMULATIONS_A_TREE, _MOST_TREES = 256, 32
+_FIRST_STAGE, _LONGEST_STAGE = 12, 256  # deals for each tree
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,15 @@ class MoveValue:
     value: float  # the expected margin for this round, in points: higher is better
     visits: int  # simulations that began with it
     error: float  # the standard error of its difference from the best action's value
+
+
+def _grow_trees(first: int, last: int, count: int, arguments: tuple[Any, ...]) -> None:
+    """Give each of these trees its share of the deals, which are the rows of the last argument."""
+    deals = len(arguments[-1])
+    for tree in range(first, last):
+        start, stop = deals * tree // count, deals * (tree + 1) // count
+        if start < stop:
+            simulate_deals(start, stop, *arguments)
 
 
 class MctsAgent:
@@ -130,10 +142,12 @@ class MctsAgent:
         self, root: Root, contenders: Callable[[], np.ndarray], budget: int, began: float
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Simulate the contenders on ever more deals, until none are left or the budget ends."""
-        threads, done = self._threads, 0
-        trees = np.zeros((threads, min(_MOST_NODES, 1 << (2 * budget).bit_length())), NODE)
+        count, done = min(max(1, budget // _SIMULATIONS_A_TREE), _MOST_TREES), 0
+        trees = np.zeros(
+            (count, 1 << min(_MOST_NODES // count // 2, 2 * budget).bit_length()), NODE
+        )
         while len(places := contenders()):
-            deals = min(max(_FIRST_STAGE * threads, done // 2), _LONGEST_STAGE * threads)
+            deals = min(max(_FIRST_STAGE * count, done // 2), _LONGEST_STAGE * count)
             if self._seconds and done:
                 spent = time.perf_counter() - began
                 deals = min(deals, int((self._seconds - spent) / spent * done))
@@ -143,9 +157,8 @@ class MctsAgent:
                 return
             results = np.empty((deals, len(places)))
             arguments = root.position, self._next_seed(), root.actions[places], trees, root.networks
-            run_in_slices(
-                simulate_deals, deals, min(deals, threads), *arguments, root.params, results
-            )
+            threads = min(count, self._threads)
+            run_in_slices(_grow_trees, count, threads, count, (*arguments, root.params, results))
             done, budget = done + deals, budget - results.size
             yield places, results
 

@@ -6,11 +6,10 @@ import numpy as np
 
 from fivecrowns_env._core.rng import agent_seed, next_game_seed
 from fivecrowns_env._core.state import TABLE
-from fivecrowns_env._util.checks import whole_number
 from fivecrowns_env._util.threads import checked_threads, run_in_slices
 from fivecrowns_env.encodings.registry import DEFAULT_ENCODING, encoding_named
 from fivecrowns_env.envs._core import batch
-from fivecrowns_env.envs.episodes import MAX_TABLES, checked_actions, reward_named, table_seeds
+from fivecrowns_env.envs.episodes import checked_actions, checked_tables, reward_named, table_seeds
 from fivecrowns_env.errors import IllegalAction
 from fivecrowns_env.game import why_illegal
 from fivecrowns_env.rules import RulesLike, as_rules, checked_players, packed_rules
@@ -49,8 +48,8 @@ class BatchEnv:
         self._rules = as_rules(rules)
         self._players = checked_players(self._rules, players)
         self._packed = packed_rules(self._rules, self._players)
-        self._tables = np.zeros(whole_number("num_envs", num_envs, 1, MAX_TABLES), TABLE)
         self._encoding = encoding_named(encoding)
+        self._tables = np.zeros(checked_tables(num_envs, self._encoding), TABLE)
         self._reward = reward_named(reward)
         self._threads = checked_threads(threads)
         self._first_seeds = table_seeds(seed, self.num_envs)

@@ -6,8 +6,11 @@ from typing import Any
 import numpy as np
 
 from fivecrowns_env._core import engine, rewards
+from fivecrowns_env._core.state import TABLE
 from fivecrowns_env._seeds import next_game_seed
-from fivecrowns_env._util.checks import checked_seed, one_of, seed_word
+from fivecrowns_env._util.checks import checked_seed, one_of, seed_word, whole_number
+from fivecrowns_env._util.memory import check_memory
+from fivecrowns_env.encodings.base import Encoding
 from fivecrowns_env.errors import IllegalAction
 from fivecrowns_env.game import Game
 
@@ -61,3 +64,11 @@ def checked_actions(actions: Any, tables: int, action_count: int) -> np.ndarray:
             f"table {row}: an action must be from 0 to {action_count - 1}, not {given[row]}"
         )
     return copied
+
+
+def checked_tables(count: object, encoding: Encoding) -> int:
+    """A number of tables that fits in memory, with the arrays of two steps."""
+    tables = whole_number("num_envs", count, 1, MAX_TABLES)
+    needed = tables * (TABLE.itemsize + 2 * encoding.space().low.nbytes)
+    check_memory(needed, f"{tables:,} tables", "Use fewer.")
+    return tables

@@ -11,6 +11,7 @@ from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from fivecrowns_env.agents.compiled import is_compiled
+from fivecrowns_env.envs.episodes import checked_tables
 from fivecrowns_env.envs.seat import SeatEnv, checked_options
 from fivecrowns_env.envs.seat_options import SeatOptions
 from fivecrowns_env.envs.seat_tables import SeatStep, SeatTables
@@ -31,6 +32,7 @@ def compiled_or_looped(
 
     The tables take the variants in turn. In a loop, `single_env(i)` makes a table of variant `i`.
     """
+    count = checked_tables(count, variants[0].encoding)
     if all(each.render_mode is None and all(map(is_compiled, each.opponents)) for each in variants):
         return compiled(SeatTables(count, variants, threads))
     return looped([functools.partial(single_env, table % len(variants)) for table in range(count)])

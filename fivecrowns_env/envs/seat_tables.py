@@ -6,12 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fivecrowns_env._core.state import MAX_PLAYERS, TABLE
-from fivecrowns_env._util.checks import whole_number
 from fivecrowns_env._util.threads import checked_threads, run_in_slices
 from fivecrowns_env.agents._core.players import PLAYER
 from fivecrowns_env.agents.compiled import Roster
 from fivecrowns_env.envs._core import seats
-from fivecrowns_env.envs.episodes import MAX_TABLES, checked_actions, table_seeds
+from fivecrowns_env.envs.episodes import checked_actions, table_seeds
 from fivecrowns_env.envs.seat_options import SeatOptions
 from fivecrowns_env.errors import IllegalAction
 from fivecrowns_env.game import why_illegal
@@ -35,7 +34,7 @@ class SeatTables:
     """
 
     def __init__(self, count: int, variants: Sequence[SeatOptions], threads: int | str) -> None:
-        self.count = whole_number("num_envs", count, 1, MAX_TABLES)
+        self.count = count
         self.options = variants[0]
         self._threads = checked_threads(threads)
         agents = list({id(a): a for v in variants for a in v.opponents}.values())

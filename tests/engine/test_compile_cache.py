@@ -87,3 +87,25 @@ def test_closures_do_not_share_an_entry():
 def test_a_function_called_by_address_must_return_an_integer():
     with pytest.raises(TypeError, match="must return a 64-bit integer, not float64"):
         address_of(compiled(lambda value: value / 2), 1)
+
+
+def test_a_damaged_entry_is_compiled_again(ask, tmp_path):
+    ask(1)
+    empty, cut = sorted((tmp_path / "cache").iterdir())
+    empty.write_bytes(b"")
+    cut.write_bytes(cut.read_bytes()[:-100])
+    assert [ask(1), ask(1)] == ["1 compiled\n", "1 loaded\n"]
+
+
+def test_a_full_disk_costs_only_the_compiling(ask, tmp_path):
+    resource = pytest.importorskip("resource")
+    printed = ask(1, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100)))
+    assert (printed, list((tmp_path / "cache").iterdir())) == ("1 compiled\n", [])
+
+
+def test_unlike_processors_share_no_entry(ask, monkeypatch):
+    ask(1)
+    with monkeypatch.context() as patch:
+        patch.setenv("NUMBA_CPU_NAME", "generic")
+        assert ask(1) == "1 compiled\n"
+    assert ask(1) == "1 loaded\n"

@@ -158,3 +158,10 @@ def test_the_sb3_vec_env_resets_in_the_same_step():
                 observation, info = env.reset()
             assert np.array_equal(observations[row], observation)
             assert np.array_equal(vector.env_method("action_masks")[row], info["action_mask"])
+
+
+@pytest.mark.parametrize("opponent", ["greedy", "mcts"])
+@pytest.mark.parametrize("count", [0, -1, 2.5, 2**21])
+def test_an_impossible_number_of_tables_is_refused(opponent, count):
+    with pytest.raises(fc.FiveCrownsError, match="num_envs must be"):
+        gymnasium.make_vec("FiveCrowns-v0", num_envs=count, opponents=[opponent])

@@ -1,5 +1,6 @@
 """Two parts of MaskablePPO whose stock versions take longer than our whole network does."""
 
+from collections.abc import Generator
 from typing import Any, Self
 
 import numpy as np
@@ -19,6 +20,11 @@ class LeanCategorical(MaskableDistribution):
     def proba_distribution(self, logits: torch.Tensor) -> Self:
         self.logits = self._unmasked = logits
         return self
+
+    @property
+    def distribution(self) -> torch.distributions.Categorical:
+        """For code that reads `.distribution.probs`, as it would of any other policy."""
+        return torch.distributions.Categorical(logits=self.logits)
 
     def apply_masking(self, masks: Any) -> None:
         self.logits = self._unmasked
@@ -59,6 +65,10 @@ class LeanRolloutBuffer(MaskableRolloutBuffer):
         super().reset()
         if kept is not None:
             self.observations = kept.reshape(self.observations.shape)
+
+    def get(self, batch_size: int | None = None) -> Generator[Any, None, None]:
+        """Leave out a last minibatch of one step, whose advantages have no spread to divide by."""
+        yield from (batch for batch in super().get(batch_size) if len(batch.actions) > 1)
 
     @staticmethod
     def swap_and_flatten(arr: np.ndarray) -> np.ndarray:

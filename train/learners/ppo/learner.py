@@ -12,6 +12,7 @@ from stable_baselines3.common.logger import Logger
 
 from fivecrowns_env.agents.builtin.model_file import TENSOR_NAMES, Model, read_model, write_model
 from fivecrowns_env.agents.builtin.policy import NetworkAgent
+from fivecrowns_env.errors import FiveCrownsError
 from fivecrowns_env.train.learners.base import Learner
 from fivecrowns_env.train.learners.ppo.lean import LeanRolloutBuffer
 from fivecrowns_env.train.learners.ppo.policy import CardPolicy
@@ -62,6 +63,11 @@ class PPOLearner(Learner):
         model.ent_coef = settings.entropy * left
         steps = settings.tables * settings.rollout_steps
         model.learn(steps, self._callback, reset_num_timesteps=False)
+        if not all(parameter.isfinite().all() for parameter in self._network.parameters()):
+            raise FiveCrownsError(
+                "training diverged: the weights are no longer finite. The last checkpoint is "
+                "kept. Start another run with a lower learning_rate."
+            )
         self._updates += 1
         snapshots, since = divmod(self._updates, settings.snapshot_updates)
         if since == 0:

@@ -6,9 +6,10 @@ import numpy as np
 import torch
 from sb3_contrib.common.maskable.distributions import MaskableDistribution
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from stable_baselines3.common.torch_layers import FlattenExtractor
 from torch import nn
 
-from fivecrowns_env._core.state import CARDS, DISCARD, MAX_HAND
+from fivecrowns_env._core.state import CARDS, DISCARD, MAX_HAND, MAX_PLAYERS
 from fivecrowns_env._util.files import PathLike
 from fivecrowns_env.agents._core import network
 from fivecrowns_env.agents.builtin.model_file import Model, network_from, write_model
@@ -18,8 +19,21 @@ from fivecrowns_env.errors import FiveCrownsError
 from fivecrowns_env.rules import RulesLike, as_rules
 from fivecrowns_env.train.learners.ppo.lean import NEVER, LeanCategorical
 
+# Stable-Baselines3's defaults for the options that would change the network.
+_FIXED = {
+    "net_arch": {"pi": [64, 64], "vf": [64, 64]},
+    "activation_fn": nn.Tanh,
+    "ortho_init": True,
+    "features_extractor_class": FlattenExtractor,
+}
+
 
 def _split(observations: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    if observations[:, RAW.players].min() < 2 / MAX_PLAYERS:  # which no real table gives
+        raise FiveCrownsError(
+            "CardPolicy reads features-v1 as it is, but these observations were changed. "
+            "With VecNormalize, pass norm_obs=False."
+        )
     rows_at = RAW_SIZE + features.SUMMARY_SIZE
     rows = observations[:, rows_at:].unflatten(1, (MAX_HAND, features.ROW_SIZE))
     return observations[:, RAW_SIZE:rows_at], rows
@@ -102,6 +116,13 @@ class CardPolicy(MaskableActorCriticPolicy):
     def _build(self, lr_schedule: Any) -> None:
         if self.observation_space.shape != (features.FEATURES_SIZE,):
             raise FiveCrownsError("CardPolicy needs an environment with encoding='features-v1'")
+        for name, default in _FIXED.items():
+            if getattr(self, name) != default:
+                raise FiveCrownsError(
+                    f"CardPolicy has a fixed network, so it cannot take {name}. Leave that out, or "
+                    "use MlpPolicy. To load a model that was saved with it, pass "
+                    "custom_objects={'policy_kwargs': {}}."
+                )
         self.mlp_extractor = CardNetwork(int(self.action_space.n))  # type: ignore[attr-defined]
         self.action_net = self.value_net = nn.Identity()  # type: ignore[assignment]
         options = {"lr": lr_schedule(1), **self.optimizer_kwargs}

@@ -2,8 +2,12 @@
 
 from pydantic import Field
 
+from fivecrowns_env._util.memory import check_memory
 from fivecrowns_env.train.learners.base import Learner
 from fivecrowns_env.train.settings import MAX_COUNT, TableSettings
+
+_BYTES_A_STEP = 4_200  # its observation, mask and figures in the rollout
+_BYTES_IN_A_BATCH = 20_000  # a copy of those, and the network's activations
 
 
 class PPOSettings(TableSettings):
@@ -18,6 +22,12 @@ class PPOSettings(TableSettings):
     clip_range: float = Field(0.2, gt=0, description="How far a probability ratio may stray.")
 
     def make_learner(self, threads: int) -> Learner:
+        steps = self.tables * self.rollout_steps
+        check_memory(
+            steps * _BYTES_A_STEP + min(steps, self.batch_size) * _BYTES_IN_A_BATCH,
+            f"an update of {steps:,} steps",
+            "Lower tables, rollout_steps or batch_size.",
+        )
         from fivecrowns_env.train.learners.ppo.learner import PPOLearner  # imports torch
 
         return PPOLearner(self, threads)
