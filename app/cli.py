@@ -1,6 +1,5 @@
 """The `fivecrowns` command."""
 
-import io
 import sys
 from typing import Annotated
 
@@ -10,6 +9,7 @@ from numba.core import event
 from fivecrowns_env import __version__
 from fivecrowns_env.app import console
 from fivecrowns_env.app.commands import hand, match, table, train
+from fivecrowns_env.app.streams import guard_streams
 from fivecrowns_env.errors import FiveCrownsError
 
 app = typer.Typer(
@@ -43,12 +43,13 @@ def _options(
 
 
 def main() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")  # a name may not fit the terminal's code
+    guard_streams()
     event.register("numba:compile", console.CompileNotice())
     try:
-        app(prog_name="fivecrowns")
-    except FiveCrownsError as error:
+        try:
+            app(prog_name="fivecrowns")
+        finally:
+            print(end="", flush=True)  # a full disk may show only now
+    except (FiveCrownsError, OSError) as error:  # libraries write files too
         console.say(f"error: {error}")
         sys.exit(2)

@@ -3,16 +3,18 @@
 import codecs
 import contextlib
 import json
+import os
 import queue
 import subprocess
 import sys
 import threading
-import time
+import uuid
 import weakref
 from collections.abc import Callable, Sequence
 from typing import IO, Any
 
-from fivecrowns_env.agents.external import reaper
+from fivecrowns_env._util import platforms
+from fivecrowns_env.agents.external import bot_clock, reaper
 from fivecrowns_env.agents.external.faults import MAX_REPLY_BYTES, BotFault, too_slow
 
 MAX_CHATTER_BYTES = 1_000_000  # of debugging text on standard output, before one reply
@@ -45,15 +47,49 @@ def _read_log(pipe: Any, note: Callable[[str], None]) -> None:
             note(decoder.decode(chunk))
 
 
+class _Family:
+    """A bot and all that it starts, with the reaper that kills them if we cannot."""
+
+    def __init__(self) -> None:
+        self.mark = f"FIVECROWNS_BOT_{uuid.uuid4().hex.upper()}"  # a variable that they inherit
+        self._leader: int | None = None
+        command = [sys.executable, "-P", reaper.__file__, "detach", platforms.__file__, self.mark]
+        launcher = subprocess.Popen(
+            command, bufsize=0, stdin=subprocess.PIPE, **platforms.own_process_group()
+        )
+        launcher.wait()
+        self._to_reaper: Any = launcher.stdin
+
+    def led_by(self, process_id: int) -> None:
+        self._leader = process_id
+        with contextlib.suppress(OSError):
+            self._to_reaper.write(b"%d " % process_id)
+
+    def kill(self) -> None:
+        platforms.kill_family(self.mark, self._leader)
+        with contextlib.suppress(OSError), self._to_reaper:
+            self._to_reaper.write(reaper.DISMISSED)
+
+
 class BotProcess:
     def __init__(self, command: Sequence[str], folder: str, note: Callable[[str], None]) -> None:
-        pipe = subprocess.PIPE
-        # A session of its own keeps Ctrl-C from it, and lets us kill all of it at once.
-        process = subprocess.Popen(
-            command, cwd=folder, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True
-        )
-        watch = [sys.executable, "-P", reaper.__file__, str(process.pid)]
-        watcher = subprocess.Popen(watch, stdin=pipe, start_new_session=True)
+        pipe, family = subprocess.PIPE, _Family()
+        # We read UTF-8, and Python's default for a pipe may not even hold a suit's symbol.
+        added = {family.mark: "1", "PYTHONIOENCODING": "utf-8:backslashreplace"}
+        try:
+            process = subprocess.Popen(
+                command,
+                cwd=folder,
+                env=os.environ | added,
+                stdin=pipe,
+                stdout=pipe,
+                stderr=pipe,
+                **platforms.own_process_group(),
+            )
+        except BaseException:
+            family.kill()
+            raise
+        family.led_by(process.pid)
         self._process, self._note = process, note
         self._requests: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         self._lines: queue.Queue[bytes] = queue.Queue(64)
@@ -66,16 +102,14 @@ class BotProcess:
         threads = [threading.Thread(target=job, args=args, daemon=True) for job, args in jobs]  # type: ignore[arg-type]
         for thread in threads:
             thread.start()
-        self.stop = weakref.finalize(
-            self, _stop, process, watcher, self._requests, stopped, threads
-        )
+        self.stop = weakref.finalize(self, _stop, process, family, self._requests, stopped, threads)
 
     def send(self, request: bytes) -> None:
         self._requests.put(request)
 
     def receive(self, keys: Sequence[str], seconds: float) -> dict[str, Any]:
         """The next JSON object with one of these keys. Every other line is debugging text."""
-        deadline, chatter = time.monotonic() + seconds, 0
+        deadline, chatter = bot_clock.seconds() + seconds, 0
         while True:
             line = self._next_line(deadline, seconds)
             if len(line) > MAX_REPLY_BYTES:
@@ -90,36 +124,36 @@ class BotProcess:
                 raise BotFault("flood", "too much output without a reply")
 
     def _next_line(self, deadline: float, seconds: float) -> bytes:
-        while (left := deadline - time.monotonic()) > 0:
+        for wait in bot_clock.waits(deadline):
             try:
-                if line := self._lines.get(timeout=min(left, _GRACE_SECONDS)):
+                if line := self._lines.get(timeout=wait):
                     return line
             except queue.Empty:
                 if self._process.poll() is None:
-                    continue  # else it has gone, and a child of its own holds the pipe open
+                    continue
+                # It has gone, and a child of its own may hold the pipe open.
+                with contextlib.suppress(queue.Empty):
+                    if line := self._lines.get(timeout=_GRACE_SECONDS):
+                        return line
             try:
                 status = self._process.wait(_GRACE_SECONDS)
             except subprocess.TimeoutExpired:
                 raise BotFault("exit", "it closed its output") from None
-            how = (
-                f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
-            )
-            raise BotFault("exit", f"it {how}")
+            raise BotFault("exit", f"it {platforms.describe_exit(status)}")
         raise too_slow(seconds)
 
 
 def _stop(
     process: subprocess.Popen[bytes],
-    watcher: subprocess.Popen[bytes],
+    family: _Family,
     requests: "queue.SimpleQueue[bytes | None]",
     stopped: threading.Event,
     threads: list[threading.Thread],
 ) -> None:
     stopped.set()
-    reaper.kill_tree(process.pid)
+    family.kill()
+    process.kill()
     requests.put(None)
-    watcher.kill()
-    watcher.communicate()
     process.wait()
     for thread in threads:
         if thread is not threading.current_thread():

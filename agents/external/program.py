@@ -2,13 +2,12 @@
 
 import json
 import os
-import shlex
-import shutil
-import time
 from typing import Any
 
+from fivecrowns_env._util import platforms
 from fivecrowns_env._util.checks import brief
 from fivecrowns_env.actions import ACTION_NAMES, action
+from fivecrowns_env.agents.external import bot_clock
 from fivecrowns_env.agents.external.bot_process import BotProcess
 from fivecrowns_env.agents.external.faults import BotFault, Limits, OutsideBot
 from fivecrowns_env.errors import AgentError, FiveCrownsError
@@ -47,7 +46,7 @@ class ProcessBot(OutsideBot):
 
     def start(self) -> BotProcess:
         if self._process is None:
-            began = time.perf_counter_ns()
+            began = bot_clock.nanoseconds()
             try:
                 self._process = BotProcess(self._command, self._folder, self.note)
             except OSError as error:
@@ -57,7 +56,7 @@ class ProcessBot(OutsideBot):
                     self._greet(self._process)
                 except BotFault as fault:
                     raise BotFault(fault.kind, f"at start-up: {fault.cause}") from None
-            self.startup_nanoseconds += time.perf_counter_ns() - began
+            self.startup_nanoseconds += bot_clock.nanoseconds() - began
         return self._process
 
     def act(self, view: View) -> int:
@@ -85,7 +84,7 @@ class ProgramAgent(ProcessBot):
         self, command: str, limits: Limits | None = None, folder: str | None = None
     ) -> None:
         try:
-            words = shlex.split(command.replace("\\", "\\\\") if os.name == "nt" else command)
+            words = platforms.split_command(command)
         except ValueError as error:
             raise AgentError(f"cannot read the command {brief(command)}: {error}") from None
         if not words:
@@ -93,7 +92,7 @@ class ProgramAgent(ProcessBot):
         program = os.path.expanduser(words[0])
         if os.path.dirname(program):
             program = os.path.join(folder or os.getcwd(), program)
-        if not shutil.which(program):
+        if not (found := platforms.find_program(program)):
             reason = (
                 "it is not executable" if os.path.isfile(program) else "there is no such program"
             )
@@ -101,7 +100,7 @@ class ProgramAgent(ProcessBot):
                 f" Try cmd:./{words[0]}" if os.path.isfile(words[0]) and program == words[0] else ""
             )
             raise AgentError(f"cannot run {words[0]}: {reason}.{hint}")
-        super().__init__([program, *words[1:]], limits, folder)
+        super().__init__([found, *words[1:]], limits, folder)
 
     @staticmethod
     def _send(process: BotProcess, **message: Any) -> None:

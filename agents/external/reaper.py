@@ -1,30 +1,27 @@
 """Kill a bot and all that it started, once standard input closes.
 
 One of these runs beside each bot, as a script. The pipe closes however the tournament ends, even
-by `kill -9`, when no code of ours could run.
+by `kill -9`, when no code of ours could run. It carries the bot's process id, and then DISMISSED
+if the bot was stopped in good order.
 """
 
-import contextlib
-import os
-import signal
+import runpy
+import subprocess
 import sys
 
+DISMISSED = b"dismissed"
 
-def kill_tree(process_id: int) -> None:
-    import psutil  # the script needs it only at the very end
 
-    family = []
-    with contextlib.suppress(psutil.Error):
-        root = psutil.Process(process_id)
-        family = [root, *root.children(recursive=True)]
-    if sys.platform != "win32":
-        with contextlib.suppress(OSError):
-            os.killpg(process_id, signal.SIGKILL)  # also those whose parent has gone
-    for member in family:
-        with contextlib.suppress(psutil.Error):
-            member.kill()
+def _reap(platforms_file: str, mark: str) -> None:
+    told = sys.stdin.buffer.read().split()
+    if DISMISSED not in told:
+        # By path, because importing the package would let the bot live on for a second.
+        runpy.run_path(platforms_file)["kill_family"](mark, int(told[0]) if told else None)
 
 
 if __name__ == "__main__":
-    sys.stdin.buffer.read()
-    kill_tree(int(sys.argv[1]))
+    if sys.argv[1] == "detach":
+        # A pool kills each worker with all of its descendants, so the reaper must not be one.
+        subprocess.Popen([sys.executable, "-P", __file__, *sys.argv[2:]], stdin=sys.stdin)
+    else:
+        _reap(*sys.argv[1:])

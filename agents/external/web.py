@@ -1,22 +1,13 @@
 """Web bots: the HTTP protocol of the existing Five Crowns bots, described in docs/bots.md."""
 
 import contextlib
-import http.client
 import json
-import socket
-import threading
 from typing import Any
-from urllib.parse import urlsplit
 
 from fivecrowns_env._core.state import DECLARE, DISCARD, DRAW, TAKE
 from fivecrowns_env._util.checks import brief
-from fivecrowns_env.agents.external.faults import (
-    MAX_REPLY_BYTES,
-    BotFault,
-    Limits,
-    OutsideBot,
-    too_slow,
-)
+from fivecrowns_env.agents.external.faults import MAX_REPLY_BYTES, BotFault, Limits, OutsideBot
+from fivecrowns_env.agents.external.web_client import Reply, WebClient
 from fivecrowns_env.cards import Card
 from fivecrowns_env.errors import AgentError
 from fivecrowns_env.rules import Rules
@@ -31,19 +22,45 @@ def web_code(card: Card) -> str:
 
 
 _FROM_WEB = {web_code(card): card for card in Rules().pack()}
+_PROBE = {
+    "action": "draw",
+    "playerCount": 2,
+    "round": 3,
+    "lastTurn": False,
+    "hand": ["4-B", "7-R", "10-G"],
+    "newestCard": "",
+    "discard": ["12-Y"],
+}
+# The statuses which say that no bot heard the request.
+_NO_BOT = {
+    **dict.fromkeys(range(300, 400), "it redirects; give the URL that it leads to"),
+    **dict.fromkeys((401, 403), "it wants a valid login, as in http://USER:PASSWORD@HOST/PATH"),
+    **dict.fromkeys((404, 410), "nothing is at that path; check the URL"),
+    **dict.fromkeys((405, 501), "that path takes no POST; check the URL"),
+}
 
 
 class WebAgent(OutsideBot):
-    """Each decision is one POST. No proxy is used and no redirect is followed."""
+    """Each decision is one POST."""
 
     def __init__(self, url: str, limits: Limits | None = None) -> None:
         super().__init__(limits)
+        self._client = WebClient(url)
+
+    def start(self) -> None:
+        """Check that a bot is there, by asking for an opening move. A bad one is no refusal."""
+        self._client.connect(self.limits.startup_seconds)
         try:
-            self._url = urlsplit(url)
-            if not self._url.hostname or self._url.port == 0 or not url.isascii() or " " in url:
-                raise ValueError("write it as http://HOST:PORT/PATH")
-        except ValueError as error:
-            raise AgentError(f"cannot use the URL {brief(url)}: {error}") from None
+            status = self._post(_PROBE).status
+        except BotFault:
+            return
+        finally:
+            self.close()  # a server that takes one connection at a time has others to greet
+        if status in _NO_BOT:
+            raise BotFault("unreachable", f"HTTP {status}: {_NO_BOT[status]}")
+
+    def close(self) -> None:
+        self._client.close()
 
     def check_rules(self, rules: Rules) -> None:
         if rules.name != "five-crowns":
@@ -51,7 +68,7 @@ class WebAgent(OutsideBot):
 
     def act(self, view: View) -> int:
         self.check_rules(view.rules)
-        reply = self._post(
+        answer = self._post(
             {
                 "action": view.phase,
                 "playerCount": view.players,
@@ -62,6 +79,7 @@ class WebAgent(OutsideBot):
                 "discard": [web_code(card) for card in reversed(view.discards)],
             }
         )
+        reply = self._decode(*answer)
         key, choices = ("card", _FROM_WEB) if view.drawn else ("stack", ("deck", "discard"))
         choice = reply.get(key) if isinstance(reply, dict) else None
         if not isinstance(choice, str) or choice not in choices:
@@ -70,41 +88,8 @@ class WebAgent(OutsideBot):
             return DRAW if choice == "deck" else TAKE
         return _throw(view, _FROM_WEB[choice])
 
-    def _post(self, request: dict[str, Any]) -> Any:
-        url, seconds = self._url, self.limits.move_seconds
-        kind = http.client.HTTPSConnection if url.scheme == "https" else http.client.HTTPConnection
-        connection = kind(url.hostname or "", url.port, timeout=seconds)
-        sockets: list[socket.socket] = []
-        expired = threading.Event()
-
-        def hang_up() -> None:  # a socket's own timeout never ends a reply that trickles in
-            expired.set()
-            for each in sockets:
-                with contextlib.suppress(OSError):
-                    each.shutdown(socket.SHUT_RDWR)
-
-        timer = threading.Timer(seconds, hang_up)
-        timer.start()
-        try:
-            connection.connect()
-            sockets.append(connection.sock)
-            if expired.is_set():
-                raise TimeoutError
-            path = (url.path or "/") + (f"?{url.query}" if url.query else "")
-            headers = {"Content-Type": "application/json"}
-            connection.request("POST", path, json.dumps(request).encode(), headers)
-            with connection.getresponse() as response:
-                status, body = response.status, response.read(MAX_REPLY_BYTES + 1)
-        except (OSError, UnicodeError, http.client.HTTPException) as error:
-            if expired.is_set() or isinstance(error, TimeoutError):
-                raise too_slow(seconds) from None
-            raise BotFault("unreachable", f"{type(error).__name__}: {error}") from None
-        finally:
-            timer.cancel()
-            connection.close()
-        if expired.is_set():
-            raise too_slow(seconds)
-        return self._decode(status, body)
+    def _post(self, request: dict[str, Any]) -> Reply:
+        return self._client.post(json.dumps(request).encode(), self.limits.move_seconds)
 
     def _decode(self, status: int, body: bytes) -> Any:
         if len(body) > MAX_REPLY_BYTES:

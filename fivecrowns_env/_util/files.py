@@ -3,14 +3,16 @@
 import codecs
 import os
 import re
+import shutil
 import tomllib
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from fivecrowns_env._util.checks import brief
+from fivecrowns_env._util.platforms import replace_file
 from fivecrowns_env.errors import FileError
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -60,17 +62,22 @@ def replacing(path: PathLike) -> Iterator[Path]:
     target = Path(os.path.realpath(path))
     partial = target.parent / f".{uuid.uuid4().hex[:12]}.partial{target.suffix}"
     try:
+        if target.is_file():
+            partial.touch(0o600)  # the old file may be private
         yield partial
         with open(partial, "rb+") as file:
             os.fsync(file.fileno())
-        os.replace(partial, target)
+        with suppress(OSError):  # there is no old file, or this disk keeps no modes
+            shutil.copymode(target, partial)
+        replace_file(partial, target)
     except OSError as error:
         raise FileError(f"cannot write {path}: {error.strerror or error}") from None
     finally:
-        if partial.exists():
+        with suppress(OSError):
             partial.unlink()
 
 
 def write_text(path: PathLike, text: str) -> None:
     with replacing(path) as partial:
-        partial.write_text(text, encoding="utf-8", newline="")
+        # A file name that is not UTF-8 holds lone surrogates, which are written as `\udce9`.
+        partial.write_text(text, encoding="utf-8", errors="backslashreplace", newline="")
