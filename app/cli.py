@@ -1,6 +1,7 @@
 """The `fivecrowns` command."""
 
 import sys
+import threading
 from typing import Annotated
 
 import typer
@@ -9,7 +10,7 @@ from numba.core import event
 from fivecrowns_env import __version__
 from fivecrowns_env.app import console
 from fivecrowns_env.app.commands import hand, match, table, train
-from fivecrowns_env.app.streams import guard_streams
+from fivecrowns_env.app.streams import guarded_streams
 from fivecrowns_env.errors import FiveCrownsError
 
 app = typer.Typer(
@@ -42,14 +43,19 @@ def _options(
     """Train, benchmark and rank bots for Five Crowns and Three Thirteen."""
 
 
+def _report_thread_failure(failure: threading.ExceptHookArgs) -> None:
+    if isinstance(failure.exc_value, OSError):  # TensorBoard's writer meets a full disk so
+        console.say(f"warning: {failure.exc_value}")
+    else:
+        threading.__excepthook__(failure)
+
+
 def main() -> None:
-    guard_streams()
+    threading.excepthook = _report_thread_failure
     event.register("numba:compile", console.CompileNotice())
     try:
-        try:
+        with guarded_streams():
             app(prog_name="fivecrowns")
-        finally:
-            print(end="", flush=True)  # a full disk may show only now
     except (FiveCrownsError, OSError) as error:  # libraries write files too
         console.say(f"error: {error}")
         sys.exit(2)

@@ -9,6 +9,8 @@ from typing import Annotated, Any
 import typer
 from numba.core import event
 
+from fivecrowns_env._util.passwords import without_passwords
+
 RulesOption = Annotated[
     str | None, typer.Option(help="A preset or a TOML file.", show_default="five-crowns")
 ]
@@ -22,7 +24,7 @@ ConfigArgument = Annotated[
 
 def say(text: str) -> None:
     """Print to standard error, which is for all but results."""
-    print(text, file=sys.stderr, flush=True)
+    print(without_passwords(text), file=sys.stderr, flush=True)
 
 
 def print_json(value: Any) -> None:

@@ -13,6 +13,7 @@ class _Stream(io.TextIOWrapper):
     """Losing the results is an error. Losing a word of progress is no reason to stop a run."""
 
     holds_results = False
+    failure: FileError | None = None
 
     def write(self, text: str) -> int:
         with self._checked():
@@ -31,10 +32,12 @@ class _Stream(io.TextIOWrapper):
             with open(os.devnull, "wb") as nowhere:  # or Python would try again as it exits
                 os.dup2(nowhere.fileno(), self.fileno())
             if self.holds_results:
-                raise FileError(f"cannot write to standard output: {error.strerror}") from None
+                self.failure = FileError(f"cannot write to standard output: {error.strerror}")
+                raise self.failure from None
 
 
-def guard_streams() -> None:
+@contextlib.contextmanager
+def guarded_streams() -> Iterator[None]:
     for name in ("stdout", "stderr"):
         old = getattr(sys, name)
         if type(old) is io.TextIOWrapper:
@@ -48,3 +51,9 @@ def guard_streams() -> None:
             )
             new.holds_results = name == "stdout"
             setattr(sys, name, new)
+    try:
+        yield
+    finally:
+        print(end="", flush=True)  # a full disk may show only now
+        if failure := getattr(sys.stdout, "failure", None):  # a library may have swallowed it
+            raise failure

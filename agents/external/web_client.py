@@ -21,15 +21,9 @@ from fivecrowns_env.agents.external import bot_clock
 from fivecrowns_env.agents.external.faults import MAX_REPLY_BYTES, BotFault, too_slow
 from fivecrowns_env.errors import AgentError
 
-_PASSWORD = re.compile(r"(?i)^(\s*https?://[^/?#:\[]*:)[^/?#]*@")
 _FAILURES = (OSError, UnicodeError, http.client.HTTPException, urllib3.exceptions.HTTPError)
 _ABANDONED_SECONDS = 60  # until an attempt to connect that we gave up on ends too
 _Result = TypeVar("_Result")
-
-
-def without_password(spec: str) -> str:
-    """A spec or a name as it may be shown and stored."""
-    return _PASSWORD.sub(r"\1***@", spec)
 
 
 class Reply(NamedTuple):

@@ -4,6 +4,7 @@ import codecs
 import os
 import re
 import shutil
+import tempfile
 import tomllib
 import uuid
 from collections.abc import Iterator
@@ -54,6 +55,18 @@ def read_toml(path: PathLike) -> dict[str, Any]:
         shown = f" The line is {brief(line)}." if line else ""
         hint = " Put Windows paths in 'single quotes'." if "\\" in line else ""
         raise FileError(f"{path} is not valid TOML: {error}.{shown}{hint}") from None
+
+
+@contextmanager
+def utf8_path(path: Path) -> Iterator[Path]:
+    """The path, or a link to it if it is not UTF-8, for the libraries that refuse such a path."""
+    if not re.search("[\ud800-\udfff]", str(path)):
+        yield path
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        link = Path(folder, "link")
+        link.symlink_to(path.absolute())
+        yield link
 
 
 @contextmanager
