@@ -5,6 +5,7 @@ import sys
 import time
 from pathlib import Path
 
+import pytest
 from hypothesis import strategies as st
 
 import fivecrowns_env as fc
@@ -15,6 +16,7 @@ SAMPLES = ROOT / "tests" / "samples"
 PRESETS = ["five-crowns", "three-thirteen", "three-thirteen-classic"]
 BUILT_IN = list(specs.BUILT_IN)
 COMMAND = [sys.executable, "-m", "fivecrowns_env"]
+posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals or modes")
 
 MELD_RULES = {
     "decks": st.integers(1, 3),

@@ -15,7 +15,7 @@ def _check_installed() -> None:
     if not all(map(importlib.util.find_spec, ("torch", "sb3_contrib", "tensorboard"))):
         raise FiveCrownsError(
             "training needs the extra fivecrowns-env[train]. "
-            "In the project's folder, run: pip install '.[train]'"
+            'In the project\'s folder, run: pip install ".[train]"'
         )
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from fivecrowns_env._util.checks import one_of
+from fivecrowns_env._util.passwords import without_passwords
 from fivecrowns_env.actions import ACTION_NAMES, action
 from fivecrowns_env.agents.specs import BUILT_IN
 from fivecrowns_env.app.session import Session
@@ -23,7 +24,7 @@ class Lobby:
     def __init__(self, rules: Rules, against: Sequence[str], seed: int | None) -> None:
         self._rules, self._against, self._seed = rules, list(against), seed
         # The page can only pick from these: it can never name a file, command or URL.
-        self._offered = list(dict.fromkeys([*BUILT_IN, *against]))
+        self._offered = {without_passwords(spec): spec for spec in [*BUILT_IN, *against]}
         self._session: Session | None = None
         self._token = secrets.token_hex(8)
 
@@ -34,8 +35,8 @@ class Lobby:
         return {
             "presets": {name: Rules.preset(name).to_dict() for name in PRESETS},
             "rules": self._rules.to_dict(),
-            "offered": self._offered,
-            "opponents": self._against,
+            "offered": list(self._offered),
+            "opponents": without_passwords(self._against),
             "mostOpponents": MOST_OPPONENTS,
         }
 
@@ -74,7 +75,7 @@ class Lobby:
             raise FiveCrownsError("rules must be an object")
         if not isinstance(opponents, list) or not 1 <= len(opponents) <= MOST_OPPONENTS:
             raise FiveCrownsError(f"choose from 1 to {MOST_OPPONENTS} opponents")
-        specs = [one_of("opponent", spec, self._offered) for spec in opponents]
+        specs = [self._offered[one_of("opponent", spec, self._offered)] for spec in opponents]
         session = Session(Rules.from_dict(rules), specs, self._seed)
         self.close()
         self._session, self._rules, self._against = session, session.game.rules, specs

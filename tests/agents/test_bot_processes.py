@@ -1,0 +1,126 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import psutil
+import pytest
+from helpers import COMMAND, cli_json, posix_only, wait_until
+
+# It answers only once the file `go` exists, and its first move leaves `asked`.
+BOT = """
+import json, os, subprocess, sys, time
+
+def think():
+    print("♠")
+    print("♠", file=sys.stderr)
+    open("asked", "a").close()
+    while not os.path.exists("go"):
+        time.sleep(0.01)
+
+class Bot:
+    def act(self, view):
+        think()
+        return view.legal_actions[0]
+
+if __name__ == "__main__":
+    for line in sys.stdin:
+        message = json.loads(line)
+        if message["type"] == "hello":
+            if "litter" in sys.argv:
+                sleep = [sys.executable, "-c", "import time; time.sleep(200)"]
+                for how in ("", "start_new_session=True"):
+                    orphan = f"import subprocess; subprocess.Popen({sleep}, {how})"
+                    subprocess.run([sys.executable, "-c", orphan])
+            print('{"protocol": 1}', flush=True)
+        elif message["type"] == "act":
+            think()
+            print(json.dumps({"action": message["view"]["legal_actions"][0]}), flush=True)
+"""
+PROGRAM = f'cmd:"{sys.executable}" bot.py'
+
+
+@pytest.fixture
+def folder(tmp_path):
+    (tmp_path / "bot.py").write_text(BOT, encoding="utf-8")
+    (tmp_path / "rules.toml").write_text("rounds = [3]\nmax_turns = 2")
+    return tmp_path
+
+
+def tournament(*specs, workers=1, deals=1):
+    agents = [word for spec in specs for word in ("--agents", spec)]
+    return ["tournament", *agents, "--rules=rules.toml", f"--deals={deals}", f"--workers={workers}"]
+
+
+def test_a_bot_may_print_any_character(folder):
+    (folder / "go").touch()
+    environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    arguments = tournament("bot.py:Bot", PROGRAM)
+    results = cli_json(*arguments, "--out=out", cwd=folder, env=environment)
+    assert [agent["faults"] for agent in results["agents"]] == [0, 0]
+    assert ["♠" in log.read_text("utf-8") for log in folder.glob("out/logs/*")] == [True, True]
+
+
+@pytest.fixture
+def url(folder):
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            if request["action"] == "discard":
+                (folder / "asked").touch()
+                wait_until((folder / "go").exists)
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(json.dumps({"stack": "deck", "card": request["newestCard"]}).encode())
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+@posix_only
+@pytest.mark.parametrize("kind", ["class", "program", "web"])
+def test_time_that_we_spend_suspended_is_off_the_bots_clock(folder, url, kind):
+    spec = {"class": "bot.py:Bot", "program": PROGRAM, "web": url}[kind]
+    command = [*COMMAND, *tournament(spec, "random"), "--move-seconds=3", "--json"]
+    with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE) as run:
+        wait_until(lambda: (folder / "asked").exists() or run.poll() is not None)
+        run.send_signal(signal.SIGSTOP)
+        time.sleep(3.2)
+        run.send_signal(signal.SIGCONT)
+        time.sleep(0.2)  # as after a laptop's sleep, in which the bot stood still too
+        (folder / "go").touch()
+        results = json.load(run.stdout)
+    assert [agent["faults"] for agent in results["agents"]] == [0, 0]
+
+
+def working_in(folder):
+    found = (each.info for each in psutil.process_iter(["cwd", "cmdline"]))
+    return [" ".join(each["cmdline"] or []) for each in found if each["cwd"] == str(folder)]
+
+
+@pytest.mark.parametrize("end", ["finish", pytest.param("interrupt", marks=posix_only), "kill"])
+def test_no_process_outlives_a_tournament(folder, end):
+    command = [*COMMAND, *tournament(f"{PROGRAM} litter", "random", workers=2, deals=4)]
+    with subprocess.Popen(
+        [*command, "--move-seconds=300"],
+        cwd=folder,
+        start_new_session=True,
+        preexec_fn=(lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+        if end == "interrupt"
+        else None,
+    ) as run:
+        wait_until(lambda: (folder / "asked").exists() or run.poll() is not None)
+        assert sum("sleep(200)" in command for command in working_in(folder)) >= 2
+        if end == "finish":
+            (folder / "go").touch()
+        elif end == "interrupt":
+            os.killpg(run.pid, signal.SIGINT)
+        else:
+            run.kill()
+    wait_until(lambda: not working_in(folder), 30)
