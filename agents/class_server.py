@@ -11,6 +11,7 @@ from numba.core import event
 
 from fivecrowns_env.actions import checked_action
 from fivecrowns_env.agents.base import Agent, reset_agent
+from fivecrowns_env.agents.external.file_trace import FileTrace
 from fivecrowns_env.agents.external.user_classes import describe_failure
 from fivecrowns_env.agents.specs import build_agent
 from fivecrowns_env.errors import AgentError, IllegalAction
@@ -37,6 +38,16 @@ class _Replies(event.Listener):
             self.send(compiled=True)
 
 
+def _failure(error: BaseException, cause: str) -> dict[str, Any]:
+    """A crash, unless the machine let the compiler down, as by a full disk."""
+    original = error.__cause__ or error
+    frames = traceback.walk_tb(original.__traceback__)
+    compiling = any(frame.f_globals.get("__package__") == "numba.core" for frame, _ in frames)
+    if compiling and isinstance(original, OSError | MemoryError):
+        return {"trouble": f"while compiling, {describe_failure(original)[:500]}"}
+    return {"fault": ["crash", cause[:500]]}
+
+
 def _answer(agent: Agent, request: View | int) -> dict[str, Any]:
     try:
         if isinstance(request, int):
@@ -45,7 +56,7 @@ def _answer(agent: Agent, request: View | int) -> dict[str, Any]:
         chosen = agent.act(request)
     except Exception as error:
         traceback.print_exc()
-        return {"fault": ["crash", describe_failure(error)[:500]]}
+        return _failure(error, describe_failure(error))
     try:
         return {"action": checked_action(chosen)}
     except IllegalAction as error:
@@ -60,14 +71,23 @@ def serve(spec: str) -> None:
     sys.path += [path for path in pickle.load(requests) if path not in sys.path]
     replies.send(loading=True)
     event.register("numba:compiler_lock", replies)
+    trace = FileTrace()
     try:
         agent = build_agent(spec)
     except AgentError as error:
-        replies.send(fault=["crash", str(error)[:500]])
+        replies.send(**_failure(error, str(error)))
         return
-    replies.send(ready=True)
+    for heading, paths in trace.finish().items():
+        for path in paths:  # one by one, because a reply's length is limited
+            replies.send(traced=[heading, path])
+    replies.send(traced=None)
     while requests.peek(1):
-        replies.send(**_answer(agent, pickle.load(requests)))
+        try:
+            request = pickle.load(requests)
+        except Exception as error:
+            replies.send(trouble=f"while reading a request, {describe_failure(error)[:500]}")
+            return
+        replies.send(**_answer(agent, request))
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ from fivecrowns_env.actions import ACTION_NAMES
 from fivecrowns_env.agents.base import check_agent, reset_agent
 from fivecrowns_env.agents.builtin.random import RandomAgent
 from fivecrowns_env.agents.external.faults import BotFault, Limits, OutsideBot, checked_move
+from fivecrowns_env.agents.external.startup import start_again
 from fivecrowns_env.agents.search.mcts import ChampionAgent, MoveValue
 from fivecrowns_env.agents.specs import guarded_agent
 from fivecrowns_env.errors import IllegalAction
@@ -38,6 +39,8 @@ class Session:
         for seat, bot in self._bots.items():
             check_agent(bot, rules)
             reset_agent(bot, agent_seed(seed, seat))
+            if isinstance(bot, OutsideBot):
+                start_again(specs[seat - 1], bot)
 
     @property
     def awaits_human(self) -> bool:
@@ -54,8 +57,9 @@ class Session:
         if self.ended_round is not None:
             self.ended_round = None
             return
-        for _ in ("pick up", "discard"):
+        if self.game.view().phase == "draw":  # or else an error cut its turn short
             self._apply(self._bot_action())
+        self._apply(self._bot_action())
 
     def hint(self) -> list[MoveValue]:
         self._check_turn()

@@ -2,11 +2,13 @@
 
 import pickle
 import sys
-import time
 from typing import Any
 
+from fivecrowns_env.agents.external import bot_clock
 from fivecrowns_env.agents.external.bot_process import BotProcess
-from fivecrowns_env.agents.external.faults import BotFault, Limits, too_slow
+from fivecrowns_env.agents.external.faults import BotFault, HarnessError, Limits, too_slow
+from fivecrowns_env.agents.external.file_trace import Trace
+from fivecrowns_env.agents.external.import_scope import callers_import_path
 from fivecrowns_env.agents.external.program import ProcessBot
 from fivecrowns_env.view import View
 
@@ -20,18 +22,30 @@ class ClassBot(ProcessBot):
         # -P: the user's folder must not shadow the libraries.
         command = [sys.executable, "-P", "-u", "-m", "fivecrowns_env.agents.class_server", spec]
         super().__init__(command, limits, folder)
+        self._is_file = ".py:" in spec
+        self.trace: Trace | None = None  # of its last start
 
     def _greet(self, process: BotProcess) -> None:
-        process.send(pickle.dumps([path for path in sys.path if path]))
-        self._await(process, "loading", _COMPILE_SECONDS)
-        self._await(process, "ready", self.limits.startup_seconds)
+        inherited = callers_import_path(as_caller=not self._is_file)
+        process.send(pickle.dumps([path for path in inherited if path]))
+        try:
+            self._await(process, "loading", _COMPILE_SECONDS)
+        except BotFault as fault:  # none of the bot's code has run yet
+            self.close()
+            raise HarnessError(
+                f"the process that hosts a class failed: {fault.cause}. {self.last_words()}"
+            ) from None
+        trace: Trace = {"read": [], "written": [], "import_path": []}
+        while traced := self._await(process, "traced", self.limits.startup_seconds):
+            trace[traced[0]].append(traced[1])
+        self.trace = trace
 
     def _ask(self, process: BotProcess, view: View, new_game_seed: int | None) -> int:
         if new_game_seed is not None:
-            began = time.perf_counter_ns()
+            began = bot_clock.nanoseconds()
             process.send(pickle.dumps(new_game_seed))
             self._await(process, "ready", self.limits.startup_seconds)
-            self.startup_nanoseconds += time.perf_counter_ns() - began
+            self.startup_nanoseconds += bot_clock.nanoseconds() - began
         process.send(pickle.dumps(view))
         return self._await(process, "action", self.limits.move_seconds)
 
@@ -39,18 +53,20 @@ class ClassBot(ProcessBot):
         """Wait for a reply, with the clock stopped while numba compiles."""
         left, compiling_left = seconds, _COMPILE_SECONDS
         while True:
-            began = time.monotonic()
+            began = bot_clock.seconds()
             try:
-                reply = process.receive([key, "fault", "compiling"], left)
+                reply = process.receive([key, "fault", "trouble", "compiling"], left)
             except BotFault as fault:
                 raise too_slow(seconds) if fault.kind == "timeout" else fault from None
+            if "trouble" in reply:
+                raise HarnessError(f"the process that hosts a class failed: {reply['trouble']}")
             if "fault" in reply:
                 raise BotFault(*reply["fault"])
             if key in reply:
                 return reply[key]
-            paused = time.monotonic()
+            paused = bot_clock.seconds()
             process.receive(["compiled"], compiling_left)
-            pause = time.monotonic() - paused
+            pause = bot_clock.seconds() - paused
             left, compiling_left = left - (paused - began), compiling_left - pause
             if key == "action":
                 self.startup_nanoseconds += int(pause * 1e9)

@@ -1,16 +1,19 @@
 """Bots that run outside this process, and the ways that they fail."""
 
 import contextlib
+import errno
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
 from fivecrowns_env.agents.base import Agent, ManagedAgent
-from fivecrowns_env.errors import AgentError, IllegalAction
+from fivecrowns_env.errors import AgentError, FiveCrownsError, IllegalAction
 from fivecrowns_env.view import View
 
 MAX_REPLY_BYTES = 65_536
 MAX_LOG_CHARACTERS = 200_000  # between two readings of the log
+_SHORTAGES = {errno.EAGAIN, errno.EMFILE, errno.ENFILE, errno.ENOBUFS, errno.ENOMEM}
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,45 @@ class BotFault(AgentError):
 
     def __str__(self) -> str:
         return f"{self.kind}: {self.cause}"
+
+    @property
+    def killed(self) -> bool:
+        """Whether it ended by a signal that others send: hang-up, interrupt, kill or terminate."""
+        return self.kind == "exit" and bool(re.search(r"by signal (1|2|9|15)\b", self.cause))
+
+
+class HarnessError(FiveCrownsError):
+    """Trouble that is no bot's move, such as a lack of memory. It stops the run."""
+
+    @property
+    def reason(self) -> str:
+        return self.args[0]
+
+    def __str__(self) -> str:
+        return f"{self.reason}\nThis counts against no agent. Put it right, and try again."
+
+
+def _is_shortage(error: BaseException) -> bool:
+    if isinstance(error, OSError):
+        return error.errno in _SHORTAGES
+    return isinstance(error, MemoryError) or str(error) == "can't start new thread"
+
+
+@contextlib.contextmanager
+def shortages_as_ours() -> Iterator[None]:
+    """Raise `HarnessError` for any failure that came of this process's own lack of resources."""
+    try:
+        yield
+    except Exception as error:
+        cause: BaseException | None = error
+        while cause is not None and not _is_shortage(cause):
+            cause = cause.__cause__ or cause.__context__
+        if cause is None:
+            raise
+        raise HarnessError(
+            f"this machine is short of memory, processes or open files ({cause!r}). "
+            "Fewer --workers need less."
+        ) from None
 
 
 def too_slow(seconds: float) -> BotFault:
@@ -54,6 +96,14 @@ class OutsideBot(ManagedAgent):
         taken, self._log, self._logged = self._log, [], 0
         return "".join(taken)
 
+    def last_words(self) -> str:
+        """The end of the debugging text, on one line."""
+        return " ".join("".join(self._log)[-300:].split())
+
+    def start(self) -> object:
+        """Load, connect or greet, unless that is done already. Raises `BotFault` if it cannot."""
+        return None
+
     def close(self) -> None:
         """Stop the bot. It starts afresh on its next move."""
 
@@ -74,8 +124,11 @@ class OutsideBot(ManagedAgent):
 
 def checked_move(agent: Agent, view: View) -> int:
     """The agent's action. An outside bot that fails to give a legal one raises `BotFault`."""
-    action = agent.act(view)
-    if isinstance(agent, OutsideBot) and action not in view.legal_actions:
+    if not isinstance(agent, OutsideBot):
+        return agent.act(view)
+    with shortages_as_ours():
+        action = agent.act(view)
+    if action not in view.legal_actions:
         agent.close()
         try:
             view.sample().apply(action)  # for the engine's own words

@@ -1,7 +1,5 @@
 """`tournament` and `compare`. Their imports wait until they run, so that `score` starts fast."""
 
-import contextlib
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -18,22 +16,6 @@ MoveSecondsOption = Annotated[
 StartupSecondsOption = Annotated[
     float | None, typer.Option(help="An outside bot's limit for starting.", show_default="20")
 ]
-
-
-@contextlib.contextmanager
-def _watcher() -> Iterator[Any]:
-    from fivecrowns_env.eval.tournament import Watcher
-
-    with console.progress_bar() as bar:
-
-        class BarWatcher(Watcher):
-            def progress(self, games_done: int, games: int) -> None:
-                bar.show(games_done / games, f"{games_done:,} of {games:,} games")
-
-            def logs_kept(self, folder: Path) -> None:
-                console.say(f"The bots' own output is in {folder}")
-
-        yield BarWatcher()
 
 
 def tournament(
@@ -64,6 +46,7 @@ def tournament(
     as_json: console.JsonOption = False,
 ) -> None:
     """Play every deal in every rotation of the seats, and rank the agents."""
+    from fivecrowns_env.app.commands.run_display import run_display
     from fivecrowns_env.eval.settings import tournament_settings
     from fivecrowns_env.eval.tournament import play_tournament
 
@@ -81,7 +64,7 @@ def tournament(
         startup_seconds=startup_seconds,
         out=out,
     )
-    with _watcher() as watcher:
+    with run_display() as watcher:
         results = play_tournament(settings, watcher)
     if as_json:
         console.print_json(results)
@@ -136,6 +119,7 @@ def compare(
     as_json: console.JsonOption = False,
 ) -> None:
     """Find out if the first agent is better than the second, and stop once that is clear."""
+    from fivecrowns_env.app.commands.run_display import run_display
     from fivecrowns_env.eval.comparison import play_comparison
     from fivecrowns_env.eval.settings import tournament_settings
 
@@ -150,7 +134,7 @@ def compare(
         move_seconds=move_seconds,
         startup_seconds=startup_seconds,
     )
-    with _watcher() as watcher:
+    with run_display() as watcher:
         result = play_comparison(settings, smallest, alpha, beta, watcher)
     if as_json:
         console.print_json(result)
@@ -159,7 +143,7 @@ def compare(
 
 
 def _print_comparison(result: dict[str, Any]) -> None:
-    from fivecrowns_env.eval.report.formatting import figure, printable
+    from fivecrowns_env.eval.report.formatting import fault_cost_text, figure, printable
 
     first, second = printable(result["first"]), printable(result["second"])
     gap = f"{result['smallest']:g} points a game"
@@ -169,11 +153,16 @@ def _print_comparison(result: dict[str, Any]) -> None:
         "no difference": f"{first} and {second} differ by less than {gap}.",
         "undecided": "Undecided: the deals ran out. Raise --max-deals or --smallest.",
     }
+    if all(result["faults"]):
+        verdicts["undecided"] = "Undecided: both agents faulted. Mend them, and compare again."
     print(verdicts[result["verdict"]])
     print(
         f"After {result['deals']:,} deals, {first} has a margin of {figure(result, 'margin')} "
         f"and a win % of {figure(result, 'win_rate', scale=100)}."
     )
+    if any(result["faults"]):
+        counted = figure(result, "counted_margin")
+        print(f"The verdict rests on its counted margin, {counted}.", fault_cost_text(result))
     print(
         f"The test splits equal agents at most {result['alpha'] * 100:g}% of the time, and misses "
         f"{gap} at most {result['beta'] * 100:g}%."

@@ -36,6 +36,7 @@ def play(
     from fivecrowns_env.app.session import DEFAULT_OPPONENT, Session
     from fivecrowns_env.app.web.lobby import MOST_OPPONENTS, Lobby
     from fivecrowns_env.eval.runner.dispatch import check_entrants
+    from fivecrowns_env.eval.runner.watcher import Watcher
     from fivecrowns_env.eval.settings import tournament_settings
 
     specs, chosen = against or [DEFAULT_OPPONENT], find_rules(rules or "five-crowns")
@@ -46,7 +47,8 @@ def play(
     if save and (save.is_dir() or not save.parent.is_dir()):
         raise FileError(f"cannot write {save}: name a file in a folder that exists")
     check_entrants(
-        tournament_settings(agents=specs, rules=chosen, players=len(specs) + 1, seed=seed)
+        tournament_settings(agents=specs, rules=chosen, players=len(specs) + 1, seed=seed),
+        Watcher(),
     )
     if not terminal:
         from fivecrowns_env.app.web.server import serve

@@ -8,14 +8,17 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 
-from fivecrowns_env.agents.base import check_agent
+from fivecrowns_env._util.passwords import without_passwords
 from fivecrowns_env.agents.compiled import is_compiled
-from fivecrowns_env.agents.external.class_bot import ClassBot
-from fivecrowns_env.agents.external.faults import BotFault, OutsideBot
+from fivecrowns_env.agents.external.faults import HarnessError, OutsideBot, shortages_as_ours
+from fivecrowns_env.agents.external.file_trace import Trace
+from fivecrowns_env.agents.external.startup import Refusal
 from fivecrowns_env.agents.specs import guarded_agent
-from fivecrowns_env.errors import AgentError, FiveCrownsError
 from fivecrowns_env.eval.runner import jobs
-from fivecrowns_env.eval.runner.workers import Workers, start_workers
+from fivecrowns_env.eval.runner.cluster import ClusterWorkers
+from fivecrowns_env.eval.runner.entry_check import make_entrants, refusals_here, refuse
+from fivecrowns_env.eval.runner.watcher import Watcher
+from fivecrowns_env.eval.runner.workers import Workers, local_workers
 from fivecrowns_env.eval.settings import TournamentSettings
 from fivecrowns_env.eval.storage.outcomes import Played
 
@@ -24,17 +27,27 @@ _MOST_LOSSES = 3  # of one job
 _HARNESS_SECONDS = {True: 2e-7, False: 3e-5}  # a move, in compiled code and out of it
 
 
-def check_entrants(settings: TournamentSettings) -> None:
-    """Refuse a bad spec before anything is written. A program or web bot faults later."""
-    for spec in dict.fromkeys(settings.specs()):
-        agent = guarded_agent(spec, settings.limits(), os.getcwd())
-        check_agent(agent, settings.rules)
-        if isinstance(agent, ClassBot):
-            with agent:
-                try:
-                    agent.start()
-                except BotFault as fault:
-                    raise AgentError(f"{spec}: {fault.cause}") from None
+def find_refusals(
+    settings: TournamentSettings, watcher: Watcher, traces: dict[str, Trace] | None = None
+) -> list[Refusal]:
+    """The entrants that cannot load, connect or greet where they would run."""
+    specs, rules, limits = settings.specs(), settings.rules, settings.limits()
+    if settings.scheduler is None:
+        return refusals_here(specs, rules, limits, os.getcwd(), traces=traces)
+    _, refusals = make_entrants(specs, rules, limits, os.getcwd())
+    refused = {refusal.spec for refusal in refusals}
+    if rest := [spec for spec in specs if spec not in refused]:
+        cluster = ClusterWorkers(settings.scheduler, rest, rules, watcher)
+        with contextlib.closing(cluster):
+            refusals += cluster.refusals(limits)
+    return refusals
+
+
+def check_entrants(settings: TournamentSettings, watcher: Watcher) -> dict[str, Trace]:
+    """What each class opened, or one `AgentError` that lists every entrant that cannot start."""
+    traces: dict[str, Trace] = {}
+    refuse(find_refusals(settings, watcher, traces))
+    return traces
 
 
 class _Planner:
@@ -84,17 +97,25 @@ class _Planner:
 
 
 def play_deals(
-    settings: TournamentSettings, deals_due: Callable[[int], Iterable[int]]
+    settings: TournamentSettings, deals_due: Callable[[int], Iterable[int]], watcher: Watcher
 ) -> Generator[Played, None, None]:
     """Play each line-up's due deals, yielding results as they finish. Closing it stops all work."""
     planner = _Planner(settings, deals_due)
-    with contextlib.ExitStack() as cleanup:
+    names, faulted = settings.names(), set()
+    with contextlib.ExitStack() as cleanup, shortages_as_ours():
         cleanup.callback(jobs.release_agents)
         if settings.scheduler is None:
             planner.warm_up()
-        workers = start_workers(settings.workers, settings.scheduler)
+            workers = local_workers(settings.workers)
+        else:
+            workers = ClusterWorkers(settings.scheduler, settings.specs(), settings.rules, watcher)
         cleanup.callback(workers.close)
-        yield from _keep_busy(workers, planner)
+        for played in _keep_busy(workers, planner):
+            for fault in played.faults:
+                if fault.entrant not in faulted:
+                    faulted.add(fault.entrant)
+                    watcher.first_fault(names[fault.entrant], fault)
+            yield played
 
 
 def _keep_busy(workers: Workers, planner: _Planner) -> Generator[Played, None, None]:
@@ -110,9 +131,14 @@ def _keep_busy(workers: Workers, planner: _Planner) -> Generator[Played, None, N
             job, losses = running.pop(future)
             if future.cancelled() or isinstance(future.exception(), workers.lost_errors):
                 if losses >= _MOST_LOSSES:
-                    raise FiveCrownsError(f"workers keep dying while {', '.join(job.specs)} play")
+                    raise HarnessError(
+                        f"workers keep dying while {without_passwords(', '.join(job.specs))} play"
+                    )
                 running[workers.submit(job)] = job, losses + 1
                 continue
             played = workers.result(future)
             planner.learn_speed(played, workers.job_seconds)
             yield played
+            if rest := job.deals[len(played.deals) :]:
+                job = dataclasses.replace(job, deals=rest)
+                running[workers.submit(job)] = job, 0

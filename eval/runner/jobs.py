@@ -2,8 +2,8 @@
 
 import threading
 import time
-from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,14 +11,20 @@ from fivecrowns_env._seeds import deal_seed, entrant_seed
 from fivecrowns_env.agents.base import Agent, reset_agent
 from fivecrowns_env.agents.builtin.random import RandomAgent
 from fivecrowns_env.agents.compiled import is_compiled
+from fivecrowns_env.agents.external import bot_clock
 from fivecrowns_env.agents.external.faults import BotFault, Limits, OutsideBot, checked_move
+from fivecrowns_env.agents.external.program import ProcessBot
+from fivecrowns_env.agents.external.startup import start_again
 from fivecrowns_env.agents.specs import guarded_agent
+from fivecrowns_env.errors import AgentError, IllegalAction
 from fivecrowns_env.eval.runner.compiled_match import play_compiled
 from fivecrowns_env.eval.schedule import seatings
 from fivecrowns_env.eval.storage.outcomes import Fault, Played, outcome_type
 from fivecrowns_env.game import Game
 from fivecrowns_env.rules import Rules
 from fivecrowns_env.view import View
+
+_LONGEST_SECONDS = 5.0  # after which a job hands in what it has, so that a slow one is heard from
 
 
 @dataclass(frozen=True)
@@ -45,7 +51,10 @@ _agent_cache = _AgentCache()
 
 def cached_agent(entrant: int, spec: str, limits: Limits, folder: str) -> Agent:
     if entrant not in _agent_cache.agents:
-        _agent_cache.agents[entrant] = guarded_agent(spec, limits, folder)
+        agent = guarded_agent(spec, limits, folder)
+        if isinstance(agent, OutsideBot):
+            start_again(spec, agent)
+        _agent_cache.agents[entrant] = agent
     return _agent_cache.agents[entrant]
 
 
@@ -57,54 +66,73 @@ def release_agents() -> None:
 
 
 def play_job(job: Job) -> Played:
+    """Play the job's deals, or only the first few if they prove slow."""
     entries = zip(job.entrants, job.specs, strict=True)
     agents = [cached_agent(entrant, spec, job.limits, job.folder) for entrant, spec in entries]
     if all(map(is_compiled, agents)):
         outcomes, actions = play_compiled(agents, job.entrants, job.rules, job.seed, job.deals)
         return Played(job.lineup, job.deals, outcomes, actions, [], {})
-    players = len(agents)
+    players, deadline = len(agents), time.monotonic() + _LONGEST_SECONDS
     outcomes = np.zeros((len(job.deals), players), outcome_type(players, len(job.rules.rounds)))
-    played = Played(job.lineup, job.deals, outcomes, [], [], {})
+    played = Played(job.lineup, [], outcomes, [], [], {})
     for row, (deal, rotations) in enumerate(
         zip(job.deals, seatings(players, job.deals), strict=True)
     ):
         actions_on_deal = b""
         for rotation, places in enumerate(rotations):
-            outcome = outcomes[row, rotation]
-            outcome["entrant"] = np.take(job.entrants, places)
-
-            def record(*details: object, deal: int = deal, rotation: int = rotation) -> None:
-                played.faults.append(Fault(deal, job.lineup, rotation, *details))  # type: ignore[arg-type]
-
+            seats = [_Seat(job.entrants[each], job.specs[each], agents[each]) for each in places]
             seed = deal_seed(job.seed, deal)
-            game = _play_game([agents[place] for place in places], job.rules, seed, outcome, record)
+            try:
+                game, outcome, faults = _play_game(seats, job.rules, seed, may_repeat=True)
+            except _Disturbed:
+                game, outcome, faults = _play_game(seats, job.rules, seed, may_repeat=False)
+            outcomes[row, rotation] = outcome
+            played.faults.extend(Fault(deal, job.lineup, rotation, *fault) for fault in faults)
             actions_on_deal += bytes(game.actions)
+        played.deals.append(deal)
         played.actions.append(actions_on_deal)
+        if time.monotonic() > deadline:
+            break
     for entrant, agent in zip(job.entrants, agents, strict=True):
         if isinstance(agent, OutsideBot) and (text := agent.take_log()):
             played.logs[entrant] = text
-    return played
+    return played._replace(outcomes=outcomes[: len(played.deals)])
 
 
-def play_job_and_release(job: Job) -> Played:
-    """For a cluster's workers, which outlive the tournament and must keep none of its bots."""
-    try:
-        return play_job(job)
-    finally:
-        release_agents()
+class _Seat(NamedTuple):
+    entrant: int
+    spec: str
+    agent: Agent
+
+
+class _Disturbed(Exception):
+    """A bot was killed, or its server was down, which need not have been its own doing."""
 
 
 def _timed_move(agent: Agent, view: View) -> tuple[int, int]:
     """The action, and how many nanoseconds it took on the agent's own clock."""
-    began = time.perf_counter_ns() - getattr(agent, "startup_nanoseconds", 0)
+    now = bot_clock.nanoseconds if isinstance(agent, OutsideBot) else time.perf_counter_ns
+    began = now() - getattr(agent, "startup_nanoseconds", 0)
     action = checked_move(agent, view)
-    return action, time.perf_counter_ns() - getattr(agent, "startup_nanoseconds", 0) - began
+    return action, now() - getattr(agent, "startup_nanoseconds", 0) - began
+
+
+def _restart_after(fault: BotFault, seat: _Seat) -> bool:
+    """Whether something else may be to blame. If the bot cannot start again, the run stops."""
+    assert isinstance(seat.agent, OutsideBot)
+    seat.agent.close()
+    was_down = start_again(seat.spec, seat.agent)
+    return fault.killed or (was_down and not isinstance(seat.agent, ProcessBot))
 
 
 def _play_game(
-    agents: list[Agent], rules: Rules, seed: int, outcome: np.void, record: Callable[..., None]
-) -> Game:
-    game, entrants = Game(rules, len(agents), seed), outcome["entrant"].tolist()
+    seats: list[_Seat], rules: Rules, seed: int, may_repeat: bool
+) -> tuple[Game, np.void, list[tuple[int, int, int, str, str]]]:
+    """The game, its outcome, and each fault's seat, entrant, move, kind and cause."""
+    agents, entrants = [each.agent for each in seats], [each.entrant for each in seats]
+    game, faults = Game(rules, len(seats), seed), []
+    outcome = np.zeros(1, outcome_type(len(seats), len(rules.rounds)))[0]
+    outcome["entrant"] = entrants
     for seat, agent in enumerate(agents):
         reset_agent(agent, entrant_seed(seed, entrants[seat], seat))
     while not game.over:
@@ -112,12 +140,17 @@ def _play_game(
         try:
             action, took = _timed_move(agents[seat], game.view())
         except BotFault as fault:
-            record(seat, entrants[seat], len(game.actions), fault.kind, fault.cause)
+            if _restart_after(fault, seats[seat]) and may_repeat:
+                raise _Disturbed from None
+            faults.append((seat, entrants[seat], len(game.actions), fault.kind, fault.cause))
             outcome["faulted"] |= 1 << seat
             agents[seat] = RandomAgent()
             reset_agent(agents[seat], entrant_seed(seed, entrants[seat], seat))
             continue
-        game.apply(action)
+        try:
+            game.apply(action)
+        except IllegalAction as error:
+            raise AgentError(f"{seats[seat].spec} made an illegal move: {error}") from None
         outcome["moves"][seat] += 1
         if not outcome["faulted"] >> seat & 1:
             outcome["timed_moves"][seat] += 1
@@ -127,4 +160,4 @@ def _play_game(
     outcome["went_out"] = [-1 if each.went_out is None else each.went_out for each in ordinary]
     outcome["winners"] = sum(1 << seat for seat in game.winners)
     outcome["capped"] = sum(result.capped for result in game.round_results)
-    return game
+    return game, outcome, faults

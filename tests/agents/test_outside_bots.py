@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import psutil
 import pytest
-from helpers import COMMAND, ROOT, cli, dealt, play, wait_until
+from helpers import COMMAND, ROOT, cli, dealt, play, posix_only, wait_until
 
 import fivecrowns_env as fc
 from fivecrowns_env.agents import make_agent
@@ -64,7 +64,7 @@ def processes_naming(folder):
         ("1 / 0", "crash", "ZeroDivisionError: division by zero (bot.py, line 16)"),
         ("input()", "crash", "EOFError"),
         (f"{LEAVES_A_CHILD}; sys.exit(3)", "exit", "status 3"),
-        ("os.abort()", "exit", "signal 6"),
+        pytest.param("os.abort()", "exit", "signal 6", marks=posix_only),
         (f"{LEAVES_A_CHILD}; time.sleep(600)", "timeout", "within 2 s"),
         ("while True: print('x' * 1000)", "timeout", "within 2 s"),
         ("return 40", "illegal move", "draw or take a card first"),
@@ -149,8 +149,7 @@ def test_a_class_that_cannot_load_is_bad_input(tmp_path):
 @pytest.mark.parametrize(
     ("source", "kind"),
     [
-        ("", "exit"),
-        ("print('{\"protocol\": 2}')", "bad reply"),
+        (GREETS, "exit"),
         (GREETS + "time.sleep(600)", "timeout"),
         (GREETS + "while True: print('y' * 500)", "flood"),
         (GREETS + "while True: print(end='x' * 500)", "flood"),

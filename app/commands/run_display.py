@@ -1,0 +1,58 @@
+"""What `tournament` and `compare` say on standard error while they run."""
+
+import contextlib
+import datetime
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from fivecrowns_env.app import console
+from fivecrowns_env.eval.report.formatting import printable
+from fivecrowns_env.eval.runner.watcher import Watcher
+from fivecrowns_env.eval.storage.outcomes import Fault
+
+QUIET_SECONDS = 30.0
+
+
+class _Display(Watcher):
+    def __init__(self, bar: console.Bar) -> None:
+        self._bar, self._began = bar, time.monotonic()
+        self._state, self._advanced = "checking that the agents start", False
+
+    def progress(self, games_done: int, games: int) -> None:
+        self._state, self._advanced = f"{games_done:,} of {games:,} games", True
+        self._bar.show(games_done / games, self._state)
+
+    def waiting(self, reason: str) -> None:
+        self._state = "waiting"
+        console.say(reason)
+
+    def first_fault(self, name: str, fault: Fault) -> None:
+        console.say(printable(f"{name} had its first fault ({fault.kind}): {fault.cause}"))
+
+    def logs_kept(self, folder: Path) -> None:
+        console.say(f"The bots' own output is in {folder}")
+
+    def break_silences(self, finished: threading.Event, on_terminal: bool) -> None:
+        """A bar that moves speaks for itself, but a log gets only a line for each tenth."""
+        while not finished.wait(QUIET_SECONDS):
+            if not (self._advanced and on_terminal):
+                elapsed = datetime.timedelta(seconds=round(time.monotonic() - self._began))
+                console.say(f"Still running after {elapsed}: {self._state}")
+            self._advanced = False
+
+
+@contextlib.contextmanager
+def run_display() -> Iterator[Watcher]:
+    on_terminal, finished = sys.stderr.isatty(), threading.Event()
+    with console.progress_bar() as bar:
+        display = _Display(bar)
+        ticker = threading.Thread(target=display.break_silences, args=(finished, on_terminal))
+        ticker.start()
+        try:
+            yield display
+        finally:
+            finished.set()
+            ticker.join()

@@ -1,0 +1,25 @@
+"""How a run reports on itself."""
+
+from pathlib import Path
+from typing import Any
+
+from fivecrowns_env.eval.storage.outcomes import Fault
+
+
+class Watcher:
+    """Hears how a run goes. This one ignores it."""
+
+    def progress(self, games_done: int, games: int) -> None:
+        """Some games have finished."""
+
+    def waiting(self, reason: str) -> None:
+        """Nothing can be played until this changes."""
+
+    def first_fault(self, name: str, fault: Fault) -> None:
+        """The entrant with this name has faulted, for the first time in this run."""
+
+    def logs_kept(self, folder: Path) -> None:
+        """Bots printed something, which is in this folder."""
+
+    def summed_up(self, results: dict[str, Any]) -> None:
+        """A tournament's results are known. Its reports, which take time and may fail, follow."""
