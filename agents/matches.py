@@ -8,6 +8,7 @@ import numpy as np
 from fivecrowns_env.agents._core.games import longest_game, play_games
 from fivecrowns_env.agents.base import Agent
 from fivecrowns_env.agents.compiled import Roster
+from fivecrowns_env.errors import AgentError
 from fivecrowns_env.rules import Rules, packed_rules
 
 _LOG_BYTES = 1 << 20
@@ -43,5 +44,8 @@ def play_matches(
     log, actions, done = np.empty(_LOG_BYTES + longest_game(packed), np.uint8), bytearray(), 0
     while done < count:
         done, logged = play_games(done, games, out, log, roster.new_players(), roster.rows, packed)
+        if logged < 0:
+            culprit = type(agents[seated[done, -1 - logged]]).__name__
+            raise AgentError(f"{culprit} made an illegal move in the game with seed {seeds[done]}")
         actions += log[:logged].tobytes()
     return GameResults(*out), actions

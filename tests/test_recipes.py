@@ -11,12 +11,14 @@ import pytest
 from helpers import ROOT
 
 import fivecrowns_env as fc
+from fivecrowns_env._core.jit import compiled
 from fivecrowns_env._seeds import deal_seed
 from fivecrowns_env.agents import make_agent
-from fivecrowns_env.agents.compiled import is_compiled
+from fivecrowns_env.agents.compiled import CompiledAgent, is_compiled
 from fivecrowns_env.agents.specs import BUILT_IN
 from fivecrowns_env.encodings.registry import ENCODINGS
 from fivecrowns_env.eval import run_tournament
+from fivecrowns_env.eval.runner.compiled_match import play_compiled
 
 RULES = fc.Rules.preset("five-crowns", rounds=[4, 6], max_turns=6)
 PLAIN, COMPILED = "An agent in plain Python", "A compiled agent"
@@ -133,3 +135,11 @@ def test_a_new_encoding_works_with_one_seat(encoding):
         assert many[0] == ranks(view)
         one, _, over, _, _ = env.step(highest(view))
         many = vector.step(np.array([highest(view)]))[0]
+
+
+def test_a_compiled_agents_illegal_move_stops_the_games_and_names_it():
+    class AlwaysDraws(CompiledAgent):
+        move = compiled(lambda parameters, player, table, rules: 0)
+
+    with pytest.raises(fc.AgentError, match="AlwaysDraws made an illegal move"):
+        play_compiled([make_agent("greedy"), AlwaysDraws()], [0, 1], RULES, 0, [0])

@@ -1,6 +1,6 @@
 """Play whole games between compiled players."""
 
-from fivecrowns_env._core.engine import PLAYING, ROUND_OVER, play, start_game
+from fivecrowns_env._core.engine import PLAYING, ROUND_OVER, is_legal, play, start_game
 from fivecrowns_env._core.intrinsics import scratch
 from fivecrowns_env._core.jit import compiled
 from fivecrowns_env._core.rng import entrant_seed
@@ -29,6 +29,7 @@ def play_games(
     """Play from game `first` while `log` is sure to hold the actions.
 
     Returns the next game to play and the length of the log. `out` must start as zeros.
+    After an illegal move, it returns that game, and -1 minus the seat.
     """
     seeds, entrants, seated = games  # `seated` gives each seat's place in `players`
     scores, went_out, winners, capped, moves, thinking = out
@@ -45,6 +46,8 @@ def play_games(
             started = nanoseconds()
             action = choose(players[seated[game, seat]], table, roster, rules)
             thinking[game, seat] += max(0, nanoseconds() - started)
+            if not is_legal(table, action, rules):
+                return game, -1 - seat
             moves[game, seat] += 1
             log[logged] = action
             logged += 1
