@@ -4,8 +4,11 @@ import inspect
 import os
 import pkgutil
 import re
+import shlex
+from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
+from fivecrowns_env._util import platforms
 from fivecrowns_env._util.checks import brief, checked_seed, one_of, unknown
 from fivecrowns_env.agents.base import Agent, reset_agent
 from fivecrowns_env.agents.builtin.policy import PolicyAgent
@@ -70,7 +73,7 @@ def _option_value(text: str) -> Any:
     return {"true": True, "false": False}.get(text.lower(), text)
 
 
-def _parse_options(text: str) -> dict[str, Any]:
+def parse_options(text: str) -> dict[str, Any]:
     options = {}
     for item in filter(str.strip, text.split(",")):
         key, equals, value = (part.strip() for part in item.partition("="))
@@ -80,10 +83,43 @@ def _parse_options(text: str) -> dict[str, Any]:
     return options
 
 
-def _make_built_in(name: str, options: str) -> Agent:
-    kind = pkgutil.resolve_name(f"fivecrowns_env.agents.{BUILT_IN[name]}")
+def with_files_found(spec: Any, find: Callable[[str], str]) -> Any:
+    """A spec in which `find` has replaced each path. Any other value is left for its own check."""
     try:
-        settings = _parse_options(options)
+        kind, target, class_name, options = parse_spec(spec)
+        words = platforms.split_command(target) if kind == "command" else []
+    except (AgentError, ValueError):
+        return spec
+
+    def found(item: str) -> str:
+        key, equals, value = item.rpartition("=")
+        is_path = {*value} & {*"./\\"} and find(value.strip()) != value.strip()
+        return key + equals + find(value.strip()) if is_path else item
+
+    if kind == "model":
+        return find(target)
+    if kind == "class":
+        items = ",".join(map(found, options.split(",")))
+        parts = [find(target) if target.endswith(".py") else target, class_name, items]
+        return spec if parts == [target, class_name, options] else ":".join(filter(None, parts))
+    # A program's bare name is for PATH to find.
+    moved = [found(word) if at or os.path.dirname(word) else word for at, word in enumerate(words)]
+    return spec if moved == words else f"cmd:{shlex.join(moved)}"
+
+
+def _built_in_class(name: str) -> Any:
+    return pkgutil.resolve_name(f"fivecrowns_env.agents.{BUILT_IN[name]}")
+
+
+def built_in_defaults(name: str) -> dict[str, Any]:
+    parameters = inspect.signature(_built_in_class(name)).parameters
+    return {key: parameter.default for key, parameter in parameters.items()}
+
+
+def _make_built_in(name: str, options: str) -> Agent:
+    kind = _built_in_class(name)
+    try:
+        settings = parse_options(options)
         for key in settings:
             one_of("option", key, inspect.signature(kind).parameters)
         return kind(**settings)
@@ -109,7 +145,7 @@ def build_agent(spec: str, limits: Limits | None = None, folder: str | None = No
         case "class" if limits is not None:
             return ClassBot(spec, limits, folder)
         case "class":
-            return load_user_agent(target, class_name, _parse_options(options))
+            return load_user_agent(target, class_name, parse_options(options))
 
 
 def guarded_agent(spec: str, limits: Limits, folder: str) -> Agent:

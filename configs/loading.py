@@ -25,12 +25,9 @@ def read_config(name: str | os.PathLike[str] | None) -> dict[str, Any]:
     return fields
 
 
-def beside_config(spec: Any, config: str | os.PathLike[str] | None) -> Any:
-    """A config's spec, with its file looked for beside the config if it is not found from here."""
-    if config is None or not isinstance(spec, str):
-        return spec
-    file = spec if spec.endswith(".safetensors") else spec.partition(".py:")[0] + ".py"
-    folder = find_config(config).parent
-    return (
-        str(folder / spec) if not os.path.isfile(file) and os.path.isfile(folder / file) else spec
-    )
+def beside_config(file: str, config: str | os.PathLike[str] | None) -> str:
+    """A file that a config names, looked for beside the config if it is not found from here."""
+    if config is None or os.path.isfile(os.path.expanduser(file)):
+        return file
+    beside = find_config(config).parent / file
+    return str(beside) if os.path.isfile(beside) else file

@@ -8,14 +8,29 @@ from typing import Any
 import numpy as np
 
 from fivecrowns_env._util.running import RunningMoments
+from fivecrowns_env.agents.roll import Roll
 from fivecrowns_env.errors import FiveCrownsError
 from fivecrowns_env.eval.runner.dispatch import check_entrants, play_deals
+from fivecrowns_env.eval.runner.watcher import Watcher
 from fivecrowns_env.eval.settings import TournamentSettings, tournament_settings
 from fivecrowns_env.eval.stats.intervals import mean_interval, rate_interval
-from fivecrowns_env.eval.stats.sequential import ALPHA, BETA, MOST_DEALS, SMALLEST, SequentialTest
+from fivecrowns_env.eval.stats.sequential import (
+    ALPHA,
+    BETA,
+    MIN_DEALS,
+    MOST_DEALS,
+    SMALLEST,
+    SequentialTest,
+)
 from fivecrowns_env.eval.storage.bot_logs import BotLogs
-from fivecrowns_env.eval.storage.outcomes import Fault, Played, margins, win_shares
-from fivecrowns_env.eval.tournament import Watcher
+from fivecrowns_env.eval.storage.outcomes import (
+    Fault,
+    Played,
+    counted_margins,
+    fault_cost,
+    margins,
+    win_shares,
+)
 
 _VERDICTS = {1: "better", -1: "worse", 0: "no difference", None: "undecided"}
 
@@ -52,39 +67,54 @@ def _in_order(
 def play_comparison(
     settings: TournamentSettings, smallest: float, alpha: float, beta: float, watcher: Watcher
 ) -> dict[str, Any]:
-    """The first agent sits at a table filled with the second, and its margin is tested."""
+    """The first agent sits at a table filled with the second, and its counted margin is tested."""
     if not 0 < smallest < math.inf:
         raise FiveCrownsError(f"the smallest difference must be above 0 points, not {smallest}")
     if not (0 < alpha < 0.5 and 0 < beta < 0.5):
         raise FiveCrownsError(f"alpha and beta must be between 0 and 0.5, not {alpha} and {beta}")
     if settings.out is not None:
         raise FiveCrownsError("a comparison stores nothing; run a tournament to keep the games")
-    check_entrants(settings)
+    roll = Roll(settings.specs(), settings.names(), settings.rules, settings.limits())
+    roll.identify(check_entrants(settings, watcher))
     names, test, side = settings.names(), SequentialTest(smallest, alpha, beta), None
     logs, wins = BotLogs(None, names), RunningMoments()
+    played, counted, cost = RunningMoments(), RunningMoments(), fault_cost(settings.rules)
     faults: list[Fault] = []
-    with contextlib.closing(play_deals(settings, lambda _: range(settings.deals))) as finished:
+    finished = play_deals(settings, lambda _: range(settings.deals), watcher)
+    with contextlib.closing(finished):
         for outcomes, new_faults in _in_order(finished, logs):
+            roll.check_unedited()
             first = outcomes["entrant"] == 0
             wins.add_one(float(win_shares(outcomes)[first].mean()))
             faults += new_faults
-            side = test.add(float(margins(outcomes)[first].mean()))
+            by_seat = counted_margins(outcomes, cost)
+            played.add_one(float(margins(outcomes)[first].mean()))
+            counted.add_one(float(by_seat[first].mean()))
+            # The table's mean is 0 unless several seats faulted, which must favour neither side.
+            side = test.add(float(by_seat[first].mean() - by_seat.mean()))
             watcher.progress(wins.count * settings.players, settings.deals * settings.players)
-            if side is not None:
+            all_faulted = len(faults) == wins.count * settings.players**2
+            if side is not None or (all_faulted and wins.count >= MIN_DEALS):
                 break
     if logs.written:
         watcher.logs_kept(logs.written)
     own_faults = [[f for f in faults if (f.entrant == 0) == is_first] for is_first in (True, False)]
+    if side == 0 and all(own_faults):
+        side = None  # faults that cancel say nothing about how the two play
     return {
         "version": 1,
         "first": names[0],
         "second": names[1],
+        "identities": roll.digests[:2],
         "verdict": _VERDICTS[side],
         "better": {1: names[0], -1: names[1]}.get(side or 0),
         "deals": wins.count,
         "games": wins.count * settings.players,
-        "margin": test.margins.mean,
-        "margin_ci": mean_interval(test.margins.mean, test.margins.variance, wins.count),
+        "margin": played.mean,
+        "margin_ci": mean_interval(played.mean, played.variance, wins.count),
+        "counted_margin": counted.mean,
+        "counted_margin_ci": mean_interval(counted.mean, counted.variance, wins.count),
+        "fault_cost": cost,
         "win_rate": wins.mean,
         "win_rate_ci": rate_interval(wins.mean, wins.variance, wins.count),
         "faults": [len(own) for own in own_faults],

@@ -1,18 +1,17 @@
 """The settings of a tournament."""
 
-import hashlib
 import os
-from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator, model_validator
 
 from fivecrowns_env._util import config_files
 from fivecrowns_env._util.checks import brief, one_of
+from fivecrowns_env._util.passwords import without_passwords
 from fivecrowns_env.agents.external.faults import Limits
-from fivecrowns_env.agents.specs import parse_spec
+from fivecrowns_env.agents.specs import with_files_found
 from fivecrowns_env.configs.loading import RulesField, beside_config, read_config
-from fivecrowns_env.errors import AgentError, FiveCrownsError
+from fivecrowns_env.errors import FiveCrownsError
 from fivecrowns_env.eval import schedule
 from fivecrowns_env.rules import Rules, checked_players
 
@@ -22,7 +21,14 @@ Seconds = Annotated[float, Field(gt=0, le=86_400)]
 
 class Entrant(config_files.Settings):
     spec: str
-    name: Annotated[str, Field(min_length=1)] | None = None
+    name: str | None = None
+
+    @field_validator("name")
+    @classmethod
+    def _not_empty(cls, name: str | None) -> str | None:
+        if name == "":  # `min_length` would also refuse a file name that is not UTF-8
+            raise ValueError("an agent's name should have at least 1 character")
+        return name
 
 
 class TournamentSettings(config_files.Settings):
@@ -88,22 +94,20 @@ class TournamentSettings(config_files.Settings):
         return Limits(self.move_seconds, self.startup_seconds)
 
     def identity(self) -> dict[str, Any]:
-        """All that makes it this tournament and no other."""
+        """All that makes it this tournament and no other, apart from its agents."""
         return {
-            "specs": self.specs(),
-            "names": self.names(),
             "rules": self.rules.to_dict(),
             "players": self.players,
             "seed": self.seed,
             "format": self.format,
             "move_seconds": self.move_seconds,
-            "files": dict(filter(None, map(_fingerprint, self.specs()))),
         }
 
 
 def distinct_names(wanted: list[str]) -> list[str]:
     """The names, with `#2` and so on after each repeat."""
     names: list[str] = []
+    wanted = without_passwords(wanted)
     for base in wanted:
         name, copy = base, 1
         while name in names or (copy > 1 and name in wanted):
@@ -111,18 +115,6 @@ def distinct_names(wanted: list[str]) -> list[str]:
             name = f"{base}#{copy}"
         names.append(name)
     return names
-
-
-def _fingerprint(spec: str) -> tuple[str, str] | None:
-    """An edited bot or a retrained model is another agent, whose games must not be mixed in."""
-    parsed = parse_spec(spec)
-    if parsed.kind not in ("class", "model") or not parsed.target.endswith((".py", ".safetensors")):
-        return None
-    try:
-        content = Path(parsed.target).expanduser().read_bytes()
-    except OSError as error:
-        raise AgentError(f"cannot read {parsed.target}: {error.strerror}") from None
-    return parsed.target, hashlib.sha256(content).hexdigest()[:16]
 
 
 def tournament_settings(
@@ -138,5 +130,5 @@ def tournament_settings(
 
 def _located(entry: Any, config: str | os.PathLike[str] | None) -> Any:
     if isinstance(entry, dict) and "spec" in entry:
-        return entry | {"spec": beside_config(entry["spec"], config)}
-    return beside_config(entry, config)
+        return entry | {"spec": _located(entry["spec"], config)}
+    return with_files_found(entry, lambda file: beside_config(file, config))

@@ -2,33 +2,27 @@
 
 import contextlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from fivecrowns_env._util.checks import brief
 from fivecrowns_env._util.folders import claim_folder, read_manifest
+from fivecrowns_env._util.passwords import without_passwords
 from fivecrowns_env.actions import ACTION_NAMES
+from fivecrowns_env.agents.roll import Roll
 from fivecrowns_env.errors import FileError
 from fivecrowns_env.eval.runner.dispatch import check_entrants, play_deals
+from fivecrowns_env.eval.runner.watcher import Watcher
 from fivecrowns_env.eval.settings import TournamentSettings, tournament_settings
 from fivecrowns_env.eval.stats.statistics import Statistics
 from fivecrowns_env.eval.storage.bot_logs import BotLogs
-from fivecrowns_env.eval.storage.outcomes import Fault
+from fivecrowns_env.eval.storage.outcomes import Fault, fault_cost
 from fivecrowns_env.eval.storage.store import DATABASE, Store
 from fivecrowns_env.rules import with_default_rules
 
 RESULTS_VERSION = 1
 FAULTS_SHOWN = 3  # for each agent
-
-
-class Watcher:
-    """Hears how a run goes. This one ignores it."""
-
-    def progress(self, games_done: int, games: int) -> None:
-        """Some games have finished."""
-
-    def logs_kept(self, folder: Path) -> None:
-        """Bots printed something, which is in this folder."""
 
 
 def run_tournament(config: str | os.PathLike[str] | None = None, **settings: Any) -> dict[str, Any]:
@@ -40,48 +34,74 @@ def run_tournament(config: str | os.PathLike[str] | None = None, **settings: Any
 
 
 def play_tournament(settings: TournamentSettings, watcher: Watcher) -> dict[str, Any]:
-    check_entrants(settings)
     folder = None if settings.out is None else Path(settings.out)
+    resumed = folder is not None and os.path.isfile(folder / DATABASE)
+    roll = Roll(settings.specs(), settings.names(), settings.rules, settings.limits())
+    if not resumed:  # a finished tournament needs no bot to start
+        roll.identify(check_entrants(settings, watcher))
     with contextlib.ExitStack() as stack:
         if folder:
-            stack.enter_context(
-                claim_folder(folder, "tournament", settings.identity(), with_default_rules)
+            agents = {"specs": settings.specs(), "names": settings.names()} | roll.record()
+            stored = stack.enter_context(
+                claim_folder(folder, "tournament", settings.identity(), with_default_rules, agents)
             )
         store = stack.enter_context(contextlib.closing(Store(settings, folder)))
         logs = BotLogs(folder and folder / "logs", settings.names())
         done, games = store.games_done(), settings.deals * len(store.lineups) * settings.players
+        if resumed:
+            roll.identify(check_entrants(settings, watcher) if done < games else {})
+        if folder:
+            _check_names(folder, stored, settings)
+            roll.check_stored(folder, "tournament", stored, stored["specs"], done < games)
         watcher.progress(done, games)
         if done < games:
-            with contextlib.closing(play_deals(settings, store.deals_due)) as finished:
+            with contextlib.closing(play_deals(settings, store.deals_due, watcher)) as finished:
                 for played in finished:
+                    roll.check_unedited()
                     store.add(played)
                     logs.add(played.logs)
                     done += played.outcomes.size
                     watcher.progress(done, games)
         if logs.written:
             watcher.logs_kept(logs.written)
-        results = summarise(store)
-        if folder:
-            from fivecrowns_env.eval.report.files import write_reports  # plotting is slow to import
+        results = summarise(store, roll.digests)
+        try:
+            watcher.summed_up(results)
+        finally:  # a closed pipe must not cost the reports
+            if folder:
+                from fivecrowns_env.eval.report.files import write_reports  # slow to import
 
-            write_reports(results, store, folder)
+                write_reports(results, store, folder)
         return results
 
 
-def summarise(store: Store) -> dict[str, Any]:
+def _check_names(folder: Path, stored: dict[str, Any], settings: TournamentSettings) -> None:
+    """A name may differ only along with its spec, which may be another spelling of one agent."""
+    if not all(isinstance(stored.get(key), list) for key in ("specs", "names")):
+        raise FileError(f"{folder / 'tournament.json'} is damaged: it lists no agents")
+    if stored["specs"] == settings.specs() and stored["names"] != settings.names():
+        raise FileError(
+            f"{folder} holds a different tournament: its names are {brief(stored['names'])}, "
+            f"not {brief(settings.names())}. Choose another --out."
+        )
+
+
+def summarise(store: Store, identities: Sequence[str | None]) -> dict[str, Any]:
     settings = store.settings
     names, specs = settings.names(), settings.specs()
-    statistics = Statistics(store.windows, len(names), by_rating=settings.format == "gauntlet")
+    by_rating, cost = settings.format == "gauntlet", fault_cost(settings.rules)
+    statistics = Statistics(store.windows, len(names), by_rating=by_rating, fault_cost=cost)
     agents = []
     for rank, entrant in enumerate(statistics.order):
         worst = statistics.worst_losses[entrant]
         faults = store.first_faults(entrant, FAULTS_SHOWN)
         agents.append(
-            {"name": names[entrant], "spec": specs[entrant]}
+            {"name": names[entrant], "spec": without_passwords(specs[entrant])}
             | statistics.standing(rank, settings.rules.rounds)
             | {
                 "worst_loss": worst and {"game": worst[1], "margin": float(worst[0])},
                 "first_faults": [_describe_fault(fault, store) for fault in faults],
+                "identity": identities[entrant],
             }
         )
     return {
@@ -96,6 +116,8 @@ def summarise(store: Store) -> dict[str, Any]:
         "games": statistics.games,
         "moves": statistics.total("all_moves"),
         "capped_rounds": statistics.total("all_capped"),
+        "ranked_by": "rating" if by_rating else "win_rate",
+        "fault_cost": cost,
         # Apart from the rest, because it alone differs from run to run.
         "timing": {names[entrant]: statistics.timing(entrant) for entrant in statistics.order},
     }

@@ -1,6 +1,7 @@
 """A training run, for any learner: its budget, checkpoints, measurements and files."""
 
 import contextlib
+import os
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -12,11 +13,15 @@ from stable_baselines3.common.utils import set_random_seed
 
 from fivecrowns_env._core.rng import NEXT_GAME, derive
 from fivecrowns_env._util.checks import seed_word
+from fivecrowns_env._util.files import utf8_path
 from fivecrowns_env._util.folders import claim_folder
+from fivecrowns_env._util.passwords import without_passwords
+from fivecrowns_env.agents.roll import Roll
 from fivecrowns_env.errors import FiveCrownsError
+from fivecrowns_env.eval.runner.entry_check import refusals_here, refuse
 from fivecrowns_env.train.checkpoint import load_checkpoint, save_checkpoint
 from fivecrowns_env.train.progress import Progress, against_greedy, draw_curve
-from fivecrowns_env.train.settings import TrainingSettings
+from fivecrowns_env.train.settings import SELF, TrainingSettings
 
 CHECKPOINT_SECONDS = 5
 MODEL, CHECKPOINT, CURVE = "model.safetensors", "checkpoint.safetensors", "learning-curve.png"
@@ -28,6 +33,13 @@ class TrainingRun:
         if settings.device == "cuda" and not torch.cuda.is_available():
             raise FiveCrownsError("device is 'cuda', but torch finds no GPU")
         self._settings, self._folder, self._progress = settings, folder, Progress()
+        specs = [spec for spec in settings.opponents if spec != SELF]
+        if (model := getattr(settings, "start_from", None) or "").endswith(".safetensors"):
+            specs.append(model)
+        self._specs, self._roll = specs, Roll(specs, specs, settings.rules)
+        self._resumed = os.path.exists(folder / CHECKPOINT)
+        if not self._resumed:  # a finished run needs no bot to start
+            self._check_opponents()
         threads = settings.threads or min(cpu_count(), _MOST_THREADS)
         torch.set_num_threads(threads)
         torch.set_flush_denormal(True)  # masked actions make many, and they are slow
@@ -37,20 +49,32 @@ class TrainingRun:
     def run(self, report: Callable[[Progress, float], None]) -> Progress:
         """Start or carry on, calling `report` with the share done after each update."""
         settings, folder = self._settings, self._folder
-        with claim_folder(folder, "training", settings.identity(), settings.with_defaults):
+        self._roll.identify({})
+        with claim_folder(
+            folder, "training", settings.identity(), settings.with_defaults, self._roll.record()
+        ) as stored:
             if (folder / CHECKPOINT).exists():
                 self._progress = load_checkpoint(folder / CHECKPOINT, self._learner)
-            if self._share_done() < 1:
+            unfinished = self._share_done() < 1
+            if unfinished and self._resumed:
+                self._check_opponents()
+            self._roll.check_stored(folder, "training", stored, self._specs, unfinished)
+            if unfinished:
                 seed = self._seed_generators()
-                logger = Logger(None, [TensorBoardOutputFormat(str(folder / "tensorboard"))])
-                with contextlib.closing(logger):
-                    self._learner.warm_up(self._progress, seed, logger)
-                    self._learn(report, logger)
+                with utf8_path(folder) as alias:
+                    logger = Logger(None, [TensorBoardOutputFormat(str(alias / "tensorboard"))])
+                    with contextlib.closing(logger):
+                        self._learner.warm_up(self._progress, seed, logger)
+                        self._learn(report, logger)
             self._publish()
             return self._progress
 
     def close(self) -> None:
         self._learner.close()
+
+    def _check_opponents(self) -> None:
+        specs = [spec for spec in self._settings.opponents if spec != SELF]
+        refuse(refusals_here(specs, self._settings.rules, None, os.getcwd()))
 
     def _share_done(self) -> float:
         return self._settings.share_done(self._progress.steps, self._progress.seconds)
@@ -94,5 +118,5 @@ class TrainingRun:
     def _publish(self) -> None:
         settings, progress = self._settings, self._progress
         training = settings.identity() | {"steps": progress.steps, "seconds": progress.seconds}
-        self._learner.write_model(self._folder / MODEL, training)
+        self._learner.write_model(self._folder / MODEL, without_passwords(training))
         draw_curve(progress.curve, settings.players[0], self._folder / CURVE)

@@ -32,6 +32,34 @@ def _checksum(tensors: Mapping[str, np.ndarray]) -> str:
     return hashlib.sha256(b"".join(tensors[key].tobytes() for key in sorted(tensors))).hexdigest()
 
 
+def tensor_digest(path: PathLike) -> str | None:
+    """The same for the same weights, whatever else the header says. None if it is not ours."""
+    try:
+        content = read_bytes(path, MAX_MODEL_BYTES)
+        tensors, header = safetensors.numpy.load(content), _header(content)
+        # A policy refuses to play any preset but its own.
+        preset = json.loads(header.get("rules", "{}")).get("preset")
+    except (
+        FileError,
+        safetensors.SafetensorError,
+        KeyError,
+        TypeError,
+        ValueError,
+        AttributeError,
+    ):
+        return None
+    if not header.get("format", "").startswith("fivecrowns-"):
+        return None
+    layout = [(name, str(tensors[name].dtype), tensors[name].shape) for name in sorted(tensors)]
+    described = [header.get("encoding"), preset, layout, _checksum(tensors)]
+    return hashlib.sha256(json.dumps(described).encode()).hexdigest()
+
+
+def _header(content: bytes) -> dict[str, str]:
+    size = int.from_bytes(content[:8], "little")
+    return json.loads(content[8 : 8 + size]).get("__metadata__") or {}
+
+
 def write_tensors(
     path: PathLike, tensors: Mapping[str, np.ndarray], header: dict[str, str]
 ) -> None:
@@ -49,8 +77,7 @@ def read_tensors(
         tensors = safetensors.numpy.load(content)
     except (safetensors.SafetensorError, KeyError, TypeError) as error:
         raise FileError(f"{path} is damaged, or is not a safetensors file: {error}") from None
-    header_size = int.from_bytes(content[:8], "little")
-    header = json.loads(content[8 : 8 + header_size]).get("__metadata__") or {}
+    header = _header(content)
     if header.get("format") != kind:
         raise FileError(f"{path} is not a {kind} file: its format is {brief(header.get('format'))}")
     if header.get("version") != version:
@@ -75,7 +102,20 @@ def network_from(tensors: Mapping[str, np.ndarray]) -> np.ndarray:
     return network
 
 
+def _already_holds(path: PathLike, model: Model) -> bool:
+    try:
+        old = read_model(path)
+    except FileError:
+        return False
+    # Settings and rules that are newer than the file have their defaults.
+    made = {key: model.training.get(key) for key in old.training if key != "rules"}
+    same_run = bool(made) and json.loads(json.dumps(made)).items() <= old.training.items()
+    return same_run and old.rules == model.rules and bool(old.network == model.network)
+
+
 def write_model(path: PathLike, model: Model) -> None:
+    if _already_holds(path, model):
+        return  # its bytes would change, and tournaments of release 0.1 know it by its bytes
     header = {
         "format": FORMAT,
         "version": VERSION,

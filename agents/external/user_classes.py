@@ -6,12 +6,15 @@ import importlib.util
 import os
 import sys
 import traceback
+from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from fivecrowns_env._util.checks import unknown
 from fivecrowns_env.agents.base import Agent
+from fivecrowns_env.agents.external import import_scope
+from fivecrowns_env.agents.external.import_scope import ImportScope
 from fivecrowns_env.errors import AgentError
 
 
@@ -19,28 +22,21 @@ def describe_failure(error: BaseException) -> str:
     """An exception in one line, with the place that raised it."""
     text = f"{type(error).__name__}: {error}"
     frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename[0] != "<"]
-    frames = [f for f in frames if f.filename not in (__file__, importlib.__file__)]
+    plumbing = __file__, import_scope.__file__, importlib.__file__
+    frames = [f for f in frames if f.filename not in plumbing]
     return (
         f"{text} ({Path(frames[-1].filename).name}, line {frames[-1].lineno})" if frames else text
     )
 
 
-def _search_also(folder: str) -> None:
-    # Last, so that a user's own random.py or agents.py shadows no library.
-    if folder not in sys.path:
-        sys.path.append(folder)
-
-
-def _import_file(path: Path) -> ModuleType:
+def _import_file(path: Path, scope: ImportScope) -> ModuleType:
     name = f"_fivecrowns_bot_{hashlib.sha256(bytes(path) + path.read_bytes()).hexdigest()[:12]}"
     if name not in sys.modules:
-        _search_also(str(path.parent))
         spec = importlib.util.spec_from_file_location(name, path)
         assert spec is not None
         sys.modules[name] = module = importlib.util.module_from_spec(spec)
         try:
-            # From source: cached bytecode misses an edit made within the same second.
-            exec(compile(path.read_bytes(), str(path), "exec", dont_inherit=True), vars(module))
+            scope.run(path, module)
         except BaseException:
             del sys.modules[name]
             raise
@@ -48,15 +44,22 @@ def _import_file(path: Path) -> ModuleType:
 
 
 def load_user_agent(source: str, class_name: str, options: dict[str, Any]) -> Agent:
-    path = Path(source).expanduser()
-    if source.endswith(".py") and not path.is_file():
+    if not source.endswith(".py"):
+        with ImportScope.of(os.getcwd(), as_caller=True).entered():
+            return _make(lambda: importlib.import_module(source), source, class_name, options)
+    path = Path(source).expanduser().resolve()
+    if not path.is_file():
         raise AgentError(f"cannot find the file {source}")
+    scope = ImportScope.of(str(path.parent))
+    with scope.entered():
+        return _make(lambda: _import_file(path, scope), source, class_name, options)
+
+
+def _make(
+    load: Callable[[], ModuleType], source: str, class_name: str, options: dict[str, Any]
+) -> Agent:
     try:
-        if source.endswith(".py"):
-            module = _import_file(path.resolve())
-        else:
-            _search_also(os.getcwd())
-            module = importlib.import_module(source)
+        module = load()
     except (Exception, SystemExit) as error:
         raise AgentError(f"cannot import {source}: {describe_failure(error)}") from error
     if not callable(getattr(module, class_name, None)):

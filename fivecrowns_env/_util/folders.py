@@ -10,6 +10,7 @@ import filelock
 
 from fivecrowns_env._util.checks import brief
 from fivecrowns_env._util.files import read_text, write_text
+from fivecrowns_env._util.passwords import without_passwords
 from fivecrowns_env.errors import FileError
 
 # Gives stored settings whatever has been added since they were written.
@@ -35,7 +36,7 @@ def read_manifest(folder: Path, kind: str, upgrade: Upgrade) -> dict[str, Any]:
             "Upgrade fivecrowns-env."
         )
     try:
-        return upgrade(settings)
+        return without_passwords(upgrade(settings))
     except (ValueError, KeyError, TypeError) as error:
         raise FileError(f"{path} is damaged, or is from a newer release: {error}") from None
 
@@ -58,12 +59,24 @@ def _check_owner(folder: Path, kind: str, settings: dict[str, Any], upgrade: Upg
         raise FileError(f"{folder} is not empty, and holds no {kind}. Choose another --out.")
 
 
+def write_manifest(folder: Path, kind: str, settings: dict[str, Any]) -> None:
+    manifest = {"format": f"fivecrowns-{kind}", "version": VERSION, "settings": settings}
+    write_text(folder / f"{kind}.json", json.dumps(without_passwords(manifest), indent=2) + "\n")
+
+
 @contextmanager
 def claim_folder(
-    folder: Path, kind: str, settings: dict[str, Any], upgrade: Upgrade
-) -> Iterator[None]:
-    """Hold a folder that is new or has these settings. Any other is refused and left as it is."""
-    settings = json.loads(json.dumps(settings))
+    folder: Path,
+    kind: str,
+    settings: dict[str, Any],
+    upgrade: Upgrade,
+    unchecked: dict[str, Any] | None = None,
+) -> Iterator[dict[str, Any]]:
+    """Hold a folder that is new or has these settings. Any other is refused and left as it is.
+
+    A new folder also stores `unchecked`, which the caller compares with the stored settings given.
+    """
+    settings = without_passwords(json.loads(json.dumps(settings)))
     lock = filelock.FileLock(folder / _LOCK, timeout=0)
     try:
         _check_owner(folder, kind, settings, upgrade)
@@ -77,11 +90,10 @@ def claim_folder(
         _check_owner(
             folder, kind, settings, upgrade
         )  # another process may have got in before the lock
-        if not (path := folder / f"{kind}.json").exists():
-            manifest = {"format": f"fivecrowns-{kind}", "version": VERSION, "settings": settings}
-            write_text(path, json.dumps(manifest, indent=2) + "\n")
+        if not (folder / f"{kind}.json").exists():
+            write_manifest(folder, kind, settings | (unchecked or {}))
         for leftover in folder.glob(".*.partial*"):
             leftover.unlink()
-        yield
+        yield read_manifest(folder, kind, upgrade)
     finally:
         lock.release()

@@ -9,7 +9,16 @@ import sys
 import numpy as np
 import psutil
 import pytest
-from helpers import COMMAND, SAMPLES, cli, cli_json, contents, wait_until, without_timing
+from helpers import (
+    COMMAND,
+    SAMPLES,
+    cli,
+    cli_json,
+    contents,
+    posix_only,
+    wait_until,
+    without_timing,
+)
 
 import fivecrowns_env as fc
 from fivecrowns_env.configs import SHIPPED
@@ -90,7 +99,7 @@ def test_compiled_and_hosted_agents_play_the_same_games(tmp_path):
         for spec in specs
     ]
     for run in runs:
-        del run["agents"][2]["spec"], run["timing"]
+        del run["agents"][2]["spec"], run["agents"][2]["identity"], run["timing"]
     assert runs[0] == runs[1]
 
 
@@ -106,7 +115,8 @@ def test_an_unbeaten_agent_has_a_finite_uncertain_rating():
     assert best["clear_of_next"] and 0 < best["rating_ci"][0] < best["rating"] - 50 < 1000
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+@posix_only
+@pytest.mark.parametrize("stop", [signal.SIGINT, getattr(signal, "SIGKILL", None)])
 def test_an_interrupted_run_carries_on_to_the_same_results(tmp_path, unbroken, stop):
     arguments = [*LONG_RUN, "--workers", "2", "--out", str(tmp_path)]
     options = {"stderr": subprocess.PIPE, "text": True, "preexec_fn": hear_ctrl_c}

@@ -1,0 +1,119 @@
+"""The agents of one run: who they are, and whether they are still who its folder says."""
+
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from fivecrowns_env._util.checks import brief
+from fivecrowns_env._util.folders import write_manifest
+from fivecrowns_env._util.passwords import without_passwords
+from fivecrowns_env.agents.external.faults import Limits
+from fivecrowns_env.agents.external.file_trace import Trace
+from fivecrowns_env.agents.identity import Identity, file_stamps, identify
+from fivecrowns_env.agents.specs import parse_options, parse_spec
+from fivecrowns_env.errors import FileError
+from fivecrowns_env.rules import Rules
+
+
+class Roll:
+    """Make it before any agent starts, and call `identify` once they have."""
+
+    def __init__(
+        self, specs: Sequence[str], names: Sequence[str], rules: Rules, limits: Limits | None = None
+    ) -> None:
+        self._specs, self._names, self._rules, self._limits = specs, names, rules, limits
+        self._before = file_stamps(specs, rules)
+        self._identities: list[Identity] = []
+        self.digests: list[str | None] = []
+
+    def identify(self, traces: Mapping[str, Trace]) -> None:
+        found = {
+            spec: identify(spec, self._rules, self._limits, traces.get(spec), self._before)
+            for spec in dict.fromkeys(self._specs)
+        }
+        self._identities = [found[spec] for spec in self._specs]
+        self.digests = [identity.digest for identity in self._identities]
+
+    def record(self) -> dict[str, Any]:
+        """What a manifest stores."""
+        return {"identities": [{"digest": i.digest, "parts": i.parts} for i in self._identities]}
+
+    def check_unedited(self) -> None:
+        """Call it after games have been played, and before they count."""
+        for name, identity in zip(self._names, self._identities, strict=True):
+            if file := identity.edited_file():
+                raise FileError(
+                    f"{file} changed while {brief(name)} was playing, so the run stopped and no "
+                    "later game counts. Undo the change to carry on, or start afresh. If the bot "
+                    "writes that file itself, give it a name that ends in .log."
+                )
+
+    def check_stored(
+        self, folder: Path, kind: str, stored: dict[str, Any], specs: Sequence[str], extending: bool
+    ) -> None:
+        """Refuse a folder that holds other agents, whose specs were `specs`.
+
+        A built-in agent that an upgrade has changed bars only `extending` it.
+        """
+        try:
+            self._compare(folder, kind, stored, specs, extending)
+        except (KeyError, TypeError, AttributeError, IndexError) as error:
+            raise FileError(f"{folder / kind}.json is damaged: {error!r}") from None
+        if extending and "identities" not in stored:
+            write_manifest(folder, kind, stored | self.record())
+
+    def _compare(
+        self, folder: Path, kind: str, stored: dict[str, Any], specs: Sequence[str], extending: bool
+    ) -> None:
+        def refusal(reason: str) -> FileError:
+            return FileError(f"{folder} holds a different {kind}: {reason}. Choose another --out.")
+
+        wanted = without_passwords(list(self._specs))  # as they are stored
+        if len(specs) != len(wanted):
+            raise refusal(f"its agents are {brief(list(specs))}, not {brief(wanted)}")
+        for place, (name, identity) in enumerate(zip(self._names, self._identities, strict=True)):
+            old, new = specs[place], wanted[place]
+            respecified = f"it has the agent {brief(old)} in the place of {brief(new)}"
+            if "identities" in stored:
+                record = stored["identities"][place]
+                change, digest = identity.change_since(record["parts"]), record["digest"]
+            elif _normalised(old) != _normalised(new):
+                raise refusal(respecified)
+            else:
+                change = _change_since_first_release(new, identity, stored.get("files", {}))
+                digest = None if change else identity.digest
+            self.digests[place] = digest
+            if change is None:
+                continue
+            if _normalised(old) != _normalised(new):
+                raise refusal(f"{respecified}, which is another: {change}")
+            if identity.parts["kind"] != "built-in":
+                raise refusal(f"{brief(name)} is not the agent that played there: {change}")
+            if extending:
+                raise FileError(
+                    f"{folder} cannot be extended, because {brief(name)} plays differently in this "
+                    f"release: {change}. What it holds still opens. Choose another --out."
+                )
+
+
+def _normalised(spec: str) -> str:
+    parsed = parse_spec(spec)
+    return json.dumps([*parsed[:3], parse_options(parsed.options)], sort_keys=True)
+
+
+def _change_since_first_release(
+    spec: str, identity: Identity, files: Mapping[str, str]
+) -> str | None:
+    """Release 0.1 stored only a hash of each class file and model, and had version 1 of all."""
+    if (version := identity.parts.get("version", 1)) != 1:
+        return f"its version was 1, and is now {version}"
+    if (target := parse_spec(spec).target) not in files:
+        return None
+    try:
+        content = Path(target).expanduser().read_bytes()
+    except OSError as error:
+        return f"{target} cannot be read ({error.strerror})"
+    same = hashlib.sha256(content).hexdigest()[:16] == files[target]
+    return None if same else f"{target} has changed"
