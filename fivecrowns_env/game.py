@@ -204,12 +204,16 @@ View._resume_game = Game._resume
 
 
 def steps(game: Game) -> Iterator[tuple[View, int, Game]]:
-    """Play a game again: the mover's view, the action, and the game just after it."""
+    """Play a game again: the mover's view, the action, and the game just after it.
+
+    Histories hold only each seat's latest turn, so that a long round is not copied at every move.
+    """
     assert game._seed is not None
     again = Game(game.rules, game.players, game._seed, game._stack)
     for action in game.actions:
         view = again.view()
         again.apply(action)
+        del again._history[: -2 * game.players]
         yield view, action, again
 
 

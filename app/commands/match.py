@@ -64,12 +64,8 @@ def tournament(
         startup_seconds=startup_seconds,
         out=out,
     )
-    with run_display() as watcher:
-        results = play_tournament(settings, watcher)
-    if as_json:
-        console.print_json(results)
-    else:
-        _print_results(results)
+    with run_display(console.print_json if as_json else _print_results) as watcher:
+        play_tournament(settings, watcher)
     if settings.out:
         console.say(f"The report is {Path(settings.out, 'report.html')}")
 

@@ -5,8 +5,9 @@ import datetime
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 from fivecrowns_env.app import console
 from fivecrowns_env.eval.report.formatting import printable
@@ -14,10 +15,12 @@ from fivecrowns_env.eval.runner.watcher import Watcher
 from fivecrowns_env.eval.storage.outcomes import Fault
 
 QUIET_SECONDS = 30.0
+Show = Callable[[dict[str, Any]], None]
 
 
 class _Display(Watcher):
-    def __init__(self, bar: console.Bar) -> None:
+    def __init__(self, bar: console.Bar, close: Callable[[], None], show: Show | None) -> None:
+        self._close, self._show = close, show
         self._bar, self._began = bar, time.monotonic()
         self._state, self._advanced = "checking that the agents start", False
 
@@ -35,6 +38,12 @@ class _Display(Watcher):
     def logs_kept(self, folder: Path) -> None:
         console.say(f"The bots' own output is in {folder}")
 
+    def summed_up(self, results: dict[str, Any]) -> None:
+        self._close()
+        if self._show:
+            self._show(results)
+            sys.stdout.flush()
+
     def break_silences(self, finished: threading.Event, on_terminal: bool) -> None:
         """A bar that moves speaks for itself, but a log gets only a line for each tenth."""
         while not finished.wait(QUIET_SECONDS):
@@ -45,14 +54,12 @@ class _Display(Watcher):
 
 
 @contextlib.contextmanager
-def run_display() -> Iterator[Watcher]:
+def run_display(show_results: Show | None = None) -> Iterator[Watcher]:
     on_terminal, finished = sys.stderr.isatty(), threading.Event()
-    with console.progress_bar() as bar:
-        display = _Display(bar)
+    with contextlib.ExitStack() as stack:
+        display = _Display(stack.enter_context(console.progress_bar()), stack.close, show_results)
         ticker = threading.Thread(target=display.break_silences, args=(finished, on_terminal))
         ticker.start()
-        try:
-            yield display
-        finally:
-            finished.set()
-            ticker.join()
+        stack.callback(ticker.join)
+        stack.callback(finished.set)
+        yield display

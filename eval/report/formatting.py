@@ -1,7 +1,10 @@
 """Figures and names as tables show them."""
 
 import itertools
+import json
 from typing import Any
+
+from fivecrowns_env.rules import Rules
 
 
 def printable(text: str) -> str:
@@ -23,14 +26,29 @@ def duration(seconds: float | None) -> str:
     return f"{seconds * scale:.1f} {unit}"
 
 
+def rating_text(agent: dict[str, Any]) -> str:
+    low, high = agent["rating_ci"]
+    if agent["rating_bound"] is None:
+        return figure(agent, "rating", ".0f")
+    return f"at least {low:z.0f}" if agent["rating_bound"] == "lower" else f"at most {high:z.0f}"
+
+
+def rules_text(rules: dict[str, Any]) -> str:
+    """The preset, with the house rules that change it."""
+    plain = Rules.preset(rules["preset"]).to_dict()
+    changes = [f"{key}={json.dumps(value)}" for key, value in rules.items() if value != plain[key]]
+    return rules["preset"] + (f" ({', '.join(changes)})" if changes else "")
+
+
 def heading(results: dict[str, Any]) -> str:
     return (
-        f"{results['rules']['preset']}, {results['players']} players, {results['format']}: "
+        f"{rules_text(results['rules'])}, {results['players']} players, {results['format']}: "
         f"{results['games']:,} games on {results['deals']:,} deals, seed {results['seed']}"
     )
 
 
 def standings_rows(results: dict[str, Any]) -> list[dict[str, str]]:
+    faults = any(agent["faults"] for agent in results["agents"])
     return [
         {
             "#": f"{rank}{'~' if agent['clear_of_next'] is False else ''}",
@@ -38,7 +56,8 @@ def standings_rows(results: dict[str, Any]) -> list[dict[str, str]]:
             "win %": figure(agent, "win_rate", scale=100),
             "mean points": figure(agent, "mean_points"),
             "margin": figure(agent, "margin"),
-            "Elo": figure(agent, "rating", ".0f"),
+            **({"counted margin": figure(agent, "counted_margin")} if faults else {}),
+            "Elo": rating_text(agent),
             "a move": duration(results["timing"][agent["name"]]["seconds_per_move"]),
             "faults": str(agent["faults"]),
         }
@@ -46,11 +65,33 @@ def standings_rows(results: dict[str, Any]) -> list[dict[str, str]]:
     ]
 
 
+def fault_cost_text(results: dict[str, Any]) -> str:
+    return (
+        f"In the counted margin, a game with a fault is lost by {results['fault_cost']:,} points."
+    )
+
+
+def _centre_note(agents: list[dict[str, Any]]) -> str:
+    ranks = [str(rank) for rank, agent in enumerate(agents, 1) if agent["in_rating_centre"]]
+    if len(ranks) == len(agents):
+        return "Elo is centred on all the agents."
+    return f"Elo is centred on the agents in these rows: {', '.join(ranks)}."
+
+
 def footnotes(results: dict[str, Any]) -> list[str]:
     agents = results["agents"]
+    faults = any(agent["faults"] for agent in agents)
+    margin = "counted margin" if faults else "margin"
     notes = [
-        "Intervals are 95%, with the deal as the unit. Fewer points and more margin are better."
+        "Intervals are 95%, with the deal as the unit. Fewer points and more margin are better.",
+        f"Ranked by {'Elo' if results['ranked_by'] == 'rating' else 'win %'}, then {margin}. "
+        f"A ~ marks no clear lead over the next agent in win %, Elo or {margin}.",
+        _centre_note(agents),
     ]
+    if any(agent["rating_bound"] for agent in agents):
+        notes.append("An Elo is only a bound where every game against those went the same way.")
+    if faults:
+        notes.append(fault_cost_text(results))
     notes += [
         f"~ {printable(upper['name'])} and {printable(lower['name'])} cannot be told apart."
         for upper, lower in itertools.pairwise(agents)

@@ -11,9 +11,10 @@ import numpy as np
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
-from fivecrowns_env.eval.report.formatting import printable
+from fivecrowns_env.eval.report.formatting import printable, rating_text
 
 _MOST_LINES = 10
+_INK = "#14503c"
 # Names are plain text, whatever dollar signs they hold.
 _STYLE: Any = {
     "text.parse_math": False,
@@ -55,9 +56,26 @@ def ratings_plot(agents: Sequence[dict[str, Any]]) -> Markup:
     with _styled():
         figure = Figure(figsize=(9, 1 + 0.35 * len(agents)), layout="constrained")
         axes, (ratings, errors) = figure.subplots(), _with_errors(agents, "rating")
-        axes.errorbar(ratings, range(len(agents)), xerr=errors, fmt="o", capsize=4, color="#14503c")
+        for row, agent in enumerate(agents):
+            if bound := agent["rating_bound"]:
+                end, arrow = (0, ">") if bound == "lower" else (1, "<")
+                place = agent["rating_ci"][end], row
+                axes.plot(*place, arrow, color=_INK)
+                axes.annotate(
+                    rating_text(agent),
+                    place,
+                    (8 - 16 * end, 0),
+                    textcoords="offset points",
+                    ha="right" if end else "left",
+                    va="center",
+                )
+                axes.margins(x=0.15)
+            else:
+                axes.errorbar(
+                    ratings[row], row, xerr=errors[:, [row]], fmt="o", capsize=4, color=_INK
+                )
         axes.set_yticks(range(len(agents)), [_label(agent) for agent in agents])
-        axes.set(xlabel="Elo, with the mean at 0", ylim=(len(agents) - 0.5, -0.5))
+        axes.set(xlabel="Elo", ylim=(len(agents) - 0.5, -0.5))
         return _svg(figure)
 
 

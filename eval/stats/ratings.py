@@ -1,44 +1,116 @@
 """Ratings on the Elo scale: a Bradley-Terry fit to who finished above whom."""
 
 import math
+from typing import Literal, NamedTuple
 
 import numpy as np
+from scipy import optimize, special
+from scipy.sparse import csgraph
+
+from fivecrowns_env._util.running import RunningMoments
+from fivecrowns_env.eval.stats.intervals import Interval, mean_interval, rate_interval
 
 ELO_PER_LOGIT = 400 / math.log(10)
 _PRIOR = 0.5  # one drawn game between each pair that met keeps an unbeaten agent finite
+# Rarer wins than this are too few to place an agent, and its error would move everyone's rating.
+_RARE_SHARE = 0.05
+
+
+class Rating(NamedTuple):
+    elo: float
+    interval: Interval
+    bound: Literal["lower", "upper"] | None  # the only end of the interval that the games support
 
 
 class Ratings:
     """`wins[a, b]` counts the times that a finished above b, with a tie as a half for each.
 
-    Pairs in one game are not independent, nor are games on one deal. So the errors are a sandwich
-    estimate, from how far each whole deal pulls the fit: pass every deal to `add_deals`.
+    The agents in `centre` have a mean of 0. Pairs in one game are not independent, nor are games
+    on one deal. So the errors are a sandwich estimate, from how far each whole deal pulls the
+    fit: pass every deal to `add_deals`.
     """
 
     def __init__(self, wins: np.ndarray) -> None:
         import choix  # slow to import
 
-        prior = _PRIOR * (wins + wins.T > 0)
+        self._meetings = wins + wins.T
+        prior = _PRIOR * (self._meetings > 0)
         counts = wins + prior
         logits = choix.ilsr_pairwise_dense(counts, max_iter=100_000, tol=1e-9)
-        self.elo = (logits - logits.mean()) * ELO_PER_LOGIT
-        self._expected = 1 / (1 + np.exp(logits[None, :] - logits[:, None]))
+        self.centre = _centre(wins, logits)
+        self.elo = (logits - logits[self.centre].mean()) * ELO_PER_LOGIT
+        self._lopsided_pair = len(wins) == 2 and not _often_beats(wins)[[0, 1], [1, 0]].all()
+        self._expected = special.expit(logits[:, None] - logits[None, :])
         information = (counts + counts.T) * self._expected * self._expected.T
         self._response = np.linalg.pinv(_laplacian(information), hermitian=True) * ELO_PER_LOGIT
         # The prior's own games vary too. Without them, winning everything would look certain.
         self._spread = _laplacian(prior**2 * (self._expected**2 + self._expected.T**2))
         self._pulls = np.zeros_like(self._spread)
-        self._deals = 0
+        self._scores = RunningMoments()  # each agent's share of wins against the centre
 
     def add_deals(self, wins: np.ndarray) -> None:
         """Take the `[deal, a, b]` counts of some deals."""
-        pulls = (wins - (wins + wins.transpose(0, 2, 1)) * self._expected).sum(axis=2)
+        meetings = wins + wins.transpose(0, 2, 1)
+        pulls = (wins - meetings * self._expected).sum(axis=2)
         self._pulls += pulls.T @ pulls
-        self._deals += len(wins)
+        self._scores.add(wins @ self.centre / np.maximum(meetings @ self.centre, 1))
 
-    def covariance(self) -> np.ndarray:
-        pulls = self._pulls * self._deals / max(1, self._deals - 1)
-        return self._response @ (pulls + self._spread) @ self._response
+    def rating(self, agent: int) -> Rating:
+        elo = float(self.elo[agent])
+        low, high = self._interval(np.eye(len(self.elo))[agent] - self.centre / self.centre.sum())
+        if low is None or high is None or (self.centre[agent] and not self._lopsided_pair):
+            return Rating(elo, [low, high], None)
+        # With few or no wins, the fit's own error means little. The score's interval still holds.
+        score, variance = self._scores.mean[agent], self._scores.variance[agent]
+        least, most = rate_interval(float(score), float(variance), self._scores.count)
+        assert least is not None and most is not None
+        if score > 0:
+            low = min(elo, self._performance(agent, least))
+        if score < 1:
+            high = max(elo, self._performance(agent, most))
+        return Rating(elo, [low, high], "upper" if score == 0 else "lower" if score == 1 else None)
+
+    def gap_interval(self, upper: int, lower: int, error: float) -> Interval:
+        weights = np.zeros(len(self.elo))
+        weights[[upper, lower]] = 1, -1
+        return self._interval(weights, error)
+
+    def _interval(self, weights: np.ndarray, error: float = 0.05) -> Interval:
+        """For a weighted sum of the ratings."""
+        deals, response = self._scores.count, self._response @ weights
+        variance = response @ (self._pulls * deals / max(1, deals - 1) + self._spread) @ response
+        return mean_interval(float(weights @ self.elo), max(0.0, variance) * deals, deals, error)
+
+    def _performance(self, agent: int, score: float) -> float:
+        """The rating at which the agent would get this share of wins against the centre."""
+        if self._lopsided_pair:  # each is half of the gap from 0
+            return float(special.logit(score)) * ELO_PER_LOGIT / 2
+        games = self._meetings[agent] * self.centre
+
+        def excess(elo: float) -> float:
+            return games @ special.expit((elo - self.elo) / ELO_PER_LOGIT) / games.sum() - score
+
+        return optimize.brentq(excess, -1e6, 1e6)
+
+
+def _often_beats(wins: np.ndarray) -> np.ndarray:
+    return (wins > 0) & (wins >= _RARE_SHARE * (wins + wins.T))
+
+
+def _centre(wins: np.ndarray, logits: np.ndarray) -> np.ndarray:
+    """A mask of the strongest group whose members both win and lose among themselves.
+
+    Gaps within such a group are well measured, and gaps between groups are not. With no group,
+    it is one agent that met all the others, or both agents if there are only two.
+    """
+    if len(wins) == 2:
+        return np.ones(2, bool)
+    beats = _often_beats(wins)
+    groups = csgraph.connected_components(beats, connection="strong")[1]
+    has_company = np.bincount(groups)[groups] > 1
+    wins_and_loses = beats.any(axis=0) & beats.any(axis=1)
+    opponents = (wins + wins.T > 0).sum(axis=1)
+    return groups == groups[np.lexsort((logits, opponents, wins_and_loses, has_company))[-1]]
 
 
 def _laplacian(weights: np.ndarray) -> np.ndarray:

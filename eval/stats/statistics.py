@@ -10,7 +10,13 @@ import numpy as np
 from fivecrowns_env._util.running import RunningMoments
 from fivecrowns_env.eval.stats.intervals import Interval, mean_interval, rate_interval
 from fivecrowns_env.eval.stats.ratings import Ratings
-from fivecrowns_env.eval.storage.outcomes import margins, seat_flags, standings, win_shares
+from fivecrowns_env.eval.storage.outcomes import (
+    counted_margins,
+    margins,
+    seat_flags,
+    standings,
+    win_shares,
+)
 
 
 def _sum_by(keys: np.ndarray, values: Any, size: int) -> np.ndarray:
@@ -54,8 +60,14 @@ class Statistics:
     """Reads the outcomes twice: the ratings' errors need the ratings."""
 
     def __init__(
-        self, windows: Callable[[], Iterable[np.ndarray]], entrants: int, *, by_rating: bool
+        self,
+        windows: Callable[[], Iterable[np.ndarray]],
+        entrants: int,
+        *,
+        by_rating: bool,
+        fault_cost: int,
     ) -> None:
+        self._by_rating, self._fault_cost = by_rating, fault_cost
         self._means: dict[str, RunningMoments] = defaultdict(RunningMoments)
         self._totals: dict[str, Any] = defaultdict(int)
         self.worst_losses: list[tuple[float, int] | None] = [None] * entrants  # margin, game
@@ -64,14 +76,14 @@ class Statistics:
             self._add(_Deals(outcomes, entrants))
         self._ratings = Ratings(self._totals["pair_wins"])
         first = self._ratings.elo if by_rating else self._means["win_rate"].mean
-        keys = -self._means["margin"].mean.round(9), -first.round(9)
+        keys = -self._means["counted_margin"].mean.round(9), -first.round(9)
         self.order: list[int] = np.lexsort(keys).tolist()
-        self._by_rating = by_rating
         for outcomes in windows():
             deals = _Deals(outcomes, entrants)
             self._ratings.add_deals(deals.pair_wins())
-            self._means["lead"].add(-np.diff(deals.mean(win_shares(outcomes))[:, self.order]))
-        self._covariance = self._ratings.covariance()
+            counted = counted_margins(outcomes, fault_cost)
+            for name, by_seat in (("win_lead", win_shares(outcomes)), ("margin_lead", counted)):
+                self._means[name].add(-np.diff(deals.mean(by_seat)[:, self.order]))
 
     def _add(self, deals: _Deals) -> None:
         outcomes = deals.outcomes
@@ -88,6 +100,7 @@ class Statistics:
             "win_rate": deals.mean(shares),
             "mean_points": deals.mean(points),
             "margin": deals.mean(margin),
+            "counted_margin": deals.mean(counted_margins(outcomes, self._fault_cost)),
             "round_points": deals.by_round(outcomes["scores"]),
             "round_out": deals.by_round(outcomes["went_out"][..., None] == np.arange(players)),
             "round_zero": deals.by_round(outcomes["scores"] == 0),
@@ -134,35 +147,43 @@ class Statistics:
 
     def _is_mirrored(self, margin: str, *index: int) -> bool:
         """Whether every deal cancelled to the point, as between copies of one fixed player."""
-        return abs(self._means[margin].mean[index]) + self._means[margin].variance[index] < 1e-12
-
-    def _elo_interval(self, value: float, variance: float) -> Interval:
-        return mean_interval(value, max(0.0, variance) * self.deals, self.deals)
+        means, faults = self._means[margin], self._totals["faults"][list(index)]
+        return abs(means.mean[index]) + means.variance[index] < 1e-12 and not faults.any()
 
     def _is_clear_of_next(self, rank: int) -> bool:
-        if self._by_rating:
-            pair, signs = self.order[rank : rank + 2], np.array([1, -1])
-            variance = signs @ self._covariance[np.ix_(pair, pair)] @ signs
-            low = self._elo_interval(float(signs @ self._ratings.elo[pair]), variance)[0]
-            return low is not None and low > 0
-        lead = self._means["lead"]  # from -1 to 1, so a rate once it is halved about 0.5
-        low = rate_interval((1 + lead.mean[rank]) / 2, lead.variance[rank] / 4, self.deals)[0]
-        return low is not None and bool(low > 0.5)
+        """Whether it leads in rating, wins or margin. The tests share the 5% (Bonferroni)."""
+        upper, lower = self.order[rank : rank + 2]
+        if self._by_rating and 0 in (upper, lower):  # a gauntlet's first agent has other opponents
+            return _is_above(self._ratings.gap_interval(upper, lower, 0.05), 0)
+        error, wins, margin = 0.05 / 3, self._means["win_lead"], self._means["margin_lead"]
+        # A lead in wins is from -1 to 1, so a rate once it is halved about 0.5.
+        by_wins = rate_interval(
+            (1 + wins.mean[rank]) / 2, wins.variance[rank] / 4, self.deals, error
+        )
+        by_margin = mean_interval(margin.mean[rank], margin.variance[rank], self.deals, error)
+        return (
+            _is_above(self._ratings.gap_interval(upper, lower, error), 0)
+            or _is_above(by_wins, 0.5)
+            or (bool(margin.variance[rank] > 1e-12) and _is_above(by_margin, 0))
+        )
 
     def standing(self, rank: int, rounds: Sequence[int]) -> dict[str, Any]:
         entrant = self.order[rank]
-        elo, mirrored = float(self._ratings.elo[entrant]), self._is_mirrored("margin", entrant)
+        rating, mirrored = self._ratings.rating(entrant), self._is_mirrored("margin", entrant)
         return {
             "games": self.total("games", entrant),
             **_with_intervals(
                 win_rate=self._rate("win_rate", entrant, mirrored=mirrored),
                 mean_points=self._mean("mean_points", entrant),
                 margin=self._mean("margin", entrant),
-                rating=(elo, self._elo_interval(elo, float(self._covariance[entrant, entrant]))),
+                rating=(rating.elo, rating.interval),
             ),
             "clear_of_next": self._is_clear_of_next(rank) if rank + 1 < len(self.order) else None,
             "faults": self.total("faults", entrant),
             "capped_rounds": self.total("capped_rounds", entrant),
+            **_with_intervals(counted_margin=self._mean("counted_margin", entrant)),
+            "rating_bound": rating.bound,
+            "in_rating_centre": bool(self._ratings.centre[entrant]),
             "rounds": [
                 {"cards": cards}
                 | _with_intervals(
@@ -197,6 +218,10 @@ class Statistics:
             for each in (seconds, *interval)
         ]
         return {"seconds_per_move": per_move[0], "seconds_per_move_ci": per_move[1:]}
+
+
+def _is_above(interval: Interval, value: float) -> bool:
+    return interval[0] is not None and bool(interval[0] > value)
 
 
 def _with_intervals(**figures: tuple[float, Interval]) -> dict[str, Any]:

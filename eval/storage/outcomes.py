@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fivecrowns_env.rules import Rules
+
 
 @functools.cache
 def outcome_type(players: int, rounds: int) -> np.dtype:
@@ -62,9 +64,11 @@ def standings(outcomes: np.ndarray) -> np.ndarray:
 
 
 def win_shares(outcomes: np.ndarray) -> np.ndarray:
+    """A tie splits the win. If every seat faulted, nobody has it."""
     order = standings(outcomes)
     first = order == order.min(axis=-1, keepdims=True)
-    return first / first.sum(axis=-1, keepdims=True)
+    faulted = seat_flags(outcomes["faulted"], order.shape[-1])
+    return np.where(faulted, 0.0, first / first.sum(axis=-1, keepdims=True))
 
 
 def margins(outcomes: np.ndarray) -> np.ndarray:
@@ -72,3 +76,28 @@ def margins(outcomes: np.ndarray) -> np.ndarray:
     totals = outcomes["scores"].sum(axis=-2, dtype=np.int64)
     players = totals.shape[-1]
     return (totals.sum(axis=-1, keepdims=True) - players * totals) / (players - 1)
+
+
+def fault_cost(rules: Rules) -> int:
+    """More than any game can be lost by: each card dealt, at the points of the dearest card.
+
+    Manual declaring adds a false declaration on every turn.
+    """
+    wild = 0 if rules.wild_points == "face" else rules.wild_points
+    dearest = max(10, *rules.court_points, wild, rules.joker_points if rules.jokers else 0)
+    penalties = rules.max_turns * rules.false_declare_points if rules.declare == "manual" else 0
+    return sum(cards * dearest + penalties for cards in rules.rounds)
+
+
+def counted_margins(outcomes: np.ndarray, cost: int) -> np.ndarray:
+    """The margins that decide verdicts and ranks: as played, apart from faults.
+
+    A seat that faulted loses to every other by `cost`, even to one that also faulted.
+    """
+    if not outcomes["faulted"].any():
+        return margins(outcomes)
+    totals = outcomes["scores"].sum(axis=-2, dtype=np.int64)
+    players = totals.shape[-1]
+    faulted = seat_flags(outcomes["faulted"], players)
+    leads = np.where(faulted[..., None, :], cost, totals[..., None, :] - totals[..., :, None])
+    return np.where(faulted, -cost, leads.sum(axis=-1) / (players - 1))

@@ -93,11 +93,18 @@ class Store:
         return rows[0][0] * self.settings.players
 
     def deals_due(self, lineup: int) -> Iterator[int]:
-        query = "SELECT deal FROM deals WHERE deal >= ? AND deal < ? AND lineup = ?"
-        for start in range(0, self.settings.deals, _WINDOW_GAMES):
-            stop = min(start + _WINDOW_GAMES, self.settings.deals)
-            done = {deal for (deal,) in self._rows(query, start, stop, lineup)}
-            yield from (deal for deal in range(start, stop) if deal not in done)
+        # Each deal is looked up by its key, since a range of deals holds every line-up's rows.
+        query = """
+            WITH RECURSIVE wanted(deal) AS (
+                SELECT ? UNION ALL SELECT deal + 1 FROM wanted WHERE deal + 1 < ?
+            )
+            SELECT deal FROM wanted
+            WHERE NOT EXISTS (SELECT 1 FROM deals WHERE deal = wanted.deal AND lineup = ?)
+        """
+        size = max(16, _WINDOW_GAMES // len(self.lineups))  # all line-ups hold a window at once
+        for start in range(0, self.settings.deals, size):
+            stop = min(start + size, self.settings.deals)
+            yield from (deal for (deal,) in self._rows(query, start, stop, lineup))
 
     def windows(self) -> Iterator[np.ndarray]:
         """All outcomes as `[deal, game]` arrays, cut the same way on every reading."""

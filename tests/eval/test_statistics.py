@@ -67,7 +67,7 @@ def test_intervals_cover_the_truth_when_games_on_a_deal_go_together(players):
     random, covered = np.random.default_rng(1), Counter()
     for _ in range(300):
         outcomes = synthetic(random, 60, players)
-        statistics = Statistics(lambda o=outcomes: [o], players, by_rating=False)
+        statistics = Statistics(lambda o=outcomes: [o], players, by_rating=False, fault_cost=1000)
         row = statistics.standing(statistics.order.index(0), [3])
         for key, truth in (("win_rate", 1 / players), ("margin", 0), ("rating", 0)):
             covered[key] += row[f"{key}_ci"][0] <= truth <= row[f"{key}_ci"][1]
@@ -77,7 +77,10 @@ def test_intervals_cover_the_truth_when_games_on_a_deal_go_together(players):
 def test_figures_do_not_depend_on_the_order_of_games():
     outcomes = synthetic(np.random.default_rng(2), 40, 4)
     orders = [outcomes], [outcomes[:9:-1, ::-1], outcomes[9::-1]]
-    first, second = (Statistics(lambda o=o: o, 4, by_rating=True).standing(0, [3]) for o in orders)
+    first, second = (
+        Statistics(lambda o=o: o, 4, by_rating=True, fault_cost=1000).standing(0, [3])
+        for o in orders
+    )
     assert first["rating_ci"] == pytest.approx(second["rating_ci"])
 
 
