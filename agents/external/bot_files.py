@@ -68,9 +68,9 @@ def class_files(
     if source.endswith(".py"):
         entry = Path(source).expanduser().resolve()
         roots = [entry] if os.path.isfile(entry) else []
-        import_path = import_path or with_bot_folder(callers_import_path(False), str(entry.parent))
+        import_path = import_path or with_bot_folder(callers_import_path(), str(entry.parent))
     else:
-        import_path = import_path or [*callers_import_path(True), os.getcwd()]
+        import_path = import_path or [*callers_import_path(), os.getcwd()]
         roots = list(module_files(source, import_path))[::-1]
         bot.texts["source"] = source  # all that is known of an installed module
     if roots:
@@ -106,7 +106,7 @@ def program_files(command: str) -> BotFiles:
     if program and (path := file_named(program, here)):
         bot.files["program"] = path
         bot.certain.add(path)
-    import_path, modules = callers_import_path(False), list[Path]()
+    import_path, modules = callers_import_path(), list[Path]()
     for place, (before, word) in enumerate(itertools.pairwise(words), 1):
         label = f"argument {place}"
         bot.texts[label] = word

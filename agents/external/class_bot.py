@@ -22,11 +22,10 @@ class ClassBot(ProcessBot):
         # -P: the user's folder must not shadow the libraries.
         command = [sys.executable, "-P", "-u", "-m", "fivecrowns_env.agents.class_server", spec]
         super().__init__(command, limits, folder)
-        self._is_file = ".py:" in spec
         self.trace: Trace | None = None  # of its last start
 
     def _greet(self, process: BotProcess) -> None:
-        inherited = callers_import_path(as_caller=not self._is_file)
+        inherited = callers_import_path()
         process.send(pickle.dumps([path for path in inherited if path]))
         try:
             self._await(process, "loading", _COMPILE_SECONDS)

@@ -17,7 +17,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from fivecrowns_env.agents.external.own_files import is_own, with_bot_folder, without_script_folder
+from fivecrowns_env.agents.external.own_files import is_own, with_bot_folder
 
 _LOCK = threading.RLock()
 _scopes: dict[tuple[str, bool], "ImportScope"] = {}
@@ -76,13 +76,13 @@ def bots_import_path() -> list[str]:
     return [entry for scope in _scopes.values() for entry in scope._path]
 
 
-def callers_import_path(as_caller: bool) -> list[str]:
-    """What a bot inherits of `sys.path`: no other bot's folder, and the script's if asked."""
+def callers_import_path() -> list[str]:
+    """What a bot inherits of `sys.path`: all but the other bots' folders."""
     path = sys.path[::-1]
     for entry in _appended.intersection(path):
         path.remove(entry)
     path.reverse()
-    return path if as_caller else without_script_folder(path)
+    return path
 
 
 class _Loader(SourceFileLoader):
@@ -128,7 +128,7 @@ class ImportScope:
         return scope
 
     def _extend_path(self) -> None:
-        path = callers_import_path(self._as_caller)
+        path = callers_import_path()
         path = [*path, self._folder] if self._as_caller else with_bot_folder(path, self._folder)
         self._path += [entry for entry in dict.fromkeys(path) if entry not in self._path]
 
@@ -190,7 +190,7 @@ class ImportScope:
             if entry not in sys.path:
                 sys.path.append(entry)
                 _appended.update([entry] if is_own(entry) else [])
-        path = callers_import_path(as_caller=True)
+        path = callers_import_path()
         sys.modules.update(hidden)
         for name, module in self._modules.items():
             top = name.partition(".")[0]

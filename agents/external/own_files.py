@@ -32,23 +32,6 @@ def is_own(path: str | os.PathLike[str]) -> bool:
     return not os.path.join(real, "").startswith(_installed_folders())
 
 
-def without_script_folder(path: Iterable[str]) -> list[str]:
-    """An import path without the entry that Python adds for the running script or for `-m`."""
-    entries = list(path)
-    if sys.flags.safe_path:
-        return entries
-    if "" not in entries:
-        # A worker process knows its parent's script only by `argv`.
-        scripts = [getattr(sys.modules["__main__"], "__file__", None), *sys.argv[:1]]
-        added = [os.path.dirname(os.path.realpath(script)) for script in scripts if script]
-        real = [os.path.realpath(entry) for entry in entries]
-        for folder in [*added, os.getcwd()]:
-            if folder in real:
-                del entries[real.index(folder)]
-                break
-    return [entry for entry in entries if entry]
-
-
 def with_bot_folder(path: Iterable[str], folder: str) -> list[str]:
     """The libraries, so that a user's random.py shadows none; then `folder`; then the rest."""
     entries = [entry for entry in path if entry != folder]

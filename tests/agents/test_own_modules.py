@@ -87,19 +87,16 @@ assert make_agent("old/bot.py:Bot").act(None) == {"old"}
 import helper, named
 assert helper is mine and named.LEVEL == "new"
 assert make_agent("bot.py:Bot").act(None) == make_agent("bot:Bot").act(None) == {"new"}
-for start in (make_agent, lambda spec: build_agent(spec, Limits()).start()):
-    try:
-        start("bare/bot.py:Bot")
-    except Exception as error:
-        print(error)
+assert make_agent("bare/bot.py:Bot").act(None) == {"new"}  # it has none, so it shares the script's
+build_agent("bare/bot.py:Bot", Limits()).start()
 """
 
 
-def test_the_callers_modules_and_folder_stay_its_own(tmp_path):
+def test_a_bots_own_modules_come_before_the_callers(tmp_path):
     write_bot(tmp_path, "new")
     write_bot(tmp_path / "old", "old")
     write_bot(tmp_path / "bare", "bare")
     (tmp_path / "bare" / "helper.py").unlink()
     (tmp_path / "study.py").write_text(STUDY)
     run = subprocess.run([sys.executable, "study.py"], cwd=tmp_path, capture_output=True, text=True)
-    assert run.stdout.count("No module named 'helper'") == 2, run.stdout + run.stderr
+    assert run.returncode == 0, run.stderr

@@ -136,9 +136,11 @@ def test_stepping_through_an_analysed_replay(page, tmp_path):
 
 def test_the_report_keeps_names_as_text_and_links_to_replays(page, tmp_path):
     name = "</script><img src=x> $\\frac$ 王"
-    agents = [{"name": name, "spec": "random"}, "greedy", "cmd:false"]
-    run_tournament(agents=agents, rules={"rounds": [3, 4]}, deals=3, workers=1, out=tmp_path)
-    page.goto((tmp_path / "report.html").as_uri())
+    (tmp_path / "bot.py").write_text("class Bot:\n    def act(self, view):\n        return -1")
+    broken = {"name": "broken", "spec": f"{tmp_path}/bot.py:Bot"}
+    agents, out = [{"name": name, "spec": "random"}, "greedy", broken], tmp_path / "out"
+    run_tournament(agents=agents, rules={"rounds": [3, 4]}, deals=3, workers=1, out=out)
+    page.goto((out / "report.html").as_uri())
     assert name in page.inner_text("#standings")
     assert name in page.locator("svg").first.text_content()
     assert (page.locator("svg").count(), page.locator("#matrix td small").count()) == (3, 6)
@@ -146,4 +148,4 @@ def test_the_report_keeps_names_as_text_and_links_to_replays(page, tmp_path):
     assert name in page.inner_text("#table") and page.locator("img").count() == 0
     page.go_back()
     page.get_by_role("link", name="fault").first.click()
-    expect(page.locator("#status")).to_contain_text("cmd:false will")
+    expect(page.locator("#status")).to_contain_text("broken will")

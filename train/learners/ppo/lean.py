@@ -22,7 +22,7 @@ class LeanCategorical(MaskableDistribution):
         return self
 
     @property
-    def distribution(self) -> torch.distributions.Categorical:
+    def distribution(self) -> torch.distributions.Categorical:  # type: ignore[override]
         """For code that reads `.distribution.probs`, as it would of any other policy."""
         return torch.distributions.Categorical(logits=self.logits)
 
