@@ -37,6 +37,7 @@ _NO_BOT = {
     **dict.fromkeys((401, 403), "it wants a valid login, as in http://USER:PASSWORD@HOST/PATH"),
     **dict.fromkeys((404, 410), "nothing is at that path; check the URL"),
     **dict.fromkeys((405, 501), "that path takes no POST; check the URL"),
+    **dict.fromkeys((502, 503, 504), "the server behind that address is down"),
 }
 
 
@@ -45,17 +46,11 @@ class WebAgent(OutsideBot):
 
     def __init__(self, url: str, limits: Limits | None = None) -> None:
         super().__init__(limits)
-        self._client = WebClient(url)
+        self._client = WebClient(url, self.limits.move_seconds)
 
     def start(self) -> None:
         """Check that a bot is there, by asking for an opening move. A bad one is no refusal."""
-        self._client.connect(self.limits.startup_seconds)
-        try:
-            status = self._post(_PROBE).status
-        except BotFault:
-            return
-        finally:
-            self.close()  # a server that takes one connection at a time has others to greet
+        status = self._client.probe(json.dumps(_PROBE).encode(), self.limits.startup_seconds)
         if status in _NO_BOT:
             raise BotFault("unreachable", f"HTTP {status}: {_NO_BOT[status]}")
 

@@ -2,17 +2,25 @@
 
 import threading
 import time
+from collections import Counter
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from fivecrowns_env._seeds import deal_seed, entrant_seed
+from fivecrowns_env._util.passwords import without_passwords
 from fivecrowns_env.agents.base import Agent, reset_agent
 from fivecrowns_env.agents.builtin.random import RandomAgent
 from fivecrowns_env.agents.compiled import is_compiled
 from fivecrowns_env.agents.external import bot_clock
-from fivecrowns_env.agents.external.faults import BotFault, Limits, OutsideBot, checked_move
+from fivecrowns_env.agents.external.faults import (
+    BotFault,
+    HarnessError,
+    Limits,
+    OutsideBot,
+    checked_move,
+)
 from fivecrowns_env.agents.external.program import ProcessBot
 from fivecrowns_env.agents.external.startup import start_again
 from fivecrowns_env.agents.specs import guarded_agent
@@ -25,6 +33,7 @@ from fivecrowns_env.rules import Rules
 from fivecrowns_env.view import View
 
 _LONGEST_SECONDS = 5.0  # after which a job hands in what it has, so that a slow one is heard from
+_MOST_REPEATS = 3  # of games, for one entrant in one worker
 
 
 @dataclass(frozen=True)
@@ -44,6 +53,7 @@ class _AgentCache(threading.local):
 
     def __init__(self) -> None:
         self.agents: dict[int, Agent] = {}
+        self.repeats: Counter[int] = Counter()
 
 
 _agent_cache = _AgentCache()
@@ -63,6 +73,7 @@ def release_agents() -> None:
         if isinstance(agent, OutsideBot):
             agent.close()
     _agent_cache.agents.clear()
+    _agent_cache.repeats.clear()
 
 
 def play_job(job: Job) -> Played:
@@ -125,6 +136,19 @@ def _restart_after(fault: BotFault, seat: _Seat) -> bool:
     return fault.killed or (was_down and not isinstance(seat.agent, ProcessBot))
 
 
+def _count_repeat(fault: BotFault, seat: _Seat, seed: int) -> None:
+    """Log a repeat, or stop the run, so that repeats cannot hide a bot that keeps failing."""
+    assert isinstance(seat.agent, OutsideBot)
+    if _agent_cache.repeats[seat.entrant] >= _MOST_REPEATS:
+        raise HarnessError(
+            f"{without_passwords(seat.spec)} keeps being killed or losing its server: "
+            f"{_MOST_REPEATS} games were played again for it, and now it has failed with "
+            f"{str(fault)!r}. Check whether it runs out of memory, or what else stops it."
+        )
+    _agent_cache.repeats[seat.entrant] += 1
+    seat.agent.note(f"\n[the game with seed {seed} is played again, after {fault}]\n")
+
+
 def _play_game(
     seats: list[_Seat], rules: Rules, seed: int, may_repeat: bool
 ) -> tuple[Game, np.void, list[tuple[int, int, int, str, str]]]:
@@ -141,6 +165,7 @@ def _play_game(
             action, took = _timed_move(agents[seat], game.view())
         except BotFault as fault:
             if _restart_after(fault, seats[seat]) and may_repeat:
+                _count_repeat(fault, seats[seat], seed)
                 raise _Disturbed from None
             faults.append((seat, entrants[seat], len(game.actions), fault.kind, fault.cause))
             outcome["faulted"] |= 1 << seat

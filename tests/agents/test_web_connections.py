@@ -3,9 +3,11 @@ import contextlib
 import json
 import pickle
 import socket
+import socketserver
 import threading
 import time
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from concurrent.futures import ThreadPoolExecutor
+from http.server import BaseHTTPRequestHandler, HTTPServer, ThreadingHTTPServer
 
 import pytest
 from helpers import cli
@@ -53,9 +55,9 @@ class Handler(BaseHTTPRequestHandler):
 
 
 @contextlib.contextmanager
-def serving(host="127.0.0.1", family=socket.AF_INET):
-    kind = type("Server", (ThreadingHTTPServer,), {"address_family": family, "heard": []})
-    with kind((host, 0), Handler) as server:
+def serving(host="127.0.0.1", family=socket.AF_INET, base=ThreadingHTTPServer, handler=Handler):
+    kind = type("Server", (base,), {"address_family": family, "heard": []})
+    with kind((host, 0), handler) as server:
         threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
         server.url = f"http://127.0.0.1:{server.server_port}"
         yield server
@@ -84,9 +86,60 @@ def test_the_rest_of_a_flood_is_not_read_as_the_next_reply(server):
         assert bot.act(VIEW) == DRAW
 
 
+@pytest.mark.parametrize("started", [False, True])
+@pytest.mark.parametrize("workers", [1, 2])
+def test_a_single_threaded_server_serves_two_seats_in_each_worker(workers, started):
+    all_have_moved = threading.Barrier(workers)
+
+    def work(url):
+        with WebAgent(url, Limits(2, 5)) as first, WebAgent(url, Limits(2, 5)) as second:
+            moves = []
+            for bot in [first, second] * 2:
+                if started and len(moves) < 2:
+                    bot.start()
+                moves.append(bot.act(VIEW))
+            all_have_moved.wait(10)
+            return moves
+
+    with serving(base=HTTPServer) as server, ThreadPoolExecutor(workers) as pool:
+        assert list(pool.map(work, [server.url] * workers)) == [[DRAW] * 4] * workers
+
+
+def test_started_bots_keep_one_connection_each_to_a_threaded_server(server):
+    with make_agent(server.url) as first, make_agent(server.url) as second:
+        first.start()
+        second.start()
+        server.heard.clear()
+        assert [bot.act(VIEW) for bot in [first, second] * 3] == [DRAW] * 6
+    assert len({port for port, _ in server.heard}) == 2
+
+
 @pytest.mark.parametrize(
-    ("path", "kind"), [("slow-headers", "timeout"), ("drops", "unreachable"), ("500", "bad reply")]
+    ("banner", "stays", "cause"),
+    [
+        (b"SSH-2.0\r\n", True, "not HTTP.*SSH"),
+        (b"SSH-2.0\r\n", False, "not HTTP.*SSH"),
+        (b"", True, "no reply within 1 s"),
+    ],
 )
+def test_a_port_that_gives_no_http_reply_cannot_start(banner, stays, cause):
+    class Stranger(socketserver.StreamRequestHandler):
+        def handle(self):
+            with contextlib.suppress(OSError):
+                self.wfile.write(banner)
+                if stays:
+                    self.rfile.read()
+
+    with serving(handler=Stranger) as server, pytest.raises(BotFault, match=cause):
+        WebAgent(server.url, Limits(move_seconds=2, startup_seconds=1)).start()
+
+
+def test_headers_that_never_end_are_a_timeout(server):
+    with pytest.raises(BotFault, match="timeout"):
+        WebAgent(f"{server.url}/slow-headers", Limits(move_seconds=1)).act(VIEW)
+
+
+@pytest.mark.parametrize(("path", "kind"), [("drops", "unreachable"), ("500", "bad reply")])
 def test_a_bad_move_is_a_fault_but_no_refusal(server, path, kind):
     bot = WebAgent(f"{server.url}/{path}", Limits(move_seconds=1))
     bot.start()

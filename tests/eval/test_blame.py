@@ -80,12 +80,26 @@ def test_a_bot_that_no_longer_starts_stops_the_run_which_then_carries_on(
     [
         ("if not os.path.exists(marker): os.mkdir(marker); os.kill(os.getpid(), 9)", 0),
         ("if not os.path.exists(marker): os.mkdir(marker); exit(1)", 1),
-        ("os.kill(os.getpid(), 9)", 4),
+        ("os.kill(os.getpid(), 9)", 2),
     ],
     ids=["killed once", "exits once", "killed always"],
 )
 def test_a_game_is_repeated_once_for_a_killed_bot(program, at_move, expected):
-    assert faults(run_tournament(agents=[program(at_move=at_move), "random"], **SHORT)) == expected
+    results = run_tournament(agents=[program(at_move=at_move), "random"], **SHORT | {"deals": 1})
+    assert faults(results) == expected
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
+def test_repeats_are_logged_and_too_many_stop_the_run(program, tmp_path):
+    spec = program("games = 0", "if games > 1: os.kill(os.getpid(), 9)")
+    source = tmp_path / "bot.py"
+    source.write_text(source.read_text() + "    else:\n        games += 1\n")
+    settings = SHORT | {"agents": [spec, "random"], "out": tmp_path / "out"}
+    assert faults(run_tournament(**settings | {"deals": 1})) == 0
+    (log,) = (tmp_path / "out" / "logs").iterdir()
+    assert "played again" in log.read_text() and "signal 9" in log.read_text()
+    with pytest.raises(HarnessError, match=r"bot\.py.*3 games.*signal 9"):
+        run_tournament(**settings | {"deals": 5})
 
 
 @pytest.mark.parametrize("after_the_check", [False, True])
