@@ -125,7 +125,7 @@ class Identity:
 
     def change_since(self, stored: Parts) -> str | None:
         """The first difference from a stored identity, in words."""
-        for label in list(self.stamps):
+        for label in self.stamps.keys() - self.found.listed:
             # It was not there at the first start, which went well, so the bot has made it since.
             if self._is_only_named(label) and stored.get(label) == self.found.texts.get(label):
                 self._forget(label)

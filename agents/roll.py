@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,9 +12,10 @@ from fivecrowns_env._util.folders import write_manifest
 from fivecrowns_env._util.passwords import without_passwords
 from fivecrowns_env.agents.external.faults import Limits
 from fivecrowns_env.agents.external.file_trace import Trace
+from fivecrowns_env.agents.external.sources import file_named
 from fivecrowns_env.agents.identity import Identity, file_stamps, identify
 from fivecrowns_env.agents.specs import parse_options, parse_spec
-from fivecrowns_env.errors import FileError
+from fivecrowns_env.errors import AgentError, FileError
 from fivecrowns_env.rules import Rules
 
 
@@ -39,6 +41,12 @@ class Roll:
     def record(self) -> dict[str, Any]:
         """What a manifest stores."""
         return {"identities": [{"digest": i.digest, "parts": i.parts} for i in self._identities]}
+
+    def respelled(self, stored: Any) -> Any:
+        """A stored list of specs, each spelled as in this run if it names the same files."""
+        for new in self._specs if isinstance(stored, list) else ():
+            stored = [new if _is_respelling(old, new) else old for old in stored]
+        return stored
 
     def check_unedited(self) -> None:
         """Call it after games have been played, and before they count."""
@@ -68,7 +76,9 @@ class Roll:
         self, folder: Path, kind: str, stored: dict[str, Any], specs: Sequence[str], extending: bool
     ) -> None:
         def refusal(reason: str) -> FileError:
-            return FileError(f"{folder} holds a different {kind}: {reason}. Choose another --out.")
+            return FileError(
+                f"{folder} holds a different {kind}: {reason}. Undo that, or choose another --out."
+            )
 
         wanted = without_passwords(list(self._specs))  # as they are stored
         if len(specs) != len(wanted):
@@ -79,7 +89,7 @@ class Roll:
             if "identities" in stored:
                 record = stored["identities"][place]
                 change, digest = identity.change_since(record["parts"]), record["digest"]
-            elif _normalised(old) != _normalised(new):
+            elif not _is_respelling(old, new):
                 raise refusal(respecified)
             else:
                 change = _change_since_first_release(new, identity, stored.get("files", {}))
@@ -98,9 +108,24 @@ class Roll:
                 )
 
 
-def _normalised(spec: str) -> str:
+def _is_respelling(old: str, new: str) -> bool:
+    try:
+        return _normalised(old, like=new) == _normalised(new)
+    except AgentError:  # such as training's "self"
+        return False
+
+
+def _normalised(spec: str, like: str | None = None) -> str:
+    """With `like`, an option that was since found beside a config is spelled as it is there."""
     parsed = parse_spec(spec)
-    return json.dumps([*parsed[:3], parse_options(parsed.options)], sort_keys=True)
+    options = parse_options(parsed.options)
+    for key, value in parse_options(parse_spec(like).options if like else "").items():
+        old, new = str(options.get(key, "")), Path(str(value))
+        if parts := Path(old).parts:
+            meant = file_named(old, [Path.cwd(), Path(parsed.target).expanduser().parent])
+            if new.parts[-len(parts) :] == parts and os.path.isfile(new):
+                options[key] = value if new.samefile(meant or new) else options[key]
+    return json.dumps([*parsed[:3], options], sort_keys=True)
 
 
 def _change_since_first_release(

@@ -91,15 +91,16 @@ def with_files_found(spec: Any, find: Callable[[str], str]) -> Any:
     except (AgentError, ValueError):
         return spec
 
-    def found(item: str) -> str:
+    def found(item: str, start: str = "") -> str:
         key, equals, value = item.rpartition("=")
         is_path = {*value} & {*"./\\"} and find(value.strip()) != value.strip()
-        return key + equals + find(value.strip()) if is_path else item
+        return key + equals + os.path.join(start, find(value.strip())) if is_path else item
 
     if kind == "model":
         return find(target)
     if kind == "class":
-        items = ",".join(map(found, options.split(",")))
+        # Absolute, because a class may join an option to its own folder.
+        items = ",".join(found(item, os.getcwd()) for item in options.split(","))
         parts = [find(target) if target.endswith(".py") else target, class_name, items]
         return spec if parts == [target, class_name, options] else ":".join(filter(None, parts))
     # A program's bare name is for PATH to find.

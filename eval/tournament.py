@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from fivecrowns_env._seeds import entrant_seed
 from fivecrowns_env._util.checks import brief
 from fivecrowns_env._util.folders import claim_folder, read_manifest
 from fivecrowns_env._util.passwords import without_passwords
@@ -79,10 +80,11 @@ def _check_names(folder: Path, stored: dict[str, Any], settings: TournamentSetti
     """A name may differ only along with its spec, which may be another spelling of one agent."""
     if not all(isinstance(stored.get(key), list) for key in ("specs", "names")):
         raise FileError(f"{folder / 'tournament.json'} is damaged: it lists no agents")
-    if stored["specs"] == settings.specs() and stored["names"] != settings.names():
+    specs, names = without_passwords(settings.specs()), without_passwords(settings.names())
+    if stored["specs"] == specs and stored["names"] != names:
         raise FileError(
             f"{folder} holds a different tournament: its names are {brief(stored['names'])}, "
-            f"not {brief(settings.names())}. Choose another --out."
+            f"not {brief(names)}. Choose another --out."
         )
 
 
@@ -136,6 +138,7 @@ def _describe_fault(fault: Fault, store: Store) -> dict[str, Any]:
         "phase": view.phase,
         "hand": list(view.hand),
         "game_seed": str(game._seed),
+        "agent_seed": entrant_seed(game._seed or 0, fault.entrant, fault.seat),
         "actions": [ACTION_NAMES[action] for action in game.actions],
     }
 

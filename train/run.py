@@ -5,6 +5,7 @@ import os
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import torch
 from joblib import cpu_count
@@ -50,8 +51,13 @@ class TrainingRun:
         """Start or carry on, calling `report` with the share done after each update."""
         settings, folder = self._settings, self._folder
         self._roll.identify({})
+
+        def updated(stored: dict[str, Any]) -> dict[str, Any]:
+            stored = settings.with_defaults(stored)
+            return stored | {"opponents": self._roll.respelled(stored.get("opponents"))}
+
         with claim_folder(
-            folder, "training", settings.identity(), settings.with_defaults, self._roll.record()
+            folder, "training", settings.identity(), updated, self._roll.record()
         ) as stored:
             if (folder / CHECKPOINT).exists():
                 self._progress = load_checkpoint(folder / CHECKPOINT, self._learner)

@@ -5,7 +5,7 @@ A label does not depend on where the files are, so a bot can be moved or copied.
 
 import itertools
 import os
-import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -13,10 +13,20 @@ from typing import Any
 from fivecrowns_env._util import platforms
 from fivecrowns_env.agents.external.file_trace import Trace
 from fivecrowns_env.agents.external.import_scope import callers_import_path
-from fivecrowns_env.agents.external.own_files import with_bot_folder
-from fivecrowns_env.agents.external.sources import Source, file_named, is_log, module_files
+from fivecrowns_env.agents.external.own_files import is_own, with_bot_folder
+from fivecrowns_env.agents.external.sources import Source, file_named, module_files
 
-_OUTPUT_FLAG = re.compile(r"-o|--out(put)?(-\w+)?")
+MAX_FOLDER_FILES = 1000
+
+
+def _files_under(folder: Path) -> Iterator[Path]:
+    for parent, inner, names in os.walk(folder):
+        if "tournament.json" in names or not is_own(parent):  # a run changes its own folder
+            inner.clear()
+            continue
+        inner[:] = sorted(name for name in inner if not name.startswith("."))
+        shown = (name for name in sorted(names) if not name.startswith("."))
+        yield from filter(None, (file_named(f"./{name}", [Path(parent)]) for name in shown))
 
 
 @dataclass
@@ -24,10 +34,19 @@ class BotFiles:
     texts: dict[str, Any] = field(default_factory=dict)  # a file of the same label replaces one
     files: dict[str, Path] = field(default_factory=dict)
     certain: set[Path] = field(default_factory=set)  # code, or seen being read; others are named
+    listed: set[str] = field(default_factory=set)  # the labels of the files in named folders
 
-    def _follow(self, roots: list[Path], import_path: list[str], trace: Trace | None) -> set[str]:
-        """Add all that `roots` lead to. Returns the sources' outputs."""
-        home, outputs = roots[0].parent, set[str]()
+    def _add_folder(self, label: str, text: str, places: list[Path]) -> None:
+        folders = (place / os.path.expanduser(text) for place in places if text)
+        if folder := next(filter(os.path.isdir, folders), None):
+            for path in itertools.islice(_files_under(folder), MAX_FOLDER_FILES):
+                inner = f"{label}/{Path(os.path.relpath(path, folder)).as_posix()}"
+                self.files[inner] = path
+                self.listed.add(inner)
+
+    def _follow(self, roots: list[Path], import_path: list[str], trace: Trace | None) -> None:
+        """Add all that `roots` lead to."""
+        home = roots[0].parent
         read = [Path(path) for path in trace["read"]] if trace else []
         self.certain.update(read)
         waiting, seen = [*roots, *read], set()
@@ -41,7 +60,6 @@ class BotFiles:
             modules = list(source.imports(import_path))
             self.certain.update(modules, [path] if source.is_script else [])
             waiting += [*modules, *source.named_files()]
-            outputs |= source.outputs()
         # By real path, so that a file reached in two ways counts once.
         labelled = {path.resolve() for path in self.files.values()}
         self.certain = {path.resolve() for path in self.certain}
@@ -53,11 +71,6 @@ class BotFiles:
                 while f"file {label}" in self.files:
                     label += "'"
                 self.files[f"file {label}"] = path
-        return outputs
-
-    def _drop(self, labels: list[str]) -> None:
-        for label in labels:
-            del self.files[label]
 
 
 def class_files(
@@ -76,23 +89,19 @@ def class_files(
     if roots:
         bot.files["source"] = roots[0]
     folders = [Path.cwd(), *(root.parent for root in roots[:1])]
-    for key, value in options.items():
-        named = isinstance(value, str) and not is_log(f"{key} {os.path.basename(value)}")
-        if named and (path := file_named(value, folders)):
-            bot.files[f"option {key}"] = path
+    texts = {f"option {key}": value for key, value in options.items() if isinstance(value, str)}
+    for label, text in texts.items():
+        if path := file_named(text, folders):
+            bot.files[label] = path
     bot.certain.update(roots)
     starts = [*roots, *bot.files.values()] or [Path.cwd() / "-"]
-    outputs = bot._follow(starts, import_path, trace)
+    bot._follow(starts, import_path, trace)
+    for label, text in texts.items():
+        bot._add_folder(label, text, folders)
     written = {Path(path).resolve() for path in trace["written"]} if trace else set()
-    bot._drop(
-        [
-            label
-            for label, path in bot.files.items()
-            if path.resolve() in written
-            or not os.path.isfile(path)
-            or (label.replace("option ", "$") in outputs and path.resolve() not in bot.certain)
-        ]
-    )
+    for label, path in list(bot.files.items()):
+        if path.resolve() in written or not os.path.isfile(path):
+            del bot.files[label]
     return bot
 
 
@@ -107,6 +116,7 @@ def program_files(command: str) -> BotFiles:
         bot.files["program"] = path
         bot.certain.add(path)
     import_path, modules = callers_import_path(), list[Path]()
+    others: dict[str, str] = {}
     for place, (before, word) in enumerate(itertools.pairwise(words), 1):
         label = f"argument {place}"
         bot.texts[label] = word
@@ -117,12 +127,14 @@ def program_files(command: str) -> BotFiles:
         if before == "-m":
             import_path.insert(0, os.getcwd())
             modules += module_files(f"{word}.__main__", import_path)
-        flag = before if before.startswith("-") or equals else ""
-        is_output = _OUTPUT_FLAG.fullmatch(flag) or is_log(f"{flag} {os.path.basename(word)}")
-        if (word.endswith(".py") or not is_output) and (path := file_named(word, here)):
+        if path := file_named(word, here):
             bot.files[label] = path
+        elif before != "-m":
+            others[label] = word
     if roots := [*modules, *bot.files.values()]:
         roots.sort(key=lambda path: not Source(path, is_main=True).is_script)
         folder = os.getcwd() if modules else str(roots[0].parent)
         bot._follow(roots, [folder, *import_path], None)
+    for label, word in others.items():
+        bot._add_folder(label, word, here)
     return bot

@@ -34,9 +34,9 @@ if __name__ == "__main__":
     print(open("unused.py").read())
 """
 USED = ["bot.py", "helper.py", "deep.py", "parts/__init__.py", "parts/late.py", "parts/last.py"]
-USED += ["opened.bin", "data/named.csv", "book.json"]
-UNUSED = ["moves.txt", "notes.txt", "started.txt", "unused.py"]
-SPEC = "bot.py:Bot:book=book.json,depth=2,notes=notes.txt"
+USED += ["opened.bin", "data/named.csv", "book.json", "moves.txt"]
+UNUSED = ["notes.log", "started.txt", "unused.py"]
+SPEC = "bot.py:Bot:book=book.json,depth=2,notes=notes.log"
 
 
 def lay_out(folder, files):
@@ -69,22 +69,55 @@ def test_a_class_is_what_it_loads_and_names_wherever_it_lies(tmp_path, monkeypat
     assert noticed(found, tmp_path / "a", USED + UNUSED) == USED
     shutil.move(tmp_path / "a", tmp_path / "b")
     monkeypatch.chdir(tmp_path)
-    assert digest("b/bot.py:Bot: notes=notes.txt, depth = 2,book=b/book.json") == found.digest
+    assert digest("b/bot.py:Bot: notes=notes.log, depth = 2,book=b/book.json") == found.digest
 
 
 def test_a_program_is_its_scripts_and_file_arguments(tmp_path, monkeypatch):
-    used = ["bot.sh", "real.py", "helper.py", "weights.bin", "more.bin"]
-    unused = ["errors.txt", "kept.txt", "run.log"]
+    used = [
+        "bot.sh",
+        "real.py",
+        "helper.py",
+        "weights.bin",
+        "log_reg.json",
+        "errors.txt",
+        "kept.txt",
+    ]
+    unused = ["run.log"]
     script = '#!/bin/sh\nexec python "$(dirname "$0")/real.py" "$@" 2>> errors.txt'
     lay_out(
         tmp_path, dict.fromkeys(used + unused, "") | {"bot.sh": script, "real.py": "import helper"}
     )
     monkeypatch.chdir(tmp_path)
-    found = identify("cmd:./bot.sh weights.bin --with=more.bin --log kept.txt run.log", fc.Rules())
+    found = identify("cmd:./bot.sh weights.bin --w=log_reg.json -o kept.txt run.log", fc.Rules())
     assert noticed(found, tmp_path, used + unused) == used
     for command in ("real.py", "-m real"):
         found = identify(f"cmd:{sys.executable} {command}", fc.Rules())
         assert noticed(found, tmp_path, used) == ["real.py", "helper.py"]
+
+
+def test_a_file_counts_though_the_source_could_write_it(tmp_path, monkeypatch):
+    source = "W = 'w.json'\ndef train(w): json.dump(w, open(W, 'w'))\nw = helper.fetch(W)"
+    lay_out(tmp_path, {"q.py": source, "w.json": ""})
+    monkeypatch.chdir(tmp_path)
+    found = identify(f"cmd:{sys.executable} q.py", fc.Rules())
+    assert noticed(found, tmp_path, ["w.json"]) == ["w.json"]
+
+
+@pytest.mark.parametrize("spec", ["cmd:./b.py --models nets", "b.py:B:dir=nets"])
+def test_a_named_folder_is_its_first_files(tmp_path, monkeypatch, spec):
+    def identified():
+        return identify(spec, fc.Rules(), trace={"read": [], "written": [], "import_path": []})
+
+    used = ["nets/a.bin", "nets/deep/b.bin"]
+    unused = ["nets/run.log", "nets/.git/index", "nets/out/tournament.json"]
+    lay_out(tmp_path, dict.fromkeys(["b.py", *used, *unused], ""))
+    monkeypatch.chdir(tmp_path)
+    found = identified()
+    assert noticed(found, tmp_path, used + unused) == used
+    (tmp_path / "nets" / "newer.bin").touch()
+    assert identified().change_since(found.parts) == "nets/newer.bin is new to it"
+    monkeypatch.setattr("fivecrowns_env.agents.external.bot_files.MAX_FOLDER_FILES", 1)
+    assert noticed(identified(), tmp_path, used) == used[:1]
 
 
 def test_a_model_is_its_weights(tmp_path):

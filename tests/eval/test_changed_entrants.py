@@ -1,3 +1,4 @@
+import hashlib
 import json
 import shutil
 import sys
@@ -6,13 +7,14 @@ import pytest
 from helpers import SAMPLES, contents, without_timing
 
 import fivecrowns_env as fc
+from fivecrowns_env._util.passwords import without_passwords
 from fivecrowns_env.agents import identity
 from fivecrowns_env.agents.builtin.model_file import read_model, write_model
 from fivecrowns_env.eval import compare, run_tournament
 from fivecrowns_env.eval.comparison import play_comparison
 from fivecrowns_env.eval.runner.watcher import Watcher
 from fivecrowns_env.eval.settings import tournament_settings
-from fivecrowns_env.eval.tournament import open_results, play_tournament
+from fivecrowns_env.eval.tournament import _check_names, open_results, play_tournament
 from fivecrowns_env.train.config import training_settings
 
 MODEL = SAMPLES / "training-v1" / "model.safetensors"
@@ -171,6 +173,55 @@ def test_training_does_not_carry_on_with_another_model(tmp_path, key):
         train(1000)
 
 
+def test_a_released_folder_extends_though_its_option_is_now_found_beside_the_config(tmp_path):
+    source = (
+        b"import pathlib\nclass B:\n def act(s, view): return view.legal_actions[0]\n"
+        b" def __init__(s, weights): (pathlib.Path(__file__).parent / weights).read_text()"
+    )
+    (tmp_path / "set" / "other").mkdir(parents=True)
+    for name in ("bot.py", "w.json", "other/w.json"):
+        (tmp_path / "set" / name).write_bytes(source)
+    manifest = tmp_path / "out" / "tournament.json"
+    run("set/bot.py:B:weights=w.json", 1)
+    stored = json.loads(manifest.read_text())
+    del stored["settings"]["identities"]
+    stored["settings"]["files"] = {"set/bot.py": hashlib.sha256(source).hexdigest()[:16]}
+    manifest.write_text(json.dumps(stored))
+
+    def extend(weights, deals):
+        (tmp_path / "set" / "t.toml").write_text(f"agents = ['bot.py:B:{weights=!s}', 'greedy']")
+        return run_tournament("set/t.toml", deals=deals, out="out", **QUICK)["games"]
+
+    with pytest.raises(fc.FileError, match="in the place of"):
+        extend("other/w.json", 2)
+    assert [extend("w.json", deals) for deals in (2, 3)] == [4, 6]
+
+
+def test_training_extends_though_an_opponents_option_is_now_found_beside_the_config(tmp_path):
+    from fivecrowns_env.train.run import TrainingRun
+
+    def train(weights, steps):
+        flags = {"opponents": ["self", f"set/bot.py:B:weights={weights}"], "steps": steps}
+        settings = training_settings(SAMPLES / "training-v1.toml", **flags)
+        return TrainingRun(settings, tmp_path / "out").run(lambda *_: None).steps
+
+    (tmp_path / "set").mkdir()
+    for name in ("bot.py", "w.json"):
+        (tmp_path / "set" / name).write_text(
+            "class B:\n def __init__(s, weights): pass\n def act(s, v): return v.legal_actions[0]"
+        )
+    steps = train("w.json", 1)
+    assert train(tmp_path / "set" / "w.json", steps + 1) > steps
+
+
+def test_a_password_does_not_hide_a_change_of_names(tmp_path):
+    settings = tournament_settings(agents=["http://me:secret@127.0.0.1:1/", "greedy"])
+    stored = {"specs": without_passwords(settings.specs()), "names": ["another", "greedy"]}
+    with pytest.raises(fc.FileError, match="its names are"):
+        _check_names(tmp_path, stored, settings)
+    _check_names(tmp_path, stored | {"names": without_passwords(settings.names())}, settings)
+
+
 def test_a_configs_files_are_found_beside_it(tmp_path):
     (tmp_path / "my set").mkdir()
     for name in ("bot.sh", "bot.py", "w.bin", "m.safetensors", "helper.py", "fast"):
@@ -179,7 +230,7 @@ def test_a_configs_files_are_found_beside_it(tmp_path):
     (tmp_path / "my set" / "t.toml").write_text(f"agents = {json.dumps(specs)}")
     assert tournament_settings("my set/t.toml").specs() == [
         "cmd:'my set/bot.sh' 'my set/w.bin' '--with=my set/w.bin' fast helper.py",
-        "my set/bot.py:Bot:book=my set/w.bin,mode=fast",
+        f"my set/bot.py:Bot:book={tmp_path}/my set/w.bin,mode=fast",
     ]
     (tmp_path / "my set" / "t.toml").write_text(
         'start_from = "m.safetensors"\nopponents = "cmd:./bot.sh"'
