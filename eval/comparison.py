@@ -78,7 +78,7 @@ def play_comparison(
     roll.identify(check_entrants(settings, watcher))
     names, test, side = settings.names(), SequentialTest(smallest, alpha, beta), None
     logs, wins = BotLogs(None, names), RunningMoments()
-    played, counted, cost = RunningMoments(), RunningMoments(), fault_cost(settings.rules)
+    played, counted, cost = RunningMoments(), test.margins, fault_cost(settings.rules)
     faults: list[Fault] = []
     finished = play_deals(settings, lambda _: range(settings.deals), watcher)
     with contextlib.closing(finished):
@@ -89,7 +89,6 @@ def play_comparison(
             faults += new_faults
             by_seat = counted_margins(outcomes, cost)
             played.add_one(float(margins(outcomes)[first].mean()))
-            counted.add_one(float(by_seat[first].mean()))
             # The table's mean is 0 unless several seats faulted, which must favour neither side.
             side = test.add(float(by_seat[first].mean() - by_seat.mean()))
             watcher.progress(wins.count * settings.players, settings.deals * settings.players)

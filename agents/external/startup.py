@@ -42,7 +42,7 @@ class Refusal(NamedTuple):
 def likely_cure(cause: str) -> str:
     """What the words of a failure suggest, for an agent of any kind."""
     if missing := re.search(r"No module named '([\w.]+)'", cause):
-        return f"Install {missing[1]} for the Python that runs the bot, or check the name."
+        return f"Put {missing[1]} beside the bot, or install it for the Python that runs the bot."
     if re.search("cannot find|No such file|no such program", cause):
         return "Check the path."
     if re.search("not executable|Exec format error", cause):

@@ -15,15 +15,17 @@ from fivecrowns_env._util.checks import unknown
 from fivecrowns_env.agents.base import Agent
 from fivecrowns_env.agents.external import import_scope
 from fivecrowns_env.agents.external.import_scope import ImportScope
+from fivecrowns_env.agents.external.own_files import is_own
 from fivecrowns_env.errors import AgentError
 
 
 def describe_failure(error: BaseException) -> str:
-    """An exception in one line, with the place that raised it."""
+    """An exception in one line, with the last place in the user's own code that led to it."""
     text = f"{type(error).__name__}: {error}"
     frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename[0] != "<"]
     plumbing = __file__, import_scope.__file__, importlib.__file__
     frames = [f for f in frames if f.filename not in plumbing]
+    frames = [f for f in frames if is_own(f.filename)] or frames
     return (
         f"{text} ({Path(frames[-1].filename).name}, line {frames[-1].lineno})" if frames else text
     )

@@ -149,6 +149,8 @@ def _print_comparison(result: dict[str, Any]) -> None:
         "no difference": f"{first} and {second} differ by less than {gap}.",
         "undecided": "Undecided: the deals ran out. Raise --max-deals or --smallest.",
     }
+    if any(result["faults"]):
+        verdicts["undecided"] = "Undecided: faults hide how the two play. Mend them first."
     if all(result["faults"]):
         verdicts["undecided"] = "Undecided: both agents faulted. Mend them, and compare again."
     print(verdicts[result["verdict"]])

@@ -93,7 +93,7 @@ def footnotes(results: dict[str, Any]) -> list[str]:
     if faults:
         notes.append(fault_cost_text(results))
     notes += [
-        f"~ {printable(upper['name'])} and {printable(lower['name'])} cannot be told apart."
+        f"~ {printable(upper['name'])} and {printable(lower['name'])} cannot be told apart yet."
         for upper, lower in itertools.pairwise(agents)
         if not upper["clear_of_next"]
     ]
@@ -103,7 +103,8 @@ def footnotes(results: dict[str, Any]) -> list[str]:
 def fault_text(fault: dict[str, Any]) -> str:
     return (
         f"{fault['kind']}: {printable(fault['cause'])}. Game {fault['game']} (game seed "
-        f"{fault['game_seed']}), after {len(fault['actions'])} actions: "
+        f"{fault['game_seed']}, agent seed {fault['agent_seed']}), "
+        f"after {len(fault['actions'])} actions: "
         f"round {fault['round'] + 1}, seat {fault['seat']} to {fault['phase']}, "
         f"holding {' '.join(fault['hand'])}."
     )

@@ -87,7 +87,7 @@ assert make_agent("old/bot.py:Bot").act(None) == {"old"}
 import helper, named
 assert helper is mine and named.LEVEL == "new"
 assert make_agent("bot.py:Bot").act(None) == make_agent("bot:Bot").act(None) == {"new"}
-assert make_agent("bare/bot.py:Bot").act(None) == {"new"}  # it has none, so it shares the script's
+assert make_agent("bare/bot.py:Bot").act(None) == {"bare", "new"}  # with the script's helper
 build_agent("bare/bot.py:Bot", Limits()).start()
 """
 

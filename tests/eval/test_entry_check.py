@@ -38,7 +38,7 @@ def test_all_that_cannot_start_are_listed_with_cures_and_nothing_is_written(tmp_
         program(tmp_path, "mute", "input(); print('{\"protocol\": 1}'); open(0).read()"): "flush",
         program(tmp_path, "dies", "exit('no \\x1b[2J licence')"): "no \\x1b[2J licence",
         program(tmp_path, "newer", "print('{\"protocol\": 2}')"): "protocol 2",
-        f"{tmp_path}/needy.py:Bot": "Install no_such_library",
+        f"{tmp_path}/needy.py:Bot": "Put no_such_library beside the bot",
         f"{tmp_path}/absent.py:Bot": "Check the path",
         f"{tmp_path}/absent.safetensors": "absent.safetensors",
         "cmd:./absent": "Check the path",
