@@ -31,6 +31,7 @@ class Edition(NamedTuple):
 EDITIONS = {
     "mcts": Edition(1, ("foresight.json",)),
     "champion": Edition(1, ("{preset}.safetensors", "judge.safetensors")),
+    "master": Edition(1, ("master-{preset}.safetensors",)),
     "ppo": Edition(1, ("{preset}.safetensors",)),
 }
 

@@ -10,7 +10,10 @@ from typing import Any, Literal, NamedTuple
 
 from fivecrowns_env._util import platforms
 from fivecrowns_env._util.checks import brief, checked_seed, one_of, unknown
+from fivecrowns_env.agents._core.master import MASTER
 from fivecrowns_env.agents.base import Agent, reset_agent
+from fivecrowns_env.agents.builtin.master import MasterFileAgent
+from fivecrowns_env.agents.builtin.model_file import read_model
 from fivecrowns_env.agents.builtin.policy import PolicyAgent
 from fivecrowns_env.agents.external.class_bot import ClassBot
 from fivecrowns_env.agents.external.faults import Limits
@@ -27,6 +30,7 @@ BUILT_IN = {
     "mcts": "search.mcts:MctsAgent",
     "champion": "search.mcts:ChampionAgent",
     "ppo": "builtin.policy:PretrainedAgent",
+    "master": "builtin.master:MasterAgent",
 }
 _USER_CLASS = re.compile(r"(.+\.py|[\w.]+):([^\W\d]\w*)(?::(.*))?", re.DOTALL)
 
@@ -128,6 +132,11 @@ def _make_built_in(name: str, options: str) -> Agent:
         raise AgentError(f"{name}: {error}") from None
 
 
+def _model_agent(path: str) -> Agent:
+    model = read_model(path)
+    return (MasterFileAgent if model.network.dtype == MASTER else PolicyAgent)(path, model)
+
+
 def build_agent(spec: str, limits: Limits | None = None, folder: str | None = None) -> Agent:
     """The agent for a spec whose paths start from `folder`.
 
@@ -138,7 +147,7 @@ def build_agent(spec: str, limits: Limits | None = None, folder: str | None = No
         case "built-in":
             return _make_built_in(target, options)
         case "model":
-            return PolicyAgent(os.path.join(folder or "", os.path.expanduser(target)))
+            return _model_agent(os.path.join(folder or "", os.path.expanduser(target)))
         case "command":
             return ProgramAgent(target, limits, folder)
         case "web":

@@ -102,7 +102,7 @@ def weights_for(rules: PackedRules) -> Weights:
 
 
 @compiled
-def _risk(table: Table, weights: Weights, rules: PackedRules) -> float:
+def round_risk(table: Table, weights: Weights, rules: PackedRules) -> float:
     """The chance that someone goes out before our next turn."""
     odds = weights.risk + weights.risk_a_lap * min(laps(table), 15.0)
     odds += weights.risk_small_hand * 3 / table.wild
@@ -171,6 +171,27 @@ def _discard_cost(
 
 
 @compiled
+def rate_throw(
+    table: Table,
+    lookahead: Lookahead,
+    card: int,
+    risk: float,
+    ideas: int,
+    weights: Weights,
+    rules: PackedRules,
+) -> float:
+    """Minus the cost of throwing a card. Throwing back the offered one stands for drawing."""
+    lane, passing = lane_of(lookahead.hand, card), card == lookahead.offered
+    if table.went_out != NOBODY and ideas & LAST_TURN:
+        return -float(lookahead.mean[lane] if passing else lookahead.score[lane])
+    logit = -_discard_cost(table, lookahead, card, risk, ideas, weights, rules)
+    logit += _CERTAIN * (lookahead.score[lane] == 0)
+    if passing:
+        logit += weights.draw + weights.draw_improving * lookahead.improves[lane]
+    return logit
+
+
+@compiled
 def rate_by_costs(
     table: Table,
     lookahead: Lookahead,
@@ -180,8 +201,7 @@ def rate_by_costs(
     rules: PackedRules,
 ) -> None:
     """Fill in the moves, with minus their cost as logits, from a finished lookahead."""
-    last_turn = table.went_out != NOBODY and ideas & LAST_TURN != 0
-    risk = _risk(table, weights, rules) if ideas & RISK else 0.0
+    risk = round_risk(table, weights, rules) if ideas & RISK else 0.0
     drawing, taking, choices.count = table.drawn == NO_CARD, -_CERTAIN * 100, 0
     for index in range(lookahead.size - 1, -1, -1):
         card = lookahead.cards[index]
@@ -189,13 +209,7 @@ def rate_by_costs(
             continue
         lane = lane_of(lookahead.hand, card)
         passing, score = drawing and card == lookahead.offered, lookahead.score[lane]
-        if last_turn:
-            logit = -float(lookahead.mean[lane] if passing else score)
-        else:
-            logit = -_discard_cost(table, lookahead, card, risk, ideas, weights, rules)
-            logit += _CERTAIN * (score == 0)
-            if passing:
-                logit += weights.draw + weights.draw_improving * lookahead.improves[lane]
+        logit = rate_throw(table, lookahead, card, risk, ideas, weights, rules)
         if passing:
             add_choice(choices, DRAW, logit)
         elif drawing:

@@ -6,11 +6,12 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from fivecrowns_env._core.intrinsics import scratch
-from fivecrowns_env._core.jit import compiled, inlined
+from fivecrowns_env._core.jit import compiled
 from fivecrowns_env._core.lookahead import LOOKAHEAD, look_ahead, score_discards
 from fivecrowns_env._core.simd import higher, load, store, total
 from fivecrowns_env._core.state import DRAW, NO_CARD, TAKE, Array, PackedRules, Table, record
 from fivecrowns_env.agents._core.choices import CHOICES, Choices, favourite, throw
+from fivecrowns_env.agents._core.layers import weigh
 from fivecrowns_env.encodings.features import (
     CARD_FEATURES_SIZE,
     CARD_SCALE,
@@ -55,14 +56,6 @@ CARD_FEATURES = record(slots=("f4", CARD_FEATURES_SIZE))
 _ACTIVATIONS = record(wide=("f4", WIDE))
 
 
-@inlined
-def _weigh(sums: Any, weights: Array, first: int, inputs: Array, at: int, count: int) -> Any:
-    """Add `count` inputs from `at` on, each times its row of weights from `first` on."""
-    for index in range(count):
-        sums = sums + load(weights, first + index) * inputs[at + index]
-    return sums
-
-
 @compiled
 def _score_rows(
     net: Network, wild: int, card_features: Array, first_head: int, choices: Choices
@@ -71,13 +64,13 @@ def _score_rows(
     wide = scratch(_ACTIVATIONS).wide
     shared = load(net.summary_bias, 0) + load(net.row_bias, 0)
     shared = shared + load(net.deal_weight, wild - 3) + load(net.deal_bias, 0)
-    shared = _weigh(shared, net.summary_weight, 0, card_features, 0, SUMMARY_SIZE)
+    shared = weigh(shared, net.summary_weight, 0, card_features, 0, SUMMARY_SIZE)
     choices.count = 0
     for at in range(SUMMARY_SIZE, CARD_FEATURES_SIZE, ROW_SIZE):
         if not card_features[at + ROW.present]:
             break
-        store(wide, 0, higher(_weigh(shared, net.row_weight, 0, card_features, at, ROW_INPUTS), 0))
-        narrow = higher(_weigh(load(net.hidden_bias, 0), net.hidden_weight, 0, wide, 0, WIDE), 0)
+        store(wide, 0, higher(weigh(shared, net.row_weight, 0, card_features, at, ROW_INPUTS), 0))
+        narrow = higher(weigh(load(net.hidden_bias, 0), net.hidden_weight, 0, wide, 0, WIDE), 0)
         head = DRAW_HEAD if card_features[at + ROW.offered] else first_head
         logit = net.heads_bias[head] + total(narrow * load(net.heads_weight, head))
         choices.logit[choices.count] = logit
@@ -117,13 +110,13 @@ def state_value(net: Network, wild: int, card_features: Array) -> float:
         elif card_features[at + ROW.present] and card_features[at + ROW.lookahead_behind] < least:
             best, least = at, card_features[at + ROW.lookahead_behind]
     wide, weights = scratch(_ACTIVATIONS).wide, net.value_in_weight
-    sums = _weigh(load(net.value_in_bias, 0), weights, 0, card_features, 0, SUMMARY_SIZE)
-    sums = _weigh(sums, weights, SUMMARY_SIZE, card_features, best, ROW_INPUTS)
+    sums = weigh(load(net.value_in_bias, 0), weights, 0, card_features, 0, SUMMARY_SIZE)
+    sums = weigh(sums, weights, SUMMARY_SIZE, card_features, best, ROW_INPUTS)
     sums = sums + load(net.value_deal_weight, wild - 3) + load(net.value_deal_bias, 0)
     if offered >= 0:
-        sums = _weigh(sums, weights, SUMMARY_SIZE + ROW_INPUTS, card_features, offered, ROW_INPUTS)
+        sums = weigh(sums, weights, SUMMARY_SIZE + ROW_INPUTS, card_features, offered, ROW_INPUTS)
     store(wide, 0, higher(sums, 0))
-    sums = _weigh(load(net.value_hidden_bias, 0), net.value_hidden_weight, 0, wide, 0, WIDE)
+    sums = weigh(load(net.value_hidden_bias, 0), net.value_hidden_weight, 0, wide, 0, WIDE)
     return net.value_out_bias[0] + total(higher(sums, 0) * load(net.value_out_weight, 0))
 
 

@@ -11,19 +11,21 @@ import safetensors.numpy
 
 from fivecrowns_env._util.checks import brief
 from fivecrowns_env._util.files import PathLike, read_bytes, replacing
+from fivecrowns_env.agents._core.master import MASTER
 from fivecrowns_env.agents._core.network import NETWORK
 from fivecrowns_env.errors import FileError
 from fivecrowns_env.rules import Rules
 
 FORMAT = "fivecrowns-policy"
 VERSION = "1"
-ENCODING = "features-v1"
+# What each kind of network reads, and the record of its weights.
+NETWORKS = {"features-v1": NETWORK, "afterstates-v1": MASTER}
 MAX_MODEL_BYTES = 20_000_000
 TENSOR_NAMES = NETWORK.names or ()
 
 
 class Model(NamedTuple):
-    network: np.ndarray  # an array of one NETWORK record
+    network: np.ndarray  # an array of one record, of a type in NETWORKS
     rules: Rules
     training: dict[str, Any]  # how it was made
 
@@ -90,10 +92,14 @@ def read_tensors(
     return tensors, header
 
 
-def network_from(tensors: Mapping[str, np.ndarray]) -> np.ndarray:
-    network = np.zeros(1, NETWORK)
-    for name in TENSOR_NAMES:
-        shape = NETWORK[name].shape
+def tensors_of(network: np.ndarray) -> dict[str, np.ndarray]:
+    return {name: network[name][0] for name in network.dtype.names or ()}
+
+
+def network_from(tensors: Mapping[str, np.ndarray], kind: np.dtype = NETWORK) -> np.ndarray:
+    network = np.zeros(1, kind)
+    for name in kind.names or ():
+        shape = kind[name].shape
         if name not in tensors or tensors[name].shape != shape:
             raise FileError(f"it has no tensor {name!r} of shape {shape}")
         if not np.isfinite(tensors[name]).all():
@@ -110,7 +116,9 @@ def _already_holds(path: PathLike, model: Model) -> bool:
     # Settings and rules that are newer than the file have their defaults.
     made = {key: model.training.get(key) for key in old.training if key != "rules"}
     same_run = bool(made) and json.loads(json.dumps(made)).items() <= old.training.items()
-    return same_run and old.rules == model.rules and bool(old.network == model.network)
+    return (
+        same_run and old.rules == model.rules and old.network.tobytes() == model.network.tobytes()
+    )
 
 
 def write_model(path: PathLike, model: Model) -> None:
@@ -119,20 +127,22 @@ def write_model(path: PathLike, model: Model) -> None:
     header = {
         "format": FORMAT,
         "version": VERSION,
-        "encoding": ENCODING,
+        "encoding": next(name for name, kind in NETWORKS.items() if kind == model.network.dtype),
         "rules": json.dumps(model.rules.to_dict()),
         "training": json.dumps(model.training),
     }
-    write_tensors(path, {name: model.network[name][0] for name in TENSOR_NAMES}, header)
+    write_tensors(path, tensors_of(model.network), header)
 
 
 def read_model(path: PathLike) -> Model:
     tensors, header = read_tensors(path, FORMAT, VERSION)
-    if header.get("encoding") != ENCODING:
+    if (kind := NETWORKS.get(header.get("encoding", ""))) is None:
         found = brief(header.get("encoding"))
-        raise FileError(f"{path} is for the encoding {found}; policies here play {ENCODING!r}")
+        raise FileError(
+            f"{path} is for the encoding {found}; policies here play {' or '.join(NETWORKS)}"
+        )
     try:
         rules = Rules.from_dict(json.loads(header["rules"]))
-        return Model(network_from(tensors), rules, json.loads(header["training"]))
+        return Model(network_from(tensors, kind), rules, json.loads(header["training"]))
     except (ValueError, KeyError, TypeError) as error:
         raise FileError(f"{path} is damaged: {error}") from None

@@ -10,7 +10,7 @@ from fivecrowns_env._core.state import PackedRules, Table
 from fivecrowns_env._util.files import PathLike
 from fivecrowns_env.agents._core.network import Network, network_action
 from fivecrowns_env.agents._core.players import Player
-from fivecrowns_env.agents.builtin.model_file import read_model
+from fivecrowns_env.agents.builtin.model_file import Model, read_model
 from fivecrowns_env.agents.compiled import CompiledAgent
 from fivecrowns_env.errors import AgentError
 from fivecrowns_env.rules import Rules
@@ -36,13 +36,12 @@ class NetworkAgent(CompiledAgent):
         return self.network
 
 
-class PolicyAgent(NetworkAgent):
-    """A policy from a file. It plays any table size and house rules of its own preset."""
+class FromFile(CompiledAgent):
+    """A network from a model file. It plays any table size and house rules of its own preset."""
 
-    def __init__(self, path: PathLike) -> None:
-        model = read_model(Path(path).expanduser())
-        super().__init__(model.network)
-        self._path, self._preset = path, model.rules.name
+    def __init__(self, path: PathLike, model: Model) -> None:
+        super().__init__()
+        self.network, self._path, self._preset = model.network, path, model.rules.name
 
     def parameters(self, rules: Rules) -> np.ndarray:
         if rules.name != self._preset:
@@ -50,13 +49,17 @@ class PolicyAgent(NetworkAgent):
         return self.network
 
 
+class PolicyAgent(FromFile):
+    move = _move
+
+
 @functools.cache
-def _shipped(name: str) -> np.ndarray:
+def shipped_network(name: str) -> np.ndarray:
     return read_model(WEIGHTS / f"{name}.safetensors").network
 
 
 def pretrained_network(rules: Rules) -> np.ndarray:
-    return _shipped(rules.name)
+    return shipped_network(rules.name)
 
 
 class PretrainedAgent(CompiledAgent):

@@ -3,7 +3,6 @@
 import math
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from fivecrowns_env.agents._core.network import NO_NETWORKS
 from fivecrowns_env.agents._core.simulation import SearchParams, simulate_deals
 from fivecrowns_env.agents._core.tree import NODE
 from fivecrowns_env.agents.builtin.policy import pretrained_network
+from fivecrowns_env.agents.move_value import MoveValue
 from fivecrowns_env.agents.search.judge import judged_leads
 from fivecrowns_env.agents.search.priors import Root, foreseen_leads, rate_root
 from fivecrowns_env.agents.search.root_posterior import RootPosterior
@@ -30,16 +30,6 @@ _MOST_NODES = 1 << 21  # in all the trees
 # The budget alone decides how many trees grow, so that the threads change nothing but the time.
 _SIMULATIONS_A_TREE, _MOST_TREES = 256, 32
 _FIRST_STAGE, _LONGEST_STAGE = 12, 256  # deals for each tree
-
-
-@dataclass(frozen=True)
-class MoveValue:
-    """What a search found out about one action."""
-
-    action: int
-    value: float  # the expected margin for this round, in points: higher is better
-    visits: int  # simulations that began with it
-    error: float  # the standard error of its difference from the best action's value
 
 
 def _grow_trees(first: int, last: int, count: int, arguments: tuple[Any, ...]) -> None:

@@ -38,6 +38,7 @@ from fivecrowns_env._core.state import (
     MAX_HAND,
     NO_CARD,
     SUITS,
+    Array,
     PackedRules,
     Table,
     card_of,
@@ -52,6 +53,7 @@ Lookahead: TypeAlias = Any
 
 # A lane is one possible discard: a plain card's place in the hand, or one of these.
 WILD_LANE, JOKER_LANE = 14, 15
+KEPT_LANE = JOKER_LANE
 NEAR_BEST = 9  # discards that leave up to this much more than the best are searched in full
 
 # Rows of `after` beyond the cards, each for a whole class of draws.
@@ -278,4 +280,27 @@ def look_ahead(lookahead: Lookahead, rules: PackedRules) -> None:
         elif lookahead.score[lane]:
             bound = max(bound, lookahead.score[lane] + hand.points[lane])
     _search(lookahead, 0, bound, rules)
+    _summarise(lookahead, rules)
+
+
+@compiled
+def look_ahead_kept(
+    lookahead: Lookahead, cards: Array, size: int, wild: int, rules: PackedRules
+) -> None:
+    """For a hand that throws nothing now. Fills `whole`, `loose`, and `after` in `KEPT_LANE`."""
+    hand = lookahead.hand
+    load_hand(hand, cards, size, wild, rules)
+    score, lookahead.loose = solve(hand, all_plain(hand), hand.wilds, hand.jokers, NO_BOUND, rules)
+    lookahead.whole = score
+    for lane in range(LANES):
+        lookahead.score[lane] = score
+    for row in range(_ROWS):
+        store(lookahead.after, row, NO_BOUND)
+    for card in range(CARDS):
+        lookahead.drawable[card] = 0
+    list_melds(hand, rules, 1)
+    # Keeping a hand is the same as throwing an extra joker from it.
+    hand.wilds, hand.jokers = hand.wilds + 1, hand.jokers + 1
+    _search(lookahead, KEPT_LANE, score, rules)
+    hand.wilds, hand.jokers = hand.wilds - 1, hand.jokers - 1
     _summarise(lookahead, rules)

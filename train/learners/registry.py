@@ -8,6 +8,7 @@ from fivecrowns_env.train.settings import TrainingSettings
 # Each names a subclass of `TrainingSettings`, whose `make_learner` builds the learner.
 LEARNERS = {
     "ppo": "fivecrowns_env.train.learners.ppo.settings:PPOSettings",
+    "guided": "fivecrowns_env.train.learners.guided.settings:GuidedSettings",
 }
 
 

@@ -5,17 +5,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.callbacks import ConvertCallback
 from stable_baselines3.common.logger import Logger
 
+from fivecrowns_env.agents._core.network import NETWORK
 from fivecrowns_env.agents.builtin.model_file import TENSOR_NAMES, Model, read_model, write_model
 from fivecrowns_env.agents.builtin.policy import NetworkAgent
-from fivecrowns_env.errors import FiveCrownsError
+from fivecrowns_env.errors import FileError
 from fivecrowns_env.train.learners.base import Learner
 from fivecrowns_env.train.learners.ppo.lean import LeanRolloutBuffer
 from fivecrowns_env.train.learners.ppo.policy import CardPolicy
+from fivecrowns_env.train.learners.torch_state import check_finite, restore_weights, weights_state
 from fivecrowns_env.train.opponents import Opponents
 from fivecrowns_env.train.progress import Progress
 
@@ -23,7 +24,6 @@ if TYPE_CHECKING:
     from fivecrowns_env.train.learners.ppo.settings import PPOSettings
 
 _FINAL_RATE = 0.02  # of the first learning rate
-_ADAM_STATE = ("step", "exp_avg", "exp_avg_sq")
 
 
 class PPOLearner(Learner):
@@ -46,7 +46,9 @@ class PPOLearner(Learner):
         self._network = self._model.policy.mlp_extractor
         self._optimizer = self._model.policy.optimizer
         if settings.start_from is not None:
-            self._network.adopt(read_model(settings.start_from).network)
+            if (first := read_model(settings.start_from).network).dtype != NETWORK:
+                raise FileError(f"{settings.start_from} was made by another learner than ppo")
+            self._network.adopt(first)
         self._opponents.pool[:] = self._network.export()
         # Otherwise each `learn` makes its own, in a cycle that keeps a rollout's arrays alive.
         self._callback = ConvertCallback(None)
@@ -63,11 +65,7 @@ class PPOLearner(Learner):
         model.ent_coef = settings.entropy * left
         steps = settings.tables * settings.rollout_steps
         model.learn(steps, self._callback, reset_num_timesteps=False)
-        if not all(parameter.isfinite().all() for parameter in self._network.parameters()):
-            raise FiveCrownsError(
-                "training diverged: the weights are no longer finite. The last checkpoint is "
-                "kept. Start another run with a lower learning_rate."
-            )
+        check_finite(self._network)
         self._updates += 1
         snapshots, since = divmod(self._updates, settings.snapshot_updates)
         if since == 0:
@@ -82,24 +80,12 @@ class PPOLearner(Learner):
 
     def state(self) -> dict[str, np.ndarray]:
         state = {f"pool.{name}": self._opponents.pool[name] for name in TENSOR_NAMES}
-        for name, parameter in self._network.layers.named_parameters():
-            state[f"policy.{name}"] = parameter.detach().cpu().numpy()
-            for key, value in self._optimizer.state.get(parameter, {}).items():
-                state[f"{key}.{name}"] = value.cpu().numpy()
-        return state
+        return state | weights_state(self._network.layers, self._optimizer)
 
     def restore(self, state: Mapping[str, np.ndarray]) -> None:
         for name in TENSOR_NAMES:
             self._opponents.pool[name] = state[f"pool.{name}"]
-        layers = self._network.layers
-        names = [name for name, _ in layers.named_parameters()]
-        layers.load_state_dict({name: torch.tensor(state[f"policy.{name}"]) for name in names})
-        moments = {
-            index: {key: torch.tensor(state[f"{key}.{name}"]) for key in _ADAM_STATE}
-            for index, name in enumerate(names)
-            if f"step.{name}" in state
-        }
-        self._optimizer.load_state_dict(self._optimizer.state_dict() | {"state": moments})
+        restore_weights(self._network.layers, self._optimizer, state)
 
     def close(self) -> None:
         self._opponents.env.close()

@@ -1,0 +1,188 @@
+"""The master: the expert lists the likely moves, and a network rates the afterstate of each.
+
+A move is named by the card that it throws. Before a pick-up, throwing the offered card back stands
+for drawing, and any other card for taking the offered one. It reads only what the mover knows.
+"""
+
+from typing import Any, TypeAlias
+
+from fivecrowns_env._core.intrinsics import scratch
+from fivecrowns_env._core.jit import compiled
+from fivecrowns_env._core.lookahead import LOOKAHEAD, lane_of, look_ahead, score_discards
+from fivecrowns_env._core.simd import higher, store
+from fivecrowns_env._core.state import (
+    DRAW,
+    MAX_HAND,
+    NO_CARD,
+    NOBODY,
+    TAKE,
+    Array,
+    PackedRules,
+    Table,
+    record,
+    remove_card,
+)
+from fivecrowns_env.agents._core.beliefs import (
+    BELIEFS,
+    OFFER_INPUTS,
+    RIVAL_INPUTS,
+    THROW_INPUTS,
+    put_offers,
+    put_throw,
+    read_beliefs,
+)
+from fivecrowns_env.agents._core.choices import Choices, add_choice, throw
+from fivecrowns_env.agents._core.expert import ALL_IDEAS, rate_throw, round_risk, weights_for
+from fivecrowns_env.agents._core.layers import POINTS_PER_OUTPUT, dense, network_record, put
+from fivecrowns_env.agents._core.prospects import (
+    HAND_INPUTS,
+    PROSPECTS,
+    ROUND_INPUTS,
+    put_hand,
+    put_round,
+    read_prospects,
+)
+
+Master: TypeAlias = Any
+Moves: TypeAlias = Any
+
+MOST_CANDIDATES = 4
+_WINDOW = 6.0  # of the expert's points: a move that is further behind is no candidate
+MOVE_INPUTS = 4 + ROUND_INPUTS + RIVAL_INPUTS + HAND_INPUTS + OFFER_INPUTS + THROW_INPUTS
+EXPERT_LEAD = 0  # this input is also added to the rating, so an untrained network is the expert
+_WIDE, _NARROW = 128, 64
+# The outputs are a rating, whose gaps between moves are in points, and the expected margin.
+LAYERS = {"wide": (MOVE_INPUTS, _WIDE), "narrow": (_WIDE, _NARROW), "outputs": (_NARROW, 2)}
+MASTER = network_record(LAYERS)
+
+MOVES = record(
+    count="i8",
+    candidates="i8",  # the first so many are worth rating
+    card=("i8", MAX_HAND),  # the expert's favourite first
+    expert_best="f8",  # on a last turn, minus the fewest points that can be expected
+    expert_lead=("f8", MAX_HAND),
+    rating=("f8", MAX_HAND),
+    margin=("f8", MAX_HAND),
+    inputs=("f4", (MAX_HAND, MOVE_INPUTS)),
+    lookahead=LOOKAHEAD,
+    beliefs=BELIEFS,
+)
+_WORK = record(
+    cards=("i1", MAX_HAND), wide=("f4", _WIDE), narrow=("f4", _NARROW), outputs=("f4", 2)
+)
+
+
+@compiled
+def list_moves(table: Table, moves: Moves, rules: PackedRules) -> None:
+    """Fill in the moves in the expert's order, and count the candidates."""
+    lookahead, weights = moves.lookahead, weights_for(rules)
+    score_discards(lookahead, table, table.seat, rules)
+    last_turn = table.went_out != NOBODY
+    if not last_turn or table.drawn == NO_CARD:
+        look_ahead(lookahead, rules)
+    risk, leads, moves.count = round_risk(table, weights, rules), moves.expert_lead, 0
+    for index in range(lookahead.size - 1, -1, -1):
+        card = lookahead.cards[index]
+        if index and card == lookahead.cards[index - 1]:
+            continue
+        logit = rate_throw(table, lookahead, card, risk, ALL_IDEAS, weights, rules)
+        place = moves.count
+        while place and leads[place - 1] < logit:
+            moves.card[place], leads[place] = moves.card[place - 1], leads[place - 1]
+            place -= 1
+        moves.card[place], leads[place] = card, logit
+        moves.count += 1
+    # A last turn is counted exactly, so only a tie is left to the network.
+    best, window, may_draw, moves.candidates = leads[0], 0.0 if last_turn else _WINDOW, False, 0
+    moves.expert_best = best
+    for place in range(moves.count):
+        leads[place] -= best
+        if place < MOST_CANDIDATES and leads[place] >= -window:
+            moves.candidates += 1
+            may_draw |= moves.card[place] == lookahead.offered
+    if table.drawn == NO_CARD and not may_draw:  # they all take the card
+        moves.candidates = 1
+
+
+@compiled
+def action_of(table: Table, moves: Moves, place: int, rules: PackedRules) -> int:
+    card, lookahead = moves.card[place], moves.lookahead
+    if table.drawn == NO_CARD:
+        return DRAW if card == lookahead.offered else TAKE
+    return throw(table, card, lookahead.score[lane_of(lookahead.hand, card)] == 0, rules)
+
+
+@compiled
+def describe_moves(table: Table, moves: Moves, count: int, rules: PackedRules) -> None:
+    """Fill in the network's inputs for the first `count` moves."""
+    lookahead, beliefs = moves.lookahead, moves.beliefs
+    cards, kept = scratch(_WORK).cards, scratch(PROSPECTS)
+    kept.wild = 0
+    read_beliefs(beliefs, table, lookahead.drawable, rules)
+    for place in range(count):
+        card, inputs, lead = moves.card[place], moves.inputs[place], moves.expert_lead[place]
+        for index in range(MAX_HAND):
+            cards[index] = lookahead.cards[index]
+        remove_card(cards, lookahead.size, card)
+        read_prospects(kept, cards, table.wild, rules)
+        draws = card == lookahead.offered
+        at = put(
+            inputs,
+            EXPERT_LEAD,
+            (max(lead, -10) / 3, max(lead, -60) / 30, 1.0 * draws, 1.0 * (table.drawn == NO_CARD)),
+        )
+        at = put_round(table, inputs, at, rules)
+        for index in range(RIVAL_INPUTS):
+            inputs[at + index] = beliefs.rival_inputs[index]
+        at = put_hand(kept, beliefs.chances, inputs, at + RIVAL_INPUTS)
+        at = put_offers(beliefs, kept, inputs, at)
+        put_throw(beliefs, table, NO_CARD if draws else card, kept, inputs, at, rules)
+
+
+@compiled
+def rate_moves(master: Master, table: Table, moves: Moves, count: int, rules: PackedRules) -> int:
+    """Rate the first `count` moves, and return the place of the best candidate."""
+    work, best = scratch(_WORK), 0
+    describe_moves(table, moves, count, rules)
+    for place in range(count):
+        inputs = moves.inputs[place]
+        store(work.wide, 0, higher(dense(master.wide_weight, master.wide_bias, inputs), 0))
+        store(work.narrow, 0, higher(dense(master.narrow_weight, master.narrow_bias, work.wide), 0))
+        store(work.outputs, 0, dense(master.outputs_weight, master.outputs_bias, work.narrow))
+        moves.rating[place] = work.outputs[0] + inputs[EXPERT_LEAD]
+        moves.margin[place] = work.outputs[1] * POINTS_PER_OUTPUT
+        if place < moves.candidates and moves.rating[place] > moves.rating[best]:
+            best = place
+    return best
+
+
+@compiled
+def master_action(master: Master, table: Table, rules: PackedRules) -> int:
+    moves = scratch(MOVES)
+    list_moves(table, moves, rules)
+    best = rate_moves(master, table, moves, moves.candidates, rules) if moves.candidates > 1 else 0
+    return action_of(table, moves, best, rules)
+
+
+@compiled
+def master_choices(master: Master, table: Table, choices: Choices, rules: PackedRules) -> None:
+    """Fill in the candidate actions, with ratings in points as their logits."""
+    moves = scratch(MOVES)
+    list_moves(table, moves, rules)
+    moves.rating[0], choices.count, taking = 0, 0, -1
+    if moves.candidates > 1:
+        rate_moves(master, table, moves, moves.candidates, rules)
+    for place in range(moves.candidates):
+        action = action_of(table, moves, place, rules)
+        if action == TAKE and taking >= 0:
+            choices.logit[taking] = max(choices.logit[taking], moves.rating[place])
+            continue
+        taking = choices.count if action == TAKE else taking
+        add_choice(choices, action, moves.rating[place])
+
+
+@compiled
+def rate_all_moves(masters: Array, tables: Array, rated: Array, packed: Array) -> int:
+    """For Python: list and rate every move, and return the place of the one that is played."""
+    list_moves(tables[0], rated[0], packed[0])
+    return rate_moves(masters[0], tables[0], rated[0], rated[0].count, packed[0])

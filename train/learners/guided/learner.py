@@ -1,0 +1,182 @@
+"""Fit a critic on games of `expert`; then let the policy play, and fit both on its games."""
+
+import dataclasses
+from collections import deque
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import torch
+
+from fivecrowns_env._core.rng import DEAL, derive
+from fivecrowns_env._util.threads import run_in_slices
+from fivecrowns_env.agents.builtin.master import MasterNetworkAgent
+from fivecrowns_env.agents.builtin.model_file import Model, write_model
+from fivecrowns_env.agents.compiled import Roster, is_compiled
+from fivecrowns_env.agents.critic import write_critic
+from fivecrowns_env.agents.specs import make_agent
+from fivecrowns_env.errors import AgentError
+from fivecrowns_env.rules import packed_rules
+from fivecrowns_env.train.learners.base import Learner
+from fivecrowns_env.train.learners.guided.experience import (
+    Decisions,
+    Draws,
+    Seating,
+    empty_lessons,
+    gather,
+)
+from fivecrowns_env.train.learners.guided.networks import CriticNetwork, MasterNetwork
+from fivecrowns_env.train.learners.guided.provenance import provenance
+from fivecrowns_env.train.learners.torch_state import check_finite, restore_weights, weights_state
+from fivecrowns_env.train.progress import Progress
+from fivecrowns_env.train.settings import SELF
+
+if TYPE_CHECKING:
+    from stable_baselines3.common.logger import Logger
+
+    from fivecrowns_env.train.learners.guided.settings import GuidedSettings
+
+CRITIC_FILE = "critic.safetensors"
+_PARTS = 8  # of an update's games; fixed, so that the threads change nothing but the time
+_REMEMBERED = 40  # updates whose lessons are used again
+_FINAL_RATE = 0.01  # of the first learning rate
+_EXPERT = 0  # its place in the roster
+
+
+class _Student:
+    """A network, its optimiser, and its recent lessons."""
+
+    def __init__(self, network: CriticNetwork | MasterNetwork, batch: int, device: str) -> None:
+        self.network, self._batch, self._device = network.to(device), batch, device
+        self.optimizer = torch.optim.AdamW(network.parameters(), betas=(0.9, 0.99), fused=True)
+        self._lessons: deque[Any] = deque(maxlen=_REMEMBERED)
+
+    def study(self, parts: list[Any], replays: int, rate: float) -> float:
+        """Pass over the new lessons and some older ones, mixed. Returns the mean loss."""
+        columns = (torch.from_numpy(np.concatenate(each)) for each in zip(*parts, strict=True))
+        self._lessons.append(type(parts[0])(*(column.to(self._device) for column in columns)))
+        chosen = [-1, *torch.randperm(len(self._lessons))[: replays - 1].tolist()]
+        batches = [
+            (lessons, rows)
+            for lessons in map(self._lessons.__getitem__, chosen)
+            for rows in torch.randperm(len(lessons[0])).chunk(1 + len(lessons[0]) // self._batch)
+            if len(rows)
+        ]
+        self.optimizer.param_groups[0]["lr"], losses = rate, 0.0
+        for lessons, rows in map(batches.__getitem__, torch.randperm(len(batches)).tolist()):
+            rows = rows.to(self._device)
+            loss = self.network.loss(
+                type(lessons)(*(each.index_select(0, rows) for each in lessons))
+            )
+            self.optimizer.zero_grad()
+            loss.backward()
+            self.optimizer.step()
+            losses += loss.item()
+        check_finite(self.network)
+        return losses / max(1, len(batches))
+
+
+class GuidedLearner(Learner):
+    def __init__(self, settings: "GuidedSettings", threads: int) -> None:
+        self._settings, self._threads, self._spread = settings, threads, 0.0
+        self._rules = dataclasses.replace(settings.rules, tie_break=False)
+        use_gpu = settings.device != "cpu" and torch.cuda.is_available()
+        self._critic = _Student(CriticNetwork(), 1024, "cuda" if use_gpu else "cpu")
+        self._policy = _Student(MasterNetwork(), 512, "cuda" if use_gpu else "cpu")
+        specs = ["expert", *("expert" if spec == SELF else spec for spec in settings.opponents)]
+        agents = [make_agent(spec) for spec in specs]
+        for spec, agent in zip(specs, agents, strict=True):
+            if not is_compiled(agent):
+                raise AgentError(
+                    f"the guided learner plays only compiled opponents, and {spec} is not one"
+                )
+        self._roster = Roster(agents, self._rules)
+
+    def warm_up(self, progress: Progress, seed: int, logger: "Logger") -> None:
+        self._seed, self._updates, self._logger = seed, progress.updates, logger
+        self._play(self._settings.players[0], 8, teaching=True)  # compiles
+
+    def _seating(self, seats: int, *, teaching: bool) -> Seating:
+        """A line-up for each opponent. The policy sits at seat 0, and wherever `self` does."""
+        opponents = self._settings.opponents
+        places = np.repeat(np.arange(1, len(opponents) + 1)[:, None], seats, axis=1)
+        learns = np.repeat(np.array([spec == SELF for spec in opponents])[:, None], seats, axis=1)
+        places[:, 0], learns[:, 0] = _EXPERT, True
+        players = self._roster.new_players()[places]
+        return Seating(self._roster.rows, players, players.copy(), learns & teaching)
+
+    def _play(
+        self, seats: int, draws: int, *, teaching: bool
+    ) -> list[tuple[Draws, Decisions, float]]:
+        critics, masters = self._critic.network.export(), self._policy.network.export()
+        packed, played = packed_rules(self._rules, seats), {}
+        seatings = [self._seating(seats, teaching=teaching) for _ in range(_PARTS)]
+
+        def play_parts(first: int, stop: int) -> None:
+            for part in range(first, stop):
+                seed = derive(self._seed, DEAL, self._updates * _PARTS + part)
+                lessons, decisions = empty_lessons(draws // _PARTS, seats)
+                drawn, decided, spread = gather(
+                    seed,
+                    seatings[part],
+                    critics,
+                    masters,
+                    self._settings.td_lambda,
+                    lessons,
+                    decisions,
+                    packed,
+                )
+                lessons = Draws(*(column[:drawn] for column in lessons))
+                played[part] = (
+                    lessons,
+                    Decisions(*(column[:decided] for column in decisions)),
+                    spread,
+                )
+
+        run_in_slices(play_parts, _PARTS, min(self._threads, _PARTS))
+        return [played[part] for part in range(_PARTS)]
+
+    def update(self, share_done: float) -> int:
+        settings, left = self._settings, 1 - share_done
+        seats = settings.players[self._updates % len(settings.players)]
+        teaching = share_done >= settings.critic_share
+        draws, decisions, spreads = zip(
+            *self._play(seats, settings.draws, teaching=teaching), strict=True
+        )
+        self._updates += 1
+        self._spread += (float(np.mean(spreads)) - self._spread) / min(self._updates, 20)
+        rate = settings.learning_rate * max(left**1.5, _FINAL_RATE)
+        self._logger.record("critic/loss", self._critic.study(list(draws), settings.replays, rate))
+        if teaching:
+            rate = settings.learning_rate * max(left / (1 - settings.critic_share), _FINAL_RATE)
+            self._logger.record(
+                "policy/loss", self._policy.study(list(decisions), settings.replays, rate)
+            )
+        return settings.draws
+
+    def agent(self) -> MasterNetworkAgent:
+        return MasterNetworkAgent(self._policy.network.export())
+
+    def write_model(self, path: Path, training: dict[str, Any]) -> None:
+        critic, rules = self._critic.network.export(), self._settings.rules
+        critic["spread"] = self._spread
+        training = training | provenance(critic, rules)
+        write_critic(path.with_name(CRITIC_FILE), critic, rules, training)
+        write_model(path, Model(self._policy.network.export(), rules, training))
+
+    def _students(self) -> dict[str, _Student]:
+        return {"critic": self._critic, "policy": self._policy}
+
+    def state(self) -> dict[str, np.ndarray]:
+        state = {"spread": np.array([self._spread])}
+        for name, student in self._students().items():
+            own = weights_state(student.network.layers, student.optimizer)
+            state |= {f"{name}/{key}": value for key, value in own.items()}
+        return state
+
+    def restore(self, state: Mapping[str, np.ndarray]) -> None:
+        self._spread = float(state["spread"][0])
+        for name, student in self._students().items():
+            own = {key.removeprefix(f"{name}/"): value for key, value in state.items()}
+            restore_weights(student.network.layers, student.optimizer, own)

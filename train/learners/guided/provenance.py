@@ -1,0 +1,37 @@
+"""What a critic and its policy were made from, so that a stale file can be noticed."""
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+
+from fivecrowns_env.agents._core.critic import CRITIC
+from fivecrowns_env.agents._core.master import MASTER
+from fivecrowns_env.agents.builtin.expert import ExpertAgent
+from fivecrowns_env.agents.compiled import Roster
+from fivecrowns_env.agents.critic import critic_name
+from fivecrowns_env.rules import Rules, packed_rules
+from fivecrowns_env.train.learners.guided.experience import Seating, empty_lessons, gather
+
+
+def input_sums(rules: Rules) -> list[float]:
+    """Weighted sums of the networks' inputs over a few fixed games, which any change moves."""
+    roster, (draws, decisions) = Roster([ExpertAgent()], rules), empty_lessons(256, 2)
+    players = roster.new_players()[np.zeros((1, 2), int)]
+    seating = Seating(roster.rows, players, players.copy(), np.ones((1, 2), bool))
+    untrained = np.zeros(1, CRITIC), np.zeros(1, MASTER)
+    gather(
+        0,
+        seating,
+        *untrained,
+        0.0,
+        draws,
+        decisions,
+        packed_rules(dataclasses.replace(rules, tie_break=False), 2),
+    )
+    inputs = draws.round_inputs, draws.seat_inputs, draws.card_inputs, decisions.inputs
+    return [float((each @ np.sqrt(np.arange(1, each.shape[-1] + 1))).sum()) for each in inputs]
+
+
+def provenance(critic: np.ndarray, rules: Rules) -> dict[str, Any]:
+    return {"critic": critic_name(critic), "input_sums": input_sums(rules)}

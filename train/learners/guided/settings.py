@@ -1,0 +1,24 @@
+"""The settings of the guided learner, which can be checked without torch."""
+
+from pydantic import Field
+
+from fivecrowns_env.train.learners.base import Learner
+from fivecrowns_env.train.settings import SELF, TrainingSettings
+
+
+class GuidedSettings(TrainingSettings):
+    opponents: list[str] = Field(
+        [SELF, SELF, "expert"], min_length=1, description="Compiled agents to learn against."
+    )
+    critic_share: float = Field(
+        0.2, ge=0, lt=1, description="The budget's share for the critic alone."
+    )
+    draws: int = Field(8192, ge=256, le=2**16, description="Draws played for each update.")
+    replays: int = Field(6, ge=1, le=16, description="How often each lesson is used, on average.")
+    td_lambda: float = Field(0.7, ge=0, le=1, description="The lambda of the critic's TD targets.")
+    learning_rate: float = Field(3e-3, gt=0, le=1, description="Adam's rate at the start.")
+
+    def make_learner(self, threads: int) -> Learner:
+        from fivecrowns_env.train.learners.guided.learner import GuidedLearner  # imports torch
+
+        return GuidedLearner(self, threads)

@@ -1,0 +1,42 @@
+"""A torch network and its Adam optimiser, as the named arrays of a checkpoint."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import torch
+
+from fivecrowns_env.errors import FiveCrownsError
+
+_ADAM_STATE = ("step", "exp_avg", "exp_avg_sq")
+
+
+def check_finite(network: torch.nn.Module) -> None:
+    if not all(parameter.isfinite().all() for parameter in network.parameters()):
+        raise FiveCrownsError(
+            "training diverged: the weights are no longer finite. The last checkpoint is "
+            "kept. Start another run with a lower learning_rate."
+        )
+
+
+def weights_state(
+    layers: torch.nn.Module, optimizer: torch.optim.Optimizer
+) -> dict[str, np.ndarray]:
+    state = {}
+    for name, parameter in layers.named_parameters():
+        state[f"policy.{name}"] = parameter.detach().cpu().numpy()
+        for key, value in optimizer.state.get(parameter, {}).items():
+            state[f"{key}.{name}"] = value.cpu().numpy()
+    return state
+
+
+def restore_weights(
+    layers: torch.nn.Module, optimizer: torch.optim.Optimizer, state: Mapping[str, np.ndarray]
+) -> None:
+    names = [name for name, _ in layers.named_parameters()]
+    layers.load_state_dict({name: torch.tensor(state[f"policy.{name}"]) for name in names})
+    moments = {
+        index: {key: torch.tensor(state[f"{key}.{name}"]) for key in _ADAM_STATE}
+        for index, name in enumerate(names)
+        if f"step.{name}" in state
+    }
+    optimizer.load_state_dict(optimizer.state_dict() | {"state": moments})
