@@ -29,8 +29,8 @@ class Edition(NamedTuple):
 
 # A built-in agent that is not listed has the defaults.
 EDITIONS = {
-    "mcts": Edition(1, ("foresight.json",)),
-    "champion": Edition(1, ("{preset}.safetensors", "judge.safetensors")),
+    "mcts": Edition(2, ("critic-{preset}.safetensors",)),
+    "champion": Edition(2, ("critic-{preset}.safetensors", "master-{preset}.safetensors")),
     "master": Edition(1, ("master-{preset}.safetensors",)),
     "ppo": Edition(1, ("{preset}.safetensors",)),
 }

@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 from fivecrowns_env._core.engine import next_seat, round_score
 from fivecrowns_env._core.intrinsics import bit_count, scratch
 from fivecrowns_env._core.jit import compiled
+from fivecrowns_env._core.partners import RUN_REACH, STRANGERS, partnership
 from fivecrowns_env._core.simd import higher, load, store, total
 from fivecrowns_env._core.state import (
     CARDS,
@@ -18,11 +19,14 @@ from fivecrowns_env._core.state import (
     MAX_PLAYERS,
     NO_CARD,
     NOBODY,
+    SUITS,
     Array,
     PackedRules,
     Table,
+    card_of,
     card_points,
     is_wild,
+    rank_of,
     record,
 )
 from fivecrowns_env.agents._core.layers import POINTS_PER_OUTPUT, dense, network_record, put, weigh
@@ -41,8 +45,8 @@ from fivecrowns_env.agents._core.prospects import (
 Critic: TypeAlias = Any
 Valuation: TypeAlias = Any
 
-SEAT_INPUTS, CARD_INPUTS = HAND_INPUTS + 16, 28
-_CONTEXT, _SEAT, _CARD, _EFFECT = 128, 64, 64, 32  # other than powers of two are slow
+SEAT_INPUTS, CARD_INPUTS = HAND_INPUTS + 16, 32
+_CONTEXT, _SEAT, _CARD, _EFFECT = 128, 64, 128, 32  # other than powers of two are slow
 OTHERS_SCALE = 1 / 3  # of the sum over the seats beyond the next player
 LAYERS = {
     "round": (ROUND_INPUTS, _CONTEXT),
@@ -167,6 +171,24 @@ def _put_card_for(hand: Prospects, card: int, points: int, inputs: Array, at: in
 
 
 @compiled
+def _put_pairing(
+    hand: Prospects, card: int, chances: Array, inputs: Array, at: int, rules: PackedRules
+) -> int:
+    """The chances to complete a pair that the card makes, and whether it saves a likely discard."""
+    book = run = 0.0
+    if hand.rank_partners[card]:
+        for suit in range(SUITS):
+            book += chances[card_of(rank_of(card), suit)]
+    if hand.suit_partners[card]:
+        for other in range(card - SUITS * RUN_REACH, card + SUITS * RUN_REACH + 1, SUITS):
+            run += chances[other] if 0 <= other < JOKER and other != card else 0.0
+    first, second = hand.least_wanted[0], hand.least_wanted[1]
+    saves_first = first != NO_CARD and partnership(card, first, rules) != STRANGERS
+    saves_second = second != NO_CARD and partnership(card, second, rules) != STRANGERS
+    return put(inputs, at, (12 * book, 12 * run, 1.0 * saves_first, 1.0 * saves_second))
+
+
+@compiled
 def put_card(valuation: Valuation, card: int, inputs: Array, rules: PackedRules) -> None:
     """Write what a card would do for the mover, and for the next player if it were passed on."""
     mover = valuation.prospects[valuation.seat_at[0]]
@@ -182,6 +204,7 @@ def put_card(valuation: Valuation, card: int, inputs: Array, rules: PackedRules)
         ),
     )
     at = _put_card_for(mover, card, points, inputs, at)
+    at = _put_pairing(mover, card, valuation.chances, inputs, at, rules)
     _put_card_for(valuation.prospects[valuation.seat_at[1]], card, points, inputs, at)
 
 

@@ -1,17 +1,16 @@
-"""One simulation: down the tree, then on to the end of the round.
+"""Information-set search: deal the hidden cards, walk down the tree, and ask the critic.
 
 Moves differ by tenths of a point and rounds by tens, so noise is cut three ways. Every root move
-is tried on the same deal. Each turn has its own card of the stock, so that a take does not shift
-everyone's later draws. And the luck of each draw, whose mean is zero, is taken out of the result.
+is tried on the same determinization. Each turn has its own card of the stock, so that a take does
+not shift everyone's later draws. And the luck of each draw is taken out of the result.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from fivecrowns_env._core.engine import advance, round_score
-from fivecrowns_env._core.intrinsics import bit_count, copy_record, scratch
+from fivecrowns_env._core.engine import advance
+from fivecrowns_env._core.intrinsics import bit_count, clear_record, copy_record, scratch
 from fivecrowns_env._core.jit import compiled
-from fivecrowns_env._core.lookahead import LOOKAHEAD, Lookahead, lane_of, look_ahead, score_discards
-from fivecrowns_env._core.rewards import POINTS_PER_UNIT
+from fivecrowns_env._core.lookahead import LOOKAHEAD, look_ahead, score_discards
 from fivecrowns_env._core.rng import random_word
 from fivecrowns_env._core.sampling import deal_hidden
 from fivecrowns_env._core.state import (
@@ -19,13 +18,20 @@ from fivecrowns_env._core.state import (
     NO_CARD,
     NOBODY,
     TABLE,
-    TAKE,
     Array,
     PackedRules,
     Table,
     record,
 )
-from fivecrowns_env.agents._core.choices import CHOICES, favourite
+from fivecrowns_env.agents._core.choices import CHOICES, Choices, favourite
+from fivecrowns_env.agents._core.critic import (
+    VALUATION,
+    Critic,
+    Valuation,
+    final_margin,
+    value_cards,
+    value_table,
+)
 from fivecrowns_env.agents._core.expert import (
     ALL_IDEAS,
     rate_by_costs,
@@ -33,62 +39,40 @@ from fivecrowns_env.agents._core.expert import (
     weights_for,
 )
 from fivecrowns_env.agents._core.hand_sampling import guess_hands
-from fivecrowns_env.agents._core.network import CARD_FEATURES, rate_choices, state_value
-from fivecrowns_env.agents._core.tree import back_up, expand, find_slot, select
-from fivecrowns_env.encodings.features import write_card_features
+from fivecrowns_env.agents._core.master import master_choices
+from fivecrowns_env.agents._core.tree import back_up, count_visit, expand, find_slot, select
 
 _DEEPEST = 16  # of the searcher's decisions in the tree
-_LONGEST = 12  # laps; a simulation that lasts longer is scored as it stands
-
-DECISION = record(lookahead=LOOKAHEAD, card_features=CARD_FEATURES, choices=CHOICES)
+_LONGEST = 12  # laps in one simulation
+_EXPERT_SLOPE = 0.4  # the true lead for each point of lead that the expert sees
 _PATH = record(slot=("i8", _DEEPEST), branch=("i8", _DEEPEST))
 
 
 class SearchParams(NamedTuple):
-    guesses: int  # of each opponent's hand, for one deal; 0 deals blindly
-    points_per_logit: float
-    luck_a_point: float  # the worth of a point off a hand's score, while nobody is out
-    luck_going_out: float
-    value_weight: float  # the share of a result that the value network gives, at each of our turns
+    guesses: int  # at each opponent's hand, for one determinization; 0 deals blindly
+    horizon: int  # the searcher's own draws that are played before any leaf
+    expansion: int  # visits to a leaf before the tree grows past it
 
 
 @compiled
-def is_settled(table: Table, lookahead: Lookahead) -> bool:
-    """Whether the best move is plain: go out, or on a last turn leave the fewest points."""
-    return table.went_out != NOBODY or lookahead.least == 0
-
-
-@compiled
-def consider(
-    table: Table,
-    decision: Any,
-    just_took: bool,
-    networks: Array,
-    params: SearchParams,
-    rules: PackedRules,
-) -> None:
-    """Fill `decision.choices` for the mover, from its own cards alone, with logits in points."""
-    lookahead, choices = decision.lookahead, decision.choices
-    if just_took:  # the draw's lookahead already held that card
-        lookahead.offered = NO_CARD
-    else:
-        score_discards(lookahead, table, table.seat, rules)
-        if table.drawn == NO_CARD or not is_settled(table, lookahead):
-            look_ahead(lookahead, rules)
-    if table.drawn != NO_CARD and is_settled(table, lookahead):
+def rate_actions(table: Table, masters: Array, choices: Choices, rules: PackedRules) -> None:
+    """The mover's priors in points, from its own view: the master's if given, else the expert's."""
+    if len(masters):
+        master_choices(masters[0], table, choices, rules)
+        return
+    lookahead = scratch(LOOKAHEAD)
+    score_discards(lookahead, table, table.seat, rules)
+    if table.drawn != NO_CARD and (table.went_out != NOBODY or lookahead.least == 0):
         rate_parting_cards(table, lookahead, choices, rules)
-        return
-    if not len(networks) or is_settled(table, lookahead):
+    else:
+        look_ahead(lookahead, rules)
         rate_by_costs(table, lookahead, ALL_IDEAS, weights_for(rules), choices, rules)
-        return
-    write_card_features(table, table.seat, lookahead, decision.card_features.slots, rules)
-    rate_choices(networks[0], table, decision.card_features.slots, choices, rules)
     for index in range(choices.count):
-        choices.logit[index] *= params.points_per_logit
+        choices.logit[index] *= _EXPERT_SLOPE
 
 
 @compiled
-def line_up_stock(table: Table, deal: Table) -> None:
+def _line_up_stock(table: Table, deal: Table) -> None:
     """Bring this turn's own card to the top. The order is random anyway, so it biases nothing."""
     place = deal.stock_size - 1 - (table.turns - deal.turns) + (deal.drawn != NO_CARD)
     if table.reshuffles == deal.reshuffles and place >= 0:
@@ -97,119 +81,89 @@ def line_up_stock(table: Table, deal: Table) -> None:
 
 
 @compiled
-def draw_luck(table: Table, lookahead: Lookahead, params: SearchParams) -> float:
-    """How much better the top card is for the mover than the stock's mean card, in points."""
-    lane = lane_of(lookahead.hand, lookahead.offered)
-    last_turn = table.went_out != NOBODY
-    a_point = 1.0 if last_turn else params.luck_a_point
-    going_out = 0.0 if last_turn else params.luck_going_out
-    worth = total = 0.0
-    for index in range(table.stock_size):
-        score = lookahead.after[table.stock[index], lane]
-        worth = going_out * (score == 0) - a_point * score
-        total += worth
-    return worth - total / table.stock_size
-
-
-@compiled
-def margin(table: Table, seat: int, rules: PackedRules) -> float:
-    rivals = 0
+def _penalty_margin(table: Table, seat: int, rules: PackedRules) -> float:
+    rivals = -table.penalties[seat]
     for other in range(rules.players):
-        if other != seat and table.hand_size[other]:
-            rivals += round_score(table, other, rules)
-    return rivals / (bit_count(table.playing) - 1) - round_score(table, seat, rules)
+        rivals += table.penalties[other]
+    return rivals / (bit_count(table.playing) - 1) - table.penalties[seat]
 
 
 @compiled
 def simulate(
     deal: Table,
     action: int,
-    root: Any,
     tree: Array,
-    networks: Array,
+    critic: Critic,
+    valuation: Valuation,
+    masters: Array,
     params: SearchParams,
     rules: PackedRules,
 ) -> float:
-    """Play `action` on a deal, and return the searcher's result in points."""
-    table, decision, path = scratch(TABLE), scratch(DECISION), scratch(_PATH)
+    """Play `action` on a determinization, and return the searcher's margin for the round."""
+    table, choices, path, seat = scratch(TABLE), scratch(CHOICES), scratch(_PATH), deal.seat
     copy_record(table, deal)
-    seat, rivals = deal.seat, bit_count(deal.playing) - 1
-    if deal.drawn == NO_CARD:
-        copy_record(decision.lookahead, root.lookahead)
-    key, depth, in_tree = 1, 0, True
-    gained, share = 0.0, 1.0  # the result so far, and how much of it is still to come
+    key, depth, own_draws, result = 1, 0, 0, 0.0
     while True:
-        if action == DRAW and table.stock_size:
-            line_up_stock(table, deal)
-            luck = draw_luck(table, decision.lookahead, params)
-            gained -= share * (luck if table.seat == seat else -luck / rivals)
-        over = advance(table, action, rules)
-        if over or table.turns - deal.turns > _LONGEST * rules.players:
-            gained += share * margin(table, seat, rules)
+        too_long = table.turns - deal.turns > _LONGEST * rules.players
+        if action == DRAW or too_long:
+            value_table(critic, table, valuation, rules)
+            grows = own_draws < params.horizon or count_visit(tree, key) > params.expansion
+            if too_long or not grows or table.went_out != NOBODY:
+                result += valuation.margin[seat]
+                break
+            value_cards(critic, table, valuation, rules)
+            _line_up_stock(table, deal)
+            own_draws += table.seat == seat
+        if advance(table, action, rules):
+            result += final_margin(table, seat, rules)
             break
+        if action == DRAW:
+            result -= valuation.luck[table.drawn, seat]
         mine = table.seat == seat
         seen = table.drawn if mine else NO_CARD
         key = random_word(key, (action * 128 + seen) * 16 + table.went_out) | 1
-        slot = find_slot(tree, key) if mine and in_tree and depth < _DEEPEST else -1
-        known = slot >= 0 and tree[slot].key == key
-        if not known or table.drawn == NO_CARD:
-            consider(table, decision, action == TAKE, networks, params, rules)
-            action = decision.choices.action[favourite(decision.choices)]
-        if (
-            mine
-            and table.drawn == NO_CARD
-            and params.value_weight
-            and not is_settled(table, decision.lookahead)
-        ):
-            value = (
-                state_value(networks[0], table.wild, decision.card_features.slots) * POINTS_PER_UNIT
-            )
-            gained += share * params.value_weight * value
-            share *= 1 - params.value_weight
-            if share < 0.05:
-                gained += share * value
-                break
+        slot = find_slot(tree, key) if mine and depth < _DEEPEST else -1
+        if slot < 0 or tree[slot].count == 0:
+            rate_actions(table, masters if mine else masters[:0], choices, rules)
+            action = choices.action[favourite(choices)]
         if slot >= 0:
-            if not known:
-                expand(tree[slot], key, decision.choices)
-                in_tree = False
-            branch = select(tree[slot])
-            action = tree[slot].action[branch]
-            path.slot[depth], path.branch[depth] = slot, branch
+            if tree[slot].count == 0:
+                expand(tree[slot], key, choices)
+            path.slot[depth], path.branch[depth] = slot, select(tree[slot])
+            action = tree[slot].action[path.branch[depth]]
             depth += 1
+    result += _penalty_margin(table, seat, rules)
     for step in range(depth):
-        back_up(tree[path.slot[step]], path.branch[step], gained)
-    return gained
+        back_up(tree[path.slot[step]], path.branch[step], result)
+    return result
 
 
 @compiled
-def consider_root(
-    tables: Array, roots: Array, networks: Array, params: SearchParams, packed: Array
-) -> bool:
-    """`consider` for Python. Says whether the best move is plain."""
-    consider(tables[0], roots[0], False, networks, params, packed[0])
-    return is_settled(tables[0], roots[0].lookahead)
+def rate_root(views: Array, masters: Array, choices: Array, packed: Array) -> None:
+    """`rate_actions` for Python."""
+    rate_actions(views[0], masters, choices[0], packed[0])
 
 
 @compiled
 def simulate_deals(
-    start: int,
-    stop: int,
-    position: tuple[Array, ...],
-    seed: int,
+    views: Array,
     actions: Array,
-    trees: Array,
-    networks: Array,
+    seed: int,
+    tree: Array,
+    critics: Array,
+    masters: Array,
     params: SearchParams,
     results: Array,
+    packed: Array,
 ) -> None:
-    """Fill `results[deal, action]` for some fresh deals. Each slice of them has its own tree."""
-    views, roots, packed = position
-    deal, rules, seat = scratch(TABLE), packed[0], views[0].seat
-    tree = trees[(stop * len(trees) - 1) // len(results)]
-    for row in range(start, stop):
+    """Fill `results[deal, action]`. The critic sees only the hands that are dealt here."""
+    deal, valuation, rules, seat = scratch(TABLE), scratch(VALUATION), packed[0], views[0].seat
+    clear_record(valuation)
+    for row in range(len(results)):
         copy_record(deal, views[0])
         deal_hidden(deal, seat, random_word(seed, 2 * row), rules)
         guess_hands(deal, seat, random_word(seed, 2 * row + 1), params.guesses, rules)
         for column, action in enumerate(actions):
-            results[row, column] = simulate(deal, action, roots[0], tree, networks, params, rules)
+            results[row, column] = simulate(
+                deal, action, tree, critics[0], valuation, masters, params, rules
+            )

@@ -1,4 +1,4 @@
-"""The search tree: a node for each of the searcher's information sets, in a flat hash table.
+"""The search tree: a node for each information set of the searcher, in a flat hash table.
 
 A node's key is a hash of all that the searcher has seen since the root, so deals that look the same
 to it share a node.
@@ -22,7 +22,8 @@ _EXPLORATION = 0.25  # points
 NODE = record(
     key="i8",  # 0 while the slot is free
     visits="i4",
-    count="i4",
+    draws="i4",  # how often the mover went on to draw from the stock, which is a leaf at first
+    count="i4",  # 0 where another seat moves
     action=("i2", BRANCHES),  # best prior first
     prior=("f4", BRANCHES),  # points behind the first
     tries=("i4", BRANCHES),
@@ -38,6 +39,17 @@ def find_slot(tree: Array, key: int) -> int:
         if tree[slot].key == key or tree[slot].key == 0:
             return slot
     return -1
+
+
+@compiled
+def count_visit(tree: Array, key: int) -> int:
+    """Note a draw from the stock at this node, and say how many there have been."""
+    slot = find_slot(tree, key)
+    if slot < 0:
+        return 0
+    tree[slot].key = key
+    tree[slot].draws += 1
+    return tree[slot].draws
 
 
 @compiled

@@ -1,5 +1,4 @@
 from collections import Counter
-from itertools import islice
 
 import numpy as np
 import pytest
@@ -10,7 +9,7 @@ from hypothesis import strategies as st
 
 import fivecrowns_env as fc
 from fivecrowns_env.agents import make_agent
-from fivecrowns_env.agents.search.judge import judged_leads
+from fivecrowns_env.agents._core.tree import NODE
 from fivecrowns_env.eval import run_tournament
 
 
@@ -65,7 +64,7 @@ def test_a_waiting_seat_has_no_move(spec):
         make_agent(spec).act(fc.Game().view(1))
 
 
-@pytest.mark.parametrize("spec", ["expert", "mcts", "champion"])
+@pytest.mark.parametrize("spec", ["expert", "master", "mcts", "champion"])
 class TestGoodHabits:
     def test_takes_the_card_that_goes_out_and_declares(self, spec):
         game, agent = dealt("9H 9S KD", "5S 8H QD", then="9C", declare="manual"), make_agent(spec)
@@ -89,28 +88,6 @@ def test_the_expert_does_not_feed_the_next_player():
     play(game, "draw, discard KC, take, discard JT, draw")
     assert fc.action_name(make_agent("expert:defence=false").act(game.view())) == "discard KH"
     assert fc.action_name(make_agent("expert").act(game.view())) == "discard QD"
-
-
-def test_the_judge_keeps_a_pair_and_sheds_the_higher_loose_card():
-    root = make_agent("champion")._root(
-        play(dealt("9H 9S KD", "5S 8H QD", then="4C"), "take").view()
-    )
-    leads = dict(zip(root.actions, judged_leads(root._replace(candidates=4), 1), strict=True))
-    king, four, nine = (leads[fc.action(f"discard {card}")] for card in ("KD", "4C", "9H"))
-    assert king > four > nine
-
-
-@settings(max_examples=15)
-@given(tables(), st.integers(0, 1000))
-def test_the_judges_leads_do_not_depend_on_the_order_of_the_moves(table, seed):
-    champion = make_agent("champion")
-    for game in islice(positions(fc.Game(*table, seed), seed), 20):
-        root = champion._root(game.view())
-        if root.candidates > 1 and not root.goes_out:
-            leads = judged_leads(root, seed)
-            turned = root._replace(actions=root.actions[: root.candidates][::-1].copy())
-            assert np.isfinite(leads).all()
-            assert judged_leads(turned, seed)[::-1] == pytest.approx(leads - leads[-1], abs=1e-4)
 
 
 def test_analysis_matches_a_value_worked_out_by_hand():
@@ -148,15 +125,26 @@ def test_a_search_is_reproducible(options):
 @pytest.mark.parametrize("spec", ["mcts", "champion"])
 def test_a_search_plays_the_move_whose_simulations_went_best(spec, best, monkeypatch):
     agent = make_agent(f"{spec}:foresight=false")
-    roots = (agent._root(game.view()) for game in positions(fc.Game()))
-    close_call = next(root for root in roots if root.candidates > 1 and root.leads[1] > -0.5)
-    winner = close_call.actions[best]
+    rated = ((game.view(), *agent._priors(game.view())) for game in positions(fc.Game()))
+    view, candidates, _ = next(each for each in rated if len(each[2]) > 1 and each[2][1] > -0.3)
+    winner = candidates[best]
 
-    def simulate_deals(start, stop, position, seed, actions, trees, networks, params, results):
-        results[start:stop] = 10.0 * (actions == winner)
+    def simulate(view, actions, deals, trees):
+        return np.tile(10.0 * (actions == winner), (deals, 1))
 
-    monkeypatch.setattr("fivecrowns_env.agents.search.mcts.simulate_deals", simulate_deals)
-    assert agent.act(close_call.view) == winner
+    monkeypatch.setattr(agent, "_simulate", simulate)
+    assert agent.act(view) == winner
+
+
+def test_the_tree_grows_with_the_budget_and_tries_other_branches():
+    view, agent = fc.Game({"rounds": [5]}, seed=1).view(), make_agent("mcts")
+    sizes = []
+    for deals in (20, 2000):
+        trees = np.zeros((1, 1 << 14), NODE)
+        agent._simulate(view, np.array(view.legal_actions), deals, trees)
+        sizes.append(np.count_nonzero(trees["key"]))
+    assert sizes[1] > 10 * sizes[0]
+    assert trees["tries"][..., 1:].sum() > 0
 
 
 def test_a_budget_in_seconds_searches_until_it_is_spent(monkeypatch):

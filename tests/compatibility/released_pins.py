@@ -27,7 +27,6 @@ ENCODINGS = ["raw-v1", "features-v1"]
 ENV_IDS = ["FiveCrowns-v0", "ThreeThirteen-v0"]
 IDEAS = ["counting", "lookahead", "risk", "wilds", "defence", "last_turn"]
 AGENTS = ["random", "greedy", "expert", "ppo", *(f"expert:{idea}=false" for idea in IDEAS)]
-SEARCHERS = ["mcts", "champion"]
 # Seeds on which some of four seats tie, and others do not.
 TIE_SEEDS = {"five-crowns": 0, "three-thirteen": 0, "three-thirteen-classic": 3}
 TOURNAMENTS = {
@@ -182,11 +181,6 @@ def opponent_moves(preset):
     return arrays
 
 
-def search_moves(preset):
-    rules = fc.Rules.preset(preset, rounds=[4, 7, 10])
-    return {f"{spec} {n}": played_moves(spec, rules, n) for spec in SEARCHERS for n in (2, 3)}
-
-
 MOVES = {"act": act_moves, "opponents": opponent_moves}
 
 
@@ -288,7 +282,7 @@ def _make_model():
 def make_samples():
     if (PINS / "figures.json").exists():
         raise FileExistsError("the samples must never be regenerated")
-    for name, function in (ARRAYS | MOVES | {"search": search_moves}).items():
+    for name, function in (ARRAYS | MOVES).items():
         np.savez_compressed(PINS / f"{name}.npz", **for_presets(function))
     (PINS / "objects.pickle").write_bytes(pickle.dumps(fresh_objects(), protocol=4))
     for name in ENV_IDS:

@@ -116,8 +116,8 @@ def test_a_tournament_of_a_class_file_and_a_model_opens_and_extends(users_folder
     assert pins.figures(extended) == pins.stored("figures")[f"{name} extended"]
 
 
-def test_a_tournament_with_mcts_opens_and_extends(users_folder):
+def test_a_tournament_with_the_first_mcts_opens_and_says_why_it_cannot_extend(users_folder):
     name = "mcts-tournament"
-    # Only the stored games are compared, since search may play the new ones better.
     assert pins.figures(pins.folder_tournament(name, 2, out=name)) == pins.stored("figures")[name]
-    assert pins.folder_tournament(name, 3, out=name)["games"] == 6
+    with pytest.raises(fc.FileError, match=r"cannot be extended.*version was 1, and is now 2"):
+        pins.folder_tournament(name, 3, out=name)

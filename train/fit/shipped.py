@@ -1,0 +1,32 @@
+"""Refit every shipped critic and master, or those of the presets that are named.
+
+python -m fivecrowns_env.train.fit.shipped FOLDER [PRESET]...
+
+The runs are kept in FOLDER, so the same command carries on after an interruption.
+"""
+
+import contextlib
+import shutil
+import sys
+from pathlib import Path
+
+from fivecrowns_env.agents.builtin.policy import WEIGHTS
+from fivecrowns_env.rules import PRESETS
+from fivecrowns_env.train.config import training_settings
+from fivecrowns_env.train.learners.guided.learner import CRITIC_FILE
+from fivecrowns_env.train.run import MODEL, TrainingRun
+
+
+def refit(preset: str, folder: Path) -> None:
+    with contextlib.closing(TrainingRun(training_settings(f"guided-{preset}"), folder)) as run:
+        run.run(lambda _, share: print(f"{preset}: {share:.0%}", end="\r", flush=True))
+    shutil.copyfile(folder / CRITIC_FILE, WEIGHTS / f"critic-{preset}.safetensors")
+    shutil.copyfile(folder / MODEL, WEIGHTS / f"master-{preset}.safetensors")
+    print()
+
+
+if __name__ == "__main__":
+    if len(sys.argv) < 2 or not set(sys.argv[2:]) <= set(PRESETS):
+        sys.exit(__doc__)
+    for name in sys.argv[2:] or PRESETS:
+        refit(name, Path(sys.argv[1], name))
