@@ -25,7 +25,7 @@ def tournament(agents: int) -> tuple[int, float]:
     """One deal of one turn at seven seats, so that little but the overhead is left."""
     settings = {"players": 7, "deals": 1, "workers": 1, "rules": {"rounds": [3], "max_turns": 1}}
     return math.comb(agents, 7), seconds(
-        lambda: run_tournament(agents=["random"] * agents, **settings)
+        lambda: run_tournament(agents=["random"] * agents, luck=False, **settings)
     )
 
 

@@ -33,7 +33,8 @@ def bare_games(first_seed: int, games: int, packed: np.ndarray) -> int:
 def tournament(games: int, workers: int) -> tuple[float, float]:
     """Moves a second and the largest process's MB, for the whole command with --out."""
     with tempfile.TemporaryDirectory() as folder:
-        flags = f"--agents greedy --deals {games // 2} --workers {workers} --json --out".split()
+        flags = f"--agents greedy --deals {games // 2} --workers {workers} --no-luck".split()
+        flags += ["--json", "--out"]
         command = [sys.executable, "-m", "fivecrowns_env", "tournament", *flags, folder]
         began = time.perf_counter()
         with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as run:

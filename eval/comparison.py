@@ -11,9 +11,10 @@ from fivecrowns_env._util.running import RunningMoments
 from fivecrowns_env.agents.roll import Roll
 from fivecrowns_env.errors import FiveCrownsError
 from fivecrowns_env.eval.runner.dispatch import check_entrants, play_deals
+from fivecrowns_env.eval.runner.luck import critic_for
 from fivecrowns_env.eval.runner.watcher import Watcher
 from fivecrowns_env.eval.settings import TournamentSettings, tournament_settings
-from fivecrowns_env.eval.stats.intervals import mean_interval, rate_interval
+from fivecrowns_env.eval.stats.intervals import Estimate, adjusted_rate_interval
 from fivecrowns_env.eval.stats.sequential import (
     ALPHA,
     BETA,
@@ -26,10 +27,12 @@ from fivecrowns_env.eval.storage.bot_logs import BotLogs
 from fivecrowns_env.eval.storage.outcomes import (
     Fault,
     Played,
+    adjusted_win_shares,
     counted_margins,
     fault_cost,
     margins,
     win_shares,
+    with_luck,
 )
 
 _VERDICTS = {1: "better", -1: "worse", 0: "no difference", None: "undecided"}
@@ -57,17 +60,31 @@ def _in_order(
     waiting, due = {}, 0
     for played in finished:
         logs.add(played.logs)
-        for deal, outcomes in zip(played.deals, played.outcomes, strict=True):
+        by_deal = with_luck(played.outcomes, played.luck)
+        for deal, outcomes in zip(played.deals, by_deal, strict=True):
             waiting[deal] = outcomes, [fault for fault in played.faults if fault.deal == deal]
         while due in waiting:
             yield waiting.pop(due)
             due += 1
 
 
+def _without_luck(
+    margin: RunningMoments, wins: RunningMoments, played_wins: RunningMoments, luck: RunningMoments
+) -> dict[str, Any]:
+    return {
+        "adjusted_margin": margin.mean,
+        "adjusted_margin_ci": Estimate.of(margin).interval(),
+        "adjusted_win_rate": wins.mean,
+        "adjusted_win_rate_ci": adjusted_rate_interval(Estimate.of(wins), Estimate.of(played_wins)),
+        "luck": luck.mean,
+        "luck_ci": Estimate.of(luck).interval(),
+    }
+
+
 def play_comparison(
     settings: TournamentSettings, smallest: float, alpha: float, beta: float, watcher: Watcher
 ) -> dict[str, Any]:
-    """The first agent sits at a table filled with the second, and its counted margin is tested."""
+    """The first agent sits at a table filled with the second, and its margin is tested."""
     if not 0 < smallest < math.inf:
         raise FiveCrownsError(f"the smallest difference must be above 0 points, not {smallest}")
     if not (0 < alpha < 0.5 and 0 < beta < 0.5):
@@ -78,7 +95,8 @@ def play_comparison(
     roll.identify(check_entrants(settings, watcher))
     names, test, side = settings.names(), SequentialTest(smallest, alpha, beta), None
     logs, wins = BotLogs(None, names), RunningMoments()
-    played, counted, cost = RunningMoments(), test.margins, fault_cost(settings.rules)
+    played, counted, lucks, adjusted_wins = (RunningMoments() for _ in range(4))
+    cost, luck = fault_cost(settings.rules), 0.0
     faults: list[Fault] = []
     finished = play_deals(settings, lambda _: range(settings.deals), watcher)
     with contextlib.closing(finished):
@@ -90,7 +108,13 @@ def play_comparison(
             by_seat = counted_margins(outcomes, cost)
             played.add_one(float(margins(outcomes)[first].mean()))
             # The table's mean is 0 unless several seats faulted, which must favour neither side.
-            side = test.add(float(by_seat[first].mean() - by_seat.mean()))
+            margin = float(by_seat[first].mean() - by_seat.mean())
+            counted.add_one(margin)
+            if settings.luck:
+                luck = float(outcomes["luck"]["margin"][first].mean())
+                lucks.add_one(luck)
+                adjusted_wins.add_one(float(adjusted_win_shares(outcomes)[first].mean()))
+            side = test.add(margin, luck)
             watcher.progress(wins.count * settings.players, settings.deals * settings.players)
             all_faulted = len(faults) == wins.count * settings.players**2
             if side is not None or (all_faulted and wins.count >= MIN_DEALS):
@@ -110,12 +134,15 @@ def play_comparison(
         "deals": wins.count,
         "games": wins.count * settings.players,
         "margin": played.mean,
-        "margin_ci": mean_interval(played.mean, played.variance, wins.count),
+        "margin_ci": Estimate.of(played).interval(),
         "counted_margin": counted.mean,
-        "counted_margin_ci": mean_interval(counted.mean, counted.variance, wins.count),
+        "counted_margin_ci": Estimate.of(counted).interval(),
         "fault_cost": cost,
         "win_rate": wins.mean,
-        "win_rate_ci": rate_interval(wins.mean, wins.variance, wins.count),
+        "win_rate_ci": Estimate.of(wins).rate_interval(),
+        **(_without_luck(test.margins, adjusted_wins, wins, lucks) if settings.luck else {}),
+        "critic": critic_for(settings),
+        "fresh_deals": settings.fresh_deals,
         "faults": [len(own) for own in own_faults],
         "first_faults": [f"{own[0].kind}: {own[0].cause}" if own else None for own in own_faults],
         "smallest": smallest,

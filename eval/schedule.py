@@ -1,12 +1,14 @@
-"""Who sits where. Every deal is played by every line-up, in every rotation of the seats."""
+"""Who sits where, and with which cards. Every line-up plays in every rotation of the seats."""
 
 import functools
 import itertools
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
+from fivecrowns_env._seeds import deal_seed
 from fivecrowns_env.errors import FiveCrownsError
 
 FORMATS = ("round-robin", "gauntlet")
@@ -22,6 +24,27 @@ def lineups(entrants: int, players: int, style: str) -> list[tuple[int, ...]]:
             f"{entrants} agents make {count:,} line-ups of {players}; the limit is {MAX_LINEUPS:,}"
         )
     return [fixed + chosen for chosen in itertools.combinations(others, free)]
+
+
+class Dealing(NamedTuple):
+    """Games are numbered from 0: by deal, then line-up, then rotation."""
+
+    seed: int
+    players: int
+    lineups: int = 1
+    fresh: bool = False  # each game has cards of its own
+
+    def game_number(self, deal: int, lineup: int, rotation: int) -> int:
+        return (deal * self.lineups + lineup) * self.players + rotation
+
+    def seeds(self, lineup: int, deals: Sequence[int]) -> np.ndarray:
+        """`[deal, rotation]`: the seeds of a line-up's games."""
+        if not self.fresh:
+            shared = np.array([deal_seed(self.seed, deal) for deal in deals], np.int64)
+            return shared[:, None].repeat(self.players, axis=1)
+        games = itertools.product(deals, [lineup], range(self.players))
+        seeds = [deal_seed(self.seed, self.game_number(*game)) for game in games]
+        return np.array(seeds, np.int64).reshape(-1, self.players)
 
 
 @functools.cache

@@ -43,6 +43,8 @@ class TournamentSettings(config_files.Settings):
     deals: Annotated[int, Field(ge=1, le=10**9)] = 500
     seed: config_files.Seed = 0
     format: Literal["round-robin", "gauntlet"] = "round-robin"
+    luck: bool = True
+    fresh_deals: bool = False
     move_seconds: Seconds = Limits.move_seconds
     startup_seconds: Seconds = Limits.startup_seconds
     workers: Annotated[int, Field(ge=1, le=1024)] | None = None
@@ -90,6 +92,9 @@ class TournamentSettings(config_files.Settings):
     def lineups(self) -> list[tuple[int, ...]]:
         return schedule.lineups(len(self.specs()), self.players, self.format)
 
+    def dealing(self) -> schedule.Dealing:
+        return schedule.Dealing(self.seed, self.players, len(self.lineups()), self.fresh_deals)
+
     def limits(self) -> Limits:
         return Limits(self.move_seconds, self.startup_seconds)
 
@@ -101,6 +106,7 @@ class TournamentSettings(config_files.Settings):
             "seed": self.seed,
             "format": self.format,
             "move_seconds": self.move_seconds,
+            "fresh_deals": self.fresh_deals,
         }
 
 

@@ -14,6 +14,7 @@ from fivecrowns_env.actions import ACTION_NAMES
 from fivecrowns_env.agents.roll import Roll
 from fivecrowns_env.errors import FileError
 from fivecrowns_env.eval.runner.dispatch import check_entrants, play_deals
+from fivecrowns_env.eval.runner.luck import critic_for
 from fivecrowns_env.eval.runner.watcher import Watcher
 from fivecrowns_env.eval.settings import TournamentSettings, tournament_settings
 from fivecrowns_env.eval.stats.statistics import Statistics
@@ -44,7 +45,7 @@ def play_tournament(settings: TournamentSettings, watcher: Watcher) -> dict[str,
         if folder:
             agents = {"specs": settings.specs(), "names": settings.names()} | roll.record()
             stored = stack.enter_context(
-                claim_folder(folder, "tournament", settings.identity(), with_default_rules, agents)
+                claim_folder(folder, "tournament", settings.identity(), _upgraded, agents)
             )
         store = stack.enter_context(contextlib.closing(Store(settings, folder)))
         logs = BotLogs(folder and folder / "logs", settings.names())
@@ -54,7 +55,12 @@ def play_tournament(settings: TournamentSettings, watcher: Watcher) -> dict[str,
         if folder:
             _check_names(folder, stored, settings)
             roll.check_stored(folder, "tournament", stored, stored["specs"], done < games)
-        watcher.progress(done, games)
+        if critic := critic_for(settings):
+            store.keep_luck_of(critic)
+        lacking = store.games_without_luck()
+        watcher.progress(done - lacking, games)
+        if lacking:
+            _measure_stored_luck(store, watcher, done, lacking, games)
         if done < games:
             with contextlib.closing(play_deals(settings, store.deals_due, watcher)) as finished:
                 for played in finished:
@@ -76,6 +82,22 @@ def play_tournament(settings: TournamentSettings, watcher: Watcher) -> dict[str,
         return results
 
 
+def _measure_stored_luck(
+    store: Store, watcher: Watcher, stored: int, lacking: int, games: int
+) -> None:
+    watcher.measuring_luck(lacking)
+    finished = play_deals(store.settings, store.deals_without_luck, watcher, store.games_of)
+    with contextlib.closing(finished):
+        for played in finished:
+            store.add_luck(played)
+            lacking -= played.outcomes.size
+            watcher.progress(stored - lacking, games)
+
+
+def _upgraded(stored: dict[str, Any]) -> dict[str, Any]:
+    return {"fresh_deals": False} | with_default_rules(stored)
+
+
 def _check_names(folder: Path, stored: dict[str, Any], settings: TournamentSettings) -> None:
     """A name may differ only along with its spec, which may be another spelling of one agent."""
     if not all(isinstance(stored.get(key), list) for key in ("specs", "names")):
@@ -92,7 +114,10 @@ def summarise(store: Store, identities: Sequence[str | None]) -> dict[str, Any]:
     settings = store.settings
     names, specs = settings.names(), settings.specs()
     by_rating, cost = settings.format == "gauntlet", fault_cost(settings.rules)
-    statistics = Statistics(store.windows, len(names), by_rating=by_rating, fault_cost=cost)
+    fresh = store.lineups if settings.fresh_deals else None
+    statistics = Statistics(
+        store.windows, len(names), by_rating=by_rating, fault_cost=cost, fresh_lineups=fresh
+    )
     agents = []
     for rank, entrant in enumerate(statistics.order):
         worst = statistics.worst_losses[entrant]
@@ -118,8 +143,10 @@ def summarise(store: Store, identities: Sequence[str | None]) -> dict[str, Any]:
         "games": statistics.games,
         "moves": statistics.total("all_moves"),
         "capped_rounds": statistics.total("all_capped"),
-        "ranked_by": "rating" if by_rating else "win_rate",
+        "ranked_by": "adjusted_margin" if store.critic else "rating" if by_rating else "win_rate",
         "fault_cost": cost,
+        "critic": store.critic,
+        "fresh_deals": settings.fresh_deals,
         # Apart from the rest, because it alone differs from run to run.
         "timing": {names[entrant]: statistics.timing(entrant) for entrant in statistics.order},
     }
@@ -146,12 +173,12 @@ def _describe_fault(fault: Fault, store: Store) -> dict[str, Any]:
 @contextlib.contextmanager
 def open_results(folder: Path) -> Iterator[Store]:
     """The games that a tournament left in its folder."""
-    stored = read_manifest(folder, "tournament", with_default_rules)
+    stored = read_manifest(folder, "tournament", _upgraded)
     if not (folder / DATABASE).is_file():
         raise FileError(f"{folder} holds no games yet")
     try:
         entries = zip(stored["specs"], stored["names"], strict=True)
-        fields = {key: stored[key] for key in ("rules", "players", "seed", "format")}
+        fields = {key: stored[key] for key in ("rules", "players", "seed", "format", "fresh_deals")}
         settings = tournament_settings(
             agents=[{"spec": s, "name": n} for s, n in entries], **fields
         )

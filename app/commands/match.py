@@ -16,6 +16,12 @@ MoveSecondsOption = Annotated[
 StartupSecondsOption = Annotated[
     float | None, typer.Option(help="An outside bot's limit for starting.", show_default="20")
 ]
+LuckOption = Annotated[
+    bool | None, typer.Option(help="Take the luck of the cards out of results.", show_default="on")
+]
+FreshDealsOption = Annotated[
+    bool | None, typer.Option(help="Give every game a deal of its own.", show_default="off")
+]
 
 
 def tournament(
@@ -36,6 +42,8 @@ def tournament(
             "--format", help="round-robin, or gauntlet: the first agent against the rest."
         ),
     ] = None,
+    luck: LuckOption = None,
+    fresh_deals: FreshDealsOption = None,
     workers: WorkersOption = None,
     scheduler: SchedulerOption = None,
     move_seconds: MoveSecondsOption = None,
@@ -58,6 +66,8 @@ def tournament(
         deals=deals,
         seed=seed,
         format=style,
+        luck=luck,
+        fresh_deals=fresh_deals,
         workers=workers,
         scheduler=scheduler,
         move_seconds=move_seconds,
@@ -74,7 +84,12 @@ def _print_results(results: dict[str, Any]) -> None:
     from fivecrowns_env.eval.report import formatting
 
     print(formatting.heading(results), end="\n\n")
+    if results["critic"]:
+        console.print_table(formatting.adjusted_rows(results), left=("#", "agent"))
+        print("\nAs played:")
     console.print_table(formatting.standings_rows(results), left=("#", "agent"))
+    print("\nThe margin and win % in each seat, as played:")
+    console.print_table(formatting.seat_rows(results), left=("#", "agent"))
     agents = results["agents"]
     if 2 < len(agents) <= 12:
         scores = {(p["agent"], p["opponent"]): f"{p['score']:.1%}" for p in results["head_to_head"]}
@@ -108,6 +123,8 @@ def compare(
     alpha: Annotated[float, typer.Option(help="The chance to split equal agents.")] = ALPHA,
     beta: Annotated[float, typer.Option(help="The chance to miss the smallest margin.")] = BETA,
     max_deals: Annotated[int, typer.Option(min=1, help="Give up after this many.")] = MOST_DEALS,
+    luck: LuckOption = None,
+    fresh_deals: FreshDealsOption = None,
     workers: WorkersOption = None,
     scheduler: SchedulerOption = None,
     move_seconds: MoveSecondsOption = None,
@@ -125,6 +142,8 @@ def compare(
         players=players,
         seed=seed,
         deals=max_deals,
+        luck=luck,
+        fresh_deals=fresh_deals,
         workers=workers,
         scheduler=scheduler,
         move_seconds=move_seconds,
@@ -159,8 +178,18 @@ def _print_comparison(result: dict[str, Any]) -> None:
         f"and a win % of {figure(result, 'win_rate', scale=100)}."
     )
     if any(result["faults"]):
-        counted = figure(result, "counted_margin")
-        print(f"The verdict rests on its counted margin, {counted}.", fault_cost_text(result))
+        lead = (
+            "Its counted margin is"
+            if result["critic"]
+            else "The verdict rests on its counted margin,"
+        )
+        print(f"{lead} {figure(result, 'counted_margin')}.", fault_cost_text(result))
+    if result["critic"]:
+        print(
+            f"Luck gave it {figure(result, 'luck')} points a game, by critic {result['critic']}.\n"
+            f"The verdict rests on its adjusted margin, {figure(result, 'adjusted_margin')}. "
+            f"Its adjusted win % is {figure(result, 'adjusted_win_rate', scale=100)}."
+        )
     print(
         f"The test splits equal agents at most {result['alpha'] * 100:g}% of the time, and misses "
         f"{gap} at most {result['beta'] * 100:g}%."

@@ -28,6 +28,9 @@ class _Display(Watcher):
         self._state, self._advanced = f"{games_done:,} of {games:,} games", True
         self._bar.show(games_done / games, self._state)
 
+    def measuring_luck(self, games: int) -> None:
+        console.say(f"Measuring the luck of {games:,} stored games. --no-luck skips this.")
+
     def waiting(self, reason: str) -> None:
         self._state = "waiting"
         console.say(reason)

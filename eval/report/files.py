@@ -24,7 +24,7 @@ def _cells(row: dict[str, Any]) -> dict[str, Any]:
         elif isinstance(value, str):  # a spreadsheet would run it as a formula
             text = formatting.printable(value)
             cells[key] = f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
-        elif key not in ("rounds", "worst_loss", "first_faults"):
+        elif key not in ("rounds", "seats", "worst_loss", "first_faults"):
             cells[key] = value
     return cells
 
@@ -62,9 +62,9 @@ def write_reports(results: dict[str, Any], store: Store, folder: Path) -> None:
     write_text(folder / "results.json", json.dumps(results, indent=2) + "\n")
     _write_csv(folder / "standings.csv", agents)
     _write_csv(folder / "head_to_head.csv", results["head_to_head"])
-    _write_csv(
-        folder / "rounds.csv", ({"name": a["name"]} | r for a in agents for r in a["rounds"])
-    )
+    for part in ("rounds", "seats"):
+        rows = ({"name": agent["name"]} | row for agent in agents for row in agent[part])
+        _write_csv(folder / f"{part}.csv", rows)
     _write_games(results, store, folder / "games")
     page = render_page(
         "report/report.html",

@@ -41,18 +41,51 @@ def rules_text(rules: dict[str, Any]) -> str:
 
 
 def heading(results: dict[str, Any]) -> str:
+    deals = "fresh deals" if results["fresh_deals"] else f"{results['deals']:,} deals"
     return (
         f"{rules_text(results['rules'])}, {results['players']} players, {results['format']}: "
-        f"{results['games']:,} games on {results['deals']:,} deals, seed {results['seed']}"
+        f"{results['games']:,} games on {deals}, seed {results['seed']}"
     )
+
+
+def _rank_and_name(rank: int, agent: dict[str, Any]) -> dict[str, str]:
+    mark = "~" if agent["clear_of_next"] is False else ""
+    return {"#": f"{rank}{mark}", "agent": printable(agent["name"])}
+
+
+def adjusted_rows(results: dict[str, Any]) -> list[dict[str, str]]:
+    """Each adjusted figure beside the one that it comes from."""
+    margin = "counted_margin" if any(agent["faults"] for agent in results["agents"]) else "margin"
+    return [
+        {
+            **_rank_and_name(rank, agent),
+            "adjusted margin": figure(agent, "adjusted_margin"),
+            margin.replace("_", " "): f"{agent[margin]:z.1f}",
+            "luck": figure(agent, "luck"),
+            "adjusted win %": figure(agent, "adjusted_win_rate", scale=100),
+            "win %": f"{agent['win_rate'] * 100:.1f}",
+        }
+        for rank, agent in enumerate(results["agents"], 1)
+    ]
+
+
+def seat_rows(results: dict[str, Any]) -> list[dict[str, str]]:
+    """Without intervals, so that eight seats fit a terminal."""
+    return [
+        _rank_and_name(rank, agent)
+        | {
+            f"seat {seat['seat']}": f"{seat['margin']:z.1f} {seat['win_rate']:3.0%}"
+            for seat in agent["seats"]
+        }
+        for rank, agent in enumerate(results["agents"], 1)
+    ]
 
 
 def standings_rows(results: dict[str, Any]) -> list[dict[str, str]]:
     faults = any(agent["faults"] for agent in results["agents"])
     return [
         {
-            "#": f"{rank}{'~' if agent['clear_of_next'] is False else ''}",
-            "agent": printable(agent["name"]),
+            **_rank_and_name(rank, agent),
             "win %": figure(agent, "win_rate", scale=100),
             "mean points": figure(agent, "mean_points"),
             "margin": figure(agent, "margin"),
@@ -78,14 +111,27 @@ def _centre_note(agents: list[dict[str, Any]]) -> str:
     return f"Elo is centred on the agents in these rows: {', '.join(ranks)}."
 
 
+def _ranking_notes(results: dict[str, Any], margin: str) -> list[str]:
+    if not results["critic"]:
+        return [
+            f"Ranked by {'Elo' if results['ranked_by'] == 'rating' else 'win %'}, then {margin}. "
+            f"A ~ marks no clear lead over the next agent in win %, Elo or {margin}."
+        ]
+    against = " against the gauntlet's first agent" if results["format"] == "gauntlet" else ""
+    return [
+        f"Ranked by adjusted margin{against}. A ~ marks no clear lead in it over the next agent.",
+        f"Luck is the points of {margin} that the cards gave, by critic {results['critic']}. "
+        "Adjusted figures leave it out.",
+    ]
+
+
 def footnotes(results: dict[str, Any]) -> list[str]:
     agents = results["agents"]
     faults = any(agent["faults"] for agent in agents)
-    margin = "counted margin" if faults else "margin"
+    unit = "from every game's own deal" if results["fresh_deals"] else "with the deal as the unit"
     notes = [
-        "Intervals are 95%, with the deal as the unit. Fewer points and more margin are better.",
-        f"Ranked by {'Elo' if results['ranked_by'] == 'rating' else 'win %'}, then {margin}. "
-        f"A ~ marks no clear lead over the next agent in win %, Elo or {margin}.",
+        f"Intervals are 95%, {unit}. Fewer points and more margin are better.",
+        *_ranking_notes(results, "counted margin" if faults else "margin"),
         _centre_note(agents),
     ]
     if any(agent["rating_bound"] for agent in agents):

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fivecrowns_env._seeds import deal_seed
 from fivecrowns_env.agents.base import Agent
 from fivecrowns_env.agents.matches import play_matches
-from fivecrowns_env.eval.schedule import seatings
+from fivecrowns_env.eval.schedule import Dealing, seatings
 from fivecrowns_env.eval.storage.outcomes import outcome_type
 from fivecrowns_env.rules import Rules
 
@@ -16,12 +15,22 @@ def play_compiled(
     agents: Sequence[Agent], entrants: Sequence[int], rules: Rules, seed: int, deals: Sequence[int]
 ) -> tuple[np.ndarray, list[bytes]]:
     """The outcomes, by deal and rotation, and each deal's actions."""
+    return play_dealt(agents, entrants, rules, Dealing(seed, len(agents)).seeds(0, deals), deals)
+
+
+def play_dealt(
+    agents: Sequence[Agent],
+    entrants: Sequence[int],
+    rules: Rules,
+    seeds: np.ndarray,
+    deals: Sequence[int],
+) -> tuple[np.ndarray, list[bytes]]:
+    """`play_compiled` with a seed for each deal and rotation."""
     players = len(agents)
     seated = seatings(players, deals).reshape(-1, players)
-    seeds = np.repeat(np.array([deal_seed(seed, deal) for deal in deals], np.int64), players)
-    outcomes = np.zeros(len(seeds), outcome_type(players, len(rules.rounds)))
+    outcomes = np.zeros(seeds.size, outcome_type(players, len(rules.rounds)))
     outcomes["entrant"] = np.array(entrants)[seated]
-    results, actions = play_matches(agents, rules, seeds, seated, outcomes["entrant"])
+    results, actions = play_matches(agents, rules, seeds.ravel(), seated, outcomes["entrant"])
     for field, values in results._asdict().items():
         outcomes[field] = values
     outcomes["timed_moves"] = outcomes["moves"]

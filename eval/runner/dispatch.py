@@ -17,8 +17,10 @@ from fivecrowns_env.agents.specs import guarded_agent
 from fivecrowns_env.eval.runner import jobs
 from fivecrowns_env.eval.runner.cluster import ClusterWorkers
 from fivecrowns_env.eval.runner.entry_check import make_entrants, refusals_here, refuse
+from fivecrowns_env.eval.runner.luck import compile_luck, critic_for
 from fivecrowns_env.eval.runner.watcher import Watcher
 from fivecrowns_env.eval.runner.workers import Workers, local_workers
+from fivecrowns_env.eval.schedule import Dealing
 from fivecrowns_env.eval.settings import TournamentSettings
 from fivecrowns_env.eval.storage.outcomes import Played
 
@@ -50,57 +52,74 @@ def check_entrants(settings: TournamentSettings, watcher: Watcher) -> dict[str, 
     return traces
 
 
+DealsDue = Callable[[int], Iterable[int]]  # of a line-up
+StoredGames = Callable[[int, list[int]], Played]  # of a line-up, on some deals
+
+
 class _Planner:
     """Deals out jobs to the line-ups in turn, each sized by that line-up's speed so far."""
 
     def __init__(
-        self, settings: TournamentSettings, deals_due: Callable[[int], Iterable[int]]
+        self, settings: TournamentSettings, deals_due: DealsDue, stored: StoredGames | None
     ) -> None:
-        self._settings, self._lineups, self._specs = settings, settings.lineups(), settings.specs()
+        self._settings, self._lineups, self._stored = settings, settings.lineups(), stored
+        self.specs = [] if stored else settings.specs()
         self._due = deque((each, iter(deals_due(each))) for each in range(len(self._lineups)))
         self._sizes = [1] * len(self._lineups)
         limits, folder = settings.limits(), os.getcwd()
-        self._template = jobs.Job(settings.rules, settings.seed, limits, folder, 0, (), (), [])
-        self._agents = [guarded_agent(spec, limits, folder) for spec in self._specs]
+        self._template = jobs.Job(
+            settings.rules, settings.dealing(), limits, folder, 0, (), (), [], critic_for(settings)
+        )
+        self._agents = [guarded_agent(spec, limits, folder) for spec in self.specs]
 
     def warm_up(self) -> None:
         """Compile here, once, what every worker would otherwise compile for itself."""
         small = dataclasses.replace(self._settings.rules, rounds=(3,), max_turns=2, tie_break=False)
+        job = dataclasses.replace(
+            self._template, rules=small, dealing=Dealing(0, 2), deals=[0], critic=None
+        )
         for entrant, agent in enumerate(self._agents):
             if not isinstance(agent, OutsideBot):
-                pair, specs = (entrant, entrant), (self._specs[entrant],) * 2
-                jobs.play_job(
-                    dataclasses.replace(
-                        self._template, rules=small, entrants=pair, specs=specs, deals=[0]
-                    )
-                )
+                pair, specs = (entrant, entrant), (self.specs[entrant],) * 2
+                jobs.play_job(dataclasses.replace(job, entrants=pair, specs=specs))
+        if self._settings.luck:
+            compile_luck(small)
 
     def next_job(self) -> jobs.Job | None:
         while self._due:
             lineup, due = self._due.popleft()
             if deals := list(itertools.islice(due, self._sizes[lineup])):
                 self._due.append((lineup, due))
+                job = dataclasses.replace(self._template, lineup=lineup, deals=deals)
+                if self._stored:
+                    return dataclasses.replace(job, stored=self._stored(lineup, deals))
                 entrants = self._lineups[lineup]
-                specs = tuple(self._specs[entrant] for entrant in entrants)
-                return dataclasses.replace(
-                    self._template, lineup=lineup, entrants=entrants, specs=specs, deals=deals
-                )
+                specs = tuple(self.specs[entrant] for entrant in entrants)
+                return dataclasses.replace(job, entrants=entrants, specs=specs)
         return None
 
     def learn_speed(self, played: Played, job_seconds: float) -> None:
-        compiled = all(is_compiled(self._agents[each]) for each in self._lineups[played.lineup])
-        seconds = played.outcomes["nanoseconds"].sum() / 1e9
-        seconds += played.outcomes["moves"].sum() * _HARNESS_SECONDS[compiled]
-        seconds += len(played.faults) * job_seconds  # a fault costs a wait or a restart
+        seconds = played.luck_seconds
+        if not self._stored:
+            compiled = all(is_compiled(self._agents[each]) for each in self._lineups[played.lineup])
+            seconds += played.outcomes["nanoseconds"].sum() / 1e9
+            seconds += played.outcomes["moves"].sum() * _HARNESS_SECONDS[compiled]
+            seconds += len(played.faults) * job_seconds  # a fault costs a wait or a restart
         size = min(len(played.deals) * job_seconds / seconds, _MOST_GAMES / self._settings.players)
         self._sizes[played.lineup] = max(1, int(size))
 
 
 def play_deals(
-    settings: TournamentSettings, deals_due: Callable[[int], Iterable[int]], watcher: Watcher
+    settings: TournamentSettings,
+    deals_due: DealsDue,
+    watcher: Watcher,
+    stored: StoredGames | None = None,
 ) -> Generator[Played, None, None]:
-    """Play each line-up's due deals, yielding results as they finish. Closing it stops all work."""
-    planner = _Planner(settings, deals_due)
+    """Play each line-up's due deals, yielding results as they finish. Closing it stops all work.
+
+    With `stored` games no agent starts, and only their luck is measured.
+    """
+    planner = _Planner(settings, deals_due, stored)
     names, faulted = settings.names(), set()
     with contextlib.ExitStack() as cleanup, shortages_as_ours():
         cleanup.callback(jobs.release_agents)
@@ -108,7 +127,7 @@ def play_deals(
             planner.warm_up()
             workers = local_workers(settings.workers)
         else:
-            workers = ClusterWorkers(settings.scheduler, settings.specs(), settings.rules, watcher)
+            workers = ClusterWorkers(settings.scheduler, planner.specs, settings.rules, watcher)
         cleanup.callback(workers.close)
         for played in _keep_busy(workers, planner):
             for fault in played.faults:
@@ -131,9 +150,9 @@ def _keep_busy(workers: Workers, planner: _Planner) -> Generator[Played, None, N
             job, losses = running.pop(future)
             if future.cancelled() or isinstance(future.exception(), workers.lost_errors):
                 if losses >= _MOST_LOSSES:
-                    raise HarnessError(
-                        f"workers keep dying while {without_passwords(', '.join(job.specs))} play"
-                    )
+                    agents = without_passwords(", ".join(job.specs))
+                    work = "they measure luck" if job.stored else f"{agents} play"
+                    raise HarnessError(f"workers keep dying while {work}")
                 running[workers.submit(job)] = job, losses + 1
                 continue
             played = workers.result(future)

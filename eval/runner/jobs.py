@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fivecrowns_env._seeds import deal_seed, entrant_seed
+from fivecrowns_env._seeds import entrant_seed
 from fivecrowns_env._util.passwords import without_passwords
 from fivecrowns_env.agents.base import Agent, reset_agent
 from fivecrowns_env.agents.builtin.random import RandomAgent
@@ -25,8 +25,9 @@ from fivecrowns_env.agents.external.program import ProcessBot
 from fivecrowns_env.agents.external.startup import start_again
 from fivecrowns_env.agents.specs import guarded_agent
 from fivecrowns_env.errors import AgentError, IllegalAction
-from fivecrowns_env.eval.runner.compiled_match import play_compiled
-from fivecrowns_env.eval.schedule import seatings
+from fivecrowns_env.eval.runner.compiled_match import play_dealt
+from fivecrowns_env.eval.runner.luck import measured
+from fivecrowns_env.eval.schedule import Dealing, seatings
 from fivecrowns_env.eval.storage.outcomes import Fault, Played, outcome_type
 from fivecrowns_env.game import Game
 from fivecrowns_env.rules import Rules
@@ -39,13 +40,15 @@ _MOST_REPEATS = 3  # of games, for one entrant in one worker
 @dataclass(frozen=True)
 class Job:
     rules: Rules
-    seed: int
+    dealing: Dealing
     limits: Limits
     folder: str  # what the specs' paths are relative to
     lineup: int
     entrants: tuple[int, ...]
     specs: tuple[str, ...]
     deals: list[int]
+    critic: str | None = None  # the name of the one that is to measure the games' luck
+    stored: Played | None = None  # the games, if they lack only their luck
 
 
 class _AgentCache(threading.local):
@@ -77,11 +80,19 @@ def release_agents() -> None:
 
 
 def play_job(job: Job) -> Played:
-    """Play the job's deals, or only the first few if they prove slow."""
+    """Play the job's deals, or only the first few if they prove slow, and measure their luck."""
+    seeds = job.dealing.seeds(job.lineup, job.deals)
+    played = job.stored or _play_deals(job, seeds)
+    if job.critic is None:
+        return played
+    return measured(played, job.critic, job.rules, seeds[: len(played.deals)])
+
+
+def _play_deals(job: Job, seeds: np.ndarray) -> Played:
     entries = zip(job.entrants, job.specs, strict=True)
     agents = [cached_agent(entrant, spec, job.limits, job.folder) for entrant, spec in entries]
     if all(map(is_compiled, agents)):
-        outcomes, actions = play_compiled(agents, job.entrants, job.rules, job.seed, job.deals)
+        outcomes, actions = play_dealt(agents, job.entrants, job.rules, seeds, job.deals)
         return Played(job.lineup, job.deals, outcomes, actions, [], {})
     players, deadline = len(agents), time.monotonic() + _LONGEST_SECONDS
     outcomes = np.zeros((len(job.deals), players), outcome_type(players, len(job.rules.rounds)))
@@ -92,7 +103,7 @@ def play_job(job: Job) -> Played:
         actions_on_deal = b""
         for rotation, places in enumerate(rotations):
             seats = [_Seat(job.entrants[each], job.specs[each], agents[each]) for each in places]
-            seed = deal_seed(job.seed, deal)
+            seed = int(seeds[row, rotation])
             try:
                 game, outcome, faults = _play_game(seats, job.rules, seed, may_repeat=True)
             except _Disturbed:

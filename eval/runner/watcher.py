@@ -12,6 +12,9 @@ class Watcher:
     def progress(self, games_done: int, games: int) -> None:
         """Some games have finished."""
 
+    def measuring_luck(self, games: int) -> None:
+        """This many stored games lack their luck. They count as finished once they have it."""
+
     def waiting(self, reason: str) -> None:
         """Nothing can be played until this changes."""
 

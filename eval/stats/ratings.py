@@ -7,8 +7,8 @@ import numpy as np
 from scipy import optimize, special
 from scipy.sparse import csgraph
 
-from fivecrowns_env._util.running import RunningMoments
-from fivecrowns_env.eval.stats.intervals import Interval, mean_interval, rate_interval
+from fivecrowns_env.eval.stats.intervals import Interval, mean_interval
+from fivecrowns_env.eval.stats.strata import Stratified, pair_keys, sum_by_key
 
 ELO_PER_LOGIT = 400 / math.log(10)
 _PRIOR = 0.5  # one drawn game between each pair that met keeps an unbeaten agent finite
@@ -27,12 +27,15 @@ class Ratings:
 
     The agents in `centre` have a mean of 0. Pairs in one game are not independent, nor are games
     on one deal. So the errors are a sandwich estimate, from how far each whole deal pulls the
-    fit: pass every deal to `add_deals`.
+    fit: pass every deal to `add_deals`. With fresh deals, `members` lists the line-ups, and each
+    one's part of a deal pulls by itself.
     """
 
-    def __init__(self, wins: np.ndarray) -> None:
+    def __init__(self, wins: np.ndarray, members: np.ndarray | None = None) -> None:
         import choix  # slow to import
 
+        self._members = np.arange(len(wins))[None] if members is None else members
+        self._fewest_strata = int(np.bincount(self._members.ravel()).min())
         self._meetings = wins + wins.T
         prior = _PRIOR * (self._meetings > 0)
         counts = wins + prior
@@ -46,14 +49,18 @@ class Ratings:
         # The prior's own games vary too. Without them, winning everything would look certain.
         self._spread = _laplacian(prior**2 * (self._expected**2 + self._expected.T**2))
         self._pulls = np.zeros_like(self._spread)
-        self._scores = RunningMoments()  # each agent's share of wins against the centre
+        self._scores = Stratified(self._members, (len(wins),))  # wins against the centre
 
     def add_deals(self, wins: np.ndarray) -> None:
-        """Take the `[deal, a, b]` counts of some deals."""
-        meetings = wins + wins.transpose(0, 2, 1)
-        pulls = (wins - meetings * self._expected).sum(axis=2)
-        self._pulls += pulls.T @ pulls
-        self._scores.add(wins @ self.centre / np.maximum(meetings @ self.centre, 1))
+        """Take the `[a, b]` counts of each deal and stratum, by place among its members."""
+        pairs = pair_keys(self._members, len(self.elo))
+        wins = wins.reshape(-1, *pairs.shape)
+        meetings = wins + wins.swapaxes(2, 3)
+        pulls = (wins - meetings * self._expected.ravel()[pairs]).sum(axis=3)
+        products = np.einsum("dsa,dsb->sab", pulls, pulls)
+        self._pulls += sum_by_key(pairs, products, self._pulls.shape)
+        scores = (wins * self.centre[self._members][:, None, :]).sum(axis=3)
+        self._scores.add(scores.reshape(-1, scores.shape[-1]))
 
     def rating(self, agent: int) -> Rating:
         elo = float(self.elo[agent])
@@ -61,8 +68,9 @@ class Ratings:
         if low is None or high is None or (self.centre[agent] and not self._lopsided_pair):
             return Rating(elo, [low, high], None)
         # With few or no wins, the fit's own error means little. The score's interval still holds.
-        score, variance = self._scores.mean[agent], self._scores.variance[agent]
-        least, most = rate_interval(float(score), float(variance), self._scores.count)
+        games = float(self._meetings[agent] @ self.centre) / self._scores.deals
+        share = self._scores.total(agent).over(max(1.0, games))
+        score, (least, most) = share.rate, share.rate_interval()
         assert least is not None and most is not None
         if score > 0:
             low = min(elo, self._performance(agent, least))
@@ -77,9 +85,12 @@ class Ratings:
 
     def _interval(self, weights: np.ndarray, error: float = 0.05) -> Interval:
         """For a weighted sum of the ratings."""
-        deals, response = self._scores.count, self._response @ weights
-        variance = response @ (self._pulls * deals / max(1, deals - 1) + self._spread) @ response
-        return mean_interval(float(weights @ self.elo), max(0.0, variance) * deals, deals, error)
+        (strata, places), response = self._members.shape, self._response @ weights
+        samples, fewest = (self._scores.deals * each for each in (strata, self._fewest_strata))
+        fitted = (len(self.elo) - 1) / (places - 1)  # the samples that the fit itself uses up
+        pulls = self._pulls * samples / max(1, samples - fitted)
+        variance = max(0.0, response @ (pulls + self._spread) @ response)
+        return mean_interval(float(weights @ self.elo), variance * fewest, fewest, error)
 
     def _performance(self, agent: int, score: float) -> float:
         """The rating at which the agent would get this share of wins against the centre."""

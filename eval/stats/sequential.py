@@ -25,15 +25,20 @@ class SequentialTest:
         # Without Wald's (1 - error) factors, which leave nothing for an estimated variance.
         self._accept, self._reject = math.log(2 / alpha), math.log(beta)
         self._open_sides = {1, -1}
-        self.margins = RunningMoments()
+        self.margins, self._with_luck = RunningMoments(), RunningMoments()
 
-    def add(self, margin: float) -> int | None:
+    def add(self, margin: float, luck: float = 0.0) -> int | None:
         """Take one deal. Gives 1 or -1 for a difference, 0 for none, or None to go on."""
-        self.margins.add_one(margin)
+        self.margins.add_one(margin - luck)
+        self._with_luck.add_one(margin)
         deals, mean = self.margins.count, self.margins.mean
         if deals < MIN_DEALS:
             return None
-        variance = self.margins.variance + _UNSEEN_MARGIN**2 / deals
+        # The imagined deal loses as much to the adjustment as the real ones have shown. It is in
+        # both terms of that ratio, so twins that have hardly differed yet keep all of it.
+        unseen = _UNSEEN_MARGIN**2 / deals
+        left = (self.margins.variance + unseen) / (self._with_luck.variance + unseen)
+        variance = self.margins.variance + unseen * min(1.0, left)
         for side in tuple(self._open_sides):
             evidence = deals * self._smallest * (side * mean - self._smallest / 2) / variance
             if evidence >= self._accept:

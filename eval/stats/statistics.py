@@ -1,4 +1,4 @@
-"""From outcomes to figures. Each deal gives one value of each, and intervals come from those."""
+"""From outcomes to figures. Each sample gives one value of each, and intervals come from those."""
 
 import itertools
 from collections import defaultdict
@@ -7,57 +7,29 @@ from typing import Any
 
 import numpy as np
 
-from fivecrowns_env._util.running import RunningMoments
-from fivecrowns_env.eval.stats.intervals import Interval, mean_interval, rate_interval
+from fivecrowns_env.eval.stats.intervals import Estimate, Interval, adjusted_rate_interval
 from fivecrowns_env.eval.stats.ratings import Ratings
+from fivecrowns_env.eval.stats.samples import Samples
+from fivecrowns_env.eval.stats.strata import Leads, Stratified, pair_keys, sum_by_key
 from fivecrowns_env.eval.storage.outcomes import (
+    adjusted_margins,
+    adjusted_win_shares,
     counted_margins,
+    has_luck,
     margins,
     seat_flags,
-    standings,
     win_shares,
 )
 
-
-def _sum_by(keys: np.ndarray, values: Any, size: int) -> np.ndarray:
-    """`[deal, key]` sums of values whose first axis is the deal."""
-    deals = len(keys)
-    cells = keys.astype(np.int64) + size * np.arange(deals).reshape(-1, *[1] * (keys.ndim - 1))
-    weights = np.broadcast_to(values, keys.shape).ravel()
-    return np.bincount(cells.ravel(), weights, deals * size).reshape(deals, size)
-
-
-class _Deals:
-    """What each deal of a `[deal, game]` array of outcomes says about each entrant."""
-
-    def __init__(self, outcomes: np.ndarray, entrants: int) -> None:
-        self.outcomes, self._entrants = outcomes, entrants
-        self.games = self.total(1)
-
-    def total(self, by_seat: Any) -> np.ndarray:
-        return _sum_by(self.outcomes["entrant"], by_seat, self._entrants)
-
-    def mean(self, by_seat: Any) -> np.ndarray:
-        return self.total(by_seat) / self.games
-
-    def by_round(self, by_round_and_seat: np.ndarray) -> np.ndarray:
-        return np.stack([self.mean(each) for each in np.moveaxis(by_round_and_seat, 2, 0)], axis=2)
-
-    def pair_totals(self, by_seat_pair: np.ndarray) -> np.ndarray:
-        seated, count = self.outcomes["entrant"].astype(np.int64), self._entrants
-        pairs = seated[..., :, None] * count + seated[..., None, :]
-        return _sum_by(pairs, by_seat_pair, count**2).reshape(-1, count, count) * (
-            1 - np.eye(count)
-        )
-
-    def pair_wins(self) -> np.ndarray:
-        order = standings(self.outcomes)
-        mine, theirs = order[..., :, None], order[..., None, :]
-        return self.pair_totals((mine < theirs) + 0.5 * (mine == theirs))
+_NO_VARIANCE = 1e-12
 
 
 class Statistics:
-    """Reads the outcomes twice: the ratings' errors need the ratings."""
+    """Reads the outcomes twice: the ratings' errors need the ratings, and leads need the order.
+
+    Outcomes that carry their luck are ranked by the adjusted margin. `by_rating` is for a gauntlet.
+    `fresh_lineups` are the line-ups, if no two games share a deal.
+    """
 
     def __init__(
         self,
@@ -66,110 +38,156 @@ class Statistics:
         *,
         by_rating: bool,
         fault_cost: int,
+        fresh_lineups: Sequence[Sequence[int]] | None = None,
     ) -> None:
         self._by_rating, self._fault_cost = by_rating, fault_cost
-        self._means: dict[str, RunningMoments] = defaultdict(RunningMoments)
+        self._entrants, self._fresh = entrants, fresh_lineups is not None
+        self._members = members = np.array(fresh_lineups or [range(entrants)])
+        self._pair_keys = pairs = pair_keys(members, entrants)
+        self._own: dict[str, Stratified] = defaultdict(lambda: Stratified(members, (entrants,)))
+        self._pairs: dict[str, Stratified] = defaultdict(lambda: Stratified(pairs, (entrants,) * 2))
         self._totals: dict[str, Any] = defaultdict(int)
         self.worst_losses: list[tuple[float, int] | None] = [None] * entrants  # margin, game
         self.games = self.deals = 0
+        self._adjusted = False
         for outcomes in windows():
-            self._add(_Deals(outcomes, entrants))
-        self._ratings = Ratings(self._totals["pair_wins"])
-        first = self._ratings.elo if by_rating else self._means["win_rate"].mean
-        keys = -self._means["counted_margin"].mean.round(9), -first.round(9)
-        self.order: list[int] = np.lexsort(keys).tolist()
+            self._adjusted = has_luck(outcomes)
+            self._add(Samples(outcomes, members))
+            self.games += outcomes.size
+            self.deals += len(outcomes)
+        self._ratings = Ratings(self._totals["pair_wins"], members)
+        first = self._ratings.elo if by_rating else self._own["win_rate"].means
+        keys = [self._own["counted_margin"].means, first]
+        if self._adjusted:
+            keys.append(self._own["merit"].means)
+        self.order: list[int] = np.lexsort([-key.round(9) for key in keys]).tolist()
+        self._leads: dict[str, Leads] = defaultdict(lambda: Leads(members, self.order))
         for outcomes in windows():
-            deals = _Deals(outcomes, entrants)
-            self._ratings.add_deals(deals.pair_wins())
-            counted = counted_margins(outcomes, fault_cost)
-            for name, by_seat in (("win_lead", win_shares(outcomes)), ("margin_lead", counted)):
-                self._means[name].add(-np.diff(deals.mean(by_seat)[:, self.order]))
+            self._add_errors(Samples(outcomes, members))
 
-    def _add(self, deals: _Deals) -> None:
-        outcomes = deals.outcomes
+    def _merits(self, outcomes: np.ndarray) -> np.ndarray:
+        """The adjusted margins that rank. In a gauntlet only the first agent meets everyone."""
+        adjusted = adjusted_margins(outcomes, self._fault_cost)
+        if self._by_rating:
+            return adjusted - (adjusted * (outcomes["entrant"] == 0)).sum(axis=-1, keepdims=True)
+        return adjusted
+
+    def _add(self, samples: Samples) -> None:
+        outcomes = samples.outcomes
         players = outcomes["entrant"].shape[-1]
-        points, shares, margin = (
-            outcomes["scores"].sum(axis=2),
-            win_shares(outcomes),
-            margins(outcomes),
-        )
-        pair_wins = deals.pair_wins()
-        meetings = pair_wins + pair_wins.transpose(0, 2, 1)
-        gaps = deals.pair_totals(points[..., None, :] - points[..., :, None])
-        by_deal = {
-            "win_rate": deals.mean(shares),
-            "mean_points": deals.mean(points),
-            "margin": deals.mean(margin),
-            "counted_margin": deals.mean(counted_margins(outcomes, self._fault_cost)),
-            "round_points": deals.by_round(outcomes["scores"]),
-            "round_out": deals.by_round(outcomes["went_out"][..., None] == np.arange(players)),
-            "round_zero": deals.by_round(outcomes["scores"] == 0),
-            "pair_score": pair_wins / np.maximum(meetings, 1),
-            "pair_margin": gaps / np.maximum(meetings, 1),
-            "seconds": deals.total(outcomes["nanoseconds"] / 1e9),
+        points = outcomes["scores"].sum(axis=2)
+        shares, margin = win_shares(outcomes), margins(outcomes)
+        pair_wins = samples.pair_wins()
+        meetings = np.maximum(pair_wins + pair_wins.transpose(0, 2, 1), 1)
+        own = {
+            "win_rate": samples.mean(shares),
+            "mean_points": samples.mean(points),
+            "margin": samples.mean(margin),
+            "counted_margin": samples.mean(counted_margins(outcomes, self._fault_cost)),
+            "round_points": samples.by_round(outcomes["scores"]),
+            "round_out": samples.by_round(outcomes["went_out"][..., None] == np.arange(players)),
+            "round_zero": samples.by_round(outcomes["scores"] == 0),
+            "seat_win_rate": samples.in_each_seat(shares),
+            "seat_points": samples.in_each_seat(points),
+            "seat_margin": samples.in_each_seat(margin),
+            "seconds": samples.total(outcomes["nanoseconds"] / 1e9),
         }
-        for name, values in by_deal.items():
-            self._means[name].add(values)
-        sums = {
-            "games": deals.games,
-            "pair_wins": pair_wins,
-            "faults": deals.total(seat_flags(outcomes["faulted"], players)),
-            "capped_rounds": deals.total(outcomes["capped"][..., None]),
-            "timed_moves": deals.total(outcomes["timed_moves"]),
-            "all_capped": outcomes["capped"].sum(axis=1),
-            "all_moves": outcomes["moves"].sum(axis=(1, 2)),
-        }
-        for name, values in sums.items():
-            self._totals[name] = self._totals[name] + values.sum(axis=0)
+        pairs = {"score": pair_wins, "margin": samples.pair_totals(_gaps(-points))}
+        if self._adjusted:
+            adjusted = adjusted_margins(outcomes, self._fault_cost)
+            own |= {
+                "adjusted_margin": samples.mean(adjusted),
+                "adjusted_win_rate": samples.mean(adjusted_win_shares(outcomes)),
+                "luck": samples.mean(outcomes["luck"]["margin"]),
+                "merit": samples.mean(self._merits(outcomes)),
+            }
+            # A point between two seats is in both of their margins.
+            pairs["adjusted_margin"] = samples.pair_totals(_gaps(adjusted) * (1 - 1 / players))
+        for name, values in own.items():
+            self._own[name].add(values)
+        for name, values in pairs.items():
+            self._pairs[name].add(values / meetings)
+        self._add_totals(samples, pair_wins)
         for entrant, worst in enumerate(self.worst_losses):
             lost = np.where(
                 (outcomes["entrant"] == entrant) & (shares == 0), margin, np.inf
             ).ravel()
             if lost.min() < (worst[0] if worst else np.inf):
                 self.worst_losses[entrant] = lost.min(), self.games + int(lost.argmin()) // players
-        self.games += outcomes.size
-        self.deals += len(outcomes)
+
+    def _add_totals(self, samples: Samples, pair_wins: np.ndarray) -> None:
+        outcomes = samples.outcomes
+        sums = {
+            "games": samples.games,
+            "pair_wins": pair_wins,
+            "faults": samples.total(seat_flags(outcomes["faulted"], outcomes["entrant"].shape[-1])),
+            "capped_rounds": samples.total(outcomes["capped"][..., None]),
+            "timed_moves": samples.total(outcomes["timed_moves"]),
+        }
+        for name, values in sums.items():
+            keys = self._pair_keys if name == "pair_wins" else self._members
+            by_stratum = values.reshape(-1, *keys.shape).sum(axis=0)
+            self._totals[name] += sum_by_key(keys, by_stratum, (self._entrants,) * (keys.ndim - 1))
+        self._totals["all_capped"] += outcomes["capped"].sum()
+        self._totals["all_moves"] += outcomes["moves"].sum()
+
+    def _add_errors(self, samples: Samples) -> None:
+        outcomes = samples.outcomes
+        self._ratings.add_deals(samples.pair_wins())
+        if self._adjusted:
+            self._leads["margin"].add(samples.mean(self._merits(outcomes)))
+        else:
+            self._leads["margin"].add(samples.mean(counted_margins(outcomes, self._fault_cost)))
+            self._leads["wins"].add(samples.mean(win_shares(outcomes)))
 
     def total(self, name: str, *index: int) -> int:
         return int(self._totals[name][index])
 
     def _mean(self, name: str, *index: int) -> tuple[float, Interval]:
-        means = self._means[name]
-        mean = float(means.mean[index])
-        return mean, mean_interval(mean, float(means.variance[index]), self.deals)
+        return _as_mean(self._own[name].mean(*index))
 
     def _rate(self, name: str, *index: int, mirrored: bool = False) -> tuple[float, Interval]:
-        means = self._means[name]
-        rate = min(1.0, max(0.0, float(means.mean[index])))
-        return rate, rate_interval(
-            rate, float(means.variance[index]), self.deals, mirrored=mirrored
-        )
+        return _as_rate(self._own[name].mean(*index), mirrored)
 
-    def _is_mirrored(self, margin: str, *index: int) -> bool:
+    def _is_mirrored(self, margins: Stratified, *index: int) -> bool:
         """Whether every deal cancelled to the point, as between copies of one fixed player."""
-        means, faults = self._means[margin], self._totals["faults"][list(index)]
-        return abs(means.mean[index]) + means.variance[index] < 1e-12 and not faults.any()
+        margin, faults = margins.mean(*index), self._totals["faults"][list(index)]
+        cancelled = abs(margin.mean) + margin.variance < _NO_VARIANCE
+        return cancelled and not faults.any() and not self._fresh
+
+    def _leads_in_margin(self, rank: int, error: float) -> bool:
+        lead = self._leads["margin"].of(rank)
+        return lead.variance > _NO_VARIANCE and _is_above(lead.interval(error), 0)
 
     def _is_clear_of_next(self, rank: int) -> bool:
-        """Whether it leads in rating, wins or margin. The tests share the 5% (Bonferroni)."""
+        """Whether it leads in the adjusted margin, or without luck in rating, wins or margin."""
+        if self._adjusted:
+            return self._leads_in_margin(rank, 0.05)
         upper, lower = self.order[rank : rank + 2]
         if self._by_rating and 0 in (upper, lower):  # a gauntlet's first agent has other opponents
             return _is_above(self._ratings.gap_interval(upper, lower, 0.05), 0)
-        error, wins, margin = 0.05 / 3, self._means["win_lead"], self._means["margin_lead"]
+        error = 0.05 / 3  # the three tests share the 5% (Bonferroni)
         # A lead in wins is from -1 to 1, so a rate once it is halved about 0.5.
-        by_wins = rate_interval(
-            (1 + wins.mean[rank]) / 2, wins.variance[rank] / 4, self.deals, error
-        )
-        by_margin = mean_interval(margin.mean[rank], margin.variance[rank], self.deals, error)
+        wins = self._leads["wins"].of(rank)
+        by_wins = wins._replace(mean=1 + wins.mean).over(2).rate_interval(error)
         return (
             _is_above(self._ratings.gap_interval(upper, lower, error), 0)
             or _is_above(by_wins, 0.5)
-            or (bool(margin.variance[rank] > 1e-12) and _is_above(by_margin, 0))
+            or self._leads_in_margin(rank, error)
+        )
+
+    def _without_luck(self, entrant: int, mirrored: bool) -> dict[str, Any]:
+        wins, played = (self._own[name].mean(entrant) for name in ("adjusted_win_rate", "win_rate"))
+        return _with_intervals(
+            adjusted_margin=self._mean("adjusted_margin", entrant),
+            adjusted_win_rate=(wins.mean, adjusted_rate_interval(wins, played, mirrored=mirrored)),
+            luck=self._mean("luck", entrant),
         )
 
     def standing(self, rank: int, rounds: Sequence[int]) -> dict[str, Any]:
         entrant = self.order[rank]
-        rating, mirrored = self._ratings.rating(entrant), self._is_mirrored("margin", entrant)
+        rating = self._ratings.rating(entrant)
+        mirrored = self._is_mirrored(self._own["margin"], entrant)
         return {
             "games": self.total("games", entrant),
             **_with_intervals(
@@ -184,6 +202,7 @@ class Statistics:
             **_with_intervals(counted_margin=self._mean("counted_margin", entrant)),
             "rating_bound": rating.bound,
             "in_rating_centre": bool(self._ratings.centre[entrant]),
+            **(self._without_luck(entrant, mirrored) if self._adjusted else {}),
             "rounds": [
                 {"cards": cards}
                 | _with_intervals(
@@ -193,17 +212,24 @@ class Statistics:
                 )
                 for index, cards in enumerate(rounds)
             ],
+            "seats": [
+                {"seat": seat}
+                | _with_intervals(
+                    win_rate=self._rate("seat_win_rate", entrant, seat),
+                    mean_points=self._mean("seat_points", entrant, seat),
+                    margin=self._mean("seat_margin", entrant, seat),
+                )
+                for seat in range(self._own["seat_margin"].means.shape[1])
+            ],
         }
 
     def head_to_head(self, names: Sequence[str]) -> list[dict[str, Any]]:
-        wins = self._totals["pair_wins"]
+        wins, pairs = self._totals["pair_wins"], self._pairs
         return [
             {"agent": names[a], "opponent": names[b], "games": int(wins[a, b] + wins[b, a])}
             | _with_intervals(
-                score=self._rate(
-                    "pair_score", a, b, mirrored=self._is_mirrored("pair_margin", a, b)
-                ),
-                margin=self._mean("pair_margin", a, b),
+                score=_as_rate(pairs["score"].mean(a, b), self._is_mirrored(pairs["margin"], a, b)),
+                **{name: _as_mean(pairs[name].mean(a, b)) for name in pairs if name != "score"},
             )
             for a, b in itertools.permutations(self.order, 2)
             if wins[a, b] + wins[b, a]
@@ -212,12 +238,24 @@ class Statistics:
     def timing(self, entrant: int) -> dict[str, Any]:
         """Seconds a move. The interval is for the time that a deal takes, over its mean moves."""
         moves = self.total("timed_moves", entrant) / self.deals
-        seconds, interval = self._mean("seconds", entrant)
+        seconds, interval = _as_mean(self._own["seconds"].total(entrant))
         per_move = [
             None if each is None or not moves else max(0.0, each / moves)
             for each in (seconds, *interval)
         ]
         return {"seconds_per_move": per_move[0], "seconds_per_move_ci": per_move[1:]}
+
+
+def _gaps(by_seat: np.ndarray) -> np.ndarray:
+    return by_seat[..., :, None] - by_seat[..., None, :]
+
+
+def _as_mean(estimate: Estimate) -> tuple[float, Interval]:
+    return estimate.mean, estimate.interval()
+
+
+def _as_rate(estimate: Estimate, mirrored: bool) -> tuple[float, Interval]:
+    return estimate.rate, estimate.rate_interval(mirrored=mirrored)
 
 
 def _is_above(interval: Interval, value: float) -> bool:

@@ -26,6 +26,27 @@ def outcome_type(players: int, rounds: int) -> np.dtype:
     )
 
 
+@functools.cache
+def luck_type(players: int) -> np.dtype:
+    """What the cards gave each seat in one game, in points of margin and in wins. Also stored."""
+    return np.dtype([("margin", "<f8", (players,)), ("win", "<f8", (players,))])
+
+
+def with_luck(outcomes: np.ndarray, luck: np.ndarray | None) -> np.ndarray:
+    """The outcomes with one more field, `luck`, if it was measured."""
+    if luck is None:
+        return outcomes
+    joined = np.empty(outcomes.shape, [*outcomes.dtype.descr, ("luck", luck.dtype)])
+    for field in outcomes.dtype.names or ():
+        joined[field] = outcomes[field]
+    joined["luck"] = luck
+    return joined
+
+
+def has_luck(outcomes: np.ndarray) -> bool:
+    return "luck" in (outcomes.dtype.names or ())
+
+
 class Fault(NamedTuple):
     deal: int
     lineup: int
@@ -46,6 +67,8 @@ class Played(NamedTuple):
     actions: list[bytes]  # for each deal: its rotations' actions, one after another
     faults: list[Fault]
     logs: dict[int, str]  # each entrant's debugging text
+    luck: np.ndarray | None = None  # [deal, rotation]
+    luck_seconds: float = 0.0  # that measuring it took
 
 
 def seat_flags(masks: np.ndarray, players: int) -> np.ndarray:
@@ -101,3 +124,13 @@ def counted_margins(outcomes: np.ndarray, cost: int) -> np.ndarray:
     faulted = seat_flags(outcomes["faulted"], players)
     leads = np.where(faulted[..., None, :], cost, totals[..., None, :] - totals[..., :, None])
     return np.where(faulted, -cost, leads.sum(axis=-1) / (players - 1))
+
+
+def adjusted_margins(outcomes: np.ndarray, cost: int) -> np.ndarray:
+    """A faulted game keeps its luck too: leaving out terms by how a game ended would bias them."""
+    return counted_margins(outcomes, cost) - outcomes["luck"]["margin"]
+
+
+def adjusted_win_shares(outcomes: np.ndarray) -> np.ndarray:
+    """One game's may be below 0 or above 1. Clipping it would bias the mean."""
+    return win_shares(outcomes) - outcomes["luck"]["win"]

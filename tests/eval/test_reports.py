@@ -63,8 +63,8 @@ def test_a_gauntlet_seats_the_first_agent_against_every_set_of_the_others(games)
     assert tables == {frozenset([AGENTS[0], *pair]): 3 * DEALS for pair in rivals}
 
 
-def test_a_gauntlet_ranks_by_rating():
-    settings = {"rules": RULES, "format": "gauntlet", "deals": 3, "workers": 1}
+def test_a_gauntlet_ranks_by_rating_if_luck_is_left_in():
+    settings = {"rules": RULES, "format": "gauntlet", "deals": 3, "workers": 1, "luck": False}
     orders = []
     for seed in range(6):
         agents = run_tournament(agents=AGENTS, players=3, seed=seed, **settings)["agents"]

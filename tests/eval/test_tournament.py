@@ -28,7 +28,7 @@ from fivecrowns_env.eval.tournament import open_results
 from fivecrowns_env.train.config import training_settings
 
 SHORT = {"rounds": [3, 4], "tie_break": True}
-LONG_RUN = ["tournament", "--agents", "expert", "--agents", "greedy", "--deals", "3000"]
+LONG_RUN = ["tournament", "--agents", "expert", "--agents", "greedy", "--deals=3000", "--no-luck"]
 
 
 def stored_deals(folder):
@@ -165,6 +165,9 @@ def test_a_dask_cluster_gives_the_same_results_with_a_worker_killed(tmp_path, un
             assert wait_until(lambda: stored_deals(out) > 3 and stored_deals(out)) < 3000
             cluster[1].kill()
             assert without_timing(json.load(run.stdout)) == unbroken
+        short = {"agents": ["expert", "greedy"], "deals": 5}
+        with_luck = run_tournament(scheduler=address, out=out, **short)
+        assert without_timing(with_luck) == without_timing(run_tournament(workers=1, **short))
     finally:
         for process in cluster:
             process.kill()
@@ -218,7 +221,7 @@ def test_a_name_stays_text_in_csv_and_on_the_terminal(tmp_path):
 def test_shipped_configs_load_by_name(path):
     if path.stem.startswith("rules-"):
         assert tournament_settings(rules=path.stem).rules != fc.Rules()
-    elif path.stem.startswith(("train-", "ppo-")):
+    elif path.stem.startswith(("train-", "ppo-", "guided-")):
         assert training_settings(path.stem) != training_settings()
     else:
         assert tournament_settings(path.stem) != tournament_settings()
@@ -227,6 +230,6 @@ def test_shipped_configs_load_by_name(path):
 def test_compare_stops_as_soon_as_it_knows():
     clear = compare("random", "greedy", workers=1)
     assert (clear["verdict"], clear["better"]) == ("worse", "greedy") and clear["deals"] < 100
-    assert compare("greedy", "greedy", workers=1)["verdict"] == "no difference"
+    assert compare("greedy", "greedy", rules=SHORT, workers=1)["verdict"] == "no difference"
     assert compare("expert", "greedy", max_deals=5, workers=1)["verdict"] == "undecided"
     assert compare("expert", "greedy", workers=1) == compare("expert", "greedy", workers=2)

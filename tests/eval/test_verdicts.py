@@ -60,7 +60,7 @@ def compare_on(monkeypatch, players, faults):
             yield Played(0, [deal], outcomes, [], listed, {})
 
     monkeypatch.setattr("fivecrowns_env.eval.comparison.play_deals", play_deals)
-    return compare("random", "random", rules=SHORT, players=players, smallest=100)
+    return compare("random", "random", rules=SHORT, players=players, smallest=100, luck=False)
 
 
 @pytest.mark.parametrize("players", [2, 5])
@@ -146,7 +146,9 @@ def test_two_agents_share_their_bound():
 
 def test_reports_show_the_bound_the_ranking_and_the_house_rules(tmp_path):
     agents, rules = ["greedy", "greedy", "random"], {"rounds": [9, 10, 11], "jokers": 2}
-    results = run_tournament(agents=agents, rules=rules, deals=10, workers=1, out=tmp_path)
+    results = run_tournament(
+        agents=agents, rules=rules, deals=10, luck=False, workers=1, out=tmp_path
+    )
     assert formatting.heading(results).startswith("five-crowns (jokers=2, rounds=[9, 10, 11]), ")
     assert [agent["rating"] for agent in results["agents"][:2]] == pytest.approx([0, 0], abs=1e-6)
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
