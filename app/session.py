@@ -11,7 +11,8 @@ from fivecrowns_env.agents.base import check_agent, reset_agent
 from fivecrowns_env.agents.builtin.random import RandomAgent
 from fivecrowns_env.agents.external.faults import BotFault, Limits, OutsideBot, checked_move
 from fivecrowns_env.agents.external.startup import start_again
-from fivecrowns_env.agents.search.mcts import ChampionAgent, MoveValue
+from fivecrowns_env.agents.move_value import MoveValue
+from fivecrowns_env.agents.search.mcts import ChampionAgent
 from fivecrowns_env.agents.specs import guarded_agent
 from fivecrowns_env.errors import IllegalAction
 from fivecrowns_env.eval.replay import scenes

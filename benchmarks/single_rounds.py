@@ -25,7 +25,7 @@ def with_interval(values: np.ndarray) -> str:
 
 if __name__ == "__main__":
     print("agent: % of rounds ended on zero, and mean points, for 3, 4 and 5 cards")
-    for spec in ("random", "greedy", "expert", "ppo", "mcts", "champion"):
+    for spec in ("random", "greedy", "expert", "ppo", "master", "mcts", "champion"):
         rows = [points(spec, cards) for cards in (3, 4, 5)]
         cells = [with_interval(100.0 * (row == 0)) for row in rows] + list(map(with_interval, rows))
         print(f"| `{spec}` |", " | ".join(cells), "|", flush=True)

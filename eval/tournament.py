@@ -25,6 +25,12 @@ from fivecrowns_env.rules import with_default_rules
 
 RESULTS_VERSION = 1
 FAULTS_SHOWN = 3  # for each agent
+_RANKED_BY = {  # by whether luck is measured, and whether it is a gauntlet
+    (True, False): "adjusted_margin",
+    (True, True): "adjusted_lead",
+    (False, False): "win_rate",
+    (False, True): "rating",
+}
 
 
 def run_tournament(config: str | os.PathLike[str] | None = None, **settings: Any) -> dict[str, Any]:
@@ -143,7 +149,7 @@ def summarise(store: Store, identities: Sequence[str | None]) -> dict[str, Any]:
         "games": statistics.games,
         "moves": statistics.total("all_moves"),
         "capped_rounds": statistics.total("all_capped"),
-        "ranked_by": "adjusted_margin" if store.critic else "rating" if by_rating else "win_rate",
+        "ranked_by": _RANKED_BY[bool(store.critic), by_rating],
         "fault_cost": cost,
         "critic": store.critic,
         "fresh_deals": settings.fresh_deals,

@@ -79,6 +79,7 @@ class TrainingRun:
         self._learner.close()
 
     def _check_opponents(self) -> None:
+        self._settings.check_opponents()
         specs = [spec for spec in self._settings.opponents if spec != SELF]
         refuse(refusals_here(specs, self._settings.rules, None, os.getcwd()))
 

@@ -56,6 +56,9 @@ class TrainingSettings(config_files.Settings):
             checked_players(self.rules, players)
         return self
 
+    def check_opponents(self) -> None:
+        """Raise `AgentError` for an opponent of a kind that this learner cannot play."""
+
     @abc.abstractmethod
     def make_learner(self, threads: int) -> "Learner":
         """The learner that these settings describe, before it has learned anything."""

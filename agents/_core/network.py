@@ -1,9 +1,6 @@
 """Run a trained policy without torch. `train.learners.ppo.policy` is the same network in torch."""
 
-import math
 from typing import Any, TypeAlias
-
-import numpy as np
 
 from fivecrowns_env._core.intrinsics import scratch
 from fivecrowns_env._core.jit import compiled
@@ -51,7 +48,6 @@ NETWORK = record(
     **{f"{name}_bias": ("f4", shape[1:]) for name, shape in LAYERS.items()},
 )
 
-NO_NETWORKS = np.zeros(0, NETWORK)
 CARD_FEATURES = record(slots=("f4", CARD_FEATURES_SIZE))
 _ACTIVATIONS = record(wide=("f4", WIDE))
 
@@ -98,26 +94,6 @@ def rate_choices(
         choices.count = 2
         choices.action[0], choices.logit[0] = DRAW, passing
         choices.action[1], choices.logit[1] = TAKE, taking
-
-
-@compiled
-def state_value(net: Network, wild: int, card_features: Array) -> float:
-    """The reward that the mover can still expect, from the summary and two of the rows."""
-    best, least, offered = SUMMARY_SIZE, math.inf, -1
-    for at in range(SUMMARY_SIZE, CARD_FEATURES_SIZE, ROW_SIZE):
-        if card_features[at + ROW.offered]:
-            offered = at
-        elif card_features[at + ROW.present] and card_features[at + ROW.lookahead_behind] < least:
-            best, least = at, card_features[at + ROW.lookahead_behind]
-    wide, weights = scratch(_ACTIVATIONS).wide, net.value_in_weight
-    sums = weigh(load(net.value_in_bias, 0), weights, 0, card_features, 0, SUMMARY_SIZE)
-    sums = weigh(sums, weights, SUMMARY_SIZE, card_features, best, ROW_INPUTS)
-    sums = sums + load(net.value_deal_weight, wild - 3) + load(net.value_deal_bias, 0)
-    if offered >= 0:
-        sums = weigh(sums, weights, SUMMARY_SIZE + ROW_INPUTS, card_features, offered, ROW_INPUTS)
-    store(wide, 0, higher(sums, 0))
-    sums = weigh(load(net.value_hidden_bias, 0), net.value_hidden_weight, 0, wide, 0, WIDE)
-    return net.value_out_bias[0] + total(higher(sums, 0) * load(net.value_out_weight, 0))
 
 
 @compiled

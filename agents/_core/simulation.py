@@ -50,7 +50,6 @@ _PATH = record(slot=("i8", _DEEPEST), branch=("i8", _DEEPEST))
 
 class SearchParams(NamedTuple):
     guesses: int  # at each opponent's hand, for one determinization; 0 deals blindly
-    horizon: int  # the searcher's own draws that are played before any leaf
     expansion: int  # visits to a leaf before the tree grows past it
 
 
@@ -102,18 +101,16 @@ def simulate(
     """Play `action` on a determinization, and return the searcher's margin for the round."""
     table, choices, path, seat = scratch(TABLE), scratch(CHOICES), scratch(_PATH), deal.seat
     copy_record(table, deal)
-    key, depth, own_draws, result = 1, 0, 0, 0.0
+    key, depth, result = 1, 0, 0.0
     while True:
         too_long = table.turns - deal.turns > _LONGEST * rules.players
         if action == DRAW or too_long:
             value_table(critic, table, valuation, rules)
-            grows = own_draws < params.horizon or count_visit(tree, key) > params.expansion
-            if too_long or not grows or table.went_out != NOBODY:
+            if too_long or count_visit(tree, key) <= params.expansion or table.went_out != NOBODY:
                 result += valuation.margin[seat]
                 break
             value_cards(critic, table, valuation, rules)
             _line_up_stock(table, deal)
-            own_draws += table.seat == seat
         if advance(table, action, rules):
             result += final_margin(table, seat, rules)
             break

@@ -30,7 +30,7 @@ def _judge(search: ChampionAgent, move: int, view: View, played: int) -> Mistake
 
 
 def find_mistakes(game: Game, progress: Callable[[float], None] = lambda _: None) -> list[Mistake]:
-    """The worst moves, judged by what their player knew, and only where the loss is beyond doubt.
+    """The worst moves, judged by what their player knew, where the loss is beyond the noise.
 
     The suspects of a quick pass are measured again on fresh deals, since the largest of many noisy
     losses is mostly noise.

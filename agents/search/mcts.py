@@ -22,9 +22,9 @@ from fivecrowns_env.errors import AgentError
 from fivecrowns_env.rules import Rules
 from fivecrowns_env.view import View
 
-SIMULATIONS = 128
+SIMULATIONS = 256
 MAX_SIMULATIONS = 10**8
-_SIMULATIONS_A_SECOND = 13_000  # roughly; it only sizes the trees and the plan for a timed search
+_SIMULATIONS_A_SECOND = 25_000  # roughly; it only sizes the trees and the plan for a timed search
 _MOST_CANDIDATES = 4
 _MOST_NODES = 1 << 21  # in all the trees
 # The budget alone decides how many trees grow, so that the threads change nothing but the time.
@@ -39,7 +39,7 @@ class MctsAgent:
     `foresight` has no effect, and is accepted for the specs that name it.
     """
 
-    _PARAMS = SearchParams(guesses=8, horizon=0, expansion=64)
+    _PARAMS = SearchParams(guesses=8, expansion=64)
     _SPREAD = 0.7  # in points: how far a move's true lead strays from its prior
 
     def __init__(
@@ -165,8 +165,7 @@ class MctsAgent:
 class ChampionAgent(MctsAgent):
     """`champion`: the master gives the priors."""
 
-    _PARAMS = MctsAgent._PARAMS._replace(horizon=1)
-    _SPREAD = 0.35
+    _SPREAD = 0.27
 
     def _masters(self, rules: Rules) -> np.ndarray:
         return master_network(rules)

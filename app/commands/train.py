@@ -31,13 +31,13 @@ def train(
     seed: console.SeedOption = None,
     opponents: Annotated[
         list[str] | None,
-        typer.Option(help="A spec, or 'self'. Repeat it for a mix.", show_default="greedy, self"),
+        typer.Option(help="A spec, or 'self'. Repeat it for a mix.", show_default="by learner"),
     ] = None,
     threads: Annotated[
         int | None, typer.Option(help="Cores to use.", show_default="up to 8")
     ] = None,
     learner: Annotated[
-        str | None, typer.Option(help="The method of learning.", show_default="ppo")
+        str | None, typer.Option(help="The method of learning: ppo or guided.", show_default="ppo")
     ] = None,
 ) -> None:
     """Train a policy, and leave it in OUT/model.safetensors."""

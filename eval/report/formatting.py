@@ -59,6 +59,7 @@ def adjusted_rows(results: dict[str, Any]) -> list[dict[str, str]]:
     return [
         {
             **_rank_and_name(rank, agent),
+            **({"lead": figure(agent, "adjusted_lead")} if "adjusted_lead" in agent else {}),
             "adjusted margin": figure(agent, "adjusted_margin"),
             margin.replace("_", " "): f"{agent[margin]:z.1f}",
             "luck": figure(agent, "luck"),
@@ -117,9 +118,10 @@ def _ranking_notes(results: dict[str, Any], margin: str) -> list[str]:
             f"Ranked by {'Elo' if results['ranked_by'] == 'rating' else 'win %'}, then {margin}. "
             f"A ~ marks no clear lead over the next agent in win %, Elo or {margin}."
         ]
-    against = " against the gauntlet's first agent" if results["format"] == "gauntlet" else ""
+    lead = "the lead in adjusted margin over the gauntlet's first agent"
+    key = lead if results["format"] == "gauntlet" else "adjusted margin"
     return [
-        f"Ranked by adjusted margin{against}. A ~ marks no clear lead in it over the next agent.",
+        f"Ranked by {key}. A ~ marks no clear lead in it over the next agent.",
         f"Luck is the points of {margin} that the cards gave, by critic {results['critic']}. "
         "Adjusted figures leave it out.",
     ]

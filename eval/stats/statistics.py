@@ -182,6 +182,7 @@ class Statistics:
             adjusted_margin=self._mean("adjusted_margin", entrant),
             adjusted_win_rate=(wins.mean, adjusted_rate_interval(wins, played, mirrored=mirrored)),
             luck=self._mean("luck", entrant),
+            **({"adjusted_lead": self._mean("merit", entrant)} if self._by_rating else {}),
         )
 
     def standing(self, rank: int, rounds: Sequence[int]) -> dict[str, Any]:

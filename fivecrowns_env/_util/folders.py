@@ -16,7 +16,7 @@ from fivecrowns_env.errors import FileError
 # Gives stored settings whatever has been added since they were written.
 Upgrade = Callable[[dict[str, Any]], dict[str, Any]]
 
-VERSION = 1
+VERSION = 2  # which added fresh deals. Without them, a folder is still written as version 1.
 _LOCK = ".lock"
 _MAX_MANIFEST_BYTES = 10_000_000
 
@@ -30,10 +30,10 @@ def read_manifest(folder: Path, kind: str, upgrade: Upgrade) -> dict[str, Any]:
         version, settings = manifest["version"], dict(manifest["settings"])
     except (ValueError, KeyError, TypeError) as error:
         raise FileError(f"{path} is damaged: {error!r}") from None
-    if version != VERSION:
+    if version not in range(1, VERSION + 1):
         raise FileError(
-            f"{path} has format version {brief(version)}; this release reads version {VERSION}. "
-            "Upgrade fivecrowns-env."
+            f"{path} has format version {brief(version)}; this release reads up to version "
+            f"{VERSION}. Upgrade fivecrowns-env."
         )
     try:
         return without_passwords(upgrade(settings))
@@ -60,7 +60,8 @@ def _check_owner(folder: Path, kind: str, settings: dict[str, Any], upgrade: Upg
 
 
 def write_manifest(folder: Path, kind: str, settings: dict[str, Any]) -> None:
-    manifest = {"format": f"fivecrowns-{kind}", "version": VERSION, "settings": settings}
+    version = VERSION if settings.get("fresh_deals") else 1
+    manifest = {"format": f"fivecrowns-{kind}", "version": version, "settings": settings}
     write_text(folder / f"{kind}.json", json.dumps(without_passwords(manifest), indent=2) + "\n")
 
 

@@ -124,7 +124,7 @@ def test_a_search_is_reproducible(options):
 @pytest.mark.parametrize("best", [0, 1], ids=["the favourite", "the runner-up"])
 @pytest.mark.parametrize("spec", ["mcts", "champion"])
 def test_a_search_plays_the_move_whose_simulations_went_best(spec, best, monkeypatch):
-    agent = make_agent(f"{spec}:foresight=false")
+    agent = make_agent(spec)
     rated = ((game.view(), *agent._priors(game.view())) for game in positions(fc.Game()))
     view, candidates, _ = next(each for each in rated if len(each[2]) > 1 and each[2][1] > -0.3)
     winner = candidates[best]
@@ -192,3 +192,9 @@ def test_a_users_class_gets_its_options_and_seed(tmp_path):
 def test_the_fast_players_beat_greedy(spec, preset):
     best = run_tournament(agents=[spec, "greedy"], rules=preset, deals=100, workers=1)["agents"][0]
     assert best["name"] == spec and best["margin_ci"][0] > 0
+
+
+@pytest.mark.parametrize("spec", ["mcts", "champion"])
+def test_the_released_foresight_option_is_accepted_and_changes_nothing(spec):
+    view = fc.Game({"rounds": [7]}).view()
+    assert make_agent(f"{spec}:foresight=false").analyse(view) == make_agent(spec).analyse(view)

@@ -51,6 +51,17 @@ class TestTheMeanIsExactlyZero:
         assert draws.mean(axis=0) == pytest.approx(0, abs=1e-5)
         assert draws[:, 0].std() > 0.1 and draws[:, 1].std() > 1e-4
 
+    def test_over_the_cards_that_a_reshuffle_could_bring(self, critic):
+        game, by_card = fc.Game({"rounds": [13], "decks": 1}, 3, 1), {}
+        while (view := game.view()).stock_size or view.phase != "draw":
+            game.apply(view.legal_actions[0])
+        for seed in range(300):
+            game._table["seed"] = seed
+            drawn = play(game.clone(), "draw").view().drawn
+            by_card[drawn] = terms(critic, game, [0]) - terms(critic, game, [1])
+        draws = np.array([by_card[card] for card in view.discards[:-1]])
+        assert draws.mean(axis=0) == pytest.approx(0, abs=1e-5) and draws[:, 0].std() > 0.1
+
     def test_over_the_rotations_of_a_deal_and_its_upturned_cards(self, critic):
         turns = [HANDS[turn:] + HANDS[:turn] for turn in range(3)]
         deals = itertools.product(turns, rest_of_the_pack(*HANDS).elements())

@@ -141,9 +141,24 @@ def test_damaged_actions_are_named_and_the_played_figures_remain(tmp_path):
         database.execute("UPDATE deals SET actions = x'00' WHERE deal = 3")
     with pytest.raises(fc.FileError, match=r"actions are missing or damaged\. --no-luck"):
         run_tournament(out=tmp_path, **FIELD)
-    assert (
-        run_tournament(out=tmp_path, luck=False, **FIELD | {"deals": 3})["games"] < plain["games"]
-    )
+    again = run_tournament(out=tmp_path, luck=False, **FIELD)
+    assert without_timing(again) == without_timing(plain)
+
+
+def test_a_gauntlet_gives_the_figure_that_ranks_it():
+    field = {"agents": ["greedy", "expert", "random"], "rules": {"rounds": [8, 9]}, "deals": 60}
+    results = run_tournament(format="gauntlet", workers=1, **field)
+    leads = {agent["name"]: agent[results["ranked_by"]] for agent in results["agents"]}
+    assert list(leads) == ["expert", "greedy", "random"]
+    assert leads["expert"] > leads["greedy"] == 0 > leads["random"]
+
+
+def test_a_stored_folder_of_fresh_deals_extends(tmp_path):
+    out = shutil.copytree(SAMPLES / "tournament-v2", tmp_path / "out")
+    field = {"rules": {"rounds": [3, 4]}, "fresh_deals": True, "deals": 5, "workers": 1}
+    extended = run_tournament(out=out, **field)
+    assert without_timing(extended) == without_timing(run_tournament(out=tmp_path / "new", **field))
+    assert '"version": 2' in (tmp_path / "new" / "tournament.json").read_text()
 
 
 def test_a_worker_with_another_critic_stops_the_run(monkeypatch):

@@ -17,6 +17,7 @@ from fivecrowns_env.train.config import training_settings
 from fivecrowns_env.train.learners.guided.experience import Draws, _back_up, empty_lessons
 from fivecrowns_env.train.learners.guided.networks import CriticNetwork, MasterNetwork
 from fivecrowns_env.train.learners.guided.provenance import provenance
+from fivecrowns_env.train.progress import Progress
 from fivecrowns_env.train.run import TrainingRun
 
 TINY = {
@@ -109,7 +110,7 @@ def test_a_run_resumes_and_does_not_depend_on_the_threads(tmp_path):
 
 
 def test_a_short_run_learns_a_house_rule_that_the_expert_plays_badly(tmp_path):
-    rules = fc.Rules.preset(rounds=[4], wild_points=300, joker_points=300)
+    rules = fc.Rules.preset(rounds=[7], max_turns=2)
     train(tmp_path, rules=rules, steps=30_000, draws=2048)
     result = run_tournament(
         agents=[f"{tmp_path}/model.safetensors", "expert"],
@@ -122,6 +123,16 @@ def test_a_short_run_learns_a_house_rule_that_the_expert_plays_badly(tmp_path):
     assert learned["margin_ci"][0] > 0
 
 
+def test_small_updates_still_reach_the_last_round():
+    learner = training_settings(**TINY | {"rules": {}}).make_learner(1)
+    learner.warm_up(Progress(), 0, None)
+    sizes = set()
+    for learner._updates in range(8):
+        for draws, _, _ in learner._play(2, 256, teaching=False):
+            sizes |= set(draws.round_inputs[:, :11].argmax(axis=1) + 3)
+    assert sizes == set(range(3, 14))
+
+
 def test_a_stored_guided_model_plays_only_its_preset():
     agent = make_agent(str(SAMPLES / "guided-v1.safetensors"))
     assert agent.analyse(fc.Game().view())[0].action == agent.act(fc.Game().view())
@@ -132,6 +143,8 @@ def test_a_stored_guided_model_plays_only_its_preset():
 def test_what_the_learners_cannot_use_is_refused(tmp_path):
     with pytest.raises(fc.AgentError, match="only compiled opponents, and mcts"):
         train(tmp_path, opponents=["mcts"])
+    with pytest.raises(fc.AgentError, match="only compiled opponents, and cmd:missing"):
+        train(tmp_path, opponents=["cmd:missing"])
     with pytest.raises(fc.FileError, match="another learner"):
         TrainingRun(
             training_settings(start_from=str(SAMPLES / "guided-v1.safetensors"), tables=8), tmp_path

@@ -43,8 +43,6 @@ def test_a_short_run_learns_to_beat_greedy(tmp_path):
 
 @pytest.mark.parametrize("declare", ["auto", "manual"])
 def test_the_compiled_network_agrees_with_torch(tmp_path, declare):
-    from fivecrowns_env.agents._core.network import state_value
-
     rules = fc.Rules.preset(rounds=[3, 7, 13], declare=declare)
     model = MaskablePPO(CardPolicy, make_vec_env(2, rules=rules), n_steps=32, seed=0, device="cpu")
     for parameter in model.policy.parameters():
@@ -56,10 +54,6 @@ def test_the_compiled_network_agrees_with_torch(tmp_path, declare):
     for game in positions(fc.Game(rules, 3), greediness=0.9):
         view = game.view()
         assert compiled.act(view) == adapted.act(view)
-        value = model.policy.predict_values(torch.tensor(fc.observe(view))[None]).item()
-        assert state_value(compiled.network[0], view.wild, fc.observe(view)[448:]) == pytest.approx(
-            value, abs=1e-3
-        )
 
 
 def test_the_adapter_masks_a_dqn():

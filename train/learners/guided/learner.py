@@ -13,10 +13,9 @@ from fivecrowns_env._core.rng import DEAL, derive
 from fivecrowns_env._util.threads import run_in_slices
 from fivecrowns_env.agents.builtin.master import MasterNetworkAgent
 from fivecrowns_env.agents.builtin.model_file import Model, write_model
-from fivecrowns_env.agents.compiled import Roster, is_compiled
+from fivecrowns_env.agents.compiled import Roster
 from fivecrowns_env.agents.critic import write_critic
 from fivecrowns_env.agents.specs import make_agent
-from fivecrowns_env.errors import AgentError
 from fivecrowns_env.rules import packed_rules
 from fivecrowns_env.train.learners.base import Learner
 from fivecrowns_env.train.learners.guided.experience import (
@@ -85,24 +84,19 @@ class GuidedLearner(Learner):
         self._critic = _Student(CriticNetwork(), 1024, "cuda" if use_gpu else "cpu")
         self._policy = _Student(MasterNetwork(), 512, "cuda" if use_gpu else "cpu")
         specs = ["expert", *("expert" if spec == SELF else spec for spec in settings.opponents)]
-        agents = [make_agent(spec) for spec in specs]
-        for spec, agent in zip(specs, agents, strict=True):
-            if not is_compiled(agent):
-                raise AgentError(
-                    f"the guided learner plays only compiled opponents, and {spec} is not one"
-                )
-        self._roster = Roster(agents, self._rules)
+        self._roster = Roster([make_agent(spec) for spec in specs], self._rules)
 
     def warm_up(self, progress: Progress, seed: int, logger: "Logger") -> None:
         self._seed, self._updates, self._logger = seed, progress.updates, logger
         self._play(self._settings.players[0], 8, teaching=True)  # compiles
 
-    def _seating(self, seats: int, *, teaching: bool) -> Seating:
+    def _seating(self, seats: int, turn: int, *, teaching: bool) -> Seating:
         """A line-up for each opponent. The policy sits at seat 0, and wherever `self` does."""
         opponents = self._settings.opponents
         places = np.repeat(np.arange(1, len(opponents) + 1)[:, None], seats, axis=1)
         learns = np.repeat(np.array([spec == SELF for spec in opponents])[:, None], seats, axis=1)
         places[:, 0], learns[:, 0] = _EXPERT, True
+        places, learns = np.roll(places, turn, axis=0), np.roll(learns, turn, axis=0)
         players = self._roster.new_players()[places]
         return Seating(self._roster.rows, players, players.copy(), learns & teaching)
 
@@ -110,22 +104,24 @@ class GuidedLearner(Learner):
         self, seats: int, draws: int, *, teaching: bool
     ) -> list[tuple[Draws, Decisions, float]]:
         critics, masters = self._critic.network.export(), self._policy.network.export()
-        packed, played = packed_rules(self._rules, seats), {}
-        seatings = [self._seating(seats, teaching=teaching) for _ in range(_PARTS)]
+        played, rounds = {}, self._rules.rounds
 
         def play_parts(first: int, stop: int) -> None:
             for part in range(first, stop):
                 seed = derive(self._seed, DEAL, self._updates * _PARTS + part)
+                # A part may end within its first game, so each starts at another round and line-up.
+                turn, start = divmod(seed >> 8, len(rounds))
+                rules = dataclasses.replace(self._rules, rounds=rounds[start:] + rounds[:start])
                 lessons, decisions = empty_lessons(draws // _PARTS, seats)
                 drawn, decided, spread = gather(
                     seed,
-                    seatings[part],
+                    self._seating(seats, turn, teaching=teaching),
                     critics,
                     masters,
                     self._settings.td_lambda,
                     lessons,
                     decisions,
-                    packed,
+                    packed_rules(rules, seats),
                 )
                 lessons = Draws(*(column[:drawn] for column in lessons))
                 played[part] = (

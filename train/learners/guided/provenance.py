@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fivecrowns_env.agents._core.critic import CRITIC
+from fivecrowns_env.agents._core.critic import CRITIC, OTHERS_SCALE
 from fivecrowns_env.agents._core.master import MASTER
 from fivecrowns_env.agents.builtin.expert import ExpertAgent
 from fivecrowns_env.agents.compiled import Roster
@@ -13,12 +13,14 @@ from fivecrowns_env.agents.critic import critic_name
 from fivecrowns_env.rules import Rules, packed_rules
 from fivecrowns_env.train.learners.guided.experience import Seating, empty_lessons, gather
 
+_SEATS = 4  # enough for the players on either side, and one more, to differ
+
 
 def input_sums(rules: Rules) -> list[float]:
-    """Weighted sums of the networks' inputs over a few fixed games, which any change moves."""
-    roster, (draws, decisions) = Roster([ExpertAgent()], rules), empty_lessons(256, 2)
-    players = roster.new_players()[np.zeros((1, 2), int)]
-    seating = Seating(roster.rows, players, players.copy(), np.ones((1, 2), bool))
+    """Weighted sums of the networks' inputs over a few fixed games, and their one scale."""
+    roster, (draws, decisions) = Roster([ExpertAgent()], rules), empty_lessons(512, _SEATS)
+    players = roster.new_players()[np.zeros((1, _SEATS), int)]
+    seating = Seating(roster.rows, players, players.copy(), np.ones((1, _SEATS), bool))
     untrained = np.zeros(1, CRITIC), np.zeros(1, MASTER)
     gather(
         0,
@@ -27,10 +29,11 @@ def input_sums(rules: Rules) -> list[float]:
         0.0,
         draws,
         decisions,
-        packed_rules(dataclasses.replace(rules, tie_break=False), 2),
+        packed_rules(dataclasses.replace(rules, tie_break=False), _SEATS),
     )
     inputs = draws.round_inputs, draws.seat_inputs, draws.card_inputs, decisions.inputs
-    return [float((each @ np.sqrt(np.arange(1, each.shape[-1] + 1))).sum()) for each in inputs]
+    sums = [float((each @ np.sqrt(np.arange(1, each.shape[-1] + 1))).sum()) for each in inputs]
+    return [*sums, OTHERS_SCALE]
 
 
 def provenance(critic: np.ndarray, rules: Rules) -> dict[str, Any]:

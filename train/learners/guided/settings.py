@@ -2,6 +2,9 @@
 
 from pydantic import Field
 
+from fivecrowns_env.agents.compiled import is_compiled
+from fivecrowns_env.agents.specs import make_agent, parse_spec
+from fivecrowns_env.errors import AgentError
 from fivecrowns_env.train.learners.base import Learner
 from fivecrowns_env.train.settings import SELF, TrainingSettings
 
@@ -17,6 +20,14 @@ class GuidedSettings(TrainingSettings):
     replays: int = Field(6, ge=1, le=16, description="How often each lesson is used, on average.")
     td_lambda: float = Field(0.7, ge=0, le=1, description="The lambda of the critic's TD targets.")
     learning_rate: float = Field(3e-3, gt=0, le=1, description="Adam's rate at the start.")
+
+    def check_opponents(self) -> None:
+        for spec in self.opponents:
+            is_ours = spec == SELF or parse_spec(spec).kind in ("built-in", "model")
+            if not is_ours or (spec != SELF and not is_compiled(make_agent(spec))):
+                raise AgentError(
+                    f"the guided learner plays only compiled opponents, and {spec} is not one"
+                )
 
     def make_learner(self, threads: int) -> Learner:
         from fivecrowns_env.train.learners.guided.learner import GuidedLearner  # imports torch
