@@ -11,6 +11,8 @@ import sys
 import time
 
 import numpy as np
+import peers
+from luck import with_interval
 
 import fivecrowns_env as fc
 from fivecrowns_env.agents import make_agent
@@ -64,15 +66,17 @@ def close_calls(spec: str, games: int) -> tuple[np.ndarray, np.ndarray]:
 if __name__ == "__main__":
     rows, seconds = close_calls(sys.argv[1], int(sys.argv[2]))
     prior, truth, *searched = rows.T
-    print(f"{len(rows):,} close calls")
-    for name, gaps, spent in zip(VARIANTS, searched, seconds, strict=True):
-        unknown, correction = (
-            each - np.polyval(np.polyfit(prior, each, 1), prior) for each in (truth, gaps)
-        )
-        explained = unknown * correction / correction.std()
+    print(f"{len(rows):,} close calls; the prior's slope is {np.polyfit(prior, truth, 1)[0]:.2f}")
+    unknown, *corrections = (
+        each - np.polyval(np.polyfit(prior, each, 1), prior) for each in (truth, *searched)
+    )
+    explained = [unknown * correction / correction.std() for correction in corrections]
+    for name, own, correction, spent in zip(VARIANTS, explained, corrections, seconds, strict=True):
         print(
-            f"{name}: explains {explained.mean():.3f} "
-            f"±{1.96 * explained.std() / len(rows) ** 0.5:.3f} points of a gap, and deserves "
-            f"a weight of {explained.mean() / correction.std():.2f}; "
-            f"{spent / len(rows) * 1e3:.1f} ms"
+            f"{name}: explains {with_interval(own)} points of a gap, a change of "
+            f"{with_interval(own - explained[0])}; it deserves a weight of "
+            f"{own.mean() / correction.std():.2f}; {spent / len(rows) * 1e3:.1f} ms"
         )
+    print(f"{2 * DEALS * len(rows) / seconds[0]:,.0f} simulations a second as shipped")
+    for name, rate in peers.open_spiel_simulations().items():
+        print(f"OpenSpiel's ISMCTS on gin_rummy, in {name}: {rate:,.0f}")

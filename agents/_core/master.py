@@ -46,8 +46,9 @@ from fivecrowns_env.agents._core.prospects import (
 Master: TypeAlias = Any
 Moves: TypeAlias = Any
 
-MOST_CANDIDATES = 4
-_WINDOW = 6.0  # of the expert's points: a move that is further behind is no candidate
+# The most candidates, and how many of the expert's points they may lie behind its favourite.
+# With flushes its order is rougher, and a short list cost half a point a game.
+_SHORT_LIST, _LONG_LIST = (4, 6.0), (7, 12.0)
 MOVE_INPUTS = 4 + ROUND_INPUTS + RIVAL_INPUTS + HAND_INPUTS + OFFER_INPUTS + THROW_INPUTS
 EXPERT_LEAD = 0  # this input is also added to the rating, so an untrained network is the expert
 _WIDE, _NARROW = 128, 64
@@ -73,6 +74,11 @@ _WORK = record(
 
 
 @compiled
+def candidate_limits(flush: bool) -> tuple[int, float]:
+    return _LONG_LIST if flush else _SHORT_LIST
+
+
+@compiled
 def list_moves(table: Table, moves: Moves, rules: PackedRules) -> None:
     """Fill in the moves in the expert's order, and count the candidates."""
     lookahead, weights = moves.lookahead, weights_for(rules)
@@ -93,11 +99,12 @@ def list_moves(table: Table, moves: Moves, rules: PackedRules) -> None:
         moves.card[place], leads[place] = card, logit
         moves.count += 1
     # A last turn is counted exactly, so only a tie is left to the network.
-    best, window, may_draw, moves.candidates = leads[0], 0.0 if last_turn else _WINDOW, False, 0
+    most, window = candidate_limits(rules.flush)
+    best, window, may_draw, moves.candidates = leads[0], 0.0 if last_turn else window, False, 0
     moves.expert_best = best
     for place in range(moves.count):
         leads[place] -= best
-        if place < MOST_CANDIDATES and leads[place] >= -window:
+        if place < most and leads[place] >= -window:
             moves.candidates += 1
             may_draw |= moves.card[place] == lookahead.offered
     if table.drawn == NO_CARD and not may_draw:  # they all take the card

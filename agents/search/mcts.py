@@ -40,7 +40,7 @@ class MctsAgent:
     """
 
     _PARAMS = SearchParams(guesses=8, expansion=64)
-    _SPREAD = 0.7  # in points: how far a move's true lead strays from its prior
+    _SPREAD = 0.5  # in points: how far a move's true lead strays from its prior
 
     def __init__(
         self,

@@ -92,9 +92,8 @@ def test_the_expert_does_not_feed_the_next_player():
 
 def test_analysis_matches_a_value_worked_out_by_hand():
     view = play(dealt("7S 7H 7D", "JK 4S 9H", then="KD"), "take, discard KD, take").view()
-    rated = [
-        (fc.action_name(m.action), m.value, m.visits) for m in make_agent("mcts").analyse(view)
-    ]
+    moves = make_agent("mcts:simulations=128").analyse(view)
+    rated = [(fc.action_name(move.action), move.value, move.visits) for move in moves]
     assert rated == [
         ("discard JK", -26, 32),
         ("discard KD", -63, 32),

@@ -145,6 +145,7 @@ def test_a_built_in_is_its_options_version_and_weights(tmp_path, monkeypatch):
     monkeypatch.setitem(identity.EDITIONS, "expert", identity.Edition(99))
     monkeypatch.setattr(identity, "WEIGHTS", shutil.copytree(identity.WEIGHTS, tmp_path / "w"))
     shutil.copy(MODEL, tmp_path / "w" / "five-crowns.safetensors")
+    shutil.copy(MODEL, tmp_path / "w" / "master-five-crowns.safetensors")
     assert [name for name in before if digest(name) == before[name]] == ["greedy", "mcts"]
 
 

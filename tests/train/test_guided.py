@@ -48,7 +48,7 @@ def test_the_compiled_critic_agrees_with_torch(players):
     for evaluate in (compiled_critic.value_table, compiled_critic.value_cards):
         evaluate(network.export()[0], game._table[0], valuation, rules)
     cards, chances = np.flatnonzero(valuation["chances"]), valuation["chances"]
-    draws, _ = empty_lessons(len(cards), players)
+    draws, _ = empty_lessons(len(cards), players, False)
     draws.round_inputs[:], draws.seat_inputs[:] = (
         valuation["round_inputs"],
         valuation["seat_inputs"][:players],
@@ -84,7 +84,7 @@ def test_the_compiled_master_agrees_with_torch():
 
 
 def test_targets_are_lambda_returns_less_the_luck_of_later_draws():
-    draws, _ = empty_lessons(2, 2)
+    draws, _ = empty_lessons(2, 2, False)
     draws.mover[:], draws.before[:], draws.after[:] = [0, 1], [[1, -1], [4, -4]], [[2, -2], [6, -6]]
     _back_up(draws, 0, 2, np.array([-20.0, 20.0]), 0.5, 2)
     # Seat 1 ends on 20, of which 6 was luck. That 14 is mixed with its value of 4 to give 9.

@@ -34,18 +34,17 @@ from fivecrowns_env.agents._core.critic import (
     value_table,
 )
 from fivecrowns_env.agents._core.master import (
-    MOST_CANDIDATES,
     MOVE_INPUTS,
     MOVES,
     Moves,
     action_of,
+    candidate_limits,
     list_moves,
     rate_moves,
 )
 from fivecrowns_env.agents._core.players import choose
 from fivecrowns_env.agents._core.prospects import ROUND_INPUTS
 
-MOST_MOVES = MOST_CANDIDATES + 1
 _EXPLORATION = 0.06  # the share of decisions at which a move that is no candidate is valued too
 _BY_SEAT = record(values=("f8", MAX_PLAYERS))
 
@@ -64,15 +63,16 @@ class Draws(NamedTuple):
 class Decisions(NamedTuple):
     """The policy's lessons: a row for each close decision."""
 
-    inputs: Any  # (rows, MOST_MOVES, MOVE_INPUTS)
-    values: Any  # (rows, MOST_MOVES): the critic's margin after each move, on the real hands
+    inputs: Any  # (rows, moves, MOVE_INPUTS)
+    values: Any  # (rows, moves): the critic's margin after each move, on the real hands
     count: Any  # (rows,): how many moves were valued
 
 
-def empty_lessons(rows: int, seats: int) -> tuple[Draws, Decisions]:
+def empty_lessons(rows: int, seats: int, flush: bool) -> tuple[Draws, Decisions]:
     shapes = (ROUND_INPUTS,), (seats, SEAT_INPUTS), (CARD_INPUTS,), (seats,), (seats,), ()
     draws = Draws(*(np.zeros((rows, *shape), np.float32) for shape in shapes))
-    shapes_of_moves = (MOST_MOVES, MOVE_INPUTS), (MOST_MOVES,), ()
+    moves = candidate_limits(flush)[0] + 1
+    shapes_of_moves = (moves, MOVE_INPUTS), (moves,), ()
     return draws, Decisions(
         *(np.zeros((2 * rows, *shape), np.float32) for shape in shapes_of_moves)
     )

@@ -112,7 +112,7 @@ class GuidedLearner(Learner):
                 # A part may end within its first game, so each starts at another round and line-up.
                 turn, start = divmod(seed >> 8, len(rounds))
                 rules = dataclasses.replace(self._rules, rounds=rounds[start:] + rounds[:start])
-                lessons, decisions = empty_lessons(draws // _PARTS, seats)
+                lessons, decisions = empty_lessons(draws // _PARTS, seats, rules.flush)
                 drawn, decided, spread = gather(
                     seed,
                     self._seating(seats, turn, teaching=teaching),

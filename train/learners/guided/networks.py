@@ -6,7 +6,7 @@ from torch import nn
 
 from fivecrowns_env.agents._core import critic, master
 from fivecrowns_env.agents._core.layers import POINTS_PER_OUTPUT
-from fivecrowns_env.train.learners.guided.experience import MOST_MOVES, Decisions, Draws
+from fivecrowns_env.train.learners.guided.experience import Decisions, Draws
 
 _MARGIN_WEIGHT = 0.01  # the margin is far noisier than the gaps, and must not crowd them out
 
@@ -71,7 +71,8 @@ class MasterNetwork(DenseLayers):
 
     def loss(self, decisions: Decisions) -> torch.Tensor:
         """The error in the gaps between one decision's moves, most of all near the best one."""
-        valued = torch.arange(MOST_MOVES, device=decisions.count.device) < decisions.count[:, None]
+        places = torch.arange(decisions.values.shape[1], device=decisions.count.device)
+        valued = places < decisions.count[:, None]
         filled, margins = self(decisions.inputs[valued])
         ratings = torch.full_like(decisions.values, -1e3).masked_scatter(valued, filled)
         behind = (ratings - ratings.amax(1, keepdim=True)).detach()

@@ -18,7 +18,10 @@ _SEATS = 4  # enough for the players on either side, and one more, to differ
 
 def input_sums(rules: Rules) -> list[float]:
     """Weighted sums of the networks' inputs over a few fixed games, and their one scale."""
-    roster, (draws, decisions) = Roster([ExpertAgent()], rules), empty_lessons(512, _SEATS)
+    roster, (draws, decisions) = (
+        Roster([ExpertAgent()], rules),
+        empty_lessons(512, _SEATS, rules.flush),
+    )
     players = roster.new_players()[np.zeros((1, _SEATS), int)]
     seating = Seating(roster.rows, players, players.copy(), np.ones((1, _SEATS), bool))
     untrained = np.zeros(1, CRITIC), np.zeros(1, MASTER)
