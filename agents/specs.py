@@ -64,6 +64,8 @@ def parse_spec(spec: str) -> Spec:
             f"{spec} is not loaded, because a Stable-Baselines3 .zip can run code. "
             "Load it in a class of your own, with fivecrowns_env.agents.SB3Agent."
         )
+    if os.path.isfile(model := os.path.join(spec, "model.safetensors")):
+        raise AgentError(f"{spec} is a training run's folder. Its agent is {model}")
     others = "Or give file.py:Class, a .safetensors model, cmd:PROGRAM or a URL."
     raise AgentError(f"{unknown('agent', name, BUILT_IN)} {others}")
 

@@ -27,6 +27,21 @@ def say(text: str) -> None:
     print(without_passwords(text), file=sys.stderr, flush=True)
 
 
+@contextlib.contextmanager
+def resumable(folder: object) -> Iterator[None]:
+    """Say, after Ctrl-C, what became of the work."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        if folder:
+            say(f"Stopped. The work so far is in {folder}, and the same command carries on.")
+        else:
+            say(
+                "Stopped. Nothing was stored: --out FOLDER keeps the work, so that it can carry on."
+            )
+        raise
+
+
 def print_json(value: Any) -> None:
     print(json.dumps(value, indent=2, allow_nan=False))
 

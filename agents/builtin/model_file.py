@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -81,7 +82,12 @@ def read_tensors(
         raise FileError(f"{path} is damaged, or is not a safetensors file: {error}") from None
     header = _header(content)
     if header.get("format") != kind:
-        raise FileError(f"{path} is not a {kind} file: its format is {brief(header.get('format'))}")
+        beside = Path(path).with_name("model.safetensors")
+        advice = (
+            f". The run's agent is {beside}" if beside != Path(path) and beside.exists() else ""
+        )
+        found = brief(header.get("format"))
+        raise FileError(f"{path} is not a {kind} file: its format is {found}{advice}")
     if header.get("version") != version:
         raise FileError(
             f"{path} has format version {brief(header.get('version'))}; this release reads "

@@ -74,7 +74,10 @@ def tournament(
         startup_seconds=startup_seconds,
         out=out,
     )
-    with run_display(console.print_json if as_json else _print_results) as watcher:
+    with (
+        console.resumable(settings.out),
+        run_display(console.print_json if as_json else _print_results) as watcher,
+    ):
         play_tournament(settings, watcher)
     if settings.out:
         console.say(f"The report is {Path(settings.out, 'report.html')}")
@@ -88,7 +91,7 @@ def _print_results(results: dict[str, Any]) -> None:
         console.print_table(formatting.adjusted_rows(results), left=("#", "agent"))
         print("\nAs played:")
     console.print_table(formatting.standings_rows(results), left=("#", "agent"))
-    print("\nThe margin and win % in each seat, as played:")
+    print("\nThe margin and win % in each seat, as played. Much of this is luck:")
     console.print_table(formatting.seat_rows(results), left=("#", "agent"))
     agents = results["agents"]
     if 2 < len(agents) <= 12:
@@ -158,7 +161,7 @@ def compare(
 
 
 def _print_comparison(result: dict[str, Any]) -> None:
-    from fivecrowns_env.eval.report.formatting import fault_cost_text, figure, printable
+    from fivecrowns_env.eval.report.formatting import counted, fault_cost_text, figure, printable
 
     first, second = printable(result["first"]), printable(result["second"])
     gap = f"{result['smallest']:g} points a game"
@@ -173,28 +176,29 @@ def _print_comparison(result: dict[str, Any]) -> None:
     if all(result["faults"]):
         verdicts["undecided"] = "Undecided: both agents faulted. Mend them, and compare again."
     print(verdicts[result["verdict"]])
-    print(
-        f"After {result['deals']:,} deals, {first} has a margin of {figure(result, 'margin')} "
+    after = f"After {counted(result['deals'], 'deal')}, {first} has"
+    played = (
+        f"a margin of {figure(result, 'margin')} "
         f"and a win % of {figure(result, 'win_rate', scale=100)}."
     )
-    if any(result["faults"]):
-        lead = (
-            "Its counted margin is"
-            if result["critic"]
-            else "The verdict rests on its counted margin,"
-        )
-        print(f"{lead} {figure(result, 'counted_margin')}.", fault_cost_text(result))
     if result["critic"]:
         print(
-            f"Luck gave it {figure(result, 'luck')} points a game, by critic {result['critic']}.\n"
-            f"The verdict rests on its adjusted margin, {figure(result, 'adjusted_margin')}. "
-            f"Its adjusted win % is {figure(result, 'adjusted_win_rate', scale=100)}."
+            f"{after} an adjusted margin of {figure(result, 'adjusted_margin')}, which the test "
+            f"uses, and an adjusted win % of {figure(result, 'adjusted_win_rate', scale=100)}.\n"
+            f"As played, it has {played}\n"
+            f"Luck gave it {figure(result, 'luck')} points a game, by critic {result['critic']}."
         )
+    else:
+        print(after, played)
+    if any(result["faults"]):
+        lead = "Its counted margin is" if result["critic"] else "The test uses its counted margin,"
+        print(f"{lead} {figure(result, 'counted_margin')}.", fault_cost_text(result))
     print(
         f"The test splits equal agents at most {result['alpha'] * 100:g}% of the time, and misses "
         f"{gap} at most {result['beta'] * 100:g}%."
     )
-    print("Stopping early flatters the figures: for those, run a tournament on another seed.")
+    if result["verdict"] != "undecided":
+        print("Stopping early flatters the figures: for those, run a tournament on another seed.")
     for name, count, cause in zip(
         (first, second), result["faults"], result["first_faults"], strict=True
     ):

@@ -67,7 +67,11 @@ def train(
         wins = figure(vars(progress.curve[-1]), "win_rate", scale=100)
         return f"{progress.steps:,} steps in {progress.seconds:.0f} s; win % against greedy {wins}"
 
-    with contextlib.closing(TrainingRun(settings, out)) as run, console.progress_bar() as bar:
+    with (
+        contextlib.closing(TrainingRun(settings, out)) as run,
+        console.resumable(out),
+        console.progress_bar() as bar,
+    ):
         progress = run.run(lambda progress, share: bar.show(share, summary(progress)))
     print(summary(progress))
     print(f"The policy is {out / MODEL}")

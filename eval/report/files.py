@@ -71,6 +71,7 @@ def write_reports(results: dict[str, Any], store: Store, folder: Path) -> None:
         results=results,
         formatting=formatting,
         pairs={(pair["agent"], pair["opponent"]): pair for pair in results["head_to_head"]},
+        margins=results["critic"] and plots.margins_plot(agents, results["ranked_by"]),
         ratings=plots.ratings_plot(agents),
         points=plots.rounds_plot(agents, "mean_points", "mean points", 1),
         going_out=plots.rounds_plot(agents, "went_out_rate", "went out (%)", 100),

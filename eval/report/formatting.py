@@ -19,6 +19,10 @@ def figure(row: dict[str, Any], key: str, style: str = ".1f", scale: float = 1) 
     return f"{value * scale:z{style}} [{bounds}]"
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
 def duration(seconds: float | None) -> str:
     if seconds is None:
         return "-"
@@ -41,7 +45,7 @@ def rules_text(rules: dict[str, Any]) -> str:
 
 
 def heading(results: dict[str, Any]) -> str:
-    deals = "fresh deals" if results["fresh_deals"] else f"{results['deals']:,} deals"
+    deals = "fresh deals" if results["fresh_deals"] else counted(results["deals"], "deal")
     return (
         f"{rules_text(results['rules'])}, {results['players']} players, {results['format']}: "
         f"{results['games']:,} games on {deals}, seed {results['seed']}"
@@ -118,13 +122,18 @@ def _ranking_notes(results: dict[str, Any], margin: str) -> list[str]:
             f"Ranked by {'Elo' if results['ranked_by'] == 'rating' else 'win %'}, then {margin}. "
             f"A ~ marks no clear lead over the next agent in win %, Elo or {margin}."
         ]
-    lead = "the lead in adjusted margin over the gauntlet's first agent"
-    key = lead if results["format"] == "gauntlet" else "adjusted margin"
-    return [
-        f"Ranked by {key}. A ~ marks no clear lead in it over the next agent.",
+    gauntlet = results["format"] == "gauntlet"
+    key = "the adjusted lead over the gauntlet's first agent" if gauntlet else "adjusted margin"
+    notes = [f"Ranked by {key}. A ~ marks no clear lead in it over the next agent."]
+    if gauntlet:
+        notes.append("The first agent's own lead is 0. Its other figures are against all the rest.")
+    notes.append(
         f"Luck is the points of {margin} that the cards gave, by critic {results['critic']}. "
-        "Adjusted figures leave it out.",
-    ]
+        "Adjusted figures leave it out."
+    )
+    if not all(0 <= round(agent["adjusted_win_rate"], 3) <= 1 for agent in results["agents"]):
+        notes.append("An adjusted win % can stray past 0 or 100, because clipping would bias it.")
+    return notes
 
 
 def footnotes(results: dict[str, Any]) -> list[str]:

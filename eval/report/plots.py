@@ -9,6 +9,7 @@ from typing import Any
 import matplotlib
 import numpy as np
 from markupsafe import Markup
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from fivecrowns_env.eval.report.formatting import printable, rating_text
@@ -52,10 +53,26 @@ def _with_errors(rows: Sequence[dict[str, Any]], key: str) -> tuple[np.ndarray, 
     return values, np.abs(np.array([row[f"{key}_ci"] for row in rows], float).T - values)
 
 
+def _row_for_each(agents: Sequence[dict[str, Any]], label: str) -> tuple[Figure, Axes]:
+    figure = Figure(figsize=(9, 1 + 0.35 * len(agents)), layout="constrained")
+    axes = figure.subplots()
+    axes.set_yticks(range(len(agents)), [_label(agent) for agent in agents])
+    axes.set(xlabel=label, ylim=(len(agents) - 0.5, -0.5))
+    return figure, axes
+
+
+def margins_plot(agents: Sequence[dict[str, Any]], key: str) -> Markup:
+    with _styled():
+        figure, axes = _row_for_each(agents, "points a game")
+        margins, errors = _with_errors(agents, key)
+        axes.errorbar(margins, range(len(agents)), xerr=errors, fmt="o", capsize=4, color=_INK)
+        return _svg(figure)
+
+
 def ratings_plot(agents: Sequence[dict[str, Any]]) -> Markup:
     with _styled():
-        figure = Figure(figsize=(9, 1 + 0.35 * len(agents)), layout="constrained")
-        axes, (ratings, errors) = figure.subplots(), _with_errors(agents, "rating")
+        figure, axes = _row_for_each(agents, "Elo")
+        ratings, errors = _with_errors(agents, "rating")
         for row, agent in enumerate(agents):
             if bound := agent["rating_bound"]:
                 end, arrow = (0, ">") if bound == "lower" else (1, "<")
@@ -74,8 +91,6 @@ def ratings_plot(agents: Sequence[dict[str, Any]]) -> Markup:
                 axes.errorbar(
                     ratings[row], row, xerr=errors[:, [row]], fmt="o", capsize=4, color=_INK
                 )
-        axes.set_yticks(range(len(agents)), [_label(agent) for agent in agents])
-        axes.set(xlabel="Elo", ylim=(len(agents) - 0.5, -0.5))
         return _svg(figure)
 
 

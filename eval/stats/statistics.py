@@ -69,7 +69,8 @@ class Statistics:
         """The adjusted margins that rank. In a gauntlet only the first agent meets everyone."""
         adjusted = adjusted_margins(outcomes, self._fault_cost)
         if self._by_rating:
-            return adjusted - (adjusted * (outcomes["entrant"] == 0)).sum(axis=-1, keepdims=True)
+            first = (adjusted * (outcomes["entrant"] == 0)).sum(axis=-1, keepdims=True)
+            return _as_points(adjusted - first)
         return adjusted
 
     def _add(self, samples: Samples) -> None:
@@ -101,8 +102,7 @@ class Statistics:
                 "luck": samples.mean(outcomes["luck"]["margin"]),
                 "merit": samples.mean(self._merits(outcomes)),
             }
-            # A point between two seats is in both of their margins.
-            pairs["adjusted_margin"] = samples.pair_totals(_gaps(adjusted) * (1 - 1 / players))
+            pairs["adjusted_margin"] = samples.pair_totals(_as_points(_gaps(adjusted)))
         for name, values in own.items():
             self._own[name].add(values)
         for name, values in pairs.items():
@@ -249,6 +249,11 @@ class Statistics:
 
 def _gaps(by_seat: np.ndarray) -> np.ndarray:
     return by_seat[..., :, None] - by_seat[..., None, :]
+
+
+def _as_points(gaps: np.ndarray) -> np.ndarray:
+    """From gaps between seats' margins, in which a point between two seats counts for both."""
+    return gaps * (1 - 1 / gaps.shape[-1])
 
 
 def _as_mean(estimate: Estimate) -> tuple[float, Interval]:

@@ -53,7 +53,7 @@ def _check_owner(folder: Path, kind: str, settings: dict[str, Any], upgrade: Upg
                 key, old, new = f"{key}.{inner}", old.get(inner), new.get(inner)
             raise FileError(
                 f"{folder} holds a different {kind}: its {key} is {brief(old)}, not {brief(new)}. "
-                "Choose another --out."
+                "Give the same settings to carry on, or choose another --out."
             )
     elif folder.exists() and any(not path.name.startswith(".") for path in folder.iterdir()):
         raise FileError(f"{folder} is not empty, and holds no {kind}. Choose another --out.")

@@ -67,7 +67,8 @@ def test_compare_passes_on_its_flags_and_prints_the_verdict():
     assert cli_json("compare", "greedy", "random", *flags(settings)) == result
     text = cli("compare", "greedy", "random", *flags(settings)).stdout
     assert text.startswith("greedy is better than random.\n")
-    assert f"After {result['deals']} deals, greedy has a margin of {result['margin']:.1f} [" in text
+    assert f"deals, greedy has an adjusted margin of {result['adjusted_margin']:.1f} [" in text
+    assert f"As played, it has a margin of {result['margin']:.1f} [" in text
     assert "at most 1% of the time, and misses 40 points a game at most 20%" in text
 
 

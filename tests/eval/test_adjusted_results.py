@@ -151,6 +151,9 @@ def test_a_gauntlet_gives_the_figure_that_ranks_it():
     leads = {agent["name"]: agent[results["ranked_by"]] for agent in results["agents"]}
     assert list(leads) == ["expert", "greedy", "random"]
     assert leads["expert"] > leads["greedy"] == 0 > leads["random"]
+    for pair in results["head_to_head"]:
+        if pair["opponent"] == "greedy":
+            assert leads[pair["agent"]] == pytest.approx(pair["adjusted_margin"])
 
 
 def test_a_stored_folder_of_fresh_deals_extends(tmp_path):

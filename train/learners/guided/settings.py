@@ -26,7 +26,8 @@ class GuidedSettings(TrainingSettings):
             is_ours = spec == SELF or parse_spec(spec).kind in ("built-in", "model")
             if not is_ours or (spec != SELF and not is_compiled(make_agent(spec))):
                 raise AgentError(
-                    f"the guided learner plays only compiled opponents, and {spec} is not one"
+                    f"the guided learner plays only compiled opponents, and {spec} is not one. "
+                    "Give self, random, greedy, expert, ppo, master or a model file."
                 )
 
     def make_learner(self, threads: int) -> Learner:
