@@ -47,7 +47,7 @@ Master: TypeAlias = Any
 Moves: TypeAlias = Any
 
 # The most candidates, and how many of the expert's points they may lie behind its favourite.
-# With flushes its order is rougher, and a short list cost half a point a game.
+# With flushes its order is rougher, so a better move often lies further down.
 _SHORT_LIST, _LONG_LIST = (4, 6.0), (7, 12.0)
 MOVE_INPUTS = 4 + ROUND_INPUTS + RIVAL_INPUTS + HAND_INPUTS + OFFER_INPUTS + THROW_INPUTS
 EXPERT_LEAD = 0  # this input is also added to the rating, so an untrained network is the expert
