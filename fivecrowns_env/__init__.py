@@ -11,6 +11,7 @@ from fivecrowns_env.actions import action, action_name
 from fivecrowns_env.cards import Card
 from fivecrowns_env.encodings.registry import DEFAULT_ENCODING, observe
 from fivecrowns_env.encodings.registry import encoding_named as encoding
+from fivecrowns_env.encodings.state import split_state
 from fivecrowns_env.envs.batch import BatchEnv, Step
 from fivecrowns_env.errors import (
     AgentError,
@@ -54,6 +55,7 @@ __all__ = [
     "env",
     "observe",
     "score",
+    "split_state",
 ]
 
 

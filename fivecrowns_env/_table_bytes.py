@@ -1,10 +1,12 @@
 """A table's record as bytes. Pickles hold them, so they are read by field name."""
 
 import functools
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from fivecrowns_env._core.state import TABLE, record
+from fivecrowns_env._core.state import DECLARED, DREW, LOGGED_TURNS, TABLE, TOOK, record
 
 # What a pickle holds if it names no layout.
 FIRST_TABLE_LAYOUT = (
@@ -31,11 +33,32 @@ def _record_type(layout: str) -> np.dtype:
     return record(**fields)
 
 
-def table_from(content: bytes, layout: str = TABLE_LAYOUT) -> np.ndarray:
-    """A writable table from its bytes. A field that the layout lacks is zero."""
+def _log_turns(table: np.ndarray, history: Sequence[Any]) -> None:
+    """Fill in the turn log from the round's events. A reshuffle may have lost the first offer."""
+    turns: list[list[int]] = []
+    offered = 0 if table["reshuffles"] else table["discards"][0] + 1
+    for seat, kind, card in history:
+        if kind == "draw":
+            turns.append([seat + 1, offered, DREW, 0])
+        elif kind == "take":
+            turns.append([seat + 1, card.number + 1, TOOK, 0])
+        else:
+            turns[-1][2] += DECLARED * (kind == "declare")
+            turns[-1][3] = offered = card.number + 1
+    for index, turn in enumerate(turns[-LOGGED_TURNS:]):
+        for name, value in zip(("seat", "offered", "move", "thrown"), turn, strict=True):
+            table[f"turn_{name}"][index] = value
+
+
+def table_from(
+    content: bytes, layout: str = TABLE_LAYOUT, history: Sequence[Any] = ()
+) -> np.ndarray:
+    """A writable table from its bytes. A field that the layout lacks is zero, but for the log."""
     if layout == TABLE_LAYOUT:
         return np.frombuffer(bytearray(content), TABLE)
     stored, table = np.frombuffer(content, _record_type(layout)), np.zeros(1, TABLE)
     for name in set(stored.dtype.names or ()) & set(TABLE.names or ()):
         table[name][tuple(map(slice, stored[name].shape))] = stored[name]
+    if "turn_seat:" not in layout:
+        _log_turns(table[0], history)
     return table

@@ -92,7 +92,8 @@ class Game:
 
     def __setstate__(self, fields: dict[str, Any]) -> None:
         vars(self).update(fields)
-        self._table = table_from(fields["_table"], vars(self).pop("_layout", FIRST_TABLE_LAYOUT))
+        layout = vars(self).pop("_layout", FIRST_TABLE_LAYOUT)
+        self._table = table_from(fields["_table"], layout, self._history)
         self._packed = packed_rules(self._rules, self._players)
         self._actions, self._history = self._actions.copy(), self._history.copy()
 

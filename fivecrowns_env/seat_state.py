@@ -44,7 +44,7 @@ class SeatState:
         fill(self, "seat", seat)
         fill(self, "history", history)
         fill(self, "round_results", round_results)
-        fill(self, "_table", table_from(content, layout))
+        fill(self, "_table", table_from(content, layout, history))
         fill(self, "_packed", packed_rules(rules, players))
 
     def __setattr__(self, name: str, value: object) -> NoReturn:

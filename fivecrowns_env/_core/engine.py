@@ -1,14 +1,17 @@
 """The rules of play. Every interface drives these functions."""
 
-from fivecrowns_env._core.intrinsics import bit_count, clear_record
+from fivecrowns_env._core.intrinsics import bit_count, clear_record, copy_bytes
 from fivecrowns_env._core.jit import compiled
 from fivecrowns_env._core.rng import RESHUFFLE, SHUFFLE, derive, shuffle
 from fivecrowns_env._core.solver import NO_BOUND, score_cards, scores_zero
 from fivecrowns_env._core.state import (
     CARDS,
     DECLARE,
+    DECLARED,
     DISCARD,
     DRAW,
+    DREW,
+    LOGGED_TURNS,
     MAX_HAND,
     MAX_PLAYERS,
     MAX_TIE_BREAKS,
@@ -17,6 +20,7 @@ from fivecrowns_env._core.state import (
     SUITS,
     TAKE,
     TIE_BREAK_CARDS,
+    TOOK,
     Array,
     PackedRules,
     Table,
@@ -81,6 +85,9 @@ def _deal(table: Table, rules: PackedRules) -> None:
             table.refused[seat, suit] = 0
     for card in range(CARDS):
         table.discard_counts[card] = table.restocked[card] = 0
+    for turn in range(LOGGED_TURNS):
+        table.turn_seat[turn] = table.turn_offered[turn] = 0
+        table.turn_move[turn] = table.turn_thrown[turn] = 0
     table.discard_size = table.turns = table.reshuffles = table.trail_size = 0
     table.went_out, table.drawn = NOBODY, NO_CARD
     seat = table.seat = table.starter
@@ -149,7 +156,25 @@ def _note_refusal(table: Table, card: int) -> None:
 
 
 @compiled
+def _log_pick_up(table: Table, move: int) -> None:
+    if table.turns >= LOGGED_TURNS:
+        for log in (table.turn_seat, table.turn_offered, table.turn_move, table.turn_thrown):
+            copy_bytes(log, 0, log, 1, LOGGED_TURNS - 1)
+    turn = min(table.turns, LOGGED_TURNS - 1)
+    table.turn_seat[turn], table.turn_offered[turn] = table.seat + 1, top_discard(table) + 1
+    table.turn_move[turn], table.turn_thrown[turn] = move, 0
+
+
+@compiled
+def _log_discard(table: Table, card: int, declaring: bool) -> None:
+    turn = min(table.turns, LOGGED_TURNS - 1)
+    table.turn_move[turn] += DECLARED * declaring
+    table.turn_thrown[turn] = card + 1
+
+
+@compiled
 def _draw(table: Table) -> None:
+    _log_pick_up(table, DREW)
     _note_refusal(table, top_discard(table))
     if table.stock_size == 0:
         _reshuffle(table)
@@ -160,6 +185,7 @@ def _draw(table: Table) -> None:
 
 @compiled
 def _take(table: Table) -> None:
+    _log_pick_up(table, TOOK)
     seat, card = table.seat, top_discard(table)
     table.discard_size -= 1
     table.discard_counts[card] -= 1
@@ -185,6 +211,7 @@ def _show_hand(table: Table) -> None:
 
 @compiled
 def _discard(table: Table, card: int, declaring: bool, rules: PackedRules) -> None:
+    _log_discard(table, card, declaring)
     seat = table.seat
     remove_card(table.hands[seat], table.hand_size[seat], card)
     table.hand_size[seat] -= 1

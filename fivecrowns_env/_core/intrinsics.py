@@ -59,6 +59,42 @@ def clear_record(typing: Any, record: Any) -> Any:
     return types.none(record), generate
 
 
+def _address_in(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> Any:
+    return builder.gep(context.make_array(kind)(context, builder, array).data, [index])
+
+
+@intrinsic
+def copy_bytes(typing: Any, target: Any, at: Any, source: Any, start: Any, count: Any) -> Any:
+    """`target[at : at + count] = source[start : start + count]`, between arrays of bytes.
+
+    A loop does the same several times slower, since the compiler must allow for overlap.
+    """
+    assert target.dtype.bitwidth == source.dtype.bitwidth == 8
+    assert target.layout == source.layout == "C"
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        to = _address_in(context, builder, target, args[0], args[1])
+        origin = _address_in(context, builder, source, args[2], args[3])
+        cgutils.raw_memmove(builder, to, origin, args[4], 1)
+        return context.get_dummy_value()
+
+    return types.none(target, types.intp, source, types.intp, types.intp), generate
+
+
+@intrinsic
+def clear_from(typing: Any, array: Any, start: Any) -> Any:
+    """`array[start:] = 0`, for an array of bytes."""
+    assert array.dtype.bitwidth == 8 and array.layout == "C"
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        size = context.make_array(array)(context, builder, args[0]).nitems
+        first = _address_in(context, builder, array, args[0], args[1])
+        cgutils.memset(builder, first, builder.sub(size, args[1]), 0)
+        return context.get_dummy_value()
+
+    return types.none(array, types.intp), generate
+
+
 @intrinsic
 def call(typing: Any, address: Any, arguments: Any) -> Any:
     """Call the function at an address from `jit.address_of`, which must return an integer.

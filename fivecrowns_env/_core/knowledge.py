@@ -1,6 +1,6 @@
 """What one seat knows: the table without its secrets, and the cards that it has not seen."""
 
-from fivecrowns_env._core.intrinsics import bit_count, copy_record
+from fivecrowns_env._core.intrinsics import bit_count, clear_from, copy_record
 from fivecrowns_env._core.jit import compiled
 from fivecrowns_env._core.state import (
     CARDS,
@@ -17,27 +17,30 @@ from fivecrowns_env._core.state import (
 
 
 @compiled
-def redact(tables: Array, seat: int, copies: Array) -> None:
-    """Copy a table, less everything that the seat may not know."""
-    table = copies[0]
-    copy_record(table, tables[0])
+def forget_hidden(table: Table, seat: int) -> None:
+    """Erase everything that the seat may not know."""
     table.seed = 0
     for index in range(MAX_PACK):
         table.stock[index] = 0
-    for index in range(table.discard_size, MAX_PACK):
-        table.discards[index] = 0
+    clear_from(table.discards, table.discard_size)
     for other in range(MAX_PLAYERS):
         if other != seat:
             for index in range(MAX_HAND):
                 table.hands[other, index] = 0
     if table.seat != seat and table.drawn != NO_CARD:
         table.drawn = 0  # only the phase remains
-    for index in range(2 * MAX_PACK):
-        if index >= table.trail_size:
-            table.trail_drawn[index] = False
-            table.trail_seat[index] = table.trail_card[index] = 0
-        elif table.trail_drawn[index] and table.trail_seat[index] != seat:
+    for trail in (table.trail_drawn, table.trail_seat, table.trail_card):
+        clear_from(trail, table.trail_size)
+    for index in range(table.trail_size):
+        if table.trail_drawn[index] and table.trail_seat[index] != seat:
             table.trail_card[index] = 0
+
+
+@compiled
+def redact(tables: Array, seat: int, copies: Array) -> None:
+    """Copy a table, less everything that the seat may not know."""
+    copy_record(copies[0], tables[0])
+    forget_hidden(copies[0], seat)
 
 
 @compiled

@@ -33,6 +33,9 @@ MAX_ROUNDS = 100
 TIE_BREAK_CARDS = 6
 MAX_TIE_BREAKS = 10
 FACE_VALUE = -1
+LOGGED_TURNS = 64
+# A logged turn's move. A declaration adds `DECLARED` to it.
+DREW, TOOK, DECLARED = 1, 2, 2
 
 
 def record(**fields: Any) -> np.dtype:
@@ -98,6 +101,11 @@ TABLE = record(
     trail_drawn=("i1", 2 * MAX_PACK),
     trail_seat=("i1", 2 * MAX_PACK),
     trail_card=("i1", 2 * MAX_PACK),
+    # The round's latest turns, oldest first. Seats and cards count from 1, so that 0 is none.
+    turn_seat=("i1", LOGGED_TURNS),
+    turn_offered=("i1", LOGGED_TURNS),
+    turn_move=("i1", LOGGED_TURNS),
+    turn_thrown=("i1", LOGGED_TURNS),
 )
 
 

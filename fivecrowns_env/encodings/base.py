@@ -14,12 +14,20 @@ from fivecrowns_env._core.state import RULES, TABLE, Array
 from fivecrowns_env.encodings.slots import Slots
 from fivecrowns_env.errors import FiveCrownsError
 
-LIMIT = 32.0  # every slot of every encoding lies between 0 and this
+LIMIT = 32.0  # every slot of every float32 encoding lies between 0 and this
 
 
 @compiled
 def _write_one(writer: int, tables: Array, seat: int, out: Array, packed: Array) -> None:
     call(writer, (tables[0], seat, out, packed[0]))
+
+
+@compiled
+def _write_rows(
+    writer: int, tables: Array, rows: Array, seats: Array, out: Array, packed: Array, kinds: Array
+) -> None:
+    for place, row in enumerate(rows):
+        call(writer, (tables[row], seats[place], out[place], packed[kinds[place]]))
 
 
 @dataclass(frozen=True)
@@ -33,13 +41,14 @@ class Encoding:
     name: str
     slots: Slots
     writer: Callable[..., int]
+    dtype: type[np.float32 | np.uint8] = np.float32
 
     @property
     def size(self) -> int:
         return self.slots.size
 
     def space(self) -> spaces.Box:
-        return spaces.Box(0, LIMIT, (self.size,), np.float32)
+        return spaces.Box(0, 255 if self.dtype == np.uint8 else LIMIT, (self.size,), self.dtype)
 
     def split(self, observations: Any) -> dict[str, Any]:
         """The slots of an observation, or of a batch of them, by name. Nothing is copied."""
@@ -56,9 +65,24 @@ class Encoding:
     @functools.cached_property
     def _address(self) -> int:
         table, rules = np.zeros(1, TABLE)[0], np.zeros(1, RULES)[0]
-        return address_of(self.writer, table, 0, np.zeros(self.size, np.float32), rules)
+        return address_of(self.writer, table, 0, np.zeros(self.size, self.dtype), rules)
 
     def _write(self, table: np.ndarray, seat: int, packed: np.ndarray) -> np.ndarray:
-        observation = np.empty(self.size, np.float32)
+        observation = np.empty(self.size, self.dtype)
         _write_one(self._address, table, seat, observation, packed)
         return observation
+
+    def _write_rows(
+        self,
+        tables: np.ndarray,
+        rows: np.ndarray,
+        seats: np.ndarray,
+        packed: np.ndarray,
+        kinds: np.ndarray | None = None,
+    ) -> np.ndarray:
+        """An observation for each of the rows, by its seat and under the rules `packed[kind]`."""
+        observations = np.empty((len(rows), self.size), self.dtype)
+        kinds = np.zeros(len(rows), np.int64) if kinds is None else kinds
+        seats = seats.astype(np.int64)
+        _write_rows(self._address, tables, rows, seats, observations, packed, kinds)
+        return observations

@@ -9,7 +9,7 @@ from fivecrowns_env.encodings.base import Encoding
 from fivecrowns_env.view import View, checked_view
 
 DEFAULT_ENCODING = "features-v1"
-_MODULES = ("features", "raw")
+_MODULES = ("features", "raw", "history")
 _FOUND = [pkgutil.resolve_name(f"{__package__}.{module}:ENCODING") for module in _MODULES]
 ENCODINGS: dict[str, Encoding] = {each.name: each for each in _FOUND}
 assert len(ENCODINGS) == len(_FOUND), "two encodings have the same name"
@@ -21,5 +21,5 @@ def encoding_named(name: str | Encoding = DEFAULT_ENCODING) -> Encoding:
 
 
 def observe(view: View, encoding: str | Encoding = DEFAULT_ENCODING) -> np.ndarray:
-    """The view as a float32 array, exactly as the environments give it."""
+    """The view as an array, exactly as the environments give it."""
     return encoding_named(encoding)._write(checked_view(view)._table, view.seat, view._packed)

@@ -18,7 +18,7 @@ from fivecrowns_env.rules import RulesLike, as_rules, checked_players, packed_ru
 class Step(NamedTuple):
     """A row for each table. A finished table already shows its next game."""
 
-    observation: np.ndarray  # (tables, size) float32, for `player`
+    observation: np.ndarray  # (tables, size), for `player`
     action_mask: np.ndarray  # (tables, actions) int8, for `player`
     player: np.ndarray  # (tables,) the seat to move
     rewards: np.ndarray  # (tables, players) float32
@@ -116,7 +116,7 @@ class BatchEnv:
     def _new_step(self) -> Step:
         rows = self.num_envs
         return Step(
-            np.empty((rows, self.observation_size), np.float32),
+            np.empty((rows, self.observation_size), self._encoding.dtype),
             np.empty((rows, self.action_count), np.int8),
             np.empty(rows, np.int64),
             np.empty((rows, self._players), np.float32),

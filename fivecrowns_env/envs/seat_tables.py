@@ -82,7 +82,7 @@ class SeatTables:
     def _advance(self, actions: np.ndarray) -> SeatStep:
         options, rows = self.options, self.count
         step = SeatStep(
-            np.empty((rows, options.encoding.size), np.float32),
+            np.empty((rows, options.encoding.size), options.encoding.dtype),
             np.empty((rows, options.rules.action_count), np.int8),
             np.empty(rows, np.float64),
             np.empty(rows, np.bool_),
