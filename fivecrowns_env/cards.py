@@ -54,7 +54,8 @@ class Card(str):
 
     def is_wild(self, wild: int) -> bool:
         """Whether the card is wild in a round whose wild rank is `wild`."""
-        return self.rank in (None, wild)
+        number = _NUMBERS[self]
+        return number == JOKER or number // SUITS + 1 == wild
 
 
 _CODES = [rank + suit for rank in RANK_CODES for suit in SUIT_CODES] + ["JK"]
@@ -62,6 +63,10 @@ ALL_CARDS = tuple(str.__new__(Card, code) for code in _CODES)
 _NUMBERS = {card: number for number, card in enumerate(ALL_CARDS)}
 _BY_CODE: dict[str, Card] = {str(card): card for card in ALL_CARDS}
 _BY_CODE |= {"T" + suit: _BY_CODE["10" + suit] for suit in SUIT_CODES} | {"JOKER": ALL_CARDS[JOKER]}
+_USUAL_SPELLINGS = {
+    spelling: card.number for code, card in _BY_CODE.items() for spelling in (code, code.lower())
+} | {card[:-1] + SUIT_SYMBOLS[card.number % SUITS]: card.number for card in ALL_CARDS[:JOKER]}
+_WILD_RANKS = {str(rank): rank for rank in range(3, 14)} | {"T": 10, "J": 11, "Q": 12, "K": 13}
 
 
 def cards_from(numbers: Iterable[int]) -> tuple[Card, ...]:
@@ -85,10 +90,23 @@ def parse_cards(cards: str | Iterable[str], limit: int, what: str) -> list[Card]
     return found
 
 
+def parse_numbers(cards: str | Iterable[str], limit: int, what: str) -> bytearray:
+    """The numbers of what `parse_cards` reads. The usual spellings need only be looked up."""
+    is_text = isinstance(cards, str) and len(cards) <= _MAX_TEXT
+    codes = cards.replace(",", " ").split() if is_text else cards  # type: ignore[union-attr]
+    if isinstance(codes, (list, tuple)) and len(codes) <= limit:
+        try:
+            return bytearray([_USUAL_SPELLINGS[code] for code in codes])
+        except (KeyError, TypeError):
+            pass
+    return bytearray([card.number for card in parse_cards(cards, limit, what)])
+
+
 def parse_wild(wild: object) -> int:
     """Read a wild rank: 3 to 13, or J, Q or K."""
-    names = {str(rank): rank for rank in range(3, 14)} | {"T": 10, "J": 11, "Q": 12, "K": 13}
+    if type(wild) is int and 3 <= wild <= 13:
+        return wild
     text = wild if isinstance(wild, str) else brief(getattr(wild, "item", lambda: wild)())
-    if (rank := names.get(text.strip().upper())) is None:
+    if (rank := _WILD_RANKS.get(text.strip().upper())) is None:
         raise CardError(f"the wild rank must be 3 to 13, or J, Q or K, not {brief(wild)}")
     return rank

@@ -179,10 +179,10 @@ def as_rules(rules: RulesLike) -> Rules:
     """Rules from themselves, a preset's name, a mapping or a TOML file."""
     if isinstance(rules, Rules):
         return rules
-    if isinstance(rules, Mapping):
-        return Rules.from_dict(rules)
     if isinstance(rules, str) and rules in PRESETS:
         return _plain_preset(rules)
+    if isinstance(rules, Mapping):
+        return Rules.from_dict(rules)
     is_file = isinstance(rules, str) and (rules.lower().endswith(".toml") or os.path.isfile(rules))
     if is_file or isinstance(rules, os.PathLike):
         return Rules.load(rules)

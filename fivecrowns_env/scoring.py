@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fivecrowns_env._core import solver
-from fivecrowns_env._core.melds import MIN_MELD, RUN
-from fivecrowns_env._core.state import JOKER, KING, MAX_HAND, SUITS
-from fivecrowns_env.cards import ALL_CARDS, Card, cards_from, parse_cards, parse_wild
+from fivecrowns_env._core.arrangement import LAYOUT_BYTES, MELD_END, arrange, is_supplied
+from fivecrowns_env._core.state import MAX_HAND
+from fivecrowns_env.cards import ALL_CARDS, Card, cards_from, parse_numbers, parse_wild
 from fivecrowns_env.errors import CardError
 from fivecrowns_env.rules import Rules, RulesLike, as_rules, check_supply, packed_rules
+
+_MELD_END = bytes([MELD_END])
 
 
 @dataclass(frozen=True)
@@ -24,8 +25,8 @@ class Layout:
 
 def score(hand: str | Iterable[str], wild: int | str, rules: RulesLike = "five-crowns") -> Layout:
     """The fewest points that a hand of up to 14 cards leaves loose, and the melds that do it."""
-    rules = as_rules(rules)
-    return lay_out(_checked_hand(hand, rules), parse_wild(wild), rules)
+    numbers, packed = _checked_hand(hand, as_rules(rules))
+    return _solved(numbers, parse_wild(wild), packed, discarding=False)[1]
 
 
 def best_discard(
@@ -36,52 +37,29 @@ def best_discard(
     Among equals a plain card goes before a wild, then the highest card number.
     """
     rules, rank = as_rules(rules), parse_wild(wild)
-    numbers = _checked_hand(hand, rules)
+    numbers, packed = _checked_hand(hand, rules)
     if not numbers:
         raise CardError("an empty hand has nothing to discard")
-    card = solver.choose_discard(np.array(numbers, np.int8), rank, packed_rules(rules, None))
-    numbers.remove(card)
-    return ALL_CARDS[card], lay_out(numbers, rank, rules)
-
-
-def _checked_hand(hand: str | Iterable[str], rules: Rules) -> list[int]:
-    cards = parse_cards(hand, MAX_HAND, "a hand")
-    check_supply(cards, rules, None)
-    return sorted(card.number for card in cards)
+    card, layout = _solved(numbers, rank, packed, discarding=True)
+    return ALL_CARDS[card], layout
 
 
 def lay_out(numbers: Sequence[int], wild: int, rules: Rules) -> Layout:
-    """Solve checked, sorted card numbers, and share the wilds out among the melds."""
-    packed = packed_rules(rules, None)
-    rows, row_of = np.full((MAX_HAND, 3), -1), np.full(MAX_HAND, -1)
-    points = solver.lay_down(np.array(numbers, np.int8), wild, packed, rows, row_of)
-    shapes = [row for row in rows.tolist() if row[0] >= 0]
-    wilds = [card for card in numbers if ALL_CARDS[card].is_wild(wild)]
-    groups: list[list[int]] = [[] for _ in range(len(shapes) + 1)]  # the last is the loose cards
-    plain = [card for card in reversed(numbers) if card not in wilds]
-    for card, row in zip(plain, row_of.tolist(), strict=False):
-        groups[row].insert(0, card)
-
-    wild_rank_points = rules.wild_points
-    if wild_rank_points == "face":
-        wild_rank_points = int(packed["rank_points"][0, wild])
-    wilds.sort(key=lambda card: rules.joker_points if card == JOKER else wild_rank_points)
-    spare = len(wilds) - sum(need for _, need, _ in shapes)
-    melds = []
-    if rules.all_wild and spare >= MIN_MELD and len(wilds) > sum(room for *_, room in shapes):
-        melds.append([wilds.pop() for _ in range(spare)])
-        spare = 0
-    for (kind, need, room), group in zip(shapes, groups, strict=False):
-        extra = min(spare, room - need)
-        spare -= extra
-        fillers = [wilds.pop() for _ in range(need + extra)]
-        melds.append(_in_sequence(group, fillers) if kind == RUN else group + fillers)
-    loose = cards_from(sorted(groups[-1] + wilds))
-    return Layout(points, tuple(cards_from(meld) for meld in reversed(melds)), loose)
+    """`score`, for card numbers that need no checks."""
+    return _solved(bytearray(numbers), wild, packed_rules(rules, None), discarding=False)[1]
 
 
-def _in_sequence(plain: list[int], wilds: list[int]) -> list[int]:
-    places = range(plain[0], plain[-1] + 1, SUITS)
-    run = [card if card in plain else wilds.pop() for card in places]
-    room_above = KING - 1 - plain[-1] // SUITS
-    return wilds[room_above:] + run + wilds[:room_above]
+def _checked_hand(hand: str | Iterable[str], rules: Rules) -> tuple[bytearray, np.ndarray]:
+    numbers, packed = parse_numbers(hand, MAX_HAND, "a hand"), packed_rules(rules, None)
+    if not is_supplied(numbers, packed):
+        check_supply(cards_from(numbers), rules, None)  # which names the card
+    return numbers, packed
+
+
+def _solved(
+    numbers: bytearray, wild: int, packed: np.ndarray, *, discarding: bool
+) -> tuple[int, Layout]:
+    out = bytearray(LAYOUT_BYTES)
+    thrown, points, length = arrange(numbers, wild, discarding, packed, out)
+    *melds, loose = out[:length].split(_MELD_END)
+    return thrown, Layout(points, tuple(map(cards_from, melds)), cards_from(loose))

@@ -34,6 +34,7 @@ def check_layout(layout, hand, wild, rules):
     assert Counter(itertools.chain(layout.loose, *layout.melds)) == Counter(hand)
     assert all(reference.is_meld(meld, wild, rules) for meld in layout.melds)
     assert layout.points == sum(reference.points(card, wild, rules) for card in layout.loose)
+    assert list(layout.loose) == sorted(layout.loose, key=lambda card: card.number)
 
 
 @pytest.mark.parametrize("preset", PRESETS)
@@ -91,6 +92,7 @@ def test_hands_at_the_table(hand, wild, rules, points):
 def test_a_wild_stands_in_its_place_in_a_run():
     assert fc.score("JD KS 7C 9D", wild=7) == fc.Layout(13, (("9D", "7C", "JD"),), ("KS",))
     assert fc.score("QH KH JK", wild=3).melds == (("JK", "QH", "KH"),)
+    assert fc.score("9H JH QH 3S 3D JK", wild=3).melds == (("3D", "9H", "3S", "JH", "QH", "JK"),)
 
 
 @pytest.mark.parametrize("typed", ["10h, q♥️  5★,joker", ["TH", "Q♡ 5*", "jk"], "10♥\tqh\n5⭐ 🃏"])
@@ -104,6 +106,8 @@ def test_cards_as_people_type_them(typed):
         ("9X", 3, "unknown card '9X'"),
         ([7], 3, "unknown card 7"),
         ("2H", 3, "2H is not in the five-crowns pack"),
+        ([["9H"]], 3, "unknown card"),
+        (["JK"] * 15, 3, "at most 14"),
         ("9H 9H 9H", 3, "3 copies of 9H"),
         (itertools.repeat("9H"), 3, "at most 14"),
         (itertools.repeat(""), 3, "at most 14"),
