@@ -2,17 +2,21 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import gymnasium
+import pettingzoo
 
 from fivecrowns_env._moved import MovedModules
 from fivecrowns_env.actions import action, action_name
 from fivecrowns_env.cards import Card
+from fivecrowns_env.discard_ratings import DiscardRating, rate_discards
 from fivecrowns_env.encodings.registry import DEFAULT_ENCODING, observe
 from fivecrowns_env.encodings.registry import encoding_named as encoding
 from fivecrowns_env.encodings.state import split_state
+from fivecrowns_env.envs.aec import TableEnv
 from fivecrowns_env.envs.batch import BatchEnv, Step
+from fivecrowns_env.envs.parallel import ParallelTableEnv
+from fivecrowns_env.envs.snapshot import Snapshot
 from fivecrowns_env.errors import (
     AgentError,
     CardError,
@@ -27,15 +31,13 @@ from fivecrowns_env.rules import Rules, RulesLike
 from fivecrowns_env.scoring import Layout, best_discard, score
 from fivecrowns_env.view import View, action_mask
 
-if TYPE_CHECKING:
-    from fivecrowns_env.envs.aec import TableEnv
-
 __version__ = "0.1.0"
 __all__ = [
     "AgentError",
     "BatchEnv",
     "Card",
     "CardError",
+    "DiscardRating",
     "Event",
     "FileError",
     "FiveCrownsError",
@@ -45,6 +47,7 @@ __all__ = [
     "RoundResult",
     "Rules",
     "RulesError",
+    "Snapshot",
     "Step",
     "View",
     "action",
@@ -54,6 +57,8 @@ __all__ = [
     "encoding",
     "env",
     "observe",
+    "parallel_env",
+    "rate_discards",
     "score",
     "split_state",
 ]
@@ -65,11 +70,25 @@ def env(
     encoding: str = DEFAULT_ENCODING,
     reward: str = "margin",
     render_mode: str | None = None,
-) -> "TableEnv":
+    on_illegal: str = "raise",
+    max_cycles: int | None = None,
+) -> TableEnv:
     """The PettingZoo AEC environment, with the agents `player_0`, `player_1` and so on."""
-    from fivecrowns_env.envs.aec import TableEnv  # PettingZoo is slow to import
+    return TableEnv(rules, players, encoding, reward, render_mode, on_illegal, max_cycles)
 
-    return TableEnv(rules, players, encoding, reward, render_mode)
+
+def parallel_env(
+    rules: RulesLike = "five-crowns",
+    players: int = 2,
+    encoding: str = DEFAULT_ENCODING,
+    reward: str = "margin",
+    render_mode: str | None = None,
+    on_illegal: str = "replace",
+    max_cycles: int | None = None,
+) -> ParallelTableEnv:
+    """PettingZoo's parallel form of `env`. Each step plays the action of the agent to move."""
+    table = TableEnv(rules, players, encoding, reward, render_mode, on_illegal)
+    return ParallelTableEnv(table, max_cycles)
 
 
 # Where git made no symlinks, as on Windows, a clone has the other packages beside this one.
@@ -84,3 +103,11 @@ for _id, _preset in (("FiveCrowns-v0", "five-crowns"), ("ThreeThirteen-v0", "thr
         vector_entry_point="fivecrowns_env.envs.gym_vector:make_vector_env",
         kwargs={"rules": _preset},
     )
+    if hasattr(pettingzoo, "register"):  # it has had a registry since 1.27
+        for _form, _maker in (("aec", "env"), ("parallel", "parallel_env")):
+            pettingzoo.register(
+                _form,
+                f"fivecrowns/{_preset.replace('-', '_')}-v0",
+                entry_point=f"fivecrowns_env:{_maker}",
+                kwargs={"rules": _preset, "on_illegal": "replace"},
+            )
