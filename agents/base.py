@@ -1,8 +1,9 @@
 """What an agent is."""
 
-from typing import Protocol, runtime_checkable
+import copy
+from typing import Any, Protocol, runtime_checkable
 
-from fivecrowns_env.errors import IllegalAction
+from fivecrowns_env.errors import AgentError, IllegalAction
 from fivecrowns_env.rules import Rules
 from fivecrowns_env.view import View, checked_view
 
@@ -24,6 +25,16 @@ class ManagedAgent:
 def reset_agent(agent: Agent, seed: int) -> None:
     if (reset := getattr(agent, "reset", None)) is not None:
         reset(seed)
+
+
+def copied_agent(agent: Agent, memo: dict[int, Any] | None = None) -> Agent:
+    """A copy with a memory of its own."""
+    try:
+        return copy.deepcopy(agent, memo)
+    except (TypeError, RuntimeError) as error:
+        raise AgentError(
+            f"{type(agent).__name__} plays more than one seat, but cannot be copied: {error}"
+        ) from None
 
 
 def check_agent(agent: Agent, rules: Rules) -> None:

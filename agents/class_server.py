@@ -10,10 +10,11 @@ from typing import Any, TextIO
 from numba.core import event
 
 from fivecrowns_env.actions import checked_action
-from fivecrowns_env.agents.base import Agent, reset_agent
+from fivecrowns_env.agents.base import reset_agent
+from fivecrowns_env.agents.batched import is_batched
 from fivecrowns_env.agents.external.file_trace import FileTrace
 from fivecrowns_env.agents.external.user_classes import describe_failure
-from fivecrowns_env.agents.specs import build_agent
+from fivecrowns_env.agents.specs import as_agent, build_agent
 from fivecrowns_env.errors import AgentError, IllegalAction
 from fivecrowns_env.view import View
 
@@ -48,11 +49,13 @@ def _failure(error: BaseException, cause: str) -> dict[str, Any]:
     return {"fault": ["crash", cause[:500]]}
 
 
-def _answer(agent: Agent, request: View | int) -> dict[str, Any]:
+def _answer(agent: Any, request: View | int | tuple[Any, ...]) -> dict[str, Any]:
     try:
         if isinstance(request, int):
             reset_agent(agent, request)
             return {"ready": True}
+        if isinstance(request, tuple):
+            return {"actions": agent.act_rows(*request).tolist()}
         chosen = agent.act(request)
     except Exception as error:
         traceback.print_exc()
@@ -73,7 +76,7 @@ def serve(spec: str) -> None:
     event.register("numba:compiler_lock", replies)
     trace = FileTrace()
     try:
-        agent = build_agent(spec)
+        agent: Any = as_agent(build_agent(spec))
     except AgentError as error:
         replies.send(**_failure(error, str(error)))
         return
@@ -81,6 +84,7 @@ def serve(spec: str) -> None:
         for path in paths:  # one by one, because a reply's length is limited
             replies.send(traced=[heading, path])
     replies.send(traced=None)
+    replies.send(encoding=agent.encoding.name if is_batched(agent) else None)
     while requests.peek(1):
         try:
             request = pickle.load(requests)

@@ -20,13 +20,22 @@ from fivecrowns_env.rules import Rules
 
 
 class Roll:
-    """Make it before any agent starts, and call `identify` once they have."""
+    """Make it before any agent starts, and call `identify` once they have.
+
+    An agent object has no spec, and gets no digest.
+    """
 
     def __init__(
-        self, specs: Sequence[str], names: Sequence[str], rules: Rules, limits: Limits | None = None
+        self,
+        specs: Sequence[str | None],
+        names: Sequence[str],
+        rules: Rules,
+        limits: Limits | None = None,
     ) -> None:
-        self._specs, self._names, self._rules, self._limits = specs, names, rules, limits
-        self._before = file_stamps(specs, rules)
+        self._entered, self._rules, self._limits = specs, rules, limits
+        self._specs = [spec for spec in specs if spec is not None]
+        self._names = [name for name, spec in zip(names, specs, strict=True) if spec is not None]
+        self._before = file_stamps(self._specs, rules)
         self._identities: list[Identity] = []
         self.digests: list[str | None] = []
 
@@ -36,7 +45,7 @@ class Roll:
             for spec in dict.fromkeys(self._specs)
         }
         self._identities = [found[spec] for spec in self._specs]
-        self.digests = [identity.digest for identity in self._identities]
+        self.digests = [None if spec is None else found[spec].digest for spec in self._entered]
 
     def record(self) -> dict[str, Any]:
         """What a manifest stores."""

@@ -12,6 +12,7 @@ from fivecrowns_env._util import platforms
 from fivecrowns_env._util.checks import brief, checked_seed, one_of, unknown
 from fivecrowns_env.agents._core.master import MASTER
 from fivecrowns_env.agents.base import Agent, reset_agent
+from fivecrowns_env.agents.batched import BatchedAgent, has_batches
 from fivecrowns_env.agents.builtin.master import MasterFileAgent
 from fivecrowns_env.agents.builtin.model_file import read_model
 from fivecrowns_env.agents.builtin.policy import PolicyAgent
@@ -173,5 +174,10 @@ def make_agent(spec: str, seed: int = 0) -> Agent:
     return agent
 
 
-def as_agent(agent: Agent | str) -> Agent:
-    return agent if callable(getattr(agent, "act", None)) else make_agent(agent)  # type: ignore[arg-type, return-value]
+def as_agent(agent: Any, table: int = 0) -> Agent:
+    """The agent for a spec or an object. One with `act_batch` moves by that alone, at `table`."""
+    if not (has_batches(agent) or callable(getattr(agent, "act", None))):
+        agent = make_agent(agent)
+    elif isinstance(agent, type):
+        raise AgentError(f"give an object and not its class, as in {agent.__name__}()")
+    return BatchedAgent(agent, table) if has_batches(agent) else agent

@@ -39,8 +39,8 @@ _VERDICTS = {1: "better", -1: "worse", 0: "no difference", None: "undecided"}
 
 
 def compare(
-    first: str,
-    second: str,
+    first: str | object,
+    second: str | object,
     *,
     smallest: float = SMALLEST,
     alpha: float = ALPHA,
@@ -48,7 +48,10 @@ def compare(
     max_deals: int = MOST_DEALS,
     **settings: Any,
 ) -> dict[str, Any]:
-    """Return what `fivecrowns compare --json` prints. Other keywords are a tournament's."""
+    """Return what `fivecrowns compare --json` prints, for two specs or agent objects.
+
+    Other keywords are a tournament's.
+    """
     table = tournament_settings(agents=[first, second], deals=max_deals, **settings)
     return play_comparison(table, smallest, alpha, beta, Watcher())
 
@@ -91,7 +94,7 @@ def play_comparison(
         raise FiveCrownsError(f"alpha and beta must be between 0 and 0.5, not {alpha} and {beta}")
     if settings.out is not None:
         raise FiveCrownsError("a comparison stores nothing; run a tournament to keep the games")
-    roll = Roll(settings.specs(), settings.names(), settings.rules, settings.limits())
+    roll = Roll(settings.loadable_specs(), settings.names(), settings.rules, settings.limits())
     roll.identify(check_entrants(settings, watcher))
     names, test, side = settings.names(), SequentialTest(smallest, alpha, beta), None
     logs, wins = BotLogs(None, names), RunningMoments()

@@ -1,6 +1,7 @@
 """The settings of a tournament."""
 
 import os
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator, model_validator
@@ -8,8 +9,10 @@ from pydantic import Field, field_validator, model_validator
 from fivecrowns_env._util import config_files
 from fivecrowns_env._util.checks import brief, one_of
 from fivecrowns_env._util.passwords import without_passwords
+from fivecrowns_env.agents.base import Agent, copied_agent
+from fivecrowns_env.agents.batched import has_batches
 from fivecrowns_env.agents.external.faults import Limits
-from fivecrowns_env.agents.specs import with_files_found
+from fivecrowns_env.agents.specs import as_agent, with_files_found
 from fivecrowns_env.configs.loading import RulesField, beside_config, read_config
 from fivecrowns_env.errors import FiveCrownsError
 from fivecrowns_env.eval import schedule
@@ -29,6 +32,22 @@ class Entrant(config_files.Settings):
         if name == "":  # `min_length` would also refuse a file name that is not UTF-8
             raise ValueError("an agent's name should have at least 1 character")
         return name
+
+
+class ObjectEntrant(Entrant):
+    """An agent that the caller has made. Its spec only describes it."""
+
+    agent: Any
+
+
+def _entrant(entry: Any) -> Any:
+    fields = entry if isinstance(entry, dict) else {"spec": entry}
+    agent = fields.get("spec")
+    if not (has_batches(agent) or callable(getattr(agent, "act", None))):
+        return fields if isinstance(agent, str) else entry
+    agent = as_agent(agent)
+    kind = type(getattr(agent, "inner", agent)).__name__
+    return ObjectEntrant(**fields | {"spec": f"{kind} object", "agent": agent})
 
 
 class TournamentSettings(config_files.Settings):
@@ -54,11 +73,13 @@ class TournamentSettings(config_files.Settings):
     @field_validator("agents", mode="before")
     @classmethod
     def _specs_or_tables(cls, value: Any) -> Any:
+        if isinstance(value, Mapping):
+            value = [{"name": name, "spec": entry} for name, entry in value.items()]
         if not isinstance(value, list | tuple):
             return value
         for key in (key for entry in value if isinstance(entry, dict) for key in entry):
             one_of("key of an agent", key, Entrant.model_fields)
-        return [{"spec": entry} if isinstance(entry, str) else entry for entry in value]
+        return list(map(_entrant, value))
 
     @field_validator("format", mode="before")
     @classmethod
@@ -76,6 +97,12 @@ class TournamentSettings(config_files.Settings):
         given = [entrant.name for entrant in self.agents if entrant.name]
         if twice := next((name for name in given if given.count(name) > 1), None):
             raise FiveCrownsError(f"two agents are named {brief(twice)}")
+        for key in ("out", "scheduler"):
+            if getattr(self, key) is not None and self.has_objects():
+                raise FiveCrownsError(
+                    f"{key} cannot be used with agent objects, which exist only in this process. "
+                    "Put the class in a file, and give a spec such as my_bot.py:MyBot."
+                )
         self.lineups()
         return self
 
@@ -85,6 +112,23 @@ class TournamentSettings(config_files.Settings):
 
     def specs(self) -> list[str]:
         return [entrant.spec for entrant in self._seated()]
+
+    def has_objects(self) -> bool:
+        return any(isinstance(entrant, ObjectEntrant) for entrant in self.agents)
+
+    def loadable_specs(self) -> list[str | None]:
+        """None for an object."""
+        return [None if isinstance(each, ObjectEntrant) else each.spec for each in self._seated()]
+
+    def objects(self) -> dict[int, Agent]:
+        """By entrant. One that enters again is copied, so that no two seats share a memory."""
+        objects, seen = {}, set()
+        for place, entrant in enumerate(self._seated()):
+            if isinstance(entrant, ObjectEntrant):
+                own = id(getattr(entrant.agent, "inner", entrant.agent))
+                objects[place] = copied_agent(entrant.agent) if own in seen else entrant.agent
+                seen.add(own)
+        return objects
 
     def names(self) -> list[str]:
         return distinct_names([entrant.name or entrant.spec for entrant in self._seated()])
@@ -130,6 +174,8 @@ def tournament_settings(
     fields = read_config(config)
     if isinstance(entries := fields.get("agents"), list):
         fields["agents"] = [_located(entry, config) for entry in entries]
+    elif isinstance(entries, dict):
+        fields["agents"] = {name: _located(spec, config) for name, spec in entries.items()}
     given = {name: value for name, value in flags.items() if value is not None}
     return config_files.checked_settings(TournamentSettings, fields | given, config)
 

@@ -44,7 +44,7 @@ def run_tournament(config: str | os.PathLike[str] | None = None, **settings: Any
 def play_tournament(settings: TournamentSettings, watcher: Watcher) -> dict[str, Any]:
     folder = None if settings.out is None else Path(settings.out)
     resumed = folder is not None and os.path.isfile(folder / DATABASE)
-    roll = Roll(settings.specs(), settings.names(), settings.rules, settings.limits())
+    roll = Roll(settings.loadable_specs(), settings.names(), settings.rules, settings.limits())
     if not resumed:  # a finished tournament needs no bot to start
         roll.identify(check_entrants(settings, watcher))
     with contextlib.ExitStack() as stack:

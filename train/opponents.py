@@ -2,20 +2,18 @@
 
 import dataclasses
 import itertools
-from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
-from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv
 
 from fivecrowns_env.agents._core.network import NETWORK
-from fivecrowns_env.agents.base import Agent
+from fivecrowns_env.agents.batched import has_batches
 from fivecrowns_env.agents.builtin.policy import NetworkAgent
+from fivecrowns_env.agents.compiled import is_compiled
 from fivecrowns_env.agents.specs import make_agent
-from fivecrowns_env.envs.gym_vector import compiled_or_looped
 from fivecrowns_env.envs.sb3_vector import SB3VecEnv
-from fivecrowns_env.envs.seat import SeatEnv
-from fivecrowns_env.envs.seat_options import seat_options
+from fivecrowns_env.envs.seat_options import SeatOptions, seat_options
+from fivecrowns_env.envs.seat_tables import SeatTables
+from fivecrowns_env.rules import Rules
 from fivecrowns_env.train.settings import SELF, TableSettings
 
 
@@ -39,20 +37,16 @@ class Opponents:
         )
         order = np.random.default_rng(0).permutation(len(mixes))  # so few tables get a mix too
 
-        def options(variant: int, made: Mapping[str, Agent]) -> dict[str, Any]:
-            slot, players, spec, each = mixes[order[variant]]
+        # Any other agent goes in as its spec, so that each seat has a memory of its own.
+        made = {spec: make_agent(spec) for spec in settings.opponents if spec != SELF}
+        shared = {spec: a for spec, a in made.items() if is_compiled(a) or has_batches(a)}
+
+        def variant(slot: int, players: int, spec: str, each: Rules) -> SeatOptions:
             opponents = [
-                selves[(slot + place) % len(selves)] if spec == SELF else made.get(spec, spec)
+                selves[(slot + place) % len(selves)] if spec == SELF else shared.get(spec, spec)
                 for place in range(players - 1)
             ]
-            return {"rules": each, "opponents": opponents, "reward": settings.reward}
+            return seat_options(each, opponents, reward=settings.reward)
 
-        def single_env(variant: int) -> SeatEnv:
-            # From specs, so that each seat has its own agent: one may have a memory.
-            return SeatEnv(**options(variant, {}))
-
-        fixed = {spec: make_agent(spec) for spec in settings.opponents if spec != SELF}
-        variants = [seat_options(**options(variant, fixed)) for variant in range(len(mixes))]
-        self.env: VecEnv = compiled_or_looped(
-            settings.tables, variants, threads, single_env, SB3VecEnv, DummyVecEnv
-        )
+        variants = [variant(*mixes[index]) for index in order]
+        self.env = SB3VecEnv(SeatTables(settings.tables, variants, threads))

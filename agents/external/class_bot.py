@@ -4,12 +4,16 @@ import pickle
 import sys
 from typing import Any
 
+import numpy as np
+
 from fivecrowns_env.agents.external import bot_clock
 from fivecrowns_env.agents.external.bot_process import BotProcess
 from fivecrowns_env.agents.external.faults import BotFault, HarnessError, Limits, too_slow
 from fivecrowns_env.agents.external.file_trace import Trace
 from fivecrowns_env.agents.external.import_scope import callers_import_path
 from fivecrowns_env.agents.external.program import ProcessBot
+from fivecrowns_env.encodings.base import Encoding
+from fivecrowns_env.encodings.registry import ENCODINGS
 from fivecrowns_env.view import View
 
 _COMPILE_SECONDS = 600.0  # for one move, in all
@@ -23,6 +27,7 @@ class ClassBot(ProcessBot):
         command = [sys.executable, "-P", "-u", "-m", "fivecrowns_env.agents.class_server", spec]
         super().__init__(command, limits, folder)
         self.trace: Trace | None = None  # of its last start
+        self.encoding: Encoding | None = None  # once it has started, if it has `act_batch`
 
     def _greet(self, process: BotProcess) -> None:
         inherited = callers_import_path()
@@ -38,6 +43,24 @@ class ClassBot(ProcessBot):
         while traced := self._await(process, "traced", self.limits.startup_seconds):
             trace[traced[0]].append(traced[1])
         self.trace = trace
+        self.encoding = ENCODINGS.get(self._await(process, "encoding", self.limits.startup_seconds))
+
+    def act_rows(self, observations: np.ndarray, masks: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """The whole call has the time of one move."""
+        try:
+            with self.closing_on_failure():
+                process = self.start()
+                process.send(pickle.dumps((observations, masks, rows), pickle.HIGHEST_PROTOCOL))
+                actions = np.array(self._await(process, "actions", self.limits.move_seconds))
+                if actions.shape != rows.shape or actions.dtype != np.int64:
+                    raise BotFault("bad reply", "not one action for each row")
+                return actions
+        except BotFault as fault:
+            self.note(
+                f"\n[a call with {len(rows)} rows failed, so its games are played again "
+                f"one at a time. The failure was {fault}]\n"
+            )
+            raise
 
     def _ask(self, process: BotProcess, view: View, new_game_seed: int | None) -> int:
         if new_game_seed is not None:
@@ -67,5 +90,5 @@ class ClassBot(ProcessBot):
             process.receive(["compiled"], compiling_left)
             pause = bot_clock.seconds() - paused
             left, compiling_left = left - (paused - began), compiling_left - pause
-            if key == "action":
+            if key in ("action", "actions"):
                 self.startup_nanoseconds += int(pause * 1e9)

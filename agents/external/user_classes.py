@@ -13,6 +13,7 @@ from typing import Any
 
 from fivecrowns_env._util.checks import unknown
 from fivecrowns_env.agents.base import Agent
+from fivecrowns_env.agents.batched import BatchedAgent, has_batches
 from fivecrowns_env.agents.external import import_scope
 from fivecrowns_env.agents.external.import_scope import ImportScope
 from fivecrowns_env.agents.external.own_files import is_own
@@ -71,6 +72,8 @@ def _make(
         agent = getattr(module, class_name)(**options)
     except (Exception, SystemExit) as error:
         raise AgentError(f"cannot make {class_name}: {describe_failure(error)}") from error
-    if not callable(getattr(agent, "act", None)):
-        raise AgentError(f"{source}:{class_name} has no act(view) method")
-    return agent
+    if callable(getattr(agent, "act", None)):
+        return agent
+    if not has_batches(agent):
+        raise AgentError(f"{source}:{class_name} has no act(view) method, and no act_batch")
+    return BatchedAgent(agent)

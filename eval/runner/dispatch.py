@@ -9,6 +9,7 @@ from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 
 from fivecrowns_env._util.passwords import without_passwords
+from fivecrowns_env.agents.base import check_agent
 from fivecrowns_env.agents.compiled import is_compiled
 from fivecrowns_env.agents.external.faults import HarnessError, OutsideBot, shortages_as_ours
 from fivecrowns_env.agents.external.file_trace import Trace
@@ -26,14 +27,16 @@ from fivecrowns_env.eval.storage.outcomes import Played
 
 _MOST_GAMES = 2000  # in one job
 _MOST_LOSSES = 3  # of one job
-_HARNESS_SECONDS = {True: 2e-7, False: 3e-5}  # a move, in compiled code and out of it
+_COMPILED_SECONDS, _BATCHED_SECONDS, _PYTHON_SECONDS = 2e-7, 2e-6, 3e-5  # the harness's, a move
+_BATCHED_JOB_SECONDS = 4.0  # a call has a row for each of the job's deals, so a long job is faster
 
 
 def find_refusals(
     settings: TournamentSettings, watcher: Watcher, traces: dict[str, Trace] | None = None
 ) -> list[Refusal]:
     """The entrants that cannot load, connect or greet where they would run."""
-    specs, rules, limits = settings.specs(), settings.rules, settings.limits()
+    rules, limits = settings.rules, settings.limits()
+    specs = [spec for spec in settings.loadable_specs() if spec is not None]
     if settings.scheduler is None:
         return refusals_here(specs, rules, limits, os.getcwd(), traces=traces)
     _, refusals = make_entrants(specs, rules, limits, os.getcwd())
@@ -67,10 +70,15 @@ class _Planner:
         self._due = deque((each, iter(deals_due(each))) for each in range(len(self._lineups)))
         self._sizes = [1] * len(self._lineups)
         limits, folder = settings.limits(), os.getcwd()
-        self._template = jobs.Job(
-            settings.rules, settings.dealing(), limits, folder, 0, (), (), [], critic_for(settings)
-        )
-        self._agents = [guarded_agent(spec, limits, folder) for spec in self.specs]
+        blank = jobs.Job(settings.rules, settings.dealing(), limits, folder, 0, (), (), [])
+        objects = settings.objects()
+        self._template = dataclasses.replace(blank, critic=critic_for(settings), objects=objects)
+        for agent in objects.values():
+            check_agent(agent, settings.rules)
+        self._agents = [
+            objects[entrant] if entrant in objects else guarded_agent(spec, limits, folder)
+            for entrant, spec in enumerate(self.specs)
+        ]
 
     def warm_up(self) -> None:
         """Compile here, once, what every worker would otherwise compile for itself."""
@@ -79,7 +87,7 @@ class _Planner:
             self._template, rules=small, dealing=Dealing(0, 2), deals=[0], critic=None
         )
         for entrant, agent in enumerate(self._agents):
-            if not isinstance(agent, OutsideBot):
+            if not isinstance(agent, OutsideBot) and entrant not in job.objects:
                 pair, specs = (entrant, entrant), (self.specs[entrant],) * 2
                 jobs.play_job(dataclasses.replace(job, entrants=pair, specs=specs))
         if self._settings.luck:
@@ -98,13 +106,20 @@ class _Planner:
                 return dataclasses.replace(job, entrants=entrants, specs=specs)
         return None
 
+    def put_back(self, lineup: int, deals: list[int]) -> None:
+        self._due.appendleft((lineup, iter(deals)))
+
     def learn_speed(self, played: Played, job_seconds: float) -> None:
         seconds = played.luck_seconds
         if not self._stored:
             compiled = all(is_compiled(self._agents[each]) for each in self._lineups[played.lineup])
             seconds += played.outcomes["nanoseconds"].sum() / 1e9
-            seconds += played.outcomes["moves"].sum() * _HARNESS_SECONDS[compiled]
-            seconds += len(played.faults) * job_seconds  # a fault costs a wait or a restart
+            each_move = _COMPILED_SECONDS if compiled else _PYTHON_SECONDS
+            if played.batched:
+                each_move, job_seconds = _BATCHED_SECONDS, _BATCHED_JOB_SECONDS
+            else:
+                seconds += len(played.faults) * job_seconds  # a fault costs a wait or a restart
+            seconds += played.outcomes["moves"].sum() * each_move
         size = min(len(played.deals) * job_seconds / seconds, _MOST_GAMES / self._settings.players)
         self._sizes[played.lineup] = max(1, int(size))
 
@@ -125,7 +140,7 @@ def play_deals(
         cleanup.callback(jobs.release_agents)
         if settings.scheduler is None:
             planner.warm_up()
-            workers = local_workers(settings.workers)
+            workers = local_workers(1 if settings.has_objects() else settings.workers)
         else:
             workers = ClusterWorkers(settings.scheduler, planner.specs, settings.rules, watcher)
         cleanup.callback(workers.close)
@@ -159,5 +174,4 @@ def _keep_busy(workers: Workers, planner: _Planner) -> Generator[Played, None, N
             planner.learn_speed(played, workers.job_seconds)
             yield played
             if rest := job.deals[len(played.deals) :]:
-                job = dataclasses.replace(job, deals=rest)
-                running[workers.submit(job)] = job, 0
+                planner.put_back(job.lineup, rest)

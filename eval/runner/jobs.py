@@ -3,7 +3,7 @@
 import threading
 import time
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -11,9 +11,9 @@ import numpy as np
 from fivecrowns_env._seeds import entrant_seed
 from fivecrowns_env._util.passwords import without_passwords
 from fivecrowns_env.agents.base import Agent, reset_agent
+from fivecrowns_env.agents.batched import is_batched
 from fivecrowns_env.agents.builtin.random import RandomAgent
 from fivecrowns_env.agents.compiled import is_compiled
-from fivecrowns_env.agents.external import bot_clock
 from fivecrowns_env.agents.external.faults import (
     BotFault,
     HarnessError,
@@ -23,7 +23,8 @@ from fivecrowns_env.agents.external.faults import (
 )
 from fivecrowns_env.agents.external.program import ProcessBot
 from fivecrowns_env.agents.external.startup import start_again
-from fivecrowns_env.agents.specs import guarded_agent
+from fivecrowns_env.agents.matches import own_nanoseconds
+from fivecrowns_env.agents.specs import as_agent, guarded_agent
 from fivecrowns_env.errors import AgentError, IllegalAction
 from fivecrowns_env.eval.runner.compiled_match import play_dealt
 from fivecrowns_env.eval.runner.luck import measured
@@ -49,6 +50,7 @@ class Job:
     deals: list[int]
     critic: str | None = None  # the name of the one that is to measure the games' luck
     stored: Played | None = None  # the games, if they lack only their luck
+    objects: dict[int, Agent] = field(default_factory=dict)  # the caller's own, by entrant
 
 
 class _AgentCache(threading.local):
@@ -64,7 +66,7 @@ _agent_cache = _AgentCache()
 
 def cached_agent(entrant: int, spec: str, limits: Limits, folder: str) -> Agent:
     if entrant not in _agent_cache.agents:
-        agent = guarded_agent(spec, limits, folder)
+        agent = as_agent(guarded_agent(spec, limits, folder))
         if isinstance(agent, OutsideBot):
             start_again(spec, agent)
         _agent_cache.agents[entrant] = agent
@@ -89,11 +91,32 @@ def play_job(job: Job) -> Played:
 
 
 def _play_deals(job: Job, seeds: np.ndarray) -> Played:
-    entries = zip(job.entrants, job.specs, strict=True)
-    agents = [cached_agent(entrant, spec, job.limits, job.folder) for entrant, spec in entries]
-    if all(map(is_compiled, agents)):
-        outcomes, actions = play_dealt(agents, job.entrants, job.rules, seeds, job.deals)
-        return Played(job.lineup, job.deals, outcomes, actions, [], {})
+    agents = [
+        job.objects[entrant]
+        if entrant in job.objects
+        else cached_agent(entrant, spec, job.limits, job.folder)
+        for entrant, spec in zip(job.entrants, job.specs, strict=True)
+    ]
+    played = _play_together(job, agents, seeds) or _play_in_turn(job, agents, seeds)
+    for entrant, agent in zip(job.entrants, agents, strict=True):
+        if isinstance(agent, OutsideBot) and (text := agent.take_log()):
+            played.logs[entrant] = text
+    return played
+
+
+def _play_together(job: Job, agents: list[Agent], seeds: np.ndarray) -> Played | None:
+    """None if the games must be played one at a time, as they are to find whose a fault is."""
+    others = [agent for agent in agents if not is_compiled(agent)]
+    if others and (len(job.deals) == 1 or not all(map(is_batched, others))):
+        return None
+    try:
+        played = play_dealt(agents, job.entrants, job.rules, seeds, job.deals, job.lineup)
+    except BotFault:
+        return None
+    return played._replace(batched=bool(others))
+
+
+def _play_in_turn(job: Job, agents: list[Agent], seeds: np.ndarray) -> Played:
     players, deadline = len(agents), time.monotonic() + _LONGEST_SECONDS
     outcomes = np.zeros((len(job.deals), players), outcome_type(players, len(job.rules.rounds)))
     played = Played(job.lineup, [], outcomes, [], [], {})
@@ -115,9 +138,6 @@ def _play_deals(job: Job, seeds: np.ndarray) -> Played:
         played.actions.append(actions_on_deal)
         if time.monotonic() > deadline:
             break
-    for entrant, agent in zip(job.entrants, agents, strict=True):
-        if isinstance(agent, OutsideBot) and (text := agent.take_log()):
-            played.logs[entrant] = text
     return played._replace(outcomes=outcomes[: len(played.deals)])
 
 
@@ -133,10 +153,9 @@ class _Disturbed(Exception):
 
 def _timed_move(agent: Agent, view: View) -> tuple[int, int]:
     """The action, and how many nanoseconds it took on the agent's own clock."""
-    now = bot_clock.nanoseconds if isinstance(agent, OutsideBot) else time.perf_counter_ns
-    began = now() - getattr(agent, "startup_nanoseconds", 0)
+    began = own_nanoseconds(agent)
     action = checked_move(agent, view)
-    return action, now() - getattr(agent, "startup_nanoseconds", 0) - began
+    return action, own_nanoseconds(agent) - began
 
 
 def _restart_after(fault: BotFault, seat: _Seat) -> bool:

@@ -58,3 +58,9 @@ def checked_seed(seed: object) -> int:
 def seed_word(seed: object) -> int:
     """A checked seed as compiled code holds it: the same 64 bits, signed."""
     return (checked_seed(seed) + 2**63) % 2**64 - 2**63
+
+
+def checked_flag(name: str, value: object) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise FiveCrownsError(f"{name} must be True or False, not {brief(value)}")
+    return bool(value)

@@ -1,22 +1,35 @@
 """Thousands of tables in one compiled call, with every seat played by the caller."""
 
+import secrets
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fivecrowns_env._core.rng import agent_seed, next_game_seed
 from fivecrowns_env._core.state import TABLE
+from fivecrowns_env._util.checks import checked_flag, checked_seed, seed_word, whole_number
 from fivecrowns_env._util.threads import checked_threads, run_in_slices
 from fivecrowns_env.encodings.registry import DEFAULT_ENCODING, encoding_named
+from fivecrowns_env.encodings.state import STATE
 from fivecrowns_env.envs._core import batch
-from fivecrowns_env.envs.episodes import checked_actions, checked_tables, reward_named, table_seeds
-from fivecrowns_env.errors import IllegalAction
+from fivecrowns_env.envs.episodes import (
+    MAX_TABLES,
+    checked_actions,
+    checked_flags,
+    checked_tables,
+    reward_named,
+    table_seeds,
+)
+from fivecrowns_env.envs.snapshot import Snapshot, checked_rows, snapshot_of_views
+from fivecrowns_env.errors import FiveCrownsError, IllegalAction
 from fivecrowns_env.game import why_illegal
 from fivecrowns_env.rules import RulesLike, as_rules, checked_players, packed_rules
+from fivecrowns_env.view import View
 
 
 class Step(NamedTuple):
-    """A row for each table. A finished table already shows its next game."""
+    """A row for each table. With `autoreset`, a finished table already shows its next game."""
 
     observation: np.ndarray  # (tables, size), for `player`
     action_mask: np.ndarray  # (tables, actions) int8, for `player`
@@ -31,6 +44,7 @@ class BatchEnv:
 
     Its later games are those that a single environment plays on each `reset()` without a seed.
     `threads` is a number or `"all"`. With `reuse_arrays`, each step overwrites the one before.
+    Without `autoreset`, a finished table stays as it is, and ignores its actions.
     """
 
     def __init__(
@@ -44,18 +58,35 @@ class BatchEnv:
         *,
         threads: int | str = 1,
         reuse_arrays: bool = False,
+        autoreset: bool = True,
     ) -> None:
         self._rules = as_rules(rules)
         self._players = checked_players(self._rules, players)
         self._packed = packed_rules(self._rules, self._players)
         self._encoding = encoding_named(encoding)
         self._tables = np.zeros(checked_tables(num_envs, self._encoding), TABLE)
-        self._reward = reward_named(reward)
+        self._legal = np.zeros((self.num_envs, batch.LEGAL_WORDS), np.int64)
+        self._reward, self._autoreset = reward_named(reward), checked_flag("autoreset", autoreset)
         self._threads = checked_threads(threads)
-        self._first_seeds = table_seeds(seed, self.num_envs)
+        self._tables["seed"] = table_seeds(seed, self.num_envs)
         self._reused = self._new_step() if reuse_arrays else None
         self._started = False
         self._random_seed = self._random_draws = 0
+
+    @classmethod
+    def from_views(
+        cls, views: Iterable[View], copies: int = 1, seed: Any = 0, **options: Any
+    ) -> "BatchEnv":
+        """`copies` tables in a row for each mover's view, with the hidden cards dealt at random.
+
+        It has started, so call `observe` and not `reset`. The options are those of `BatchEnv`.
+        """
+        saved, copies = snapshot_of_views(views), whole_number("copies", copies, 1, MAX_TABLES)
+        made = cls(len(saved) * copies, saved._rules, saved._players, **options)
+        seed = secrets.randbits(63) if seed is None else seed
+        made._load(saved[np.arange(len(saved)).repeat(copies)], None, seed)
+        made.observe()  # which notes the legal actions
+        return made
 
     @property
     def num_envs(self) -> int:
@@ -68,6 +99,10 @@ class BatchEnv:
     @property
     def observation_size(self) -> int:
         return self._encoding.size
+
+    @property
+    def state_size(self) -> int:
+        return STATE.size
 
     @property
     def action_count(self) -> int:
@@ -85,27 +120,93 @@ class BatchEnv:
         elif self._started:
             seeds = np.array([next_game_seed(old) for old in self._tables["seed"].tolist()])
         else:
-            seeds = self._first_seeds
+            seeds = self._tables["seed"].copy()
         batch.start_tables(self._tables, seeds, self._packed)
         self._started = True
         self._random_seed, self._random_draws = agent_seed(int(seeds[0]), 0), 0
-        return self._advance(np.full(self.num_envs, -1))
+        return self.observe()
 
-    def step(self, actions: Any) -> Step:
-        """Play one action at each table. If any is illegal, raise and change no table."""
+    def step(self, actions: Any, active: Any = None) -> Step:
+        """Play one action at each table, or only where `active` is true.
+
+        If any is illegal, raise and change no table.
+        """
         self._check_started()
-        actions = checked_actions(actions, self.num_envs, self.action_count)
-        if (row := batch.first_illegal(self._tables, actions, self._packed)) >= 0:
+        if active is not None:
+            active = checked_flags("active", active, self.num_envs)
+        actions = checked_actions(actions, self.num_envs, self.action_count, active)
+        if active is not None:
+            actions[~active] = batch.NO_ACTION
+        if (row := batch.first_illegal(actions, self._legal)) >= 0:
             reason = why_illegal(self._tables[row], actions[row], self._rules.declare == "manual")
             raise IllegalAction(f"table {row}: {reason}")
         return self._advance(actions)
+
+    def observe(self) -> Step:
+        """The tables as they stand, with no rewards."""
+        self._check_started()
+        return self._advance(np.full(self.num_envs, batch.NO_ACTION))
+
+    def state(self) -> np.ndarray:
+        """Every hand, from the place of each table's mover: for critics, and not for agents."""
+        self._check_started()
+        rows = np.arange(self.num_envs)
+        return STATE._write_rows(self._tables, rows, self._tables["seat"], self._packed)
+
+    def snapshot(self, rows: Any = None) -> Snapshot:
+        """A copy of all the tables, or of some rows."""
+        self._check_started()
+        rows = checked_rows(rows, self.num_envs)
+        tables, places = np.empty(len(rows), TABLE), np.arange(len(rows))
+        batch.copy_tables(tables, places, self._tables, rows)
+        return Snapshot(self._rules, self._players, tables, places)
+
+    def restore(self, saved: Snapshot, rows: Any = None, *, seed: Any = None) -> Step:
+        """Put saved tables into all the rows, or into some. With `seed`, also resample those."""
+        self._load(saved, rows, seed)
+        return self.observe()
+
+    def resample(self, seed: Any) -> Step:
+        """Deal again whatever each table's mover cannot see, and the later rounds too.
+
+        One seed gives each table a deal of its own. With a seed for each table, equal tables with
+        equal seeds get the same deal, which is the one that `view.sample(seed)` gives.
+        """
+        self._check_started()
+        self._resample(np.arange(self.num_envs), _sample_seeds(seed, self.num_envs))
+        return self.observe()
+
+    def _load(self, saved: Snapshot, rows: Any, seed: Any) -> None:
+        if not isinstance(saved, Snapshot):
+            raise TypeError(f"expected a Snapshot, as from snapshot(), not {type(saved).__name__}")
+        if (saved._rules, saved._players) != (self._rules, self._players):
+            raise FiveCrownsError("the snapshot has other rules or players than this batch")
+        if rows is not None:
+            self._check_started()
+        targets = checked_rows(rows, self.num_envs)
+        if len(targets) != len(saved):
+            raise FiveCrownsError(f"the snapshot has {len(saved)} tables, for {len(targets)} rows")
+        if rows is not None and len(np.unique(targets)) < len(targets):
+            raise FiveCrownsError("a row is named twice, and can hold only one table")
+        seeds = None if seed is None else _sample_seeds(seed, len(targets))
+        batch.copy_tables(self._tables, targets, saved._tables, saved._rows)
+        self._started = True
+        if seeds is not None:
+            self._resample(targets, seeds)
+
+    def _resample(self, rows: np.ndarray, seeds: np.ndarray) -> None:
+        arguments = self._tables, rows, seeds, self._packed
+        run_in_slices(batch.resample_tables, len(rows), self._threads, *arguments)
+        if len(seeds):  # so that not even random play depends on the real deal
+            self._random_seed, self._random_draws = agent_seed(int(seeds[0]), 0), 0
 
     def random_actions(self) -> np.ndarray:
         """A legal action for each table, chosen uniformly."""
         self._check_started()
         actions = np.empty(self.num_envs, np.int64)
         seed, drawn = self._random_seed, self._random_draws
-        batch.random_actions(self._tables, seed, drawn, actions, self._packed)
+        arguments = self._tables, seed, drawn, actions, self._packed
+        run_in_slices(batch.random_actions, self.num_envs, self._threads, *arguments)
         self._random_draws += self.num_envs
         return actions
 
@@ -126,7 +227,20 @@ class BatchEnv:
 
     def _advance(self, actions: np.ndarray) -> Step:
         step = self._reused or self._new_step()
-        options = self._reward, self._encoding._address, self._packed
-        arguments = self._tables, actions, tuple(step), *options
+        options = self._autoreset, self._reward, self._encoding._address, self._packed
+        arguments = self._tables, actions, self._legal, tuple(step), *options
         run_in_slices(batch.step_tables, self.num_envs, self._threads, *arguments)
         return step
+
+
+def _sample_seeds(seed: Any, count: int) -> np.ndarray:
+    seeds = np.empty(count, np.int64)
+    if not isinstance(seed, list | tuple | range) and np.ndim(seed) == 0:
+        batch.spread_seed(seed_word(checked_seed(seed)), seeds)
+    elif np.shape(seed) != (count,):
+        raise FiveCrownsError(f"expected one seed or {count}, not the shape {np.shape(seed)}")
+    elif isinstance(seed, np.ndarray) and seed.dtype.kind in "iu" and not (seed < 0).any():
+        seeds[:] = seed
+    else:
+        seeds[:] = [seed_word(checked_seed(each)) for each in seed]
+    return seeds

@@ -11,7 +11,7 @@ from fivecrowns_env._seeds import next_game_seed
 from fivecrowns_env._util.checks import checked_seed, one_of, seed_word, whole_number
 from fivecrowns_env._util.memory import check_memory
 from fivecrowns_env.encodings.base import Encoding
-from fivecrowns_env.errors import IllegalAction
+from fivecrowns_env.errors import FiveCrownsError, IllegalAction
 from fivecrowns_env.game import Game
 
 MAX_TABLES = 2**20
@@ -49,14 +49,31 @@ def apply_for_rewards(game: Game, action: int, reward: int) -> list[float] | Non
     return [rewards.seat_reward(game._table, s, outcome, reward, game._packed) for s in seats]
 
 
-def checked_actions(actions: Any, tables: int, action_count: int) -> np.ndarray:
-    """A private int64 copy of one action for each table, all within the action space."""
+def checked_flags(name: str, flags: Any, tables: int) -> np.ndarray:
+    """A private copy of one bool for each table."""
+    given = np.array(flags)
+    if given.dtype != np.bool_ or given.shape != (tables,):
+        raise FiveCrownsError(
+            f"{name} must be bools of shape ({tables},), not {given.dtype} of shape {given.shape}"
+        )
+    return given
+
+
+def checked_actions(
+    actions: Any, tables: int, action_count: int, active: np.ndarray | None = None
+) -> np.ndarray:
+    """A private int64 copy of one action for each table, all within the action space.
+
+    Where `active` is false, any integer will do, and becomes 0.
+    """
     given = np.asarray(actions)
     if given.dtype.kind not in "iu":
         raise IllegalAction(f"actions must be integers, not {given.dtype}")
     if given.shape != (tables,):
         raise IllegalAction(f"actions must have the shape ({tables},), not {given.shape}")
     copied = given.astype(np.int64)
+    if active is not None:
+        copied *= active
     unsigned = copied.view(np.uint64)  # a negative action is then a huge one
     if unsigned.max() >= action_count:
         row = int(np.argmax(unsigned >= action_count))

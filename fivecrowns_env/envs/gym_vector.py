@@ -1,93 +1,124 @@
 """The Gymnasium vector environment: many one-seat tables in one compiled call."""
 
-import copy
 import functools
-from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from gymnasium import spaces
-from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv
+from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from fivecrowns_env.agents.compiled import is_compiled
-from fivecrowns_env.envs.episodes import checked_tables
+from fivecrowns_env._util.checks import one_of
+from fivecrowns_env.envs.episodes import checked_flags
+from fivecrowns_env.envs.one_table import OneTable
 from fivecrowns_env.envs.seat import SeatEnv, checked_options
-from fivecrowns_env.envs.seat_options import SeatOptions
-from fivecrowns_env.envs.seat_tables import SeatStep, SeatTables
+from fivecrowns_env.envs.seat_tables import ResetNeeded, SeatStep, SeatTables
+from fivecrowns_env.envs.seeding import DealtByNpRandom
 from fivecrowns_env.errors import FiveCrownsError
 
-Vector = TypeVar("Vector")
 
-
-def compiled_or_looped(
-    count: int,
-    variants: Sequence[SeatOptions],
-    threads: int | str,
-    single_env: Callable[[int], SeatEnv],
-    compiled: Callable[[SeatTables], Vector],
-    looped: Callable[[list[Any]], Vector],
-) -> Vector:
-    """Compiled tables if every opponent is compiled and nothing is rendered; otherwise a loop.
-
-    The tables take the variants in turn. In a loop, `single_env(i)` makes a table of variant `i`.
-    """
-    count = checked_tables(count, variants[0].encoding)
-    if all(each.render_mode is None and all(map(is_compiled, each.opponents)) for each in variants):
-        return compiled(SeatTables(count, variants, threads))
-    return looped([functools.partial(single_env, table % len(variants)) for table in range(count)])
-
-
-def separate_envs(options: dict[str, Any]) -> Callable[[int], SeatEnv]:
-    """A `single_env` whose tables share no opponent, since an opponent may have a memory."""
-    return lambda _: SeatEnv(**copy.deepcopy(options))
-
-
-def make_vector_env(num_envs: int = 1, threads: int | str = 1, **options: Any) -> VectorEnv:
+def make_vector_env(
+    num_envs: int = 1,
+    threads: int | str = 1,
+    max_episode_steps: int | None = None,
+    autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+    **options: Any,
+) -> VectorEnv:
     """One-seat tables for Gymnasium, with the options of `FiveCrowns-v0`."""
-    variants, single_env = [checked_options(options)], separate_envs(options)
-    return compiled_or_looped(num_envs, variants, threads, single_env, GymVectorEnv, SyncVectorEnv)
+    name = getattr(autoreset_mode, "value", autoreset_mode)
+    mode = AutoresetMode(one_of("autoreset_mode", name, [each.value for each in AutoresetMode]))
+    limit = None if max_episode_steps == -1 else max_episode_steps  # as in `gymnasium.make`
+    return GymVectorEnv(SeatTables(num_envs, [checked_options(options)], threads, limit), mode)
 
 
-class GymVectorEnv(VectorEnv):
-    """A finished table starts its next game on the following step, whose action it ignores."""
+def _with_masks(info: dict[str, Any], present: np.ndarray) -> dict[str, Any]:
+    return info | {f"_{key}": present.copy() for key in info}
 
-    def __init__(self, tables: SeatTables) -> None:
-        self._tables = tables
-        self.metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP, "render_modes": []}
-        self.num_envs = tables.count
+
+class GymVectorEnv(DealtByNpRandom, VectorEnv):
+    """It behaves as Gymnasium's `SyncVectorEnv` of single environments does."""
+
+    def __init__(self, tables: SeatTables, mode: AutoresetMode = AutoresetMode.NEXT_STEP) -> None:
+        self._tables, self.autoreset_mode = tables, mode
+        self.metadata = SeatEnv.metadata | {"autoreset_mode": mode}
+        self.render_mode, self.num_envs = tables.options.render_mode, tables.count
         self.single_observation_space = tables.options.encoding.space()
         self.single_action_space = spaces.Discrete(tables.options.rules.action_count)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self._finished = np.zeros(self.num_envs, np.bool_)
-        self._masks: np.ndarray | None = None
+        self._masks = np.zeros(0, np.int8)
+
+    @functools.cached_property
+    def envs(self) -> list[OneTable]:
+        own = self.single_observation_space, self.single_action_space
+        return [OneTable(self._tables, row, own) for row in range(self.num_envs)]
 
     def reset(
         self, *, seed: Any = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
-        if options and "reset_mask" in options:
-            raise FiveCrownsError("reset_mask is not supported: finished tables reset themselves")
-        step = self._tables.reset(seed)
-        super().reset(seed=seed if isinstance(seed, int) else None)
+        if (chosen := (options or {}).get("reset_mask")) is not None:
+            chosen = checked_flags("reset_mask", chosen, self.num_envs)
+        if not isinstance(seed, list | tuple | np.ndarray):
+            seed = self._seed_to_deal(seed, started=self._tables.started)
+        step = self._tables.reset(seed, chosen)
+        self._finished[slice(None) if chosen is None else chosen] = False
         return step.observation, self._info(step)
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
-        step = self._tables.step(actions, self._finished)
-        truncated = np.zeros(self.num_envs, np.bool_)
-        return step.observation, step.reward, step.terminated, truncated, self._info(step)
+        if self.autoreset_mode == AutoresetMode.DISABLED and self._finished.any():
+            raise ResetNeeded(
+                f"table {self._finished.argmax()} has finished, and autoreset is disabled: "
+                "call reset(options={'reset_mask': ...})"
+            )
+        step, truncated = self._tables.step(actions, self._finished), self._tables.truncated()
+        self._finished, final = step.terminated | truncated, {}
+        if self.autoreset_mode == AutoresetMode.SAME_STEP and self._finished.any():
+            final = self._restart_finished(step)
+        return step.observation, step.reward, step.terminated, truncated, self._info(step) | final
 
-    def action_masks(self) -> np.ndarray:
-        if self._masks is None:
-            raise RuntimeError("call reset() first")
-        return self._masks.copy()
+    def _restart_finished(self, step: SeatStep) -> dict[str, Any]:
+        finished, rows = self._finished.copy(), np.flatnonzero(self._finished)
+        observations, info = np.full(self.num_envs, None, object), {}
+        for row in rows.tolist():
+            observations[row] = step.observation[row].copy()
+        for key, values in self._tables.info(step, rows).items():
+            info[key] = np.zeros((self.num_envs, *values.shape[1:]), values.dtype)
+            info[key][rows] = values
+        self._tables.restart(rows, step)
+        self._finished[:] = False
+        final = {"final_obs": observations, "final_info": _with_masks(info, finished)}
+        return _with_masks(final, finished)
 
     def _info(self, step: SeatStep) -> dict[str, Any]:
-        self._finished, self._masks = step.terminated.copy(), step.action_mask.copy()
-        info = {
-            "action_mask": step.action_mask,
-            "illegal_action": step.illegal_action,
-            "seat": step.seat,
-            "totals": step.totals[:, : self._tables.options.players],
-        }
-        return info | {f"_{key}": np.ones(self.num_envs, np.bool_) for key in info}
+        self._masks = step.action_mask.copy()
+        if self.render_mode == "human":
+            self.render()
+        return _with_masks(self._tables.info(step), np.ones(self.num_envs, np.bool_))
+
+    def action_masks(self) -> np.ndarray:
+        self._tables.check_started()
+        return self._masks.copy()
+
+    def render(self) -> tuple[Any, ...]:
+        return self.call("render")
+
+    def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+        """What each table's method returns, or each table's attribute."""
+        if name == "action_masks":  # a learner may ask at every step
+            return tuple(self.action_masks())
+        found = [getattr(table, name) for table in self.envs]
+        return tuple(each(*args, **kwargs) if callable(each) else each for each in found)
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        return self.call(name)
+
+    def set_attr(self, name: str, values: Any) -> None:
+        values = values if isinstance(values, list | tuple) else [values] * self.num_envs
+        if len(values) != self.num_envs:
+            raise FiveCrownsError(f"expected one value or {self.num_envs}, not {len(values)}")
+        for table, value in zip(self.envs, values, strict=True):
+            setattr(table, name, value)
+
+    def close_extras(self, **_: Any) -> None:
+        self._tables.close()

@@ -1,46 +1,49 @@
-"""The Stable-Baselines3 `VecEnv`, on the same compiled tables as the Gymnasium one."""
+"""The Stable-Baselines3 `VecEnv`, on the same tables as the Gymnasium one."""
 
 from typing import Any
 
 import gymnasium
 import numpy as np
-from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv
+from stable_baselines3.common.vec_env import VecEnv
 
-from fivecrowns_env.envs.gym_vector import compiled_or_looped, separate_envs
+from fivecrowns_env.envs.one_table import OneTable
 from fivecrowns_env.envs.seat import checked_options
-from fivecrowns_env.envs.seat_tables import SeatTables
+from fivecrowns_env.envs.seat_tables import SeatStep, SeatTables
 
 
 def make_vec_env(
-    num_envs: int = 1024, *, seed: int | None = None, threads: int | str = 1, **options: Any
+    num_envs: int = 1024,
+    *,
+    seed: int | None = None,
+    threads: int | str = 1,
+    max_episode_steps: int | None = None,
+    **options: Any,
 ) -> VecEnv:
     """One-seat tables for Stable-Baselines3, with the options of `FiveCrowns-v0`."""
-    variants, single_env = [checked_options(options)], separate_envs(options)
-    tables = compiled_or_looped(num_envs, variants, threads, single_env, SB3VecEnv, DummyVecEnv)
+    env = SB3VecEnv(SeatTables(num_envs, [checked_options(options)], threads, max_episode_steps))
     if seed is not None:
-        tables.seed(seed)
-    return tables
+        env.seed(seed)
+    return env
 
 
 class SB3VecEnv(VecEnv):
-    """A finished table starts its next game in the same step."""
-
-    render_mode = None
+    """It behaves as a `DummyVecEnv` of monitored single environments does."""
 
     def __init__(self, tables: SeatTables) -> None:
-        self.tables = tables
-        actions = tables.options.rules.action_count
+        self.tables, actions = tables, tables.options.rules.action_count
+        spaces = tables.options.encoding.space(), gymnasium.spaces.Discrete(actions)
+        self.envs = [OneTable(tables, row, spaces) for row in range(tables.count)]
         self._masks = np.zeros((tables.count, actions), np.int8)
         self._returns, self._lengths = np.zeros(tables.count), np.zeros(tables.count, np.int64)
-        space = tables.options.encoding.space()
-        super().__init__(tables.count, space, gymnasium.spaces.Discrete(actions))
+        super().__init__(tables.count, *spaces)
 
     def reset(self) -> np.ndarray:
-        step = self.tables.reset(None if self._seeds[0] is None else self._seeds)
+        step = self.tables.reset(self._seeds)
         self._reset_seeds()
-        self._masks = step.action_mask
+        self._reset_options()
+        self.reset_infos = self._infos(step, np.arange(self.num_envs))
         self._returns[:] = self._lengths[:] = 0
-        return step.observation
+        return self._shown(step)
 
     def step_async(self, actions: np.ndarray) -> None:
         self._actions = actions
@@ -49,49 +52,64 @@ class SB3VecEnv(VecEnv):
         step = self.tables.step(self._actions)
         self._returns += step.reward
         self._lengths += 1
-        infos: list[dict[str, Any]] = [{"illegal_action": f} for f in step.illegal_action.tolist()]
-        finished = np.flatnonzero(step.terminated)
-        if len(finished):
-            final = zip(
-                finished.tolist(),
-                step.observation[finished],
-                step.totals[finished, : self.tables.options.players],
-                step.seat[finished].tolist(),
-                self._returns[finished].tolist(),
-                self._lengths[finished].tolist(),
-                strict=True,
-            )
-            for row, observation, totals, seat, earned, length in final:
+        infos = self._infos(step, np.arange(self.num_envs))
+        for info in infos:
+            info["TimeLimit.truncated"] = False
+        dones = step.terminated | self.tables.truncated()
+        if len(rows := np.flatnonzero(dones)):
+            final = step.observation[rows], step.terminated[rows].tolist()
+            episodes = self._returns[rows].tolist(), self._lengths[rows].tolist()
+            for row, observation, ended, earned, length in zip(
+                rows, *final, *episodes, strict=True
+            ):
                 infos[row] |= {
                     "terminal_observation": observation,
-                    "TimeLimit.truncated": False,
-                    "totals": totals,
-                    "seat": seat,
+                    "TimeLimit.truncated": not ended,
                     "episode": {"r": earned, "l": length},
                 }
-            fresh = self.tables.restart_finished(step)
-            step.observation[finished] = fresh.observation[finished]
-            step.action_mask[finished] = fresh.action_mask[finished]
-            self._returns[finished] = self._lengths[finished] = 0
+            self.tables.restart(rows, step)
+            for row, info in zip(rows, self._infos(step, rows), strict=True):
+                self.reset_infos[row] = info
+            self._returns[rows] = self._lengths[rows] = 0
+        return self._shown(step), step.reward.astype(np.float32), dones, infos
+
+    def _infos(self, step: SeatStep, rows: np.ndarray) -> list[dict[str, Any]]:
+        info = self.tables.info(step, rows)
+        columns = info["action_mask"], info["illegal_action"].tolist(), info["seat"].tolist()
+        infos = [
+            {"action_mask": mask, "illegal_action": illegal, "seat": seat, "totals": totals}
+            for mask, illegal, seat, totals in zip(*columns, info["totals"], strict=True)
+        ]
+        for each, state in zip(infos, info.get("state", ()), strict=False):
+            each["state"] = state
+        return infos
+
+    def _shown(self, step: SeatStep) -> np.ndarray:
         self._masks = step.action_mask
-        return step.observation, step.reward.astype(np.float32), step.terminated, infos
+        if self.render_mode == "human":
+            self.env_method("render")
+        return step.observation
 
     def action_masks(self) -> np.ndarray:
         return self._masks.copy()
 
+    def get_images(self) -> list[Any]:
+        return self.env_method("render")
+
     def close(self) -> None:
-        """There is nothing to release."""
+        self.tables.close()
 
     def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
-        return [getattr(self, attr_name)] * len(list(self._get_indices(indices)))
+        return [getattr(self.envs[row], attr_name) for row in self._get_indices(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
-        raise AttributeError(f"cannot set {attr_name!r}: compiled tables have no attributes")
+        for row in self._get_indices(indices):
+            setattr(self.envs[row], attr_name, value)
 
     def env_method(self, method_name: str, *args: Any, indices: Any = None, **kwargs: Any) -> Any:
-        if method_name != "action_masks":
-            raise AttributeError(f"compiled tables have no method {method_name!r}")
-        return list(self._masks[list(self._get_indices(indices))])
+        if method_name == "action_masks":  # MaskablePPO asks at every step
+            return list(self._masks[list(self._get_indices(indices))])
+        return [method(*args, **kwargs) for method in self.get_attr(method_name, indices)]
 
     def env_is_wrapped(self, wrapper_class: type, indices: Any = None) -> list[bool]:
         return [False for _ in self._get_indices(indices)]

@@ -11,9 +11,11 @@ from fivecrowns_env._core.rng import agent_seed
 from fivecrowns_env._core.state import DRAW
 from fivecrowns_env._util.checks import one_of, seed_word, whole_number
 from fivecrowns_env.agents.base import reset_agent
+from fivecrowns_env.encodings.state import STATE
 from fivecrowns_env.envs._core.seats import learner_seat
 from fivecrowns_env.envs.episodes import apply_for_rewards, game_seed
 from fivecrowns_env.envs.seat_options import SeatOptions, seat_options
+from fivecrowns_env.envs.seeding import DealtByNpRandom
 from fivecrowns_env.errors import AgentError, IllegalAction
 from fivecrowns_env.game import Game
 from fivecrowns_env.render import modes
@@ -26,7 +28,7 @@ def checked_options(options: dict[str, Any]) -> SeatOptions:
     return seat_options(**options)
 
 
-class SeatEnv(gymnasium.Env):
+class SeatEnv(DealtByNpRandom, gymnasium.Env):
     """`FiveCrowns-v0` and `ThreeThirteen-v0`. The options are those of `seat_options`."""
 
     metadata = {"render_modes": modes.RENDER_MODES, "render_fps": modes.RENDER_FPS}  # noqa: RUF012
@@ -54,8 +56,8 @@ class SeatEnv(gymnasium.Env):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
+        seed = self._seed_to_deal(seed, started=self._game is not None)
         chosen = game_seed(seed, None if self._game is None else self._game._seed)
-        super().reset(seed=None if seed is None else chosen)
         players = self._options.players
         self._game = Game(self._options.rules, players, chosen)
         self._seat = learner_seat(seed_word(chosen), self._options.seat, players)
@@ -116,4 +118,6 @@ class SeatEnv(gymnasium.Env):
             "seat": self._seat,
             "totals": np.array(game.totals),
         }
+        if self._options.state:
+            info["state"] = STATE._write(game._table, self._seat, game._packed)
         return self._options.encoding._write(game._table, self._seat, game._packed), info

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from fivecrowns_env._util.checks import one_of, whole_number
+from fivecrowns_env._util.checks import checked_flag, one_of, whole_number
 from fivecrowns_env.agents.base import Agent, check_agent
 from fivecrowns_env.agents.specs import as_agent
 from fivecrowns_env.encodings.registry import DEFAULT_ENCODING, Encoding, encoding_named
@@ -23,6 +23,8 @@ class SeatOptions:
     reward: int
     raise_on_illegal: bool
     render_mode: str | None
+    state: bool
+    entries: tuple[Agent | str, ...]  # the opponents as they were given
 
     @property
     def players(self) -> int:
@@ -38,6 +40,7 @@ def seat_options(
     reward: str = "margin",
     on_illegal: str = "replace",
     render_mode: str | None = None,
+    state: bool = False,
 ) -> SeatOptions:
     rules = as_rules(rules)
     is_list = isinstance(opponents, Sequence) and not isinstance(opponents, str)
@@ -48,7 +51,7 @@ def seat_options(
     if len(entries) >= players:
         raise AgentError(f"{len(entries)} opponents do not fit at a table of {players} players")
     entries += entries[-1:] * (players - 1 - len(entries))
-    agents = tuple(map(as_agent, entries))
+    agents = tuple(as_agent(entry, place) for place, entry in enumerate(entries))
     for agent in agents:
         check_agent(agent, rules)
     return SeatOptions(
@@ -59,4 +62,6 @@ def seat_options(
         reward_named(reward),
         one_of("on_illegal setting", on_illegal, ("replace", "raise")) == "raise",
         checked_render_mode(render_mode),
+        checked_flag("state", state),
+        tuple(entries),
     )

@@ -1,0 +1,88 @@
+"""Agents with `act_batch`, which move at many tables in one call."""
+
+import inspect
+from typing import Any, Protocol
+
+import numpy as np
+
+from fivecrowns_env._util.checks import brief
+from fivecrowns_env.agents.base import ManagedAgent, check_agent, check_turn
+from fivecrowns_env.encodings.base import Encoding
+from fivecrowns_env.encodings.registry import DEFAULT_ENCODING, encoding_named, observe
+from fivecrowns_env.errors import AgentError, FiveCrownsError
+from fivecrowns_env.rules import Rules
+from fivecrowns_env.view import View, action_mask
+
+ROWS = np.dtype([("table", "i8"), ("new_game", "?"), ("seed", "i8")])
+
+
+class Batched(Protocol):
+    """What a loop asks for many moves, in this process or in another."""
+
+    encoding: Encoding
+
+    def act_rows(self, observations: np.ndarray, masks: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """An int64 action for each row, which need not be legal. `rows` is of the type `ROWS`."""
+
+
+def has_batches(agent: object) -> bool:
+    """A class with `act` must also name its encoding, since it may be older than `act_batch`."""
+    is_meant = hasattr(agent, "encoding") or not callable(getattr(agent, "act", None))
+    return is_meant and callable(getattr(agent, "act_batch", None))
+
+
+class BatchedAgent(ManagedAgent):
+    """Plays an object with `act_batch`. Its `act` is a batch of one row, at `table`."""
+
+    def __init__(self, inner: Any, table: int = 0) -> None:
+        self.inner = inner.inner if isinstance(inner, BatchedAgent) else inner
+        self._table, self._name = table, type(self.inner).__name__
+        wanted = getattr(self.inner, "encoding", DEFAULT_ENCODING)
+        try:
+            self.encoding = encoding_named(wanted.name if isinstance(wanted, Encoding) else wanted)
+        except FiveCrownsError as error:
+            raise AgentError(f"{self._name}: {error}") from None
+        signature = inspect.signature(self.inner.act_batch)
+        self._wants_rows = "rows" in signature.parameters
+        try:
+            signature.bind(None, None, **({"rows": None} if self._wants_rows else {}))
+        except TypeError:
+            raise AgentError(
+                f"{self._name}.act_batch must take (observations, masks) or "
+                f"(observations, masks, rows), not {signature}"
+            ) from None
+        self.reset(0)
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "inner" or name.startswith("__"):  # as while it is being copied
+            raise AttributeError(name)
+        return getattr(self.inner, name)
+
+    def check_rules(self, rules: Rules) -> None:
+        check_agent(self.inner, rules)
+
+    def reset(self, seed: int) -> None:
+        self._seed, self._new_game = seed % 2**63, True
+
+    def act(self, view: View) -> int:
+        check_turn(view)
+        rows = np.array([(self._table, self._new_game, self._seed)], ROWS)
+        self._new_game = False
+        observations, masks = observe(view, self.encoding)[None], action_mask(view)[None]
+        return int(self.act_rows(observations, masks, rows)[0])
+
+    def act_rows(self, observations: np.ndarray, masks: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        extra = {"rows": rows.view(np.recarray)} if self._wants_rows else {}
+        count, reply = len(rows), self.inner.act_batch(observations, masks, **extra)
+        actions = np.asarray(reply)
+        if actions.shape != (count,) or actions.dtype.kind not in "iu":
+            found = f"{actions.dtype} of shape {actions.shape}" if actions.ndim else brief(reply)
+            raise AgentError(
+                f"{self._name}.act_batch must return integers of shape ({count},), not {found}"
+            )
+        return actions.astype(np.int64)
+
+
+def is_batched(agent: object) -> bool:
+    """Whether it is `Batched`. A class in its own process says so once it has started."""
+    return isinstance(agent, ManagedAgent) and hasattr(agent, "act_rows") and bool(agent.encoding)  # type: ignore[attr-defined]
