@@ -35,7 +35,7 @@ class BatchedAgent(ManagedAgent):
     """Plays an object with `act_batch`. Its `act` is a batch of one row, at `table`."""
 
     def __init__(self, inner: Any, table: int = 0) -> None:
-        self.inner = inner.inner if isinstance(inner, BatchedAgent) else inner
+        self.inner: Any = inner.inner if isinstance(inner, BatchedAgent) else inner
         self._table, self._name = table, type(self.inner).__name__
         wanted = getattr(self.inner, "encoding", DEFAULT_ENCODING)
         try:

@@ -116,8 +116,9 @@ class _Tables:
         cause = why_refused(self._tables[game], given[0], self._rules)
         if not isinstance(agent, OutsideBot):
             raise AgentError(f"{failure}: {cause}")
-        own = (int(each[game, seat]) for each in (self.results.moves, self.results.nanoseconds))
-        self.illegal_moves.append(IllegalMove(game, int(self.log.lengths[game]), seat, *own, cause))  # type: ignore[call-arg]
+        move, own_moves = int(self.log.lengths[game]), int(self.results.moves[game, seat])
+        thought = int(self.results.nanoseconds[game, seat])
+        self.illegal_moves.append(IllegalMove(game, move, seat, own_moves, thought, cause))
         self._outside[game, seat], self._players["moves"][game, seat] = False, 0
         self._waiting[game] = self._players["agent"][game, seat]
 

@@ -1,7 +1,15 @@
-"""Steps a second with random legal actions, beside the peers, and memory for each table."""
+"""Steps a second over whole games with random legal actions, beside the peers, and memory.
 
+python benchmarks/environments.py [PART]...
+"""
+
+import os
 import random
+import statistics
+import sys
+import time
 import tracemalloc
+from collections.abc import Callable
 
 import gymnasium
 import numpy as np
@@ -9,28 +17,29 @@ import peers
 
 import fivecrowns_env as fc
 
+ENCODINGS = ("history-v1", "raw-v1", "features-v1")
 
-def batch_steps(tables: int, **options: object) -> float:
-    batch = fc.BatchEnv(tables, **options)
+
+def whole_games(tables: int, step: Callable[[], np.ndarray]) -> float:
+    """Step from a reset until there is a finished game for each table. `step` says which ended."""
+    step()  # compiles
+    steps, games, began = 0, 0, time.perf_counter()
+    while games < tables:
+        steps, games = steps + tables, games + np.count_nonzero(step())
+    return steps / (time.perf_counter() - began)
+
+
+def batch_steps(tables: int, encoding: str, threads: int = 1) -> float:
+    batch = fc.BatchEnv(tables, encoding=encoding, threads=threads)
     batch.reset()
-
-    def step() -> int:
-        return len(batch.step(batch.random_actions()).player)
-
-    return peers.rate(step)
+    return whole_games(tables, lambda: batch.step(batch.random_actions()).terminated)
 
 
-def fill_rate(tables: int) -> float:
-    """Observations a second, if writing one were only filling its bytes."""
-    size = fc.BatchEnv(1, encoding="raw-v1").observation_size
-    return peers.rate(lambda: len(np.ones((tables, size), np.float32)))
-
-
-def vector_steps(tables: int) -> float:
+def vector_steps(tables: int, encoding: str) -> float:
     """The learner's steps. greedy makes as many moves again inside them."""
-    env = gymnasium.make_vec("FiveCrowns-v0", num_envs=tables, encoding="raw-v1")
+    env = gymnasium.make_vec("FiveCrowns-v0", num_envs=tables, encoding=encoding)
     env.reset(seed=0)
-    return peers.rate(lambda: len(env.step(env.action_masks().argmax(axis=1))[1]))
+    return whole_games(tables, lambda: env.step(env.action_masks().argmax(axis=1))[2])
 
 
 def pettingzoo_steps(encoding: str) -> float:
@@ -48,34 +57,60 @@ def pettingzoo_steps(encoding: str) -> float:
     return peers.rate(play)
 
 
-def bytes_a_table(encoding: str, tables: int = 10_000) -> float:
-    tracemalloc.start()
-    fc.BatchEnv(tables, encoding=encoding).reset()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return peak / tables
+def one_core() -> None:
+    """Each row has its own run of OpenSpiel just before it, since the machine's speed drifts."""
+    rows: dict[str, Callable[[], float]] = {"RLCard gin-rummy": peers.rlcard_steps}
+    for name in ENCODINGS:
+        rows[f"BatchEnv {name}"] = lambda name=name: batch_steps(1024, name)
+    for name in ENCODINGS:
+        rows[f"make_vec {name} against greedy"] = lambda name=name: vector_steps(1024, name)
+    for name in ENCODINGS[1:]:
+        rows[f"PettingZoo {name}"] = lambda name=name: pettingzoo_steps(name)
+    rows["Pgx sparrow_mahjong"] = peers.pgx_steps
+    with peers.one_core():
+        for name, measure in rows.items():
+            spiel, steps = peers.open_spiel_steps(observations=True), measure()
+            print(f"{name}: {steps:,.0f}/s, {steps / spiel:.1f}x OpenSpiel's {spiel:,.0f}/s")
+
+
+def threads() -> None:
+    for name, tables in (("history-v1", 8192), ("features-v1", 1024)):
+        pairs = [[batch_steps(tables, name, count) for count in (1, 2)] for _ in range(3)]
+        ratio = statistics.median(two / one for one, two in pairs)
+        print(f"{name}, {tables:,} tables: two threads are {ratio:.2f}x one, of {np.round(pairs)}")
+
+
+def search() -> None:
+    """At every 20th position of whole games, as a share of a plain step's speed there."""
+    for name in ENCODINGS:
+        real, guessed = (fc.BatchEnv(1024, encoding=name) for _ in range(2))
+        seconds, games = np.zeros(3), -real.reset().terminated.sum()
+        real.restore(real.snapshot(), seed=0)  # compiles
+        with peers.one_core():
+            while games < real.num_envs:
+                saved, actions = real.snapshot(), real.random_actions()
+                times = [time.perf_counter()]
+                guessed.restore(saved), guessed.resample(1), guessed.step(actions)
+                times.append(time.perf_counter())
+                guessed.restore(saved, seed=1), guessed.step(actions)
+                times.append(time.perf_counter())
+                for _ in range(20):
+                    games += real.step(real.random_actions()).terminated.sum()
+                seconds += np.diff([*times, time.perf_counter()]) / [1, 1, 20]
+        three, two = seconds[2] / seconds[:2]
+        print(f"{name}: restore, resample, step {three:.2f}; restore with a seed, step {two:.2f}")
+
+
+def memory(tables: int = 10_000) -> None:
+    for name in ENCODINGS:
+        tracemalloc.start()
+        fc.BatchEnv(tables, encoding=name).reset()
+        print(f"{name}: {tracemalloc.get_traced_memory()[1] / tables:,.0f} bytes a table")
+        tracemalloc.stop()
 
 
 if __name__ == "__main__":
-    spiel, rlcard = peers.open_spiel_steps(observations=True), peers.rlcard_steps()
-    rows = {
-        "OpenSpiel gin_rummy": spiel,
-        "RLCard gin-rummy": rlcard,
-        "BatchEnv raw-v1, 1024 tables": batch_steps(1024, encoding="raw-v1"),
-        "filling that many bytes alone": fill_rate(1024),
-        "BatchEnv raw-v1, 4096 tables, 2 threads": batch_steps(4096, encoding="raw-v1", threads=2),
-        "the same, reusing arrays": batch_steps(
-            4096, encoding="raw-v1", threads=2, reuse_arrays=True
-        ),
-        "BatchEnv features-v1, 1024 tables": batch_steps(1024),
-        "BatchEnv features-v1, 4096 tables, 2 threads": batch_steps(4096, threads=2),
-        "make_vec raw-v1 against greedy, 1024 tables": vector_steps(1024),
-        "PettingZoo raw-v1": pettingzoo_steps("raw-v1"),
-        "PettingZoo features-v1": pettingzoo_steps("features-v1"),
-    }
-    for name, steps in rows.items():
-        print(
-            f"{name}: {steps:,.0f}/s, {steps / spiel:.1f}x OpenSpiel, {steps / rlcard:.1f}x RLCard"
-        )
-    for encoding in ("raw-v1", "features-v1"):
-        print(f"{encoding}: {bytes_a_table(encoding):,.0f} bytes a table, with one step's arrays")
+    os.environ["JAX_PLATFORMS"] = "cpu"
+    for part in (threads, search, memory, one_core):
+        if part.__name__ in sys.argv or len(sys.argv) == 1:
+            part()

@@ -1,9 +1,13 @@
-"""The nearest peers' speeds. They are for benchmarks only: pip install open_spiel rlcard"""
+"""The nearest peers' speeds. They are for benchmarks only: pip install open_spiel rlcard pgx"""
 
+import contextlib
 import random
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import psutil
 
 
 def rate(work: Callable[[], int], seconds: float = 1.0, repeats: int = 3) -> float:
@@ -16,6 +20,18 @@ def rate(work: Callable[[], int], seconds: float = 1.0, repeats: int = 3) -> flo
             done += work()
         rates.append(done / spent)
     return statistics.median(rates)
+
+
+@contextlib.contextmanager
+def one_core() -> Iterator[None]:
+    """For this thread, and for every thread and process that it starts."""
+    process = psutil.Process()
+    cores = process.cpu_affinity()
+    process.cpu_affinity(cores[-1:])
+    try:
+        yield
+    finally:
+        process.cpu_affinity(cores)
 
 
 def open_spiel_steps(*, observations: bool) -> float:
@@ -49,6 +65,34 @@ def rlcard_steps() -> float:
             moves += 1
         return moves
 
+    return rate(play)
+
+
+def pgx_steps(tables: int = 1024) -> float:
+    """Its nearest game to ours, in which players draw and discard to make melds."""
+    import jax
+    import jax.numpy as jnp
+    import pgx
+    from pgx.experimental import act_randomly, auto_reset
+
+    env = pgx.make("sparrow_mahjong")
+    step_all = jax.vmap(auto_reset(env.step, env.init))
+
+    @jax.jit
+    def step(state: Any, key: Any) -> tuple[Any, Any]:
+        key, own, shared = jax.random.split(key, 3)
+        actions = act_randomly(own, state.legal_action_mask).astype(jnp.int32)
+        return step_all(state, actions, jax.random.split(shared, tables)), key
+
+    key = jax.random.PRNGKey(0)
+    carried = jax.vmap(env.init)(jax.random.split(key, tables)), key
+
+    def play() -> int:
+        nonlocal carried
+        carried = jax.block_until_ready(step(*carried))
+        return tables
+
+    play()  # its first state has other types, so it compiles twice
     return rate(play)
 
 

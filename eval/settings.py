@@ -47,7 +47,7 @@ def _entrant(entry: Any) -> Any:
         return fields if isinstance(agent, str) else entry
     agent = as_agent(agent)
     kind = type(getattr(agent, "inner", agent)).__name__
-    return ObjectEntrant(**fields | {"spec": f"{kind} object", "agent": agent})
+    return ObjectEntrant(spec=f"{kind} object", name=fields.get("name"), agent=agent)
 
 
 class TournamentSettings(config_files.Settings):

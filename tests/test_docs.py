@@ -85,16 +85,20 @@ def test_the_reference_lists_every_public_name_and_no_other():
 def test_the_manual_has_the_slot_tables_of_the_code():
     expected = {}
 
-    def add(heading, slots):
+    def add(heading, slots, where=""):
         expected[heading] = []
         for name, (start, stop, description, row) in slots.items():
             place = f"{start}–{stop - 1}" if stop > start + 1 else str(start)
             expected[heading].append([f"`{name}`", place, description])
             if row:
-                add(f"A row of {name}", row)
+                add(f"A row of {name}{where}", row)
 
     for name, encoding in ENCODINGS.items():
-        add(f"{name}: {encoding.size} slots", encoding.slots)
+        add(
+            f"{name}: {encoding.size} slots",
+            encoding.slots,
+            " in history-v1" * (name == "history-v1"),
+        )
     # The page gives the start of features-v1 only once, as raw-v1.
     raw, features = expected["raw-v1: 448 slots"], expected["features-v1: 860 slots"]
     assert features[: len(raw)] == raw

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from fivecrowns_env._core.intrinsics import copy_bytes
-from fivecrowns_env._core.jit import compiled
+from fivecrowns_env._core.intrinsics import copy_bytes, scratch
+from fivecrowns_env._core.jit import compiled, inlined
 from fivecrowns_env._core.state import (
     CARDS,
     LOGGED_TURNS,
@@ -14,6 +14,7 @@ from fivecrowns_env._core.state import (
     Array,
     PackedRules,
     Table,
+    record,
     top_discard,
 )
 from fivecrowns_env.encodings.base import Encoding
@@ -46,6 +47,7 @@ SLOTS = Slots(
 )
 AT, SEAT = SLOTS.offsets(), SEAT_SLOTS.offsets()
 SIZE, SEAT_SIZE = SLOTS.size, SEAT_SLOTS.size
+_BY_TURN = record(places=("i1", LOGGED_TURNS))
 
 
 @compiled
@@ -53,23 +55,30 @@ def _place(other: int, seat: int, players: int) -> int:
     return other - seat + (1 if other >= seat else 1 + players)
 
 
+@inlined
+def _put_cards(cards: Array, size: int, out: Array, at: int) -> None:
+    """A table's row is zero after its cards. Unsigned, the index needs no test of its sign."""
+    for index in range(MAX_HAND):
+        out[np.uint64(at + index)] = cards[index] + (np.int8(index) < size)
+
+
 @compiled
 def write_history(table: Table, seat: int, out: Array, rules: PackedRules) -> int:
-    players = rules.players
-    own, count = np.int8(seat), np.int8(players)  # bytes, so that the next loop is a few vectors
+    # Bytes on the stack cannot overlap the table, so this loop becomes a few vector operations.
+    places, players = scratch(_BY_TURN).places, rules.players
+    own, count = np.int8(seat), np.int8(players)
     for turn in range(LOGGED_TURNS):
         mover = table.turn_seat[turn]
         place = np.int8(mover - own) if mover > own else np.int8(mover - own + count)
-        out[AT.turn_seat + turn] = place if mover else 0
+        places[turn] = place if mover else 0
+    for slot in range(AT.hand, SIZE):
+        out[slot] = 0
+    copy_bytes(out, AT.turn_seat, places, 0, LOGGED_TURNS)
     copy_bytes(out, AT.turn_offered, table.turn_offered, 0, LOGGED_TURNS)
     copy_bytes(out, AT.turn_move, table.turn_move, 0, LOGGED_TURNS)
     copy_bytes(out, AT.turn_thrown, table.turn_thrown, 0, LOGGED_TURNS)
     copy_bytes(out, AT.pile, table.discard_counts, 0, CARDS)
-    for slot in range(AT.hand, SIZE):
-        out[slot] = 0
-    size = table.hand_size[seat]
-    for index in range(MAX_HAND):
-        out[AT.hand + index] = table.hands[seat, index] + (index < size)
+    _put_cards(table.hands[seat], table.hand_size[seat], out, AT.hand)
 
     if table.seat == seat and not table.over:
         out[AT.drawn] = table.drawn + 1
@@ -86,10 +95,9 @@ def write_history(table: Table, seat: int, out: Array, rules: PackedRules) -> in
 
     for other in range(players):
         at = AT.seats + SEAT_SIZE * (_place(other, seat, players) - 1)
-        total, size = min(0xFFFF, table.totals[other]), table.known_size[other]
+        total = min(0xFFFF, table.totals[other])
         out[at + SEAT.total_high], out[at + SEAT.total_low] = total >> 8, total & 255
-        for index in range(MAX_HAND):
-            out[at + SEAT.known + index] = table.known[other, index] + (index < size)
+        _put_cards(table.known[other], table.known_size[other], out, at + SEAT.known)
     return SIZE
 
 

@@ -46,5 +46,5 @@ class OneTable(gymnasium.Env):
     def step(self, action: Any) -> NoReturn:
         raise FiveCrownsError("one table cannot be stepped alone: step the vector environment")
 
-    def reset(self, **_: Any) -> NoReturn:  # type: ignore[override]
+    def reset(self, **_: Any) -> NoReturn:
         raise FiveCrownsError("reset the vector environment, with options={'reset_mask': ...}")

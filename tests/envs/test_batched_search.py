@@ -1,14 +1,17 @@
 """Snapshots, resampling, partial steps and the state, against single games."""
 
 import pickle
+import re
+import runpy
 
 import gymnasium
 import numpy as np
 import pytest
-from helpers import positions, tables
+from helpers import ROOT, positions, tables
 from hypothesis import given, settings
 
 import fivecrowns_env as fc
+from fivecrowns_env.eval import run_tournament
 
 RESHUFFLING = fc.Rules.preset("three-thirteen-classic", rounds=[13, 12], max_turns=25)
 
@@ -218,3 +221,23 @@ def test_history_v1_keeps_the_latest_64_turns():
         game.apply(view.legal_actions[0])
     assert len(game.view().history) == 141 and max(game.totals) > 255
     assert_is_history(game.view(), offers)
+
+
+def test_the_example_search_beats_its_policy():
+    example = runpy.run_path(ROOT / "examples" / "batched_search.py")
+    agents = {"search": example["Search"](guesses=8), "policy": example["Policy"]()}
+    best = run_tournament(agents=agents, rules={"rounds": [3]}, deals=60)["agents"][0]
+    assert best["name"] == "search" and best["adjusted_margin_ci"][0] > 0
+
+
+def test_the_manuals_examples_run():
+    names = {"fc": fc, "np": np}
+    for page, wanted in (("environments", "batch"), ("bots", "act_batch")):
+        for block in re.findall(
+            r"```python\n(.*?)```", (ROOT / "docs" / f"{page}.md").read_text(), re.DOTALL
+        ):
+            if wanted in block:
+                exec(block, names)
+    assert names["step"].observation.shape == (1024, 448)
+    agents = [names["Mine"](), names["Dice"]()]
+    assert run_tournament(agents=agents, rules={"rounds": [3]}, deals=5)["games"] == 10

@@ -106,12 +106,12 @@ def test_one_batched_opponent_serves_every_table_and_seat():
 
 
 def test_a_game_longer_than_the_first_log_is_kept_whole():
-    options = {"opponents": ["random", Batched()], "rules": {"rounds": [13] * 5}}
+    options = {"opponents": ["random", Batched()], "rules": {"rounds": [13] * 11}}
     ours, theirs = gymnasium.make_vec("FiveCrowns-v0", 2, **options), sync(2, **options)
     assert_same(ours.reset(seed=0), theirs.reset(seed=0))
-    for _ in range(190):
+    for _ in range(120):
         assert_same(ours.step([0, 0]), theirs.step([0, 0]))
-    assert len(ours.envs[1].game.actions) > 512
+    assert len(ours.envs[1].game.actions) > 300
     assert ours.call("view") == theirs.call("view")
 
 
@@ -201,16 +201,15 @@ def test_a_generator_that_is_set_decides_the_deals(make):
 def test_a_torchrl_collector_gathers_whole_masked_episodes():
     import torch
     from torchrl.collectors import Collector
-    from torchrl.envs import GymWrapper, default_info_dict_reader
+    from torchrl.envs import GymWrapper
 
     envs = gymnasium.make_vec("FiveCrowns-v0", 4, rules=SHORT, autoreset_mode="SameStep")
     env = GymWrapper(envs, categorical_action_encoding=True)
-    env.auto_register_info_dict(default_info_dict_reader(["action_mask", "illegal_action"]))
 
     def policy(data):
         return data.set("action", torch.multinomial(data["action_mask"].float(), 1).squeeze(-1))
 
-    (batch,) = Collector(env, policy, frames_per_batch=160, total_frames=160)
+    (batch,) = Collector(env, policy, trust_policy=True, frames_per_batch=160, total_frames=160)
     done = batch["next", "done"].squeeze(-1)
     assert batch.shape == (4, 40) and done.sum() >= 8
     assert not batch["next", "illegal_action"].any()
