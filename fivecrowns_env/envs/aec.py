@@ -7,17 +7,23 @@ from gymnasium import spaces
 from pettingzoo import AECEnv
 
 from fivecrowns_env._core.engine import fill_mask
-from fivecrowns_env._util.checks import unknown
+from fivecrowns_env._util.checks import one_of, unknown, whole_number
 from fivecrowns_env.encodings.registry import DEFAULT_ENCODING, encoding_named
+from fivecrowns_env.encodings.state import STATE
 from fivecrowns_env.envs.episodes import apply_for_rewards, game_seed, reward_named
+from fivecrowns_env.errors import IllegalAction
 from fivecrowns_env.game import Game
 from fivecrowns_env.render import modes
 from fivecrowns_env.rules import RulesLike, as_rules, checked_players
 from fivecrowns_env.view import View
 
 
+def checked_cycles(max_cycles: int | None) -> int | None:
+    return None if max_cycles is None else whole_number("max_cycles", max_cycles, 1, 2**63 - 1)
+
+
 class TableEnv(AECEnv):
-    """Agents are `player_0` and so on. An illegal action raises `IllegalAction`."""
+    """Agents are `player_0` and so on. A cycle is as many steps as there are players."""
 
     metadata = {  # noqa: RUF012
         "name": "five_crowns_v0",
@@ -33,12 +39,16 @@ class TableEnv(AECEnv):
         encoding: str = DEFAULT_ENCODING,
         reward: str = "margin",
         render_mode: str | None = None,
+        on_illegal: str = "raise",
+        max_cycles: int | None = None,
     ) -> None:
         super().__init__()
         self._rules = as_rules(rules)
         self._encoding = encoding_named(encoding)
         self._reward = reward_named(reward)
         self.render_mode = modes.checked_render_mode(render_mode)
+        self._replace = one_of("on_illegal setting", on_illegal, ("replace", "raise")) == "replace"
+        self.max_cycles = checked_cycles(max_cycles)
         self._seats = {f"player_{s}": s for s in range(checked_players(self._rules, players))}
         self.possible_agents = list(self._seats)
         actions = self._rules.action_count
@@ -52,6 +62,7 @@ class TableEnv(AECEnv):
             )
             for agent in self._seats
         }
+        self.state_space = STATE.space()
         self._game: Game | None = None
 
     @property
@@ -75,7 +86,10 @@ class TableEnv(AECEnv):
         self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
         self.terminations = dict.fromkeys(self.agents, False)
         self.truncations = dict.fromkeys(self.agents, False)
-        self.infos: dict[str, dict[str, Any]] = {agent: {} for agent in self.agents}
+        self.infos: dict[str, dict[str, Any]] = {
+            agent: {"illegal_action": False} if self._replace else {} for agent in self.agents
+        }
+        self._steps = 0
         self.agent_selection = self.agents[0]
         self._skip_agent_selection = None
         if self.render_mode == "human":
@@ -92,31 +106,58 @@ class TableEnv(AECEnv):
 
     def observe(self, agent: str) -> dict[str, np.ndarray]:
         game, seat = self.game, self._seat(agent)
-        mask = np.empty(self._rules.action_count, np.int8)
-        fill_mask(game._table, seat, mask, game._packed)
         observation = self._encoding._write(game._table, seat, game._packed)
-        return {"observation": observation, "action_mask": mask}
+        return {"observation": observation, "action_mask": self._mask(seat)}
+
+    def _mask(self, seat: int) -> np.ndarray:
+        game, mask = self.game, np.empty(self._rules.action_count, np.int8)
+        fill_mask(game._table, seat, mask, game._packed)
+        return mask
+
+    def state(self) -> np.ndarray:
+        """Every hand, from the seat to move: for a critic, and not for agents."""
+        game = self.game
+        return STATE._write(game._table, game.player, game._packed)
 
     def step(self, action: int | None) -> None:
-        game = self.game
-        if game.over:
-            if not self.agents:
-                raise RuntimeError("the game is over: call reset()")
-            self._was_dead_step(action)
+        game, mover = self.game, self.agent_selection
+        if not self.agents:
+            raise RuntimeError("the game is over: call reset()")
+        if self.terminations[mover] or self.truncations[mover]:
+            self._retire(action)
             return
+        if self._replace:
+            action = self._legal(action)
         rewards = apply_for_rewards(game, action, self._reward)  # type: ignore[arg-type]
-        self._cumulative_rewards[self.agent_selection] = 0.0
+        self._cumulative_rewards[mover] = 0.0
         if rewards is None:
             self.rewards = dict.fromkeys(self.agents, 0.0)
         else:
             self.rewards = dict(zip(self.agents, rewards, strict=True))
             self._accumulate_rewards()
+        self._steps += 1
         if game.over:
             self.terminations = dict.fromkeys(self.agents, True)
-            self.infos = {a: {"totals": game.totals, "winners": game.winners} for a in self.agents}
+            result = {"totals": game.totals, "winners": game.winners}
+            self.infos = {agent: info | result for agent, info in self.infos.items()}
+        elif self.max_cycles is not None and self._steps >= self.max_cycles * game.players:
+            self.truncations = dict.fromkeys(self.agents, True)
         self.agent_selection = self.possible_agents[game.player]
         if self.render_mode == "human":
             self.render()
+
+    def _legal(self, action: int | None) -> int:
+        """The action, or the lowest legal one in its place. The mover's `info` says which."""
+        mask, mover = self._mask(self.game.player), self.agent_selection
+        action = whole_number("an action", action, 0, len(mask) - 1, IllegalAction)
+        self.infos[mover] = self.infos[mover] | {"illegal_action": not mask[action]}
+        return action if mask[action] else int(mask.argmax())
+
+    def _retire(self, action: int | None) -> None:
+        """Take an agent's last step. A game cannot go on without a seat, so the others stop too."""
+        for agent in self.agents:
+            self.truncations[agent] |= not self.terminations[agent]
+        self._was_dead_step(action)
 
     def render(self) -> str | np.ndarray | None:
         """Show the view of the seat to move."""
