@@ -31,7 +31,7 @@ except ModuleNotFoundError as error:
     ) from None
 
 # Rounds are chosen by two numbers, because OpenSpiel's game strings cannot carry a list.
-_DEFAULTS = {
+_DEFAULTS: dict[str, Any] = {
     "players": 2,
     "rules": "five-crowns",
     "first_wild": 0,

@@ -70,13 +70,15 @@ class ParallelTableEnv(ParallelEnv):
         return observations, dict(table.rewards), dict(table.terminations), truncations, infos
 
     def _report(self, mover: str | None) -> tuple[ByAgent, ByAgent]:
+        """Each `info` always has the same keys and shapes, which TorchRL fixes at a reset."""
         table, observations, infos = self._table, {}, {}
+        totals = self.game.totals
         for agent in self.agents:
             to_move = agent == table.agent_selection and not self.game.over
             observations[agent] = table.observe(agent)
             observations[agent]["action_mask"][DRAW] |= not to_move
             illegal = agent == mover and table.infos[agent].get("illegal_action", False)
-            infos[agent] = table.infos[agent] | {"to_move": to_move, "illegal_action": illegal}
+            infos[agent] = {"to_move": to_move, "illegal_action": illegal, "totals": totals}
         return observations, infos
 
     def state(self) -> np.ndarray:

@@ -114,7 +114,8 @@ def test_the_parallel_form_plays_the_movers_action_and_pays_everyone():
             view = game.view(seat)
             assert np.array_equal(seen[agent]["observation"], fc.observe(view))
             assert tuple(seen[agent]["action_mask"].nonzero()[0]) == (view.legal_actions or (DRAW,))
-            assert infos[agent] == {"to_move": seat == game.player, "illegal_action": False}
+            flags = {"to_move": seat == game.player, "illegal_action": False}
+            assert infos[agent] == flags | {"totals": game.totals}
         action = greedy.act(game.view())
         actions = dict.fromkeys(env.agents, TAKE) | {f"player_{game.player}": action}
         seen, rewards, terminations, truncations, infos = env.step(actions)
@@ -125,7 +126,7 @@ def test_the_parallel_form_plays_the_movers_action_and_pays_everyone():
     totals = np.array(game.totals)
     assert earned == pytest.approx(((totals.sum() - totals) / 2 - totals) / 10)
     assert all(each["action_mask"].sum() == 1 for each in seen.values())
-    assert infos["player_1"]["winners"] == game.winners
+    assert infos["player_1"] == {"to_move": False, "illegal_action": False, "totals": game.totals}
 
 
 def test_the_parallel_form_reports_a_replaced_action_once():
