@@ -10,9 +10,9 @@ from typing import Any, Literal, NamedTuple
 
 from fivecrowns_env._util import platforms
 from fivecrowns_env._util.checks import brief, checked_seed, one_of, unknown
-from fivecrowns_env.agents._core.master import MASTER
 from fivecrowns_env.agents.base import Agent, reset_agent
 from fivecrowns_env.agents.batched import BatchedAgent, has_batches
+from fivecrowns_env.agents.builtin.graph_policy import GraphFileAgent
 from fivecrowns_env.agents.builtin.master import MasterFileAgent
 from fivecrowns_env.agents.builtin.model_file import read_model
 from fivecrowns_env.agents.builtin.policy import PolicyAgent
@@ -137,7 +137,12 @@ def _make_built_in(name: str, options: str) -> Agent:
 
 def _model_agent(path: str) -> Agent:
     model = read_model(path)
-    return (MasterFileAgent if model.network.dtype == MASTER else PolicyAgent)(path, model)
+    kinds: dict[str, Callable[..., Agent]] = {
+        "features-v1": PolicyAgent,
+        "afterstates-v1": MasterFileAgent,
+        "raw-v1": GraphFileAgent,
+    }
+    return kinds[model.encoding](path, model)
 
 
 def build_agent(spec: str, limits: Limits | None = None, folder: str | None = None) -> Agent:

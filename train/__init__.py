@@ -9,9 +9,10 @@ from fivecrowns_env._util.lazy import lazy_names
 
 if TYPE_CHECKING:
     from fivecrowns_env.envs.sb3_vector import make_vec_env
+    from fivecrowns_env.train.launch import train
     from fivecrowns_env.train.learners.ppo.policy import CardPolicy, save_policy
 
-__all__ = ["CardPolicy", "make_vec_env", "save_policy"]
+__all__ = ["CardPolicy", "make_vec_env", "save_policy", "train"]
 # torch is imported only on demand, so that settings can be checked without it.
 __getattr__ = lazy_names(
     __name__,
@@ -19,5 +20,6 @@ __getattr__ = lazy_names(
         "CardPolicy": ".learners.ppo.policy",
         "save_policy": ".learners.ppo.policy",
         "make_vec_env": "..envs.sb3_vector",
+        "train": ".launch",
     },
 )

@@ -2,28 +2,51 @@
 
 import functools
 import os
+from collections.abc import Mapping
 from typing import Any
 
+from fivecrowns_env._util.checks import brief
 from fivecrowns_env._util.config_files import checked_settings
 from fivecrowns_env.agents.specs import with_files_found
+from fivecrowns_env.configs import find_rules
 from fivecrowns_env.configs.loading import beside_config, read_config
+from fivecrowns_env.errors import FiveCrownsError
+from fivecrowns_env.rules import PRESETS
 from fivecrowns_env.train.learners.registry import settings_of
 from fivecrowns_env.train.settings import DEFAULT_LEARNER, TrainingSettings
 
 
 def training_settings(
-    config: str | os.PathLike[str] | None = None, **flags: Any
+    config: str | os.PathLike[str] | None = None, /, **flags: Any
 ) -> TrainingSettings:
-    """A config's settings, overridden by each flag that is not None."""
+    """A config's settings, overridden by each flag that is not None.
+
+    A flag such as `rules.rounds` changes one rule, and keeps the others.
+    """
     fields = read_config(config)
     find = functools.partial(beside_config, config=config)
     if (specs := fields.get("opponents")) is not None:
         specs = specs if isinstance(specs, list) else [specs]
         fields["opponents"] = [with_files_found(spec, find) for spec in specs]
+    if "eval_opponent" in fields:
+        fields["eval_opponent"] = with_files_found(fields["eval_opponent"], find)
     if isinstance(model := fields.get("start_from"), str):
         fields["start_from"] = find(model)
     given = {name: value for name, value in flags.items() if value is not None}
     if given.keys() & {"minutes", "steps"}:
         fields |= {"minutes": None, "steps": None}
     fields |= given
+    for key in [key for key in given if "." in key]:
+        table, _, rule = key.partition(".")
+        if table != "rules":
+            raise FiveCrownsError(
+                f"there is no setting {brief(key)}: only rules has parts, as in rules.rounds"
+            )
+        fields["rules"] = _as_table(fields.get("rules", {})) | {rule: fields.pop(key)}
     return checked_settings(settings_of(fields.get("learner", DEFAULT_LEARNER)), fields, config)
+
+
+def _as_table(rules: Any) -> dict[str, Any]:
+    if isinstance(rules, str) and rules in PRESETS:
+        return {"preset": rules}
+    return dict(rules) if isinstance(rules, Mapping) else find_rules(rules).to_dict()

@@ -5,16 +5,15 @@ import itertools
 
 import numpy as np
 
-from fivecrowns_env.agents._core.network import NETWORK
 from fivecrowns_env.agents.batched import has_batches
-from fivecrowns_env.agents.builtin.policy import NetworkAgent
+from fivecrowns_env.agents.builtin.model_file import NETWORKS
 from fivecrowns_env.agents.compiled import is_compiled
 from fivecrowns_env.agents.specs import make_agent
 from fivecrowns_env.envs.sb3_vector import SB3VecEnv
 from fivecrowns_env.envs.seat_options import SeatOptions, seat_options
 from fivecrowns_env.envs.seat_tables import SeatTables
 from fivecrowns_env.rules import Rules
-from fivecrowns_env.train.settings import SELF, TableSettings
+from fivecrowns_env.train.settings import POLICY_AGENTS, SELF, TableSettings
 
 
 class Opponents:
@@ -24,8 +23,9 @@ class Opponents:
     """
 
     def __init__(self, settings: TableSettings, threads: int) -> None:
-        self.pool = np.zeros(settings.pool_size, NETWORK)
-        selves = [NetworkAgent(self.pool[slot : slot + 1]) for slot in range(len(self.pool))]
+        self.pool = np.zeros(settings.pool_size, NETWORKS[settings.encoding])
+        agent_for = POLICY_AGENTS[settings.encoding]
+        selves = [agent_for(self.pool[slot : slot + 1]) for slot in range(len(self.pool))]
         rules = [settings.rules]
         if settings.episodes == "round":
             rules = [
@@ -46,7 +46,7 @@ class Opponents:
                 selves[(slot + place) % len(selves)] if spec == SELF else shared.get(spec, spec)
                 for place in range(players - 1)
             ]
-            return seat_options(each, opponents, reward=settings.reward)
+            return seat_options(each, opponents, encoding=settings.encoding, reward=settings.reward)
 
         variants = [variant(*mixes[index]) for index in order]
         self.env = SB3VecEnv(SeatTables(settings.tables, variants, threads))

@@ -3,7 +3,7 @@
 import contextlib
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +21,7 @@ from fivecrowns_env.agents.roll import Roll
 from fivecrowns_env.errors import FiveCrownsError
 from fivecrowns_env.eval.runner.entry_check import refusals_here, refuse
 from fivecrowns_env.train.checkpoint import load_checkpoint, save_checkpoint
-from fivecrowns_env.train.progress import Progress, against_greedy, draw_curve
+from fivecrowns_env.train.progress import Progress, draw_curve, evaluate
 from fivecrowns_env.train.settings import SELF, TrainingSettings
 
 CHECKPOINT_SECONDS = 5
@@ -42,10 +42,15 @@ class TrainingRun:
         if not self._resumed:  # a finished run needs no bot to start
             self._check_opponents()
         threads = settings.threads or min(cpu_count(), _MOST_THREADS)
+        self._callers_threads = torch.get_num_threads()
         torch.set_num_threads(threads)
         torch.set_flush_denormal(True)  # masked actions make many, and they are slow
         self._seed_generators()
-        self._learner = settings.make_learner(threads)
+        try:
+            self._learner = settings.make_learner(threads)
+        except BaseException:
+            self._restore_torch()
+            raise
 
     def run(self, report: Callable[[Progress, float], None]) -> Progress:
         """Start or carry on, calling `report` with the share done after each update."""
@@ -67,20 +72,41 @@ class TrainingRun:
             self._roll.check_stored(folder, "training", stored, self._specs, unfinished)
             if unfinished:
                 seed = self._seed_generators()
-                with utf8_path(folder) as alias:
-                    logger = Logger(None, [TensorBoardOutputFormat(str(alias / "tensorboard"))])
-                    with contextlib.closing(logger):
-                        self._learner.warm_up(self._progress, seed, logger)
-                        self._learn(report, logger)
+                with self._tensorboard() as logger:
+                    self._learner.warm_up(self._progress, seed, logger)
+                    self._learn(report, logger)
+            elif not self._is_measured():
+                with self._tensorboard() as logger:
+                    self._evaluate(logger)
+                save_checkpoint(folder / CHECKPOINT, self._learner, self._progress)
             self._publish()
             return self._progress
 
     def close(self) -> None:
         self._learner.close()
+        self._restore_torch()
+
+    def _restore_torch(self) -> None:
+        """A caller in Python goes on after the run."""
+        torch.set_num_threads(self._callers_threads)
+        torch.set_flush_denormal(False)
+
+    @contextlib.contextmanager
+    def _tensorboard(self) -> Iterator[Logger]:
+        with utf8_path(self._folder) as alias:
+            logger = Logger(None, [TensorBoardOutputFormat(str(alias / "tensorboard"))])
+            with contextlib.closing(logger):
+                yield logger
+
+    def _is_measured(self) -> bool:
+        """Whether the curve ends on a point against the present `eval_opponent`."""
+        curve = self._progress.curve
+        return bool(curve) and curve[-1].opponent == without_passwords(self._settings.eval_opponent)
 
     def _check_opponents(self) -> None:
         self._settings.check_opponents()
         specs = [spec for spec in self._settings.opponents if spec != SELF]
+        specs.append(self._settings.eval_opponent)
         refuse(refusals_here(specs, self._settings.rules, None, os.getcwd()))
 
     def _share_done(self) -> float:
@@ -94,7 +120,7 @@ class TrainingRun:
 
     def _learn(self, report: Callable[[Progress, float], None], logger: Logger) -> None:
         settings, progress = self._settings, self._progress
-        if not progress.curve:
+        if not self._is_measured():
             self._evaluate(logger)  # this compiles, so it is off the clock
         saved = time.monotonic()
         began = saved - progress.seconds
@@ -114,12 +140,10 @@ class TrainingRun:
         report(progress, 1.0)
 
     def _evaluate(self, logger: Logger) -> None:
-        settings, progress, agent = self._settings, self._progress, self._learner.agent()
-        players = settings.players[0]
-        point = against_greedy(agent, settings.rules, players, settings.eval_deals, progress)
-        progress.curve.append(point)
-        logger.record("greedy/win_rate", point.win_rate)
-        logger.record("greedy/margin", point.margin)
+        point = evaluate(self._learner.agent(), self._settings, self._progress)
+        self._progress.curve.append(point)
+        logger.record(f"{point.opponent}/win_rate", point.win_rate)
+        logger.record(f"{point.opponent}/margin", point.margin)
         logger.dump(point.steps)
 
     def _publish(self) -> None:

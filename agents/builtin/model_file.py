@@ -14,21 +14,31 @@ from fivecrowns_env._util.checks import brief
 from fivecrowns_env._util.files import PathLike, read_bytes, replacing
 from fivecrowns_env.agents._core.master import MASTER
 from fivecrowns_env.agents._core.network import NETWORK
-from fivecrowns_env.errors import FileError
+from fivecrowns_env.agents.builtin.graph_layers import GRAPH_NETWORK
+from fivecrowns_env.errors import AgentError, FileError
 from fivecrowns_env.rules import Rules
 
 FORMAT = "fivecrowns-policy"
 VERSION = "1"
 # What each kind of network reads, and the record of its weights.
-NETWORKS = {"features-v1": NETWORK, "afterstates-v1": MASTER}
+NETWORKS = {"features-v1": NETWORK, "afterstates-v1": MASTER, "raw-v1": GRAPH_NETWORK}
 MAX_MODEL_BYTES = 20_000_000
-TENSOR_NAMES = NETWORK.names or ()
 
 
 class Model(NamedTuple):
     network: np.ndarray  # an array of one record, of a type in NETWORKS
     rules: Rules
     training: dict[str, Any]  # how it was made
+
+    @property
+    def encoding(self) -> str:
+        return next(name for name, kind in NETWORKS.items() if kind == self.network.dtype)
+
+
+def check_preset(path: PathLike, preset: str, rules: Rules) -> None:
+    """A model plays any table size and house rules of its own preset."""
+    if rules.name != preset:
+        raise AgentError(f"{path} was trained for {preset}, not for {rules.name}")
 
 
 def _checksum(tensors: Mapping[str, np.ndarray]) -> str:
@@ -133,7 +143,7 @@ def write_model(path: PathLike, model: Model) -> None:
     header = {
         "format": FORMAT,
         "version": VERSION,
-        "encoding": next(name for name, kind in NETWORKS.items() if kind == model.network.dtype),
+        "encoding": model.encoding,
         "rules": json.dumps(model.rules.to_dict()),
         "training": json.dumps(model.training),
     }

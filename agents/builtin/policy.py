@@ -10,9 +10,8 @@ from fivecrowns_env._core.state import PackedRules, Table
 from fivecrowns_env._util.files import PathLike
 from fivecrowns_env.agents._core.network import Network, network_action
 from fivecrowns_env.agents._core.players import Player
-from fivecrowns_env.agents.builtin.model_file import Model, read_model
+from fivecrowns_env.agents.builtin.model_file import Model, check_preset, read_model
 from fivecrowns_env.agents.compiled import CompiledAgent
-from fivecrowns_env.errors import AgentError
 from fivecrowns_env.rules import Rules
 
 WEIGHTS = Path(__file__).parent.parent / "weights"
@@ -44,8 +43,7 @@ class FromFile(CompiledAgent):
         self.network, self._path, self._preset = model.network, path, model.rules.name
 
     def parameters(self, rules: Rules) -> np.ndarray:
-        if rules.name != self._preset:
-            raise AgentError(f"{self._path} was trained for {self._preset}, not for {rules.name}")
+        check_preset(self._path, self._preset, rules)
         return self.network
 
 

@@ -1,7 +1,6 @@
 """`train`."""
 
 import contextlib
-import importlib.util
 from pathlib import Path
 from typing import Annotated
 
@@ -9,14 +8,6 @@ import typer
 
 from fivecrowns_env.app import console
 from fivecrowns_env.errors import FiveCrownsError
-
-
-def _check_installed() -> None:
-    if not all(map(importlib.util.find_spec, ("torch", "sb3_contrib", "tensorboard"))):
-        raise FiveCrownsError(
-            "training needs the extra fivecrowns-env[train]. "
-            'In the project\'s folder, run: pip install ".[train]"'
-        )
 
 
 def train(
@@ -39,33 +30,47 @@ def train(
     learner: Annotated[
         str | None, typer.Option(help="The method of learning: ppo or guided.", show_default="ppo")
     ] = None,
+    encoding: Annotated[
+        str | None,
+        typer.Option(help="What ppo reads: features-v1 or raw-v1.", show_default="features-v1"),
+    ] = None,
+    eval_opponent: Annotated[
+        str | None, typer.Option(help="The spec to measure against.", show_default="greedy")
+    ] = None,
+    assignments: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="Any setting. Repeat it for more."),
+    ] = None,
 ) -> None:
     """Train a policy, and leave it in OUT/model.safetensors."""
     from fivecrowns_env.eval.report.formatting import figure
-    from fivecrowns_env.train.config import training_settings
+    from fivecrowns_env.train.assignments import parse_assignments
+    from fivecrowns_env.train.launch import runnable_settings
     from fivecrowns_env.train.progress import Progress
 
-    try:
-        settings = training_settings(
-            config,
-            learner=learner,
-            rules=rules,
-            players=players,
-            minutes=minutes,
-            steps=steps,
-            seed=seed,
-            opponents=opponents or None,
-            threads=threads,
-        )
-    except ModuleNotFoundError:  # a learner in one file may import torch beside its settings
-        _check_installed()
-        raise
-    _check_installed()
+    flags = {
+        "learner": learner,
+        "encoding": encoding,
+        "rules": rules,
+        "players": players,
+        "minutes": minutes,
+        "steps": steps,
+        "seed": seed,
+        "opponents": opponents or None,
+        "eval_opponent": eval_opponent,
+        "threads": threads,
+    }
+    keys = parse_assignments(assignments or [])
+    for key in keys:
+        if flags.get(key) is not None:
+            raise FiveCrownsError(f"{key} is given twice: by its own flag, and by --set")
+    settings = runnable_settings(config, flags | keys)
     from fivecrowns_env.train.run import MODEL, TrainingRun
 
     def summary(progress: Progress) -> str:
-        wins = figure(vars(progress.curve[-1]), "win_rate", scale=100)
-        return f"{progress.steps:,} steps in {progress.seconds:.0f} s; win % against greedy {wins}"
+        point = progress.curve[-1]
+        wins = f"win % against {point.opponent} {figure(vars(point), 'win_rate', scale=100)}"
+        return f"{progress.steps:,} steps in {progress.seconds:.0f} s; {wins}"
 
     with (
         contextlib.closing(TrainingRun(settings, out)) as run,

@@ -1,5 +1,6 @@
 import json
 import re
+import runpy
 import shutil
 import subprocess
 import sys
@@ -126,7 +127,8 @@ def test_a_damaged_or_mismatched_model_is_refused(tmp_path):
         "checksum": lambda: path.write_bytes(content[:-9] + b"123456789"),
         "not a fivecrowns-policy": lambda: safetensors.numpy.save_file(tensors, path),
         "Upgrade": lambda: write_tensors(path, tensors, header | {"version": "2"}),
-        "encoding 'raw-v1'": lambda: write_tensors(path, tensors, header | {"encoding": "raw-v1"}),
+        "encoding 'raw-v9'": lambda: write_tensors(path, tensors, header | {"encoding": "raw-v9"}),
+        "no tensor": lambda: write_tensors(path, tensors, header | {"encoding": "raw-v1"}),
         "shape": lambda: write_tensors(path, tensors | {"row_bias": np.zeros(3)}, header),
     }
     for message, spoil in spoilers.items():
@@ -155,6 +157,12 @@ def test_the_self_play_example_learns(tmp_path):
         float(line.split()[-1]) for line in run_example("selfplay.py", tmp_path).splitlines()
     )
     assert after > max(before + 10, -2)
+
+
+def test_the_masked_dqn_example_learns_to_beat_greedy(capsys):
+    runpy.run_path(str(ROOT / "examples" / "masked_dqn.py"))["main"](20_000)
+    before, after = re.findall(r"\[(\S+), (\S+)\]", capsys.readouterr().out)
+    assert float(before[1]) < 0 and float(after[0]) > 2
 
 
 def test_the_hand_written_example_beats_greedy():

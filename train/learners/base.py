@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fivecrowns_env.agents.compiled import CompiledAgent
-from fivecrowns_env.train.progress import Progress
+from fivecrowns_env.agents.base import Agent
 
 if TYPE_CHECKING:
     from stable_baselines3.common.logger import Logger
+
+    from fivecrowns_env.train.progress import Progress
 
 
 class Learner(abc.ABC):
@@ -20,7 +21,7 @@ class Learner(abc.ABC):
     The run seeds the global generators of Python, NumPy and torch.
     """
 
-    def warm_up(self, progress: Progress, seed: int, logger: "Logger") -> None:  # noqa: B027
+    def warm_up(self, progress: "Progress", seed: int, logger: "Logger") -> None:  # noqa: B027
         """Get ready, off the clock. `seed` differs at each resumption, so that no deal repeats."""
 
     @abc.abstractmethod
@@ -28,7 +29,7 @@ class Learner(abc.ABC):
         """Learn a little, with this share of the budget spent, and return the steps it took."""
 
     @abc.abstractmethod
-    def agent(self) -> CompiledAgent:
+    def agent(self) -> Agent:
         """An agent that plays what has been learned so far."""
 
     @abc.abstractmethod

@@ -35,7 +35,11 @@ def restore_weights(
     names = [name for name, _ in layers.named_parameters()]
     layers.load_state_dict({name: torch.tensor(state[f"policy.{name}"]) for name in names})
     moments = {
-        index: {key: torch.tensor(state[f"{key}.{name}"]) for key in _ADAM_STATE}
+        index: {
+            key: torch.tensor(state[f"{key}.{name}"])
+            for key in _ADAM_STATE
+            if f"{key}.{name}" in state  # Muon keeps no second moment of a matrix
+        }
         for index, name in enumerate(names)
         if f"step.{name}" in state
     }

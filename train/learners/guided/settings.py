@@ -1,10 +1,12 @@
 """The settings of the guided learner, which can be checked without torch."""
 
-from pydantic import Field
+from typing import Any
+
+from pydantic import Field, model_validator
 
 from fivecrowns_env.agents.compiled import is_compiled
 from fivecrowns_env.agents.specs import make_agent, parse_spec
-from fivecrowns_env.errors import AgentError
+from fivecrowns_env.errors import AgentError, FiveCrownsError
 from fivecrowns_env.train.learners.base import Learner
 from fivecrowns_env.train.settings import SELF, TrainingSettings
 
@@ -20,6 +22,16 @@ class GuidedSettings(TrainingSettings):
     replays: int = Field(6, ge=1, le=16, description="How often each lesson is used, on average.")
     td_lambda: float = Field(0.7, ge=0, le=1, description="The lambda of the critic's TD targets.")
     learning_rate: float = Field(3e-3, gt=0, le=1, description="Adam's rate at the start.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _takes_no_encoding(cls, fields: dict[str, Any]) -> dict[str, Any]:
+        if "encoding" in fields:
+            raise FiveCrownsError(
+                "the guided learner takes no encoding: it rates afterstates, with inputs of its "
+                "own. Leave encoding out, or choose the ppo learner."
+            )
+        return fields
 
     def check_opponents(self) -> None:
         for spec in self.opponents:

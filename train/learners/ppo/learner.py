@@ -9,21 +9,22 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3.common.callbacks import ConvertCallback
 from stable_baselines3.common.logger import Logger
 
-from fivecrowns_env.agents._core.network import NETWORK
-from fivecrowns_env.agents.builtin.model_file import TENSOR_NAMES, Model, read_model, write_model
-from fivecrowns_env.agents.builtin.policy import NetworkAgent
+from fivecrowns_env.agents.base import Agent
+from fivecrowns_env.agents.builtin.model_file import Model, read_model, write_model
 from fivecrowns_env.errors import FileError
 from fivecrowns_env.train.learners.base import Learner
 from fivecrowns_env.train.learners.ppo.lean import LeanRolloutBuffer
-from fivecrowns_env.train.learners.ppo.policy import CardPolicy
+from fivecrowns_env.train.learners.ppo.policy import CardPolicy, GraphPolicy
 from fivecrowns_env.train.learners.torch_state import check_finite, restore_weights, weights_state
 from fivecrowns_env.train.opponents import Opponents
 from fivecrowns_env.train.progress import Progress
+from fivecrowns_env.train.settings import POLICY_AGENTS
 
 if TYPE_CHECKING:
     from fivecrowns_env.train.learners.ppo.settings import PPOSettings
 
 _FINAL_RATE = 0.02  # of the first learning rate
+_POLICIES = {"features-v1": CardPolicy, "raw-v1": GraphPolicy}
 
 
 class PPOLearner(Learner):
@@ -31,7 +32,7 @@ class PPOLearner(Learner):
         self._settings, self._updates = settings, 0
         self._opponents = Opponents(settings, threads)
         self._model = MaskablePPO(
-            CardPolicy,
+            _POLICIES[settings.encoding],
             self._opponents.env,
             n_steps=settings.rollout_steps,
             batch_size=settings.batch_size,
@@ -46,9 +47,15 @@ class PPOLearner(Learner):
         self._network = self._model.policy.mlp_extractor
         self._optimizer = self._model.policy.optimizer
         if settings.start_from is not None:
-            if (first := read_model(settings.start_from).network).dtype != NETWORK:
+            first = read_model(settings.start_from)
+            if first.encoding not in _POLICIES:
                 raise FileError(f"{settings.start_from} was made by another learner than ppo")
-            self._network.adopt(first)
+            if first.encoding != settings.encoding:
+                raise FileError(
+                    f"{settings.start_from} reads {first.encoding}, but this run's encoding is "
+                    f"{settings.encoding}. Give the run the same encoding."
+                )
+            self._network.adopt(first.network)
         self._opponents.pool[:] = self._network.export()
         # Otherwise each `learn` makes its own, in a cycle that keeps a rollout's arrays alive.
         self._callback = ConvertCallback(None)
@@ -72,18 +79,19 @@ class PPOLearner(Learner):
             self._opponents.pool[snapshots % settings.pool_size] = self._network.export()[0]
         return steps
 
-    def agent(self) -> NetworkAgent:
-        return NetworkAgent(self._network.export())
+    def agent(self) -> Agent:
+        return POLICY_AGENTS[self._settings.encoding](self._network.export())
 
     def write_model(self, path: Path, training: dict[str, Any]) -> None:
         write_model(path, Model(self._network.export(), self._settings.rules, training))
 
     def state(self) -> dict[str, np.ndarray]:
-        state = {f"pool.{name}": self._opponents.pool[name] for name in TENSOR_NAMES}
+        pool = self._opponents.pool
+        state = {f"pool.{name}": pool[name] for name in pool.dtype.names or ()}
         return state | weights_state(self._network.layers, self._optimizer)
 
     def restore(self, state: Mapping[str, np.ndarray]) -> None:
-        for name in TENSOR_NAMES:
+        for name in self._opponents.pool.dtype.names or ():
             self._opponents.pool[name] = state[f"pool.{name}"]
         restore_weights(self._network.layers, self._optimizer, state)
 

@@ -17,7 +17,9 @@ from fivecrowns_env.encodings import features
 from fivecrowns_env.encodings.raw import RAW, RAW_SIZE
 from fivecrowns_env.errors import FiveCrownsError
 from fivecrowns_env.rules import RulesLike, as_rules
+from fivecrowns_env.train.learners.ppo.graph_network import GraphNetwork
 from fivecrowns_env.train.learners.ppo.lean import NEVER, LeanCategorical
+from fivecrowns_env.train.learners.ppo.muon import Muon
 
 # Stable-Baselines3's defaults for the options that would change the network.
 _FIXED = {
@@ -130,6 +132,15 @@ class CardPolicy(MaskableActorCriticPolicy):
 
     def _get_action_dist_from_latent(self, latent_pi: torch.Tensor) -> MaskableDistribution:
         return LeanCategorical().proba_distribution(latent_pi)
+
+
+class GraphPolicy(CardPolicy):
+    """The policy for `raw-v1`, which learns faster by Muon than by Adam."""
+
+    def _build(self, lr_schedule: Any) -> None:
+        self.mlp_extractor = GraphNetwork(int(self.action_space.n))  # type: ignore[attr-defined, assignment]
+        self.action_net = self.value_net = nn.Identity()  # type: ignore[assignment]
+        self.optimizer = Muon(self.parameters(), lr_schedule(1), **self.optimizer_kwargs)
 
 
 def save_policy(policy: Any, path: PathLike, rules: RulesLike = "five-crowns") -> None:

@@ -1,13 +1,23 @@
 """The settings of PPO, which can be checked without torch."""
 
-from pydantic import Field
+from typing import Any
+
+from pydantic import Field, model_validator
 
 from fivecrowns_env._util.memory import check_memory
 from fivecrowns_env.train.learners.base import Learner
 from fivecrowns_env.train.settings import MAX_COUNT, TableSettings
 
 _BYTES_A_STEP = 4_200  # its observation, mask and figures in the rollout
-_BYTES_IN_A_BATCH = 20_000  # a copy of those, and the network's activations
+# A copy of those, and the network's activations.
+_BYTES_IN_A_BATCH = {"features-v1": 20_000, "raw-v1": 80_000}
+_RAW_DEFAULTS = {
+    "opponents": ["greedy"],
+    "evaluations": 10,
+    "tables": 1024,
+    "learning_rate": 4e-3,
+    "gae_lambda": 0.6,
+}
 
 
 class PPOSettings(TableSettings):
@@ -21,10 +31,15 @@ class PPOSettings(TableSettings):
     gae_lambda: float = Field(0.85, ge=0, le=1, description="The lambda of advantage estimation.")
     clip_range: float = Field(0.2, gt=0, description="How far a probability ratio may stray.")
 
+    @model_validator(mode="before")
+    @classmethod
+    def _defaults_of_the_encoding(cls, fields: dict[str, Any]) -> dict[str, Any]:
+        return _RAW_DEFAULTS | fields if fields.get("encoding") == "raw-v1" else fields
+
     def make_learner(self, threads: int) -> Learner:
         steps = self.tables * self.rollout_steps
         check_memory(
-            steps * _BYTES_A_STEP + min(steps, self.batch_size) * _BYTES_IN_A_BATCH,
+            steps * _BYTES_A_STEP + min(steps, self.batch_size) * _BYTES_IN_A_BATCH[self.encoding],
             f"an update of {steps:,} steps",
             "Lower tables, rollout_steps or batch_size.",
         )

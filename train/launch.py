@@ -1,0 +1,77 @@
+"""Start a training run, from Python or for the command line."""
+
+import contextlib
+import importlib.util
+import itertools
+import os
+from pathlib import Path
+from typing import Any
+
+from fivecrowns_env._util.checks import brief
+from fivecrowns_env._util.files import PathLike
+from fivecrowns_env.errors import FileError, FiveCrownsError
+from fivecrowns_env.train.config import training_settings
+from fivecrowns_env.train.settings import TrainingSettings
+
+
+def _check_installed() -> None:
+    if not all(map(importlib.util.find_spec, ("torch", "sb3_contrib", "tensorboard"))):
+        raise FiveCrownsError(
+            "training needs the extra fivecrowns-env[train]. "
+            'In the project\'s folder, run: pip install ".[train]"'
+        )
+
+
+def runnable_settings(config: PathLike | None, keys: dict[str, Any]) -> TrainingSettings:
+    """The settings, checked first, and then that the libraries to run them are installed."""
+    try:
+        settings = training_settings(config, **keys)
+    except ModuleNotFoundError:  # a learner in one file may import torch beside its settings
+        _check_installed()
+        raise
+    _check_installed()
+    return settings
+
+
+def _as_in_toml(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return [_as_in_toml(each) for each in value]
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
+def _new_folder() -> Path:
+    """Made at once, so that two runs that start together get two folders."""
+    folders = (Path("runs", f"train-{number}") for number in itertools.count(1))
+    try:
+        Path("runs").mkdir(exist_ok=True)
+        while True:
+            with contextlib.suppress(FileExistsError):
+                (folder := next(folders)).mkdir()
+                return folder
+    except OSError as error:
+        raise FileError(f"cannot make a folder in runs: {error.strerror}. Give out.") from None
+
+
+def train(config: PathLike | None = None, *, out: PathLike | None = None, **keys: Any) -> Path:
+    """Train a policy as `fivecrowns train` does, and return the path of its model file.
+
+    `keys` are settings, which override those of `config`. The same call with the same `out` carries
+    on. Without `out`, the run gets a new folder: `runs/train-1`, then `runs/train-2`, and so on.
+    """
+    for name, path in (("config", config), ("out", out)):
+        if not isinstance(path, str | os.PathLike | None):
+            raise FiveCrownsError(
+                f"{name} must be a path, not {brief(path)}. Give settings as keywords."
+            )
+    paths_as_text = {key: _as_in_toml(value) for key, value in keys.items() if key != "rules"}
+    settings = runnable_settings(config, keys | paths_as_text)
+    from fivecrowns_env.train.run import MODEL, TrainingRun  # imports torch
+
+    folder = _new_folder() if out is None else Path(out).expanduser()
+    try:
+        with contextlib.closing(TrainingRun(settings, folder)) as run:
+            run.run(lambda progress, share: None)
+    finally:
+        if out is None and not any(folder.iterdir()):  # it was refused before it began
+            folder.rmdir()
+    return folder / MODEL
