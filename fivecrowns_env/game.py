@@ -27,6 +27,8 @@ from fivecrowns_env.rules import (
 )
 from fivecrowns_env.view import View
 
+_TABLE_BYTES = state.TABLE.itemsize
+
 
 def why_illegal(table: np.ndarray, action: int, manual: bool) -> str:
     """Explain the engine's refusal of an action, at one table."""
@@ -155,11 +157,11 @@ class Game:
     def view(self, seat: int | None = None) -> View:
         """What a seat knows; by default the seat to move."""
         seat = self._player if seat is None else whole_number("seat", seat, 0, self._players - 1)
-        public = np.empty(1, state.TABLE)
+        public = np.frombuffer(bytearray(_TABLE_BYTES), state.TABLE)  # `np.empty` is slower
         redact(self._table, seat, public)
         history = tuple(self._history)
-        return View(
-            self._rules, self._players, seat, history, self._results, public.tobytes(), TABLE_LAYOUT
+        return View._around(
+            self._rules, self._players, seat, history, self._results, public, self._packed
         )
 
     def apply(self, action: int) -> None:

@@ -1,7 +1,7 @@
 """What happens in a round: its public events, and how it ended."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from fivecrowns_env._core import state
@@ -21,10 +21,15 @@ class Event(NamedTuple):
 
 def event_of(seat: int, action: int, held: int) -> Event:
     """The public side of an action, after which the seat holds the picked-up card `held`."""
+    return _shared_event(seat, action, held if action == state.TAKE else state.NO_CARD)
+
+
+@cache
+def _shared_event(seat: int, action: int, taken: int) -> Event:
     if action == state.DRAW:
         return Event(seat, "draw", None)
     if action == state.TAKE:
-        return Event(seat, "take", ALL_CARDS[held])
+        return Event(seat, "take", ALL_CARDS[taken])
     return Event(seat, "declare" if action >= state.DECLARE else "discard", action_card(action))
 
 

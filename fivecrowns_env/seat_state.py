@@ -1,6 +1,6 @@
 """The facts that one seat knows. `view.View` adds what can be done with them."""
 
-from typing import Any, NoReturn
+from typing import Any, NoReturn, Self
 
 import numpy as np
 
@@ -12,13 +12,17 @@ from fivecrowns_env.results import Event, RoundResult
 from fivecrowns_env.rules import Rules, packed_rules
 
 
-class SeatState:
+class _Fields:
+    __slots__ = ("_packed", "_table", "history", "players", "round_results", "rules", "seat")
+
+
+class SeatState(_Fields):
     """An immutable snapshot of one seat's knowledge.
 
     It holds a copy of the table from which the hidden cards and the seed were erased.
     """
 
-    __slots__ = ("_packed", "_table", "history", "players", "round_results", "rules", "seat")
+    __slots__ = ()
 
     rules: Rules
     players: int
@@ -46,6 +50,25 @@ class SeatState:
         fill(self, "round_results", round_results)
         fill(self, "_table", table_from(content, layout, history))
         fill(self, "_packed", packed_rules(rules, players))
+
+    @classmethod
+    def _around(
+        cls,
+        rules: Rules,
+        players: int,
+        seat: int,
+        history: tuple[Event, ...],
+        round_results: tuple[RoundResult, ...],
+        table: np.ndarray,
+        packed: np.ndarray,
+    ) -> Self:
+        """Make one quickly, for every move. It keeps the table, which must have no secrets."""
+        made: Any = _Fields()
+        made.rules, made.players, made.seat = rules, players, seat
+        made.history, made.round_results = history, round_results
+        made._table, made._packed = table, packed
+        made.__class__ = cls  # which freezes it
+        return made
 
     def __setattr__(self, name: str, value: object) -> NoReturn:
         raise AttributeError("a view cannot be changed")

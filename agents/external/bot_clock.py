@@ -8,14 +8,14 @@ import threading
 import time
 from collections.abc import Iterator
 
-_TICK_SECONDS = 0.05
+TICK_SECONDS = 0.05
 _LONGEST_GAP_NANOSECONDS = 250_000_000
 _COUNTED_NANOSECONDS = 10_000_000  # of a longer gap, so that a starved process still gives up
 
 
 class _Readings(threading.local):
     last = 0
-    total = 0
+    skipped = 0
 
 
 _readings = _Readings()
@@ -25,8 +25,9 @@ def nanoseconds() -> int:
     """Differences between readings hold only around waits that use `waits`."""
     now = time.perf_counter_ns()
     gap, _readings.last = now - _readings.last, now
-    _readings.total += gap if gap <= _LONGEST_GAP_NANOSECONDS else _COUNTED_NANOSECONDS
-    return _readings.total
+    if gap > _LONGEST_GAP_NANOSECONDS:
+        _readings.skipped += gap - _COUNTED_NANOSECONDS
+    return now - _readings.skipped
 
 
 def seconds() -> float:
@@ -36,4 +37,4 @@ def seconds() -> float:
 def waits(deadline: float) -> Iterator[float]:
     """Short timeouts to wait for, one after another, until `seconds()` reaches the deadline."""
     while (left := deadline - seconds()) > 0:
-        yield min(left, _TICK_SECONDS)
+        yield min(left, TICK_SECONDS)

@@ -4,46 +4,32 @@ import codecs
 import contextlib
 import json
 import os
-import queue
 import subprocess
 import sys
 import threading
 import uuid
 import weakref
+from collections import deque
 from collections.abc import Callable, Sequence
-from typing import IO, Any
+from typing import Any
 
 from fivecrowns_env._util import platforms
+from fivecrowns_env.actions import ACTION_NAMES
 from fivecrowns_env.agents.external import bot_clock, reaper
 from fivecrowns_env.agents.external.faults import MAX_REPLY_BYTES, BotFault, too_slow
+from fivecrowns_env.agents.external.pipes import Pipes
 
 MAX_CHATTER_BYTES = 1_000_000  # of debugging text on standard output, before one reply
+_LOG_CHUNK_BYTES = 8192
 _GRACE_SECONDS = 0.5
-
-
-def _feed(pipe: IO[bytes], requests: "queue.SimpleQueue[bytes | None]") -> None:
-    with contextlib.suppress(OSError), pipe:
-        for request in iter(requests.get, None):
-            pipe.write(request)
-            pipe.flush()
-
-
-def _read_lines(pipe: IO[bytes], lines: "queue.Queue[bytes]", stopped: threading.Event) -> None:
-    with pipe:
-        while not stopped.is_set():
-            line = pipe.readline(MAX_REPLY_BYTES + 1)
-            while not stopped.is_set():
-                with contextlib.suppress(queue.Full):
-                    lines.put(line, timeout=0.05)
-                    break
-            if not line:
-                return
+ACTION_LINES = tuple(b'{"action": %d}\n' % action for action in range(len(ACTION_NAMES)))
+_ACTION_OF_LINE: dict[bytes | None, int] = {line: at for at, line in enumerate(ACTION_LINES)}
 
 
 def _read_log(pipe: Any, note: Callable[[str], None]) -> None:
     decoder = codecs.getincrementaldecoder("utf-8")("replace")
     with pipe:
-        while chunk := pipe.read1():
+        while chunk := pipe.read(_LOG_CHUNK_BYTES):
             note(decoder.decode(chunk))
 
 
@@ -79,6 +65,7 @@ class BotProcess:
         try:
             process = subprocess.Popen(
                 command,
+                bufsize=0,
                 cwd=folder,
                 env=os.environ | added,
                 stdin=pipe,
@@ -91,70 +78,102 @@ class BotProcess:
             raise
         family.led_by(process.pid)
         self._process, self._note = process, note
-        self._requests: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
-        self._lines: queue.Queue[bytes] = queue.Queue(64)
-        stopped = threading.Event()
-        jobs = [
-            (_feed, (process.stdin, self._requests)),
-            (_read_lines, (process.stdout, self._lines, stopped)),
-            (_read_log, (process.stderr, note)),
-        ]
-        threads = [threading.Thread(target=job, args=args, daemon=True) for job, args in jobs]  # type: ignore[arg-type]
-        for thread in threads:
-            thread.start()
-        self.stop = weakref.finalize(self, _stop, process, family, self._requests, stopped, threads)
+        self._lines: deque[bytes] = deque()
+        self._unfinished_line = b""
+        cleanup = contextlib.ExitStack()
+        self.stop = weakref.finalize(self, _stop, process, family, cleanup)
+        try:
+            self._pipes = Pipes(process.stdin, process.stdout)
+            cleanup.callback(self._pipes.close)
+            logger = threading.Thread(target=_read_log, args=(process.stderr, note), daemon=True)
+            logger.start()
+            cleanup.callback(_join, logger)
+        except BaseException:
+            self.stop()
+            raise
 
-    def send(self, request: bytes) -> None:
-        self._requests.put(request)
+    def send(self, request: bytes | memoryview) -> None:
+        """It is written while a reply is awaited, so it must not change until then."""
+        self._pipes.unsent.append(request)
+
+    def quick_action(self, request: bytes, seconds: float) -> int | None:
+        """Send a request, and wait once for one of `ACTION_LINES`. All else is left to `receive`.
+
+        The way through `receive` costs more than a simple bot's move.
+        """
+        self._pipes.unsent.append(request)
+        if self._lines or self._unfinished_line:
+            return None
+        chunk = self._pipes.exchange(seconds)
+        action = _ACTION_OF_LINE.get(chunk)
+        if action is None and chunk:
+            self._add_output(chunk)
+        return action
 
     def receive(self, keys: Sequence[str], seconds: float) -> dict[str, Any]:
         """The next JSON object with one of these keys. Every other line is debugging text."""
         deadline, chatter = bot_clock.seconds() + seconds, 0
         while True:
-            line = self._next_line(deadline, seconds)
-            if len(line) > MAX_REPLY_BYTES:
+            if not self._lines:
+                self._read_lines(deadline, seconds)
+            line = self._lines.popleft()
+            if len(line) >= MAX_REPLY_BYTES:
                 raise BotFault("flood", f"a line of more than {MAX_REPLY_BYTES:,} bytes")
-            with contextlib.suppress(ValueError, RecursionError):
-                reply = json.loads(line) if b"{" in line else None
-                if isinstance(reply, dict) and not reply.keys().isdisjoint(keys):
-                    return reply
-            self._note(line.decode(errors="replace"))
-            chatter += max(len(line), 20)  # a flood of empty lines is still a flood
+            reply = _json_object(line)
+            if not reply.keys().isdisjoint(keys):
+                return reply
+            self._note(line.decode(errors="replace") + "\n")
+            chatter += max(len(line) + 1, 20)  # a flood of empty lines is still a flood
             if chatter > MAX_CHATTER_BYTES:
                 raise BotFault("flood", "too much output without a reply")
 
-    def _next_line(self, deadline: float, seconds: float) -> bytes:
+    def _read_lines(self, deadline: float, seconds: float) -> None:
+        """Wait until `_lines` has one."""
         for wait in bot_clock.waits(deadline):
-            try:
-                if line := self._lines.get(timeout=wait):
-                    return line
-            except queue.Empty:
+            chunk = self._pipes.exchange(wait)
+            if chunk is None:
                 if self._process.poll() is None:
                     continue
                 # It has gone, and a child of its own may hold the pipe open.
-                with contextlib.suppress(queue.Empty):
-                    if line := self._lines.get(timeout=_GRACE_SECONDS):
-                        return line
-            try:
-                status = self._process.wait(_GRACE_SECONDS)
-            except subprocess.TimeoutExpired:
-                raise BotFault("exit", "it closed its output") from None
-            raise BotFault("exit", f"it {platforms.describe_exit(status)}")
+                chunk = self._pipes.exchange(_GRACE_SECONDS) or b""
+            self._add_output(chunk)
+            if self._lines:
+                return
+            if not chunk:
+                raise self._exit_fault()
         raise too_slow(seconds)
 
+    def _add_output(self, chunk: bytes) -> None:
+        *lines, rest = (self._unfinished_line + chunk).split(b"\n")
+        if rest and (not chunk or len(rest) > MAX_REPLY_BYTES):
+            lines, rest = [*lines, rest], b""
+        self._lines.extend(lines)
+        self._unfinished_line = rest
 
-def _stop(
-    process: subprocess.Popen[bytes],
-    family: _Family,
-    requests: "queue.SimpleQueue[bytes | None]",
-    stopped: threading.Event,
-    threads: list[threading.Thread],
-) -> None:
-    stopped.set()
-    family.kill()
-    process.kill()
-    requests.put(None)
-    process.wait()
-    for thread in threads:
-        if thread is not threading.current_thread():
-            thread.join(_GRACE_SECONDS)
+    def _exit_fault(self) -> BotFault:
+        try:
+            status = self._process.wait(_GRACE_SECONDS)
+        except subprocess.TimeoutExpired:
+            return BotFault("exit", "it closed its output")
+        return BotFault("exit", f"it {platforms.describe_exit(status)}")
+
+
+def _json_object(line: bytes) -> dict[str, Any]:
+    """Empty if the line is anything else."""
+    try:
+        value = json.loads(line) if b"{" in line else None
+    except (ValueError, RecursionError):
+        return {}
+    return value if isinstance(value, dict) else {}
+
+
+def _join(thread: threading.Thread) -> None:
+    if thread is not threading.current_thread():
+        thread.join(_GRACE_SECONDS)
+
+
+def _stop(process: subprocess.Popen[bytes], family: _Family, cleanup: contextlib.ExitStack) -> None:
+    with cleanup:
+        family.kill()
+        process.kill()
+        process.wait()

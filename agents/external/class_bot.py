@@ -2,21 +2,31 @@
 
 import pickle
 import sys
+import time
 from typing import Any
 
 import numpy as np
 
 from fivecrowns_env.agents.external import bot_clock
+from fivecrowns_env.agents.external.bot_clock import TICK_SECONDS
 from fivecrowns_env.agents.external.bot_process import BotProcess
 from fivecrowns_env.agents.external.faults import BotFault, HarnessError, Limits, too_slow
 from fivecrowns_env.agents.external.file_trace import Trace
 from fivecrowns_env.agents.external.import_scope import callers_import_path
 from fivecrowns_env.agents.external.program import ProcessBot
+from fivecrowns_env.agents.external.view_changes import ViewWriter
 from fivecrowns_env.encodings.base import Encoding
 from fivecrowns_env.encodings.registry import ENCODINGS
 from fivecrowns_env.view import View
 
 _COMPILE_SECONDS = 600.0  # for one move, in all
+
+
+def _send_arrays(process: BotProcess, *arrays: np.ndarray) -> None:
+    """Their bytes follow the request as they are, since a pickle would copy megabytes."""
+    process.send(pickle.dumps(("act_rows", [(each.shape, each.dtype) for each in arrays])))
+    for array in arrays:
+        process.send(array.ravel().view(np.uint8).data)
 
 
 class ClassBot(ProcessBot):
@@ -28,8 +38,10 @@ class ClassBot(ProcessBot):
         super().__init__(command, limits, folder)
         self.trace: Trace | None = None  # of its last start
         self.encoding: Encoding | None = None  # once it has started, if it has `act_batch`
+        self._views = ViewWriter()
 
     def _greet(self, process: BotProcess) -> None:
+        self._views = ViewWriter()
         inherited = callers_import_path()
         process.send(pickle.dumps([path for path in inherited if path]))
         try:
@@ -50,7 +62,7 @@ class ClassBot(ProcessBot):
         try:
             with self.closing_on_failure():
                 process = self.start()
-                process.send(pickle.dumps((observations, masks, rows), pickle.HIGHEST_PROTOCOL))
+                _send_arrays(process, observations, masks, rows)
                 actions = np.array(self._await(process, "actions", self.limits.move_seconds))
                 if actions.shape != rows.shape or actions.dtype != np.int64:
                     raise BotFault("bad reply", "not one action for each row")
@@ -65,15 +77,19 @@ class ClassBot(ProcessBot):
     def _ask(self, process: BotProcess, view: View, new_game_seed: int | None) -> int:
         if new_game_seed is not None:
             began = bot_clock.nanoseconds()
-            process.send(pickle.dumps(new_game_seed))
+            process.send(pickle.dumps(("reset", new_game_seed)))
             self._await(process, "ready", self.limits.startup_seconds)
             self.startup_nanoseconds += bot_clock.nanoseconds() - began
-        process.send(pickle.dumps(view))
-        return self._await(process, "action", self.limits.move_seconds)
+        seconds, asked = self.limits.move_seconds, time.perf_counter()
+        wait = seconds / 2 if seconds < 2 * TICK_SECONDS else TICK_SECONDS
+        action = process.quick_action(self._views.change_to(view), wait)
+        if action is None:
+            return self._await(process, "action", seconds, min(time.perf_counter() - asked, wait))
+        return action
 
-    def _await(self, process: BotProcess, key: str, seconds: float) -> Any:
+    def _await(self, process: BotProcess, key: str, seconds: float, spent: float = 0) -> Any:
         """Wait for a reply, with the clock stopped while numba compiles."""
-        left, compiling_left = seconds, _COMPILE_SECONDS
+        left, compiling_left = seconds - spent, _COMPILE_SECONDS
         while True:
             began = bot_clock.seconds()
             try:

@@ -55,21 +55,26 @@ def _is_shortage(error: BaseException) -> bool:
     return isinstance(error, MemoryError) or str(error) == "can't start new thread"
 
 
+def raise_if_shortage(error: Exception) -> None:
+    """What `shortages_as_ours` does, for where a context manager would be too slow."""
+    cause: BaseException | None = error
+    while cause is not None and not _is_shortage(cause):
+        cause = cause.__cause__ or cause.__context__
+    if cause is not None:
+        raise HarnessError(
+            f"this machine is short of memory, processes or open files ({cause!r}). "
+            "Fewer --workers need less."
+        ) from None
+
+
 @contextlib.contextmanager
 def shortages_as_ours() -> Iterator[None]:
     """Raise `HarnessError` for any failure that came of this process's own lack of resources."""
     try:
         yield
     except Exception as error:
-        cause: BaseException | None = error
-        while cause is not None and not _is_shortage(cause):
-            cause = cause.__cause__ or cause.__context__
-        if cause is None:
-            raise
-        raise HarnessError(
-            f"this machine is short of memory, processes or open files ({cause!r}). "
-            "Fewer --workers need less."
-        ) from None
+        raise_if_shortage(error)
+        raise
 
 
 def too_slow(seconds: float) -> BotFault:

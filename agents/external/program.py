@@ -62,8 +62,11 @@ class ProcessBot(OutsideBot):
     def act(self, view: View) -> int:
         process, seed = self.start(), self._new_game_seed
         self._new_game_seed = None
-        with self.closing_on_failure():
+        try:
             return self._ask(process, view, seed)
+        except BaseException:  # `closing_on_failure` is too slow for every move
+            self.close()
+            raise
 
     def close(self) -> None:
         if self._process is not None:

@@ -14,25 +14,17 @@ from fivecrowns_env.agents.base import Agent, reset_agent
 from fivecrowns_env.agents.batched import is_batched
 from fivecrowns_env.agents.builtin.random import RandomAgent
 from fivecrowns_env.agents.compiled import is_compiled
-from fivecrowns_env.agents.external.faults import (
-    BotFault,
-    HarnessError,
-    Limits,
-    OutsideBot,
-    checked_move,
-)
+from fivecrowns_env.agents.external.faults import BotFault, HarnessError, Limits, OutsideBot
 from fivecrowns_env.agents.external.program import ProcessBot
 from fivecrowns_env.agents.external.startup import start_again
-from fivecrowns_env.agents.matches import own_nanoseconds
+from fivecrowns_env.agents.movers import Mover, mover_for
 from fivecrowns_env.agents.specs import as_agent, guarded_agent
-from fivecrowns_env.errors import AgentError, IllegalAction
 from fivecrowns_env.eval.runner.compiled_match import play_dealt
 from fivecrowns_env.eval.runner.luck import measured
 from fivecrowns_env.eval.schedule import Dealing, seatings
 from fivecrowns_env.eval.storage.outcomes import Fault, Played, outcome_type
 from fivecrowns_env.game import Game
 from fivecrowns_env.rules import Rules
-from fivecrowns_env.view import View
 
 _LONGEST_SECONDS = 5.0  # after which a job hands in what it has, so that a slow one is heard from
 _MOST_REPEATS = 3  # of games, for one entrant in one worker
@@ -151,13 +143,6 @@ class _Disturbed(Exception):
     """A bot was killed, or its server was down, which need not have been its own doing."""
 
 
-def _timed_move(agent: Agent, view: View) -> tuple[int, int]:
-    """The action, and how many nanoseconds it took on the agent's own clock."""
-    began = own_nanoseconds(agent)
-    action = checked_move(agent, view)
-    return action, own_nanoseconds(agent) - began
-
-
 def _restart_after(fault: BotFault, seat: _Seat) -> bool:
     """Whether something else may be to blame. If the bot cannot start again, the run stops."""
     assert isinstance(seat.agent, OutsideBot)
@@ -183,33 +168,36 @@ def _play_game(
     seats: list[_Seat], rules: Rules, seed: int, may_repeat: bool
 ) -> tuple[Game, np.void, list[tuple[int, int, int, str, str]]]:
     """The game, its outcome, and each fault's seat, entrant, move, kind and cause."""
-    agents, entrants = [each.agent for each in seats], [each.entrant for each in seats]
+    entrants = [each.entrant for each in seats]
     game, faults = Game(rules, len(seats), seed), []
     outcome = np.zeros(1, outcome_type(len(seats), len(rules.rounds)))[0]
     outcome["entrant"] = entrants
-    for seat, agent in enumerate(agents):
+    moves, timed_moves, nanoseconds = ([0] * len(seats) for _ in range(3))  # faster than `outcome`
+    faulted = 0
+
+    def seated(agent: Agent, seat: int) -> Mover:
         reset_agent(agent, entrant_seed(seed, entrants[seat], seat))
+        return mover_for(agent, game, seats[seat].spec)
+
+    movers = [seated(each.agent, seat) for seat, each in enumerate(seats)]
     while not game.over:
         seat = game.player
         try:
-            action, took = _timed_move(agents[seat], game.view())
+            took = movers[seat]()
         except BotFault as fault:
             if _restart_after(fault, seats[seat]) and may_repeat:
                 _count_repeat(fault, seats[seat], seed)
                 raise _Disturbed from None
             faults.append((seat, entrants[seat], len(game.actions), fault.kind, fault.cause))
-            outcome["faulted"] |= 1 << seat
-            agents[seat] = RandomAgent()
-            reset_agent(agents[seat], entrant_seed(seed, entrants[seat], seat))
+            faulted |= 1 << seat
+            movers[seat] = seated(RandomAgent(), seat)
             continue
-        try:
-            game.apply(action)
-        except IllegalAction as error:
-            raise AgentError(f"{seats[seat].spec} made an illegal move: {error}") from None
-        outcome["moves"][seat] += 1
-        if not outcome["faulted"] >> seat & 1:
-            outcome["timed_moves"][seat] += 1
-            outcome["nanoseconds"][seat] += took
+        moves[seat] += 1
+        if not faulted >> seat & 1:
+            timed_moves[seat] += 1
+            nanoseconds[seat] += took
+    outcome["moves"], outcome["timed_moves"] = moves, timed_moves
+    outcome["nanoseconds"], outcome["faulted"] = nanoseconds, faulted
     ordinary = game.round_results[: len(rules.rounds)]
     outcome["scores"] = game.round_scores
     outcome["went_out"] = [-1 if each.went_out is None else each.went_out for each in ordinary]

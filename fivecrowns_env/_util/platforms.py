@@ -6,13 +6,15 @@ The reaper loads this file by its path, so it imports nothing of ours.
 import contextlib
 import ctypes
 import os
+import select
 import shlex
 import shutil
 import signal
 import socket
 import sys
+import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -45,6 +47,52 @@ def own_process_group() -> dict[str, Any]:
     if WINDOWS:
         return {"creationflags": _CREATE_NEW_PROCESS_GROUP | _CREATE_NO_WINDOW}
     return {"start_new_session": True}
+
+
+def waiter(reading: Any, *writing: Any) -> Callable[[float], object]:
+    """A function that waits some milliseconds for `selectable` files, and says if one is ready."""
+    if WINDOWS:
+        return lambda wait: any(select.select([reading], writing, [], wait / 1000))
+    files = select.poll()  # unlike `select`, it has no limit on file numbers
+    files.register(reading, select.POLLIN)
+    for file in writing:
+        files.register(file, select.POLLOUT)
+    return files.poll
+
+
+def selectable(pipe: Any) -> Any:
+    """Take over an unbuffered pipe, and return a file that never blocks and suits a `waiter`.
+
+    Windows can select only sockets, so there a thread passes the bytes on.
+    """
+    if not WINDOWS:
+        os.set_blocking(pipe.fileno(), False)
+        return pipe
+    near, far = socket.socketpair()
+    with near, far:  # each stays open for as long as its file does
+        for end in (near, far):
+            with contextlib.suppress(OSError):
+                end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        near.setblocking(False)
+        ours, relayed = near.makefile("rwb", 0), far.makefile("rwb", 0)
+    ends = (pipe, relayed) if pipe.readable() else (relayed, pipe)
+    threading.Thread(target=_relay, args=ends, daemon=True).start()
+    return ours
+
+
+def widen_pipe(pipe: Any) -> None:
+    """Let it hold more, where Linux allows. A user's pipes share 64 MB, so it is not the most."""
+    with contextlib.suppress(ImportError, AttributeError, OSError):
+        import fcntl
+
+        fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, 1 << 18)
+
+
+def _relay(source: Any, target: Any) -> None:
+    with contextlib.suppress(OSError), source, target:
+        while chunk := source.read(1 << 16):
+            while chunk:
+                chunk = chunk[target.write(chunk) :]
 
 
 def kill_family(mark: str, group: int | None) -> None:
