@@ -82,6 +82,22 @@ def report_act_bot(opponent: str, settings: TournamentSettings, sources: list[st
         print(f"  {guarded / speed:.0%} of {speed:,.0f} in a plain loop, with {source}", flush=True)
 
 
+def report_batched_bot(opponent: str, deals: int) -> None:
+    """In moves a second, since its games are not as long as those of `random`."""
+
+    def moves_a_second(spec: str) -> float:
+        speed, moves = tournament_speed(one_worker([spec, opponent], deals))
+        return speed * moves / (2 * deals)
+
+    for encoding in ("raw-v1", "history-v1"):
+        built_in, own = moves_a_second("random"), moves_a_second(f"{IDLE}Batch:encoding={encoding}")
+        print(
+            f"an idle act_batch bot on {encoding} against {opponent}: {own:,.0f} moves/s, "
+            f"{own / built_in:.0%} of random's {built_in:,.0f}",
+            flush=True,
+        )
+
+
 def report_scoring(sources: list[str]) -> None:
     runs = [[in_release(source, "scoring") for source in sources] for _ in range(REPEATS)]
     for case in runs[0][0]:
@@ -99,4 +115,6 @@ if __name__ == "__main__":
     releases = [str(HERE.parent), *sys.argv[1:]]
     report_act_bot("greedy", one_worker([IDLE, "greedy"], 100), releases)
     report_act_bot("itself", one_worker([IDLE], 30), releases)
+    report_batched_bot("greedy", 5000)
+    report_batched_bot("random", 1500)
     report_scoring(releases)

@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import itertools
+import math
 import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
@@ -27,8 +28,9 @@ from fivecrowns_env.eval.storage.outcomes import Played
 
 _MOST_GAMES = 2000  # in one job
 _MOST_LOSSES = 3  # of one job
-_COMPILED_SECONDS, _BATCHED_SECONDS, _PYTHON_SECONDS = 2e-7, 2e-6, 3e-5  # the harness's, a move
+_HARNESS_SECONDS = {True: 2e-7, False: 3e-5}  # a move, in the compiled loop and out of it
 _BATCHED_JOB_SECONDS = 4.0  # a call has a row for each of the job's deals, so a long job is faster
+_WORTH_GROWING = 0.5  # the share of its time that a deal must fall to, for batches to grow again
 
 
 def find_refusals(
@@ -69,6 +71,7 @@ class _Planner:
         self.specs = [] if stored else settings.specs()
         self._due = deque((each, iter(deals_due(each))) for each in range(len(self._lineups)))
         self._sizes = [1] * len(self._lineups)
+        self._deal_seconds: dict[int, float] = {}  # by line-up, as its batches last grew
         limits, folder = settings.limits(), os.getcwd()
         blank = jobs.Job(settings.rules, settings.dealing(), limits, folder, 0, (), (), [])
         objects = settings.objects()
@@ -110,18 +113,22 @@ class _Planner:
         self._due.appendleft((lineup, iter(deals)))
 
     def learn_speed(self, played: Played, job_seconds: float) -> None:
-        seconds = played.luck_seconds
+        lineup, deals, seconds = played.lineup, len(played.deals), played.luck_seconds
         if not self._stored:
-            compiled = all(is_compiled(self._agents[each]) for each in self._lineups[played.lineup])
+            compiled = all(is_compiled(self._agents[each]) for each in self._lineups[lineup])
+            together = compiled or (played.batched and deals > 1)
             seconds += played.outcomes["nanoseconds"].sum() / 1e9
-            each_move = _COMPILED_SECONDS if compiled else _PYTHON_SECONDS
-            if played.batched:
-                each_move, job_seconds = _BATCHED_SECONDS, _BATCHED_JOB_SECONDS
-            else:
-                seconds += len(played.faults) * job_seconds  # a fault costs a wait or a restart
-            seconds += played.outcomes["moves"].sum() * each_move
-        size = min(len(played.deals) * job_seconds / seconds, _MOST_GAMES / self._settings.players)
-        self._sizes[played.lineup] = max(1, int(size))
+            seconds += played.outcomes["moves"].sum() * _HARNESS_SECONDS[together]
+        if played.batched:
+            size = max(self._sizes[lineup], deals * _BATCHED_JOB_SECONDS / seconds)
+            # A network's call may take as long for one row as for a hundred.
+            if seconds / deals < _WORTH_GROWING * self._deal_seconds.get(lineup, math.inf):
+                size, self._deal_seconds[lineup] = max(size, 8 * deals), seconds / deals
+        else:
+            seconds += len(played.faults) * job_seconds  # a fault costs a wait or a restart
+            size = deals * job_seconds / seconds
+            self._deal_seconds.pop(lineup, None)
+        self._sizes[lineup] = max(1, int(min(size, _MOST_GAMES / self._settings.players)))
 
 
 def play_deals(

@@ -89,23 +89,21 @@ def _play_deals(job: Job, seeds: np.ndarray) -> Played:
         else cached_agent(entrant, spec, job.limits, job.folder)
         for entrant, spec in zip(job.entrants, job.specs, strict=True)
     ]
-    played = _play_together(job, agents, seeds) or _play_in_turn(job, agents, seeds)
+    others = [agent for agent in agents if not is_compiled(agent)]
+    batched = bool(others) and all(map(is_batched, others))
+    played = None
+    if not others or (batched and len(job.deals) > 1):
+        try:
+            played = play_dealt(agents, job.entrants, job.rules, seeds, job.deals, job.lineup)
+        except BotFault:  # one game at a time shows in which the fault lies
+            batched = False
+    if played is None:
+        played = _play_in_turn(job, agents, seeds)
+        batched &= not played.faults
     for entrant, agent in zip(job.entrants, agents, strict=True):
         if isinstance(agent, OutsideBot) and (text := agent.take_log()):
             played.logs[entrant] = text
-    return played
-
-
-def _play_together(job: Job, agents: list[Agent], seeds: np.ndarray) -> Played | None:
-    """None if the games must be played one at a time, as they are to find whose a fault is."""
-    others = [agent for agent in agents if not is_compiled(agent)]
-    if others and (len(job.deals) == 1 or not all(map(is_batched, others))):
-        return None
-    try:
-        played = play_dealt(agents, job.entrants, job.rules, seeds, job.deals, job.lineup)
-    except BotFault:
-        return None
-    return played._replace(batched=bool(others))
+    return played._replace(batched=batched)
 
 
 def _play_in_turn(job: Job, agents: list[Agent], seeds: np.ndarray) -> Played:

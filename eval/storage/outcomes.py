@@ -69,7 +69,7 @@ class Played(NamedTuple):
     logs: dict[int, str]  # each entrant's debugging text
     luck: np.ndarray | None = None  # [deal, rotation]
     luck_seconds: float = 0.0  # that measuring it took
-    batched: bool = False  # whether some agent was given many tables a call
+    batched: bool = False  # whether some agent takes many tables a call, and no call failed
 
 
 def seat_flags(masks: np.ndarray, players: int) -> np.ndarray:

@@ -55,7 +55,7 @@ def test_a_sample_agrees_with_the_view_and_with_the_pack(table, seed):
                     encoding._write(each._table, view.seat, game._packed) for each in (game, sample)
                 ]
                 assert np.array_equal(*seen)
-                assert 0 <= seen[0].min() <= seen[0].max() <= 32
+                assert seen[0] in encoding.space()
 
 
 def test_samples_are_uniform():

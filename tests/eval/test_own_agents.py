@@ -11,6 +11,9 @@ from fivecrowns_env.agents import make_agent, matches
 from fivecrowns_env.agents.builtin.policy import WEIGHTS
 from fivecrowns_env.agents.specs import as_agent
 from fivecrowns_env.eval import compare, run_tournament
+from fivecrowns_env.eval.runner.dispatch import _Planner
+from fivecrowns_env.eval.settings import tournament_settings
+from fivecrowns_env.eval.storage.outcomes import Played, outcome_type
 
 BOTS = """
 import os, random, time
@@ -179,3 +182,14 @@ def test_a_batched_class_has_act_too(file):
         assert (action := agent.act(game.view())) == twin.act(game.view())
         game.apply(action)
     assert agent.largest == 1
+
+
+@pytest.mark.parametrize(("call", "row", "largest"), [(30.0, 0.0, 1000), (0.0, 30.0, 8)])
+def test_a_slow_agents_batches_grow_for_as_long_as_that_pays(call, row, largest):
+    planner = _Planner(tournament_settings(deals=10**6), lambda _: range(10**6), None)
+    for _ in range(8):
+        deals = planner.next_job().deals
+        outcomes = np.zeros((len(deals), 2), outcome_type(2, 11))
+        outcomes["nanoseconds"][0, 0, 0] = 1e9 * (call + row * len(deals))
+        planner.learn_speed(Played(0, deals, outcomes, [], [], {}, batched=True), 0.4)
+    assert len(deals) == largest
