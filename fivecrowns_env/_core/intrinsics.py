@@ -19,6 +19,16 @@ def lowest_bit(typing: Any, mask: Any) -> Any:
 
 
 @intrinsic
+def highest_bit(typing: Any, mask: Any) -> Any:
+    """The index of the highest set bit of a mask that is not zero."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.sub(args[0].type(63), builder.ctlz(args[0], cgutils.true_bit))
+
+    return types.int64(types.int64), generate
+
+
+@intrinsic
 def bit_count(typing: Any, mask: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.ctpop(args[0])

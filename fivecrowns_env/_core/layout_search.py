@@ -1,50 +1,53 @@
 """Step through the ways to lay a hand down, by branch and bound from the highest card.
 
+Melds are tried from the end of the hand's list, and the cards that they pass over stay loose. Of
+equally good layouts the first is used, so the encodings and the agents' moves depend on this order.
+
 The stack is explicit because numba cannot cache a recursive function.
 """
 
 from typing import Any, TypeAlias
 
-from fivecrowns_env._core.intrinsics import lowest_bit
+from fivecrowns_env._core.intrinsics import highest_bit
 from fivecrowns_env._core.jit import compiled, inlined
 from fivecrowns_env._core.melds import LANES, MIN_MELD, Hand
+from fivecrowns_env._core.simd import WINDOW, max_of, sum_of, which_at_most, which_within
 from fivecrowns_env._core.state import PackedRules, record
 
 LayoutSearch: TypeAlias = Any
 
-# Entry `depth` is the layout so far. Each entry below it is the state before a meld was laid.
+# The arrays are a stack, with an entry for each meld laid. The rest describes the layout found.
 LAYOUT_SEARCH = record(
     depth="i8",
     started="?",
+    most_need="i8",
+    spare="i8",  # cards that could go without harm to a meld: loose, or laid off
+    loose="i8",
+    points="i8",  # of the loose plain cards
+    dearest="i8",  # the points of the dearest of those
+    need="i8",
+    room="i8",
     meld=("i8", LANES),
-    left=("i8", LANES),  # cards not yet placed
-    covered=("i8", LANES),
-    spare=("i8", LANES),  # cards that could go without harm to a meld: loose, or laid off
-    loose=("i8", LANES),
-    points=("i8", LANES),  # of the loose plain cards
-    dearest=("i8", LANES),  # the points of the dearest of those
-    need=("i8", LANES),
-    room=("i8", LANES),
+    untried=("i8", LANES),  # other melds that fit there, as bits from the start of its window
+    left_before=("i8", LANES),  # the cards not yet placed
+    loose_before=("i8", LANES),
+    covered_before=("i8", LANES),
 )
 
 
 @inlined
-def start_search(search: LayoutSearch, hand: Hand, cards: int) -> None:
-    """Begin with the plain cards in the mask `cards`; those in no meld are loose at once."""
-    loose = cards & ~hand.meldable
-    points = dearest = 0
-    rest = loose
-    while rest:
-        points += hand.points[lowest_bit(rest)]
-        dearest = max(dearest, hand.points[lowest_bit(rest)])
-        rest &= rest - 1
-    search.depth = 0
+def start_search(search: LayoutSearch, cards: int, most_need: int) -> None:
+    """Begin with the plain cards in the mask `cards`. No meld may need over `most_need` wilds."""
     search.started = False
-    search.left[0] = cards & hand.meldable
-    search.spare[0] = search.loose[0] = loose
-    search.points[0] = points
-    search.dearest[0] = dearest
-    search.covered[0] = search.need[0] = search.room[0] = 0
+    search.spare, search.most_need = cards, most_need
+
+
+@inlined
+def _fitting(hand: Hand, before: int, cards: int, wilds: int) -> tuple[int, int]:
+    """The last window of melds before that index, and which of them these cards and wilds make."""
+    start = (before - 1) & -WINDOW
+    fits = which_within(hand.meld_cards, start, cards) & which_at_most(hand.meld_need, start, wilds)
+    return start, fits & ((1 << (before - start)) - 1)
 
 
 @inlined
@@ -53,51 +56,52 @@ def next_layout(search: LayoutSearch, hand: Hand, wilds: int, discarding: bool, 
 
     When `discarding`, the dearest loose card is free.
     """
-    depth = search.depth
-    resuming = search.started
-    search.started = True
+    backing, search.started = search.started, True
+    depth, need, room = (search.depth, search.need, search.room) if backing else (0, 0, 0)
+    spare = left = search.spare
+    start, untried, loose, covered = hand.meld_count, 0, 0, 0
     while True:
-        if resuming:
+        if backing:
             if depth == 0:
                 return False
             depth -= 1
-        left, points, dearest = search.left[depth], search.points[depth], search.dearest[depth]
-        covered, spare, loose = search.covered[depth], search.spare[depth], search.loose[depth]
-        need, room = search.need[depth], search.room[depth]
-        while points - dearest * discarding < bound:
-            meld = -1
-            if left:
-                top = lowest_bit(left)
-                meld = (search.meld[depth] if resuming else hand.melds_from[top + 1]) - 1
-                resuming = False
-                while meld >= hand.melds_from[top]:
-                    cards = hand.meld_cards[meld]
-                    # A meld of cards that can be laid off anyway is only good for holding wilds.
-                    useful = cards & ~covered or room < wilds
-                    if not cards & ~left and need + hand.meld_need[meld] <= wilds and useful:
-                        break
-                    meld -= 1
-                if meld < hand.melds_from[top]:
-                    left ^= 1 << top
-                    spare |= 1 << top
-                    if not covered >> top & 1:
-                        loose |= 1 << top
-                        points += hand.points[top]
-                        dearest = max(dearest, hand.points[top])
-                    continue
-            search.left[depth], search.points[depth], search.dearest[depth] = left, points, dearest
-            search.covered[depth], search.spare[depth], search.loose[depth] = covered, spare, loose
-            search.need[depth], search.room[depth] = need, room
-            if meld < 0:
-                search.depth = depth
-                return True
-            search.meld[depth] = meld
+            meld, left = search.meld[depth], search.left_before[depth]
+            loose, covered = search.loose_before[depth], search.covered_before[depth]
+            start, untried = meld & -WINDOW, search.untried[depth]
+            spare |= hand.meld_cards[meld]
+            need -= hand.meld_need[meld]
+            room -= hand.meld_room[meld]
+        while start > 0 and not untried:
+            start, untried = _fitting(hand, start, left, min(wilds - need, search.most_need))
+        meld, cards = -1, 0
+        if untried:
+            meld = start + highest_bit(untried)
+            untried ^= 1 << highest_bit(untried)
+            cards = hand.meld_cards[meld]
+        # Neither this meld nor any still to come can take a card above its highest.
+        meldable = -(cards & -cards) & (hand.meldable if need < wilds else hand.natural)
+        loose |= left & ~meldable & ~covered
+        left &= meldable
+        points, dearest = sum_of(hand.points, loose), max_of(hand.points, loose)
+        backing = points - dearest * discarding >= bound
+        if backing:
+            continue
+        if meld < 0:
+            search.depth, search.need, search.room, search.spare = depth, need, room, spare
+            search.loose, search.points, search.dearest = loose, points, dearest
+            return True
+        # A meld of cards that can be laid off anyway is only good for holding wilds.
+        if cards & ~covered or room < wilds:
+            search.meld[depth], search.untried[depth] = meld, untried
+            search.left_before[depth] = left
+            search.loose_before[depth], search.covered_before[depth] = loose, covered
+            start, untried = meld, 0
             depth += 1
-            left &= ~hand.meld_cards[meld]
+            left &= ~cards
+            spare &= ~cards
             covered |= hand.meld_covers[meld]
             need += hand.meld_need[meld]
             room += hand.meld_room[meld]
-        resuming = True
 
 
 @compiled

@@ -27,10 +27,18 @@ from fivecrowns_env._core.melds import (
     RUN,
     Hand,
     list_melds,
-    load_hand,
+    read_cards,
 )
-from fivecrowns_env._core.simd import at_most, load, lower, store
-from fivecrowns_env._core.solver import NO_BOUND, all_plain, discard_scores, place_of, solve
+from fivecrowns_env._core.simd import at_most, load, lower, max_of, store, where, which_at_most
+from fivecrowns_env._core.solver import (
+    JOKER_LANE,
+    NO_BOUND,
+    WILD_LANE,
+    all_plain,
+    discard_scores,
+    place_of,
+    solve,
+)
 from fivecrowns_env._core.state import (
     CARDS,
     JOKER,
@@ -45,14 +53,12 @@ from fivecrowns_env._core.state import (
     insert_card,
     is_wild,
     record,
-    suit_of,
     top_discard,
 )
 
 Lookahead: TypeAlias = Any
+Vector: TypeAlias = Any
 
-# A lane is one possible discard: a plain card's place in the hand, or one of these.
-WILD_LANE, JOKER_LANE = 14, 15
 KEPT_LANE = JOKER_LANE
 NEAR_BEST = 9  # discards that leave up to this much more than the best are searched in full
 
@@ -64,10 +70,15 @@ _LOOSE_ROW = _ANY_ROW + 1  # the drawn card stays loose, and its points are stil
 _WILD_ROW = _LOOSE_ROW + 1
 _ROWS = _WILD_ROW + 1
 
+# Many layouts share a meld, so their offers are pooled, and the cards that join it are found once.
+_POOLED_MELDS = 63  # with a bit each in a mask; any more are offered one by one
+_POOLS = 3  # for a layout that is a wild short, has just enough, or has one to spare
+
 LOOKAHEAD = record(
     after=("f4", (_ROWS, LANES)),  # [drawn card, lane]: the score after the next turn
+    pool=("f4", (_POOLS * _POOLED_MELDS, LANES)),  # [meld and pool, lane]
+    pooled=("i8", _POOLS),  # the melds that have an offer in each pool
     score=("i2", LANES),  # the score that the discard leaves now
-    trial=("f4", LANES),
     mean=("f4", LANES),  # of `after`, over the cards that might be drawn
     out=("f4", LANES),  # the chance that `after` is 0
     nearly_out=("f4", LANES),  # the chance that it is 5 or less
@@ -92,94 +103,114 @@ def lane_of(hand: Hand, card: int) -> int:
 
 
 @inlined
-def _offer(lookahead: Lookahead, row: int) -> None:
-    store(lookahead.after, row, lower(load(lookahead.after, row), load(lookahead.trial, 0)))
+def _offer(lookahead: Lookahead, row: int, trial: Vector) -> None:
+    store(lookahead.after, row, lower(load(lookahead.after, row), trial))
 
 
 @inlined
-def _offer_meld(lookahead: Lookahead, meld: int, wilds: int, rules: PackedRules) -> None:
-    """Credit every card that could join the meld, given `wilds` wilds to help."""
+def _offer_meld(
+    lookahead: Lookahead, meld: int, spare_wilds: int, trial: Vector, rules: PackedRules
+) -> None:
+    """Credit every card that could join the meld, given the wilds that no meld needs."""
     hand = lookahead.hand
+    wilds = min(rules.max_wilds, hand.meld_need[meld] + spare_wilds)
     cards, kind = hand.meld_cards[meld], hand.meld_kind[meld]
     reach = bit_count(cards) + wilds
     if wilds < 0 or reach + 1 < MIN_MELD:
         return
     top = lowest_bit(cards)
-    high, suit = hand.rank[top], suit_of(hand.card[top])
+    high, suit = hand.rank[top], hand.suit[top]
     if kind != RUN and kind != FLUSH:
-        _offer(lookahead, _RANK_ROW + high)
+        _offer(lookahead, _RANK_ROW + high, trial)
     if kind == BOOK:
         return
     if rules.flush:
-        _offer(lookahead, _SUIT_ROW + suit)
+        _offer(lookahead, _SUIT_ROW + suit, trial)
         return
-    ranks = 0
-    while cards:
-        ranks |= 1 << hand.rank[lowest_bit(cards)]
-        cards &= cards - 1
-    low = lowest_bit(ranks)
-    for rank in range(max(rules.lowest_rank, high - reach), min(KING, low + reach) + 1):
-        if not ranks >> rank & 1:
-            _offer(lookahead, card_of(rank, suit))
+    ranks = hand.meld_ranks[meld]
+    first, last = max(rules.lowest_rank, high - reach), min(KING, lowest_bit(ranks) + reach)
+    joining = ((2 << last) - (1 << first)) & ~ranks
+    while joining:
+        _offer(lookahead, card_of(lowest_bit(joining), suit), trial)
+        joining &= joining - 1
 
 
 @inlined
 def _offer_layout(
-    lookahead: Lookahead, search: LayoutSearch, wilds: int, jokers: int, rules: PackedRules
+    lookahead: Lookahead,
+    search: LayoutSearch,
+    wilds: int,
+    jokers: int,
+    trial: Vector,
+    rules: PackedRules,
 ) -> None:
     """Credit `trial` to each draw that makes this layout real, with `wilds` wilds kept."""
-    hand, end = lookahead.hand, search.depth
-    need, room = search.need[end], search.room[end]
+    hand, need, room = lookahead.hand, search.need, search.room
     overfull = -1  # a meld with too many wilds, unless the drawn card goes there
-    for depth in range(end):
-        if hand.meld_need[search.meld[depth]] > rules.max_wilds:
-            if overfull >= 0:
-                return
-            overfull = search.meld[depth]
+    if need > rules.max_wilds:
+        for depth in range(search.depth):
+            if hand.meld_need[search.meld[depth]] > rules.max_wilds:
+                if overfull >= 0:
+                    return
+                overfull = search.meld[depth]
     if overfull < 0 and loose_wilds(wilds + 1, need, room, rules) == 0:
-        _offer(lookahead, _WILD_ROW)
+        _offer(lookahead, _WILD_ROW, trial)
     if wilds - need >= 2 and rules.max_wilds >= wilds - need and overfull < 0:
-        _offer(lookahead, _ANY_ROW)
+        _offer(lookahead, _ANY_ROW, trial)
     stranded = loose_wilds(wilds, need, room, rules)
     if stranded:
-        wild_points = cheapest_wilds(hand, stranded, wilds, jokers, rules)
-        store(lookahead.trial, 0, load(lookahead.trial, 0) + wild_points)
+        trial = trial + cheapest_wilds(hand, stranded, wilds, jokers, rules)
     if overfull < 0 and need <= wilds:
-        _offer(lookahead, _LOOSE_ROW)
+        _offer(lookahead, _LOOSE_ROW, trial)
     # Spare wilds may be busy as a meld of their own.
     spare_wilds = wilds - need if wilds <= room or stranded else 0
-    for depth in range(end):
+    for depth in range(search.depth):
         meld = search.meld[depth]
-        if overfull < 0 or meld == overfull:
-            helpers = min(rules.max_wilds, hand.meld_need[meld] + spare_wilds)
-            _offer_meld(lookahead, meld, helpers, rules)
+        if overfull >= 0 and meld != overfull:
+            continue
+        if meld < _POOLED_MELDS and spare_wilds + 1 < _POOLS:
+            row = meld * _POOLS + spare_wilds + 1
+            store(lookahead.pool, row, lower(load(lookahead.pool, row), trial))
+            lookahead.pooled[spare_wilds + 1] |= 1 << meld
+        else:
+            _offer_meld(lookahead, meld, spare_wilds, trial, rules)
+
+
+@compiled
+def _clear_offers(lookahead: Lookahead) -> None:
+    for row in range(_ROWS):
+        store(lookahead.after, row, NO_BOUND)
+    for row in range(_POOLS * min(lookahead.hand.meld_count, _POOLED_MELDS)):
+        store(lookahead.pool, row, NO_BOUND)
+    for pool in range(_POOLS):
+        lookahead.pooled[pool] = 0
+
+
+@compiled
+def _offer_pools(lookahead: Lookahead, rules: PackedRules) -> None:
+    for pool in range(_POOLS):
+        melds = lookahead.pooled[pool]
+        while melds:
+            meld = lowest_bit(melds)
+            melds &= melds - 1
+            trial = load(lookahead.pool, meld * _POOLS + pool)
+            _offer_meld(lookahead, meld, pool - 1, trial, rules)
 
 
 @inlined
-def _fill_trial(
-    lookahead: Lookahead, search: LayoutSearch, first_lane: int, plain_next: bool
-) -> None:
+def _trial(hand: Hand, search: LayoutSearch, first_lane: int, plain_next: bool) -> Vector:
     """What the layout leaves in each lane, after this discard and perhaps a plain one next turn."""
-    hand, end = lookahead.hand, search.depth
-    spare, loose, points = search.spare[end], search.loose[end], search.points[end]
-    store(lookahead.trial, 0, NO_BOUND)
-    if first_lane >= WILD_LANE:
-        if spare or not plain_next:
-            lookahead.trial[first_lane] = points - search.dearest[end] * plain_next
-        return
-    if plain_next and bit_count(spare) < 2:
-        return
-    dearest = second_dearest = 0
-    others = loose * plain_next
-    while others:
-        cost = hand.points[lowest_bit(others)]
-        others &= others - 1
-        dearest, second_dearest = max(dearest, cost), max(second_dearest, min(dearest, cost))
-    while spare:
-        lane = lowest_bit(spare)
-        spare &= spare - 1
-        saved = hand.points[lane] * (loose >> lane & 1)
-        lookahead.trial[lane] = points - saved - (second_dearest if saved == dearest else dearest)
+    spare, loose, points = search.spare, search.loose, search.points
+    lanes = 1 << first_lane if first_lane >= WILD_LANE else spare
+    saved = where(loose, load(hand.points, 0), 0)
+    if plain_next:
+        if bit_count(spare) < (1 if first_lane >= WILD_LANE else 2):
+            lanes = 0
+        # The dearest card goes on one of the two turns, so this one saves the second's at most.
+        dearest = loose & ~which_at_most(hand.points, 0, search.dearest - 1)
+        second = max_of(hand.points, loose ^ (dearest & -dearest))
+        saved = lower(saved, second) + search.dearest
+    return where(lanes, points - saved, NO_BOUND)
 
 
 @compiled
@@ -188,26 +219,23 @@ def _search(lookahead: Lookahead, first_lane: int, bound: int, rules: PackedRule
     hand, search = lookahead.hand, scratch(LAYOUT_SEARCH)
     wilds = hand.wilds - (first_lane >= WILD_LANE)
     jokers = hand.jokers - (first_lane == JOKER_LANE)
-    start_search(search, hand, all_plain(hand))
+    start_search(search, all_plain(hand), rules.max_wilds + 1)
     while next_layout(search, hand, wilds + 1, True, bound):
-        end = search.depth
         for wilds_thrown in range(2):
             if wilds_thrown:
-                stuck = search.room[end] < wilds or bit_count(search.spare[end]) < 2
-                if wilds == 0 or search.need[end] > wilds or not stuck:
+                stuck = search.room < wilds or bit_count(search.spare) < 2
+                if not stuck or wilds == 0 or search.need > wilds:
                     break
-            _fill_trial(lookahead, search, first_lane, not wilds_thrown)
-            kept = wilds - wilds_thrown
-            _offer_layout(lookahead, search, kept, min(kept, jokers), rules)
+            trial, kept = _trial(hand, search, first_lane, not wilds_thrown), wilds - wilds_thrown
+            _offer_layout(lookahead, search, kept, min(kept, jokers), trial, rules)
 
 
 @compiled
 def _summarise(lookahead: Lookahead, rules: PackedRules) -> None:
     """Fold the class rows into each card's own, and average over the drawable cards."""
+    _offer_pools(lookahead, rules)
     after = lookahead.after
-    for lane in range(LANES):
-        lookahead.trial[lane] = lookahead.score[lane]
-    now = load(lookahead.trial, 0)
+    now = load(lookahead.score, 0)
     melded_wild = lower(load(after, _WILD_ROW), now)
     store(after, JOKER, lower(melded_wild, load(after, _LOOSE_ROW) + rules.joker_points))
     with_wild = lower(melded_wild, load(after, _LOOSE_ROW) + lookahead.hand.wild_rank_points)
@@ -248,15 +276,9 @@ def score_discards(lookahead: Lookahead, table: Table, seat: int, rules: PackedR
         size += 1
     lookahead.size = size
     count_drawable(table, seat, lookahead.drawable, rules)
-    load_hand(hand, lookahead.cards, size, table.wild, rules)
-    for lane in range(LANES):
-        lookahead.score[lane] = NO_BOUND
+    read_cards(hand, lookahead.cards, size, table.wild, rules)
+    list_melds(hand, rules, 1)  # one list serves both searches
     lookahead.whole, lookahead.loose = discard_scores(hand, lookahead.score, rules)
-    for lane in (WILD_LANE, JOKER_LANE):
-        jokers = hand.jokers - (lane == JOKER_LANE)
-        if 0 <= jokers < hand.wilds:
-            kept = hand.wilds - 1
-            lookahead.score[lane] = solve(hand, all_plain(hand), kept, jokers, NO_BOUND, rules)[0]
     lookahead.least = NO_BOUND
     for lane in range(LANES):
         lookahead.least = min(lookahead.least, lookahead.score[lane])
@@ -266,9 +288,7 @@ def score_discards(lookahead: Lookahead, table: Table, seat: int, rules: PackedR
 def look_ahead(lookahead: Lookahead, rules: PackedRules) -> None:
     """Fill in the rest, after `score_discards`."""
     hand = lookahead.hand
-    for row in range(_ROWS):
-        store(lookahead.after, row, NO_BOUND)
-    list_melds(hand, rules, 1)
+    _clear_offers(lookahead)
     # Passing the top discard by is always a real choice, so its lane is searched in full.
     passing = -1 if lookahead.offered == NO_CARD else lane_of(hand, lookahead.offered)
     bound = 0
@@ -289,16 +309,15 @@ def look_ahead_kept(
 ) -> None:
     """For a hand that throws nothing now. Fills `whole`, `loose`, and `after` in `KEPT_LANE`."""
     hand = lookahead.hand
-    load_hand(hand, cards, size, wild, rules)
+    read_cards(hand, cards, size, wild, rules)
+    list_melds(hand, rules, 1)
     score, lookahead.loose = solve(hand, all_plain(hand), hand.wilds, hand.jokers, NO_BOUND, rules)
     lookahead.whole = score
     for lane in range(LANES):
         lookahead.score[lane] = score
-    for row in range(_ROWS):
-        store(lookahead.after, row, NO_BOUND)
+    _clear_offers(lookahead)
     for card in range(CARDS):
         lookahead.drawable[card] = 0
-    list_melds(hand, rules, 1)
     # Keeping a hand is the same as throwing an extra joker from it.
     hand.wilds, hand.jokers = hand.wilds + 1, hand.jokers + 1
     _search(lookahead, KEPT_LANE, score, rules)

@@ -1,7 +1,8 @@
 """List the melds that a hand could make.
 
 A hand's plain cards are numbered from the highest down, and a set of them is a bit mask. Wilds are
-only counted. A meld is listed under its highest card, with the wilds it needs and has room for.
+only counted. Melds are listed in rising order of their highest cards, each with the wilds that it
+needs and has room for.
 
 Few melds need listing. A run of six plain cards splits into two that do as well, so five is the
 most. A book or flush of three *covers* the rest of its rank or suit, which can be laid off on it.
@@ -9,7 +10,7 @@ most. A book or flush of three *covers* the rest of its rank or suit, which can 
 
 from typing import Any, TypeAlias
 
-from fivecrowns_env._core.intrinsics import lowest_bit, scratch
+from fivecrowns_env._core.intrinsics import bit_count, lowest_bit, scratch
 from fivecrowns_env._core.jit import compiled, inlined
 from fivecrowns_env._core.state import (
     JOKER,
@@ -40,35 +41,38 @@ HAND = record(
     jokers="i8",
     wild_rank_points="i8",
     meldable="i8",  # the plain cards that are in some listed meld
+    natural="i8",  # those in a meld that needs no wild
     card=("i1", LANES),
     rank=("i1", LANES),
+    suit=("i1", LANES),
     points=("i2", LANES),
     suit_cards=("i2", SUITS),
-    melds_from=("i2", LANES),
     meld_count="i8",
     meld_cards=("i2", _MAX_MELDS),
     meld_covers=("i2", _MAX_MELDS),
+    meld_ranks=("i2", _MAX_MELDS),  # a bit for each rank of a run or a single card
     meld_need=("i1", _MAX_MELDS),
     meld_room=("i1", _MAX_MELDS),
     meld_kind=("i1", _MAX_MELDS),
 )
 _PARTIAL_RUNS = record(
     cards=("i2", _MAX_MELDS),
-    lowest=("i1", _MAX_MELDS),
-    size=("i1", _MAX_MELDS),
+    ranks=("i2", _MAX_MELDS),
 )
 
 
 @inlined
-def _add(hand: Hand, kind: int, cards: int, covers: int, need: int, room: int) -> None:
+def _add(hand: Hand, kind: int, cards: int, ranks: int, covers: int, need: int, room: int) -> None:
     index = hand.meld_count
     hand.meld_kind[index] = kind
     hand.meld_cards[index] = cards
     hand.meld_covers[index] = covers
+    hand.meld_ranks[index] = ranks
     hand.meld_need[index] = need
     hand.meld_room[index] = room
     hand.meld_count = index + 1
     hand.meldable |= cards
+    hand.natural |= cards * (need == 0)
 
 
 @inlined
@@ -78,39 +82,37 @@ def _list_sets(hand: Hand, kind: int, top: int, mates: int, budget: int, room: i
         second = seconds & -seconds
         seconds ^= second
         if budget >= 1:
-            _add(hand, kind, 1 << top | second, 0, 1, room)
+            _add(hand, kind, 1 << top | second, 0, 0, 1, room)
         thirds = seconds
         while thirds:
             third = thirds & -thirds
             thirds ^= third
-            _add(hand, kind, 1 << top | second | third, mates, 0, room)
+            _add(hand, kind, 1 << top | second | third, 0, mates, 0, room)
 
 
 @inlined
 def _list_runs(hand: Hand, top: int, mates: int, budget: int, rules: PackedRules) -> None:
     runs = scratch(_PARTIAL_RUNS)
-    runs.cards[0], runs.lowest[0], runs.size[0] = 1 << top, hand.rank[top], 1
+    runs.cards[0], runs.ranks[0] = 1 << top, 1 << hand.rank[top]
     suit_length = KING + 1 - rules.lowest_rank
     done, found = 0, 1
     while done < found:
-        size = runs.size[done] + 1
+        size, lowest = bit_count(runs.ranks[done]) + 1, lowest_bit(runs.ranks[done])
         lower = mates
         while lower:
             place = lowest_bit(lower)
             lower &= lower - 1
-            if hand.rank[place] >= runs.lowest[done]:
+            if hand.rank[place] >= lowest:
                 continue
             gaps = hand.rank[top] - hand.rank[place] + 1 - size
             if gaps > budget:
                 break
-            cards = runs.cards[done] | 1 << place
+            cards, ranks = runs.cards[done] | 1 << place, runs.ranks[done] | 1 << hand.rank[place]
             need = max(gaps, MIN_MELD - size)
             if need <= budget:
-                _add(hand, RUN, cards, 0, need, min(rules.max_wilds, suit_length - size))
+                _add(hand, RUN, cards, ranks, 0, need, min(rules.max_wilds, suit_length - size))
             if size < _LONGEST_RUN:
-                runs.cards[found] = cards
-                runs.lowest[found] = hand.rank[place]
-                runs.size[found] = size
+                runs.cards[found], runs.ranks[found] = cards, ranks
                 found += 1
         done += 1
 
@@ -119,27 +121,23 @@ def _list_runs(hand: Hand, top: int, mates: int, budget: int, rules: PackedRules
 def list_melds(hand: Hand, rules: PackedRules, missing: int) -> None:
     """List every meld that the hand's wilds allow, or would with `missing` cards more."""
     budget = min(hand.wilds, rules.max_wilds) + missing
-    hand.meld_count = 0
-    hand.meldable = 0
-    for top in range(hand.plain):
-        hand.melds_from[top] = hand.meld_count
+    hand.meld_count = hand.meldable = hand.natural = rank_mates = 0
+    for top in range(hand.plain - 1, -1, -1):
         if budget >= 2:
-            _add(hand, SINGLE, 1 << top, 0, 2, rules.max_wilds)
-        after = top + 1
-        while after < hand.plain and hand.rank[after] == hand.rank[top]:
-            after += 1
-        _list_sets(hand, BOOK, top, (1 << after) - (2 << top), budget, rules.max_wilds)
-        suit_mates = hand.suit_cards[suit_of(hand.card[top])] & -(2 << top)
+            _add(hand, SINGLE, 1 << top, 1 << hand.rank[top], 0, 2, rules.max_wilds)
+        same_rank = top + 1 < hand.plain and hand.rank[top + 1] == hand.rank[top]
+        rank_mates = (rank_mates | 2 << top) * same_rank
+        _list_sets(hand, BOOK, top, rank_mates, budget, rules.max_wilds)
+        suit_mates = hand.suit_cards[hand.suit[top]] & -(2 << top)
         if rules.flush:  # every run is a flush too
             _list_sets(hand, FLUSH, top, suit_mates, budget, rules.max_wilds)
         elif suit_mates:
             _list_runs(hand, top, suit_mates, budget, rules)
-    hand.melds_from[hand.plain] = hand.meld_count
 
 
 @compiled
-def load_hand(hand: Hand, cards: Array, size: int, wild: int, rules: PackedRules) -> None:
-    """Fill `hand` from a sorted row of cards, and list its melds."""
+def read_cards(hand: Hand, cards: Array, size: int, wild: int, rules: PackedRules) -> None:
+    """Fill `hand` from a sorted row of cards, and leave its melds to `list_melds`."""
     plain = jokers = 0
     for suit in range(SUITS):
         hand.suit_cards[suit] = 0
@@ -151,6 +149,7 @@ def load_hand(hand: Hand, cards: Array, size: int, wild: int, rules: PackedRules
         elif rank != wild:
             hand.card[plain] = card
             hand.rank[plain] = rank
+            hand.suit[plain] = suit_of(card)
             hand.points[plain] = rules.rank_points[rank]
             hand.suit_cards[suit_of(card)] |= 1 << plain
             plain += 1
@@ -159,4 +158,10 @@ def load_hand(hand: Hand, cards: Array, size: int, wild: int, rules: PackedRules
     hand.wilds = size - plain
     hand.jokers = jokers
     hand.wild_rank_points = card_points(card_of(wild, 0), wild, rules)
+
+
+@compiled
+def load_hand(hand: Hand, cards: Array, size: int, wild: int, rules: PackedRules) -> None:
+    """Fill `hand` from a sorted row of cards, and list its melds."""
+    read_cards(hand, cards, size, wild, rules)
     list_melds(hand, rules, 0)

@@ -1,7 +1,9 @@
 """SIMD vectors of float32 for compiled code. numba leaves short loops scalar.
 
-A vector is as wide as a record's field, or as a row of it. `+`, `-` and `*` take a vector or a
-number on the right. Nothing is reordered or fused, so every processor gives the same bits.
+A vector is as wide as a record's field, or as a row of it. `+`, `-` and `*` take a vector and
+another or a number. Nothing is reordered or fused, so every processor gives the same bits.
+
+A set of lanes is a bit mask. The last few functions read many integers at once, with no branch.
 """
 
 import operator
@@ -10,8 +12,10 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core.cgutils import do_boundscheck
+from numba.core.cgutils import do_boundscheck, get_or_insert_function
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+WINDOW = 32  # the most entries that one test of a field covers
 
 
 class VectorType(types.Type):
@@ -26,31 +30,47 @@ class _VectorModel(models.PrimitiveModel):
         super().__init__(manager, kind, ir.VectorType(ir.FloatType(), kind.width))
 
 
-def _address(context: Any, builder: Any, field: Any, value: Any, row: Any) -> Any:
-    assert field.dtype == types.float32
-    width = field.shape[-1]
+def _address(context: Any, builder: Any, field: Any, value: Any, start: Any, width: int) -> Any:
+    """Where `width` entries of a field begin, as a pointer to a vector of them."""
     if context.enable_boundscheck:
-        do_boundscheck(context, builder, row, row.type(field.nitems // width))
-    data = context.make_array(field)(context, builder, value).data
-    start = builder.gep(data, [builder.mul(row, row.type(width))])
-    return builder.bitcast(start, ir.VectorType(ir.FloatType(), width).as_pointer())
+        do_boundscheck(context, builder, start, start.type(field.nitems - width + 1))
+    first = builder.gep(context.make_array(field)(context, builder, value).data, [start])
+    entry = context.get_data_type(field.dtype)
+    return builder.bitcast(first, ir.VectorType(entry, width).as_pointer())
+
+
+def _row_address(context: Any, builder: Any, field: Any, value: Any, row: Any) -> Any:
+    assert field.dtype in (types.float32, types.int16, types.int8)
+    width = field.shape[-1]
+    return _address(context, builder, field, value, builder.mul(row, row.type(width)), width)
+
+
+def _repeat(builder: Any, number: Any, width: int) -> Any:
+    blank = ir.VectorType(number.type, width)(ir.Undefined)
+    first = builder.insert_element(blank, number, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, blank, ir.VectorType(ir.IntType(32), width)(None))
 
 
 def _as_vector(context: Any, builder: Any, value: Any, kind: Any, width: int) -> Any:
     if isinstance(kind, VectorType):
         return value
-    number = context.cast(builder, value, kind, types.float32)
-    blank = ir.VectorType(ir.FloatType(), width)(ir.Undefined)
-    first = builder.insert_element(blank, number, ir.IntType(32)(0))
-    return builder.shuffle_vector(first, blank, ir.VectorType(ir.IntType(32), width)(None))
+    return _repeat(builder, context.cast(builder, value, kind, types.float32), width)
+
+
+def _as_flags(builder: Any, lanes: Any, width: int) -> Any:
+    bits = builder.trunc(lanes, ir.IntType(width))
+    return builder.bitcast(bits, ir.VectorType(ir.IntType(1), width))
 
 
 @intrinsic
 def load(typing: Any, field: Any, row: Any) -> Any:
-    """A row of a field. A field of one dimension has only row 0."""
+    """A row of a field of floats or small integers. A field of one dimension has only row 0."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_address(context, builder, field, args[0], args[1]), align=4)
+        vector = builder.load(_row_address(context, builder, field, *args), align=1)
+        if field.dtype == types.float32:
+            return vector
+        return builder.sitofp(vector, context.get_value_type(signature.return_type))
 
     return VectorType(field.shape[-1])(field, types.int64), generate
 
@@ -60,11 +80,26 @@ def store(typing: Any, field: Any, row: Any, value: Any) -> Any:
     """Fill a row from a vector, or with one number."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        vector = _as_vector(context, builder, args[2], value, field.shape[-1])
-        builder.store(vector, _address(context, builder, field, args[0], args[1]), align=4)
+        width = field.shape[-1]
+        vector = _as_vector(context, builder, args[2], value, width)
+        if field.dtype != types.float32:
+            entry = context.get_data_type(field.dtype)
+            vector = builder.fptosi(vector, ir.VectorType(entry, width))
+        builder.store(vector, _row_address(context, builder, field, args[0], args[1]), align=1)
         return context.get_dummy_value()
 
     return types.none(field, types.int64, value), generate
+
+
+@intrinsic
+def where(typing: Any, lanes: Any, vector: Any, other: Any) -> Any:
+    """The vector in these lanes, and `other` in the rest."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        rest = _as_vector(context, builder, args[2], other, vector.width)
+        return builder.select(_as_flags(builder, args[0], vector.width), args[1], rest)
+
+    return vector(types.int64, vector, other), generate
 
 
 @intrinsic
@@ -84,20 +119,25 @@ def total(typing: Any, vector: Any) -> Any:
     return types.float32(vector), generate
 
 
+def _vector_among(*kinds: Any) -> VectorType | None:
+    return next((kind for kind in kinds if isinstance(kind, VectorType)), None)
+
+
 def _lane_by_lane(function: Any, emit: Callable[[Any, Any, Any], Any]) -> None:
     @type_callable(function)
     def typing(context: Any) -> Any:
-        return lambda left, right: left if isinstance(left, VectorType) else None
+        return lambda left, right: _vector_among(left, right)
 
     @lower_builtin(function, VectorType, VectorType)
     @lower_builtin(function, VectorType, types.Number)
+    @lower_builtin(function, types.Number, VectorType)
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        left, right = signature.args
-        return emit(builder, args[0], _as_vector(context, builder, args[1], right, left.width))
+        width, operands = signature.return_type.width, zip(args, signature.args, strict=True)
+        return emit(builder, *(_as_vector(context, builder, *each, width) for each in operands))
 
 
 def lower(vector: Any, other: Any) -> Any:
-    """The lower of the two, in each lane."""
+    """The lower of the two, in each lane. Neither may be NaN."""
     raise TypeError("for compiled code only")
 
 
@@ -111,11 +151,70 @@ def at_most(vector: Any, other: Any) -> Any:
     raise TypeError("for compiled code only")
 
 
+def _minimum(builder: Any, a: Any, b: Any) -> Any:
+    # LLVM would turn a select into a masked store, which stalls the next load of that row.
+    kind, name = ir.FunctionType(a.type, [a.type] * 2), f"llvm.minnum.v{a.type.count}f32"
+    function = get_or_insert_function(builder.module, kind, name)
+    return builder.call(function, [a, b], fastmath=("nnan",))
+
+
 _lane_by_lane(operator.add, lambda builder, a, b: builder.fadd(a, b))
 _lane_by_lane(operator.sub, lambda builder, a, b: builder.fsub(a, b))
 _lane_by_lane(operator.mul, lambda builder, a, b: builder.fmul(a, b))
-_lane_by_lane(lower, lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
+_lane_by_lane(lower, _minimum)
 _lane_by_lane(higher, lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
 _lane_by_lane(
     at_most, lambda builder, a, b: builder.uitofp(builder.fcmp_ordered("<=", a, b), a.type)
 )
+
+
+def _reduction(operation: str, field: Any) -> Any:
+    assert field.dtype == types.int16
+    width = field.nitems
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = _address(context, builder, field, args[0], args[1].type(0), width)
+        entries = builder.load(address, align=1)
+        chosen = builder.select(_as_flags(builder, args[1], width), entries, entries.type(None))
+        kind = ir.FunctionType(entries.type.element, [entries.type])
+        name = f"llvm.vector.reduce.{operation}.v{width}i16"
+        result = builder.call(get_or_insert_function(builder.module, kind, name), [chosen])
+        return builder.zext(result, args[1].type)
+
+    return types.int64(field, types.int64), generate
+
+
+@intrinsic
+def sum_of(typing: Any, field: Any, lanes: Any) -> Any:
+    """The sum of a field's entries in these lanes. None of them may be negative."""
+    return _reduction("add", field)
+
+
+@intrinsic
+def max_of(typing: Any, field: Any, lanes: Any) -> Any:
+    """The highest of a field's entries in these lanes, or 0. None of them may be negative."""
+    return _reduction("umax", field)
+
+
+def _test(field: Any, emit: Callable[[Any, Any, Any], Any]) -> Any:
+    width = min(field.nitems, WINDOW)
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        entries = builder.load(_address(context, builder, field, args[0], args[1], width), align=1)
+        other = _repeat(builder, builder.trunc(args[2], entries.type.element), width)
+        bits = builder.bitcast(emit(builder, entries, other), ir.IntType(width))
+        return builder.zext(bits, args[2].type)
+
+    return types.int64(field, types.int64, types.int64), generate
+
+
+@intrinsic
+def which_at_most(typing: Any, field: Any, start: Any, limit: Any) -> Any:
+    """A bit for each entry in the window from `start` that is no higher than `limit`."""
+    return _test(field, lambda builder, a, b: builder.icmp_signed("<=", a, b))
+
+
+@intrinsic
+def which_within(typing: Any, field: Any, start: Any, mask: Any) -> Any:
+    """A bit for each entry in the window from `start` that has no bit outside `mask`."""
+    return _test(field, lambda builder, a, b: builder.icmp_signed("==", builder.and_(a, b), a))

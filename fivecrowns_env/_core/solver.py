@@ -9,8 +9,9 @@ from fivecrowns_env._core.layout_search import (
     next_layout,
     start_search,
 )
-from fivecrowns_env._core.melds import HAND, Hand, load_hand
+from fivecrowns_env._core.melds import HAND, LANES, Hand, load_hand
 from fivecrowns_env._core.partners import ranks_in_reach
+from fivecrowns_env._core.simd import load, lower, max_of, store, where, which_at_most
 from fivecrowns_env._core.state import (
     JOKER,
     KING,
@@ -25,6 +26,8 @@ from fivecrowns_env._core.state import (
 )
 
 NO_BOUND = 30_000  # above any hand's score, and within 16 bits
+# A lane is one possible discard: a plain card's place in the hand, or one of these.
+WILD_LANE, JOKER_LANE = LANES - 2, LANES - 1
 _RANKS_BY_SUIT = record(of_suit=("i8", SUITS))
 
 
@@ -39,14 +42,13 @@ def solve(
 ) -> tuple[int, int]:
     """The least score of part of a hand, or `bound` if that is no lower; and its loose cards."""
     search = scratch(LAYOUT_SEARCH)
-    start_search(search, hand, cards)
+    start_search(search, cards, rules.max_wilds)
     loose = 0
     while next_layout(search, hand, wilds, False, bound):
-        end = search.depth
-        stranded = loose_wilds(wilds, search.need[end], search.room[end], rules)
-        points = search.points[end] + cheapest_wilds(hand, stranded, wilds, jokers, rules)
+        stranded = loose_wilds(wilds, search.need, search.room, rules)
+        points = search.points + cheapest_wilds(hand, stranded, wilds, jokers, rules)
         if points < bound:
-            bound, loose = points, search.loose[end]
+            bound, loose = points, search.loose
     return bound, loose
 
 
@@ -86,10 +88,7 @@ def scores_zero(cards: Array, size: int, wild: int, rules: PackedRules) -> bool:
 @compiled
 def place_of(hand: Hand, card: int) -> int:
     """Where a plain card that the hand holds stands in it."""
-    place = 0
-    while hand.card[place] != card:
-        place += 1
-    return place
+    return lowest_bit(which_at_most(hand.card, 0, card))  # the cards are in falling order
 
 
 @compiled
@@ -107,15 +106,14 @@ def score_without(hand: Hand, card: int, bound: int, rules: PackedRules) -> int:
 def score_after_discard(hand: Hand, bound: int, rules: PackedRules) -> int:
     """The least score that any discard leaves, or `bound` if that is no lower."""
     search = scratch(LAYOUT_SEARCH)
-    start_search(search, hand, all_plain(hand))
+    start_search(search, all_plain(hand), rules.max_wilds)
     wilds, jokers = hand.wilds, hand.jokers
     while next_layout(search, hand, wilds, True, bound):
-        end = search.depth
-        need, room, points = search.need[end], search.room[end], search.points[end]
-        if search.spare[end]:
+        need, room, points = search.need, search.room, search.points
+        if search.spare:
             stranded = loose_wilds(wilds, need, room, rules)
             wild_points = cheapest_wilds(hand, stranded, wilds, jokers, rules)
-            bound = min(bound, points - search.dearest[end] + wild_points)
+            bound = min(bound, points - search.dearest + wild_points)
         if need < wilds:  # the dearest wild goes instead
             stranded = loose_wilds(wilds - 1, need, room, rules)
             bound = min(bound, points + cheapest_wilds(hand, stranded, wilds, jokers, rules))
@@ -142,15 +140,32 @@ def best_discard(cards: Array, size: int, wild: int, rules: PackedRules) -> tupl
 
 @compiled
 def discard_scores(hand: Hand, scores: Array, rules: PackedRules) -> tuple[int, int]:
-    """Fill in the score left by discarding each plain card; return what `solve` says of all."""
-    cards = all_plain(hand)
-    whole, loose = solve(hand, cards, hand.wilds, hand.jokers, NO_BOUND, rules)
-    for place in range(hand.plain):
-        if loose >> place & 1:  # no discard can save more than its own points
-            scores[place] = whole - hand.points[place]
-        else:
-            kept = cards ^ 1 << place
-            scores[place] = solve(hand, kept, hand.wilds, hand.jokers, NO_BOUND, rules)[0]
+    """Fill each lane with the score that its discard leaves; return what `solve` says of all.
+
+    One search serves them all, since a layout stands without any one of its spare cards or wilds.
+    """
+    search, wilds, jokers = scratch(LAYOUT_SEARCH), hand.wilds, hand.jokers
+    wild_lanes = (wilds > jokers) << WILD_LANE | (jokers > 0) << JOKER_LANE
+    store(scores, 0, NO_BOUND)
+    whole = bound = NO_BOUND
+    loose = 0
+    start_search(search, all_plain(hand), rules.max_wilds)
+    while next_layout(search, hand, wilds, True, bound):
+        stranded = loose_wilds(wilds, search.need, search.room, rules)
+        points = search.points + cheapest_wilds(hand, stranded, wilds, jokers, rules)
+        if points < whole:
+            whole, loose = points, search.loose
+        saved = where(search.loose, load(hand.points, 0), 0)
+        least = lower(load(scores, 0), where(search.spare, points - saved, NO_BOUND))
+        if search.need < wilds:
+            stranded = loose_wilds(wilds - 1, search.need, search.room, rules)
+            for lane in (WILD_LANE, JOKER_LANE):
+                kept = jokers - (lane == JOKER_LANE)
+                points = search.points + cheapest_wilds(hand, stranded, wilds - 1, kept, rules)
+                least = where(wild_lanes & 1 << lane, lower(least, points), least)
+        store(scores, 0, least)
+        # No discard saves more than the dearest card, so a layout beyond this improves no lane.
+        bound = max(whole, max_of(scores, all_plain(hand) | wild_lanes))
     return whole, loose
 
 
@@ -164,14 +179,13 @@ def lay_down(cards: Array, wild: int, packed: Array, melds: Array, meld_of: Arra
     rules, hand, search = packed[0], scratch(HAND), scratch(LAYOUT_SEARCH)
     load_hand(hand, cards, len(cards), wild, rules)
     least = solve(hand, all_plain(hand), hand.wilds, hand.jokers, NO_BOUND, rules)[0]
-    start_search(search, hand, all_plain(hand))
+    start_search(search, all_plain(hand), rules.max_wilds)
     while next_layout(search, hand, hand.wilds, False, least + 1):
-        end = search.depth
-        stranded = loose_wilds(hand.wilds, search.need[end], search.room[end], rules)
+        stranded = loose_wilds(hand.wilds, search.need, search.room, rules)
         wild_points = cheapest_wilds(hand, stranded, hand.wilds, hand.jokers, rules)
-        if search.points[end] + wild_points == least:
+        if search.points + wild_points == least:
             break
-    laid_off = search.spare[search.depth] & ~search.loose[search.depth]
+    laid_off = search.spare & ~search.loose
     for row in range(search.depth):
         meld = search.meld[row]
         melds[row, 0] = hand.meld_kind[meld]

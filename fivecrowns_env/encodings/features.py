@@ -181,43 +181,44 @@ def write_card_features(
             out[at + ROW.twin] = 1
             continue
         at += ROW_SIZE
+        row = out[at:]
         lane, rank, suit = lane_of(hand, card), rank_of(card), suit_of(card)
-        out[at + ROW.present] = 1
-        out[at + ROW.offered] = card == lookahead.offered
-        out[at + ROW.wild] = is_wild(card, wild)
-        out[at + ROW.points] = min(card_points(card, wild, rules), 50) / 10
-        out[at + ROW.score] = min(lookahead.score[lane], 200) / 25
-        out[at + ROW.score_behind] = min(lookahead.score[lane] - lookahead.least, 30) / 5
-        out[at + ROW.goes_out] = lookahead.score[lane] == 0
-        out[at + ROW.lookahead] = min(lookahead.mean[lane], 200.0) / 25
-        out[at + ROW.lookahead_behind] = min(lookahead.mean[lane] - best_mean, 18.0) / 3
-        out[at + ROW.out_chance] = lookahead.out[lane] * 4
-        out[at + ROW.nearly_out_chance] = lookahead.nearly_out[lane] * 4
-        out[at + ROW.improving_chance] = lookahead.improves[lane] * 4
-        out[at + ROW.card] = card / CARD_SCALE
+        row[ROW.present] = 1
+        row[ROW.offered] = card == lookahead.offered
+        row[ROW.wild] = is_wild(card, wild)
+        row[ROW.points] = min(card_points(card, wild, rules), 50) / 10
+        row[ROW.score] = min(lookahead.score[lane], 200) / 25
+        row[ROW.score_behind] = min(lookahead.score[lane] - lookahead.least, 30) / 5
+        row[ROW.goes_out] = lookahead.score[lane] == 0
+        row[ROW.lookahead] = min(lookahead.mean[lane], 200.0) / 25
+        row[ROW.lookahead_behind] = min(lookahead.mean[lane] - best_mean, 18.0) / 3
+        row[ROW.out_chance] = lookahead.out[lane] * 4
+        row[ROW.nearly_out_chance] = lookahead.nearly_out[lane] * 4
+        row[ROW.improving_chance] = lookahead.improves[lane] * 4
+        row[ROW.card] = card / CARD_SCALE
         if is_wild(card, wild):
             continue
         near, is_loose = near_ranks(rank, rules), lookahead.loose >> lane & 1
-        out[at + ROW.loose] = is_loose
-        out[at + ROW.own_of_rank] = mine.of_rank[rank] - 1
-        out[at + ROW.own_near] = bit_count(mine.ranks[suit] & near)
-        out[at + ROW.loose_of_rank] = loose.of_rank[rank] - is_loose
-        out[at + ROW.loose_near] = bit_count(loose.ranks[suit] & near)
-        out[at + ROW.loose_adjacent] = bit_count(loose.ranks[suit] & adjacent_ranks(1 << rank))
-        out[at + ROW.next_of_rank] = theirs.of_rank[rank]
-        out[at + ROW.next_near] = bit_count(theirs.ranks[suit] & near)
-        out[at + ROW.next_adjacent] = bit_count(theirs.ranks[suit] & adjacent_ranks(1 << rank))
-        out[at + ROW.refused_near] = bit_count(table.refused[left, suit] & near)
-        out[at + ROW.refused] = table.refused[left, suit] >> rank & 1
+        row[ROW.loose] = is_loose
+        row[ROW.own_of_rank] = mine.of_rank[rank] - 1
+        row[ROW.own_near] = bit_count(mine.ranks[suit] & near)
+        row[ROW.loose_of_rank] = loose.of_rank[rank] - is_loose
+        row[ROW.loose_near] = bit_count(loose.ranks[suit] & near)
+        row[ROW.loose_adjacent] = bit_count(loose.ranks[suit] & adjacent_ranks(1 << rank))
+        row[ROW.next_of_rank] = theirs.of_rank[rank]
+        row[ROW.next_near] = bit_count(theirs.ranks[suit] & near)
+        row[ROW.next_adjacent] = bit_count(theirs.ranks[suit] & adjacent_ranks(1 << rank))
+        row[ROW.refused_near] = bit_count(table.refused[left, suit] & near)
+        row[ROW.refused] = table.refused[left, suit] >> rank & 1
         drawable_of_rank = drawable_near = 0
         for other_suit in range(SUITS):
             drawable_of_rank += lookahead.drawable[card_of(rank, other_suit)]
-        for other_rank in range(max(1, rank - RUN_REACH), min(KING, rank + RUN_REACH) + 1):
-            if other_rank != rank and other_rank != wild:
-                drawable_near += lookahead.drawable[card_of(other_rank, suit)]
-        out[at + ROW.refused_of_rank] = refusals_of_rank(table, left, rank)
-        out[at + ROW.drawable_of_rank] = drawable_of_rank / 4
-        out[at + ROW.drawable_near] = drawable_near / 4
+        for step in range(-RUN_REACH, RUN_REACH + 1):
+            if step and 1 <= rank + step <= KING and rank + step != wild:
+                drawable_near += lookahead.drawable[card_of(rank + step, suit)]
+        row[ROW.refused_of_rank] = refusals_of_rank(table, left, rank)
+        row[ROW.drawable_of_rank] = drawable_of_rank / 4
+        row[ROW.drawable_near] = drawable_near / 4
 
 
 @compiled
