@@ -32,8 +32,9 @@ def copied_agent(agent: Agent, memo: dict[int, Any] | None = None) -> Agent:
     try:
         return copy.deepcopy(agent, memo)
     except (TypeError, RuntimeError) as error:
+        kind = type(getattr(agent, "inner", agent) if isinstance(agent, ManagedAgent) else agent)
         raise AgentError(
-            f"{type(agent).__name__} plays more than one seat, but cannot be copied: {error}"
+            f"{kind.__name__} plays more than one seat, but cannot be copied: {error}"
         ) from None
 
 

@@ -7,13 +7,14 @@ import numpy as np
 
 from fivecrowns_env._util.checks import brief
 from fivecrowns_env.agents.base import ManagedAgent, check_agent, check_turn
+from fivecrowns_env.agents.table_numbers import TableNumbers
 from fivecrowns_env.encodings.base import Encoding
 from fivecrowns_env.encodings.registry import DEFAULT_ENCODING, encoding_named, observe
 from fivecrowns_env.errors import AgentError, FiveCrownsError
 from fivecrowns_env.rules import Rules
 from fivecrowns_env.view import View, action_mask
 
-ROWS = np.dtype([("table", "i8"), ("new_game", "?"), ("seed", "i8")])
+ROWS = np.dtype([("table", "i8"), ("new_game", "?"), ("seed", "i8")], align=True)
 
 
 class Batched(Protocol):
@@ -32,11 +33,12 @@ def has_batches(agent: object) -> bool:
 
 
 class BatchedAgent(ManagedAgent):
-    """Plays an object with `act_batch`. Its `act` is a batch of one row, at `table`."""
+    """Plays an object with `act_batch`. Its `act` is a batch of one row."""
 
-    def __init__(self, inner: Any, table: int = 0) -> None:
-        self.inner: Any = inner.inner if isinstance(inner, BatchedAgent) else inner
-        self._table, self._name = table, type(self.inner).__name__
+    def __init__(self, inner: Any) -> None:
+        self.inner: Any = own_object(inner)
+        self._name = type(self.inner).__name__
+        self._table: TableNumbers | None = None
         wanted = getattr(self.inner, "encoding", DEFAULT_ENCODING)
         try:
             self.encoding = encoding_named(wanted.name if isinstance(wanted, Encoding) else wanted)
@@ -66,7 +68,8 @@ class BatchedAgent(ManagedAgent):
 
     def act(self, view: View) -> int:
         check_turn(view)
-        rows = np.array([(self._table, self._new_game, self._seed)], ROWS)
+        self._table = self._table or TableNumbers(self.inner, 1)
+        rows = np.array([(self._table.first, self._new_game, self._seed)], ROWS)
         self._new_game = False
         observations, masks = observe(view, self.encoding)[None], action_mask(view)[None]
         return int(self.act_rows(observations, masks, rows)[0])
@@ -74,13 +77,20 @@ class BatchedAgent(ManagedAgent):
     def act_rows(self, observations: np.ndarray, masks: np.ndarray, rows: np.ndarray) -> np.ndarray:
         extra = {"rows": rows.view(np.recarray)} if self._wants_rows else {}
         count, reply = len(rows), self.inner.act_batch(observations, masks, **extra)
-        actions = np.asarray(reply)
+        wanted = f"{self._name}.act_batch must return integers of shape ({count},)"
+        try:
+            actions = np.asarray(reply)
+        except (ValueError, TypeError, RuntimeError) as error:
+            raise AgentError(f"{wanted}, not {brief(reply)}: {error}") from None
         if actions.shape != (count,) or actions.dtype.kind not in "iu":
             found = f"{actions.dtype} of shape {actions.shape}" if actions.ndim else brief(reply)
-            raise AgentError(
-                f"{self._name}.act_batch must return integers of shape ({count},), not {found}"
-            )
+            raise AgentError(f"{wanted}, not {found}")
         return actions.astype(np.int64)
+
+
+def own_object(agent: object) -> Any:
+    """The object that the user gave."""
+    return agent.inner if isinstance(agent, BatchedAgent) else agent
 
 
 def is_batched(agent: object) -> bool:

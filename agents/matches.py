@@ -10,12 +10,13 @@ import numpy as np
 from fivecrowns_env._core.state import TABLE
 from fivecrowns_env.agents._core.games import FINISHED, REFUSED, play_games, start_games
 from fivecrowns_env.agents.base import Agent
-from fivecrowns_env.agents.batched import is_batched
+from fivecrowns_env.agents.batched import is_batched, own_object
 from fivecrowns_env.agents.builtin.random import RandomAgent
 from fivecrowns_env.agents.compiled import Roster
 from fivecrowns_env.agents.external import bot_clock
 from fivecrowns_env.agents.external.faults import OutsideBot
 from fivecrowns_env.agents.paused_tables import ActionLog, Waiting, why_refused
+from fivecrowns_env.agents.table_numbers import TableNumbers
 from fivecrowns_env.errors import AgentError
 from fivecrowns_env.rules import Rules, packed_rules
 
@@ -77,23 +78,26 @@ class _Tables:
         self._outside, self._waiting = batched[seated], np.zeros(count, np.int64)
         self.log, self.illegal_moves = ActionLog(count), list[IllegalMove]()
         self.results = GameResults.zeros(count, len(rules.rounds), players)
+        self._numbers = [TableNumbers(own_object(agent), count) for agent in agents]
         start_games(self._tables, seeds, entrants, self._players, self._packed)
 
     def play(self) -> None:
         self._advance(np.arange(len(self._tables)))
         while (self._waiting != FINISHED).any():
-            for place, agent in enumerate(self._agents):
+            for place in range(len(self._agents)):
                 games = np.flatnonzero(self._waiting == place)
                 seats = self._tables["seat"][games]
                 outside = self._outside[games, seats]
                 if not outside.all():  # their logs were full
                     self._advance(games[~outside])
                 if outside.any():
-                    self._ask(agent, games[outside], seats[outside])
+                    self._ask(place, games[outside], seats[outside])
+        self._numbers.clear()
 
-    def _ask(self, agent: Any, games: np.ndarray, seats: np.ndarray) -> None:
+    def _ask(self, place: int, games: np.ndarray, seats: np.ndarray) -> None:
+        agent, numbers = self._agents[place], self._numbers[place].first + games
         waiting = Waiting(self._tables, games, self._rules, self._packed, np.zeros_like(games))
-        question = waiting.question(agent, games, self._players[games, seats])
+        question = waiting.question(agent, numbers, self._players[games, seats])
         began = own_nanoseconds(agent)
         actions = agent.act_rows(*question)
         share = (own_nanoseconds(agent) - began) // len(games)
@@ -109,7 +113,7 @@ class _Tables:
     def _stand_in(self, game: int, given: np.ndarray) -> None:
         seat = int(self._tables["seat"][game])
         agent = self._agents[self._players["agent"][game, seat]]
-        name = type(getattr(agent, "inner", agent)).__name__
+        name = type(own_object(agent)).__name__
         failure = f"{name} made an illegal move in the game with seed {self._seeds[game]}"
         if not self._outside[game, seat]:
             raise AgentError(failure)

@@ -50,7 +50,7 @@ class Waiting(NamedTuple):
         observations = agent.encoding._write_rows(
             self.tables, self.rows, seats, self.packed, self.kinds
         )
-        rows = np.empty(len(self.rows), ROWS)
+        rows = np.zeros(len(self.rows), ROWS)
         rows["table"], rows["new_game"], rows["seed"] = (
             numbers,
             players["moves"] == 0,

@@ -44,6 +44,8 @@ class Spec(NamedTuple):
 
 
 def parse_spec(spec: str) -> Spec:
+    if isinstance(spec, os.PathLike):  # as `train` returns
+        spec = os.fspath(spec)
     if not isinstance(spec, str):
         raise AgentError(f"an agent's spec must be text, such as 'greedy', not {brief(spec)}")
     spec = spec.strip()
@@ -179,10 +181,10 @@ def make_agent(spec: str, seed: int = 0) -> Agent:
     return agent
 
 
-def as_agent(agent: Any, table: int = 0) -> Agent:
-    """The agent for a spec or an object. One with `act_batch` moves by that alone, at `table`."""
+def as_agent(agent: Any) -> Agent:
+    """The agent for a spec or an object. One with `act_batch` moves by that alone."""
     if not (has_batches(agent) or callable(getattr(agent, "act", None))):
         agent = make_agent(agent)
     elif isinstance(agent, type):
         raise AgentError(f"give an object and not its class, as in {agent.__name__}()")
-    return BatchedAgent(agent, table) if has_batches(agent) else agent
+    return BatchedAgent(agent) if has_batches(agent) else agent

@@ -10,7 +10,7 @@ from fivecrowns_env._util import config_files
 from fivecrowns_env._util.checks import brief, one_of
 from fivecrowns_env._util.passwords import without_passwords
 from fivecrowns_env.agents.base import Agent, copied_agent
-from fivecrowns_env.agents.batched import has_batches
+from fivecrowns_env.agents.batched import has_batches, own_object
 from fivecrowns_env.agents.external.faults import Limits
 from fivecrowns_env.agents.specs import as_agent, with_files_found
 from fivecrowns_env.configs.loading import RulesField, beside_config, read_config
@@ -43,10 +43,16 @@ class ObjectEntrant(Entrant):
 def _entrant(entry: Any) -> Any:
     fields = entry if isinstance(entry, dict) else {"spec": entry}
     agent = fields.get("spec")
+    if isinstance(agent, str | os.PathLike):
+        return fields | {"spec": os.fspath(agent)}
     if not (has_batches(agent) or callable(getattr(agent, "act", None))):
-        return fields if isinstance(agent, str) else entry
+        if isinstance(entry, dict | Entrant):
+            return entry
+        raise FiveCrownsError(
+            f"an agent must be a spec, or an object with act or act_batch, not {brief(agent)}"
+        )
     agent = as_agent(agent)
-    kind = type(getattr(agent, "inner", agent)).__name__
+    kind = type(own_object(agent)).__name__
     return ObjectEntrant(spec=f"{kind} object", name=fields.get("name"), agent=agent)
 
 
@@ -125,7 +131,7 @@ class TournamentSettings(config_files.Settings):
         objects, seen = {}, set()
         for place, entrant in enumerate(self._seated()):
             if isinstance(entrant, ObjectEntrant):
-                own = id(getattr(entrant.agent, "inner", entrant.agent))
+                own = id(own_object(entrant.agent))
                 objects[place] = copied_agent(entrant.agent) if own in seen else entrant.agent
                 seen.add(own)
         return objects

@@ -8,12 +8,24 @@ import numpy as np
 from fivecrowns_env.agents.batched import has_batches
 from fivecrowns_env.agents.builtin.model_file import NETWORKS
 from fivecrowns_env.agents.compiled import is_compiled
+from fivecrowns_env.agents.external.user_classes import describe_failure
 from fivecrowns_env.agents.specs import make_agent
 from fivecrowns_env.envs.sb3_vector import SB3VecEnv
 from fivecrowns_env.envs.seat_options import SeatOptions, seat_options
 from fivecrowns_env.envs.seat_tables import SeatTables
+from fivecrowns_env.errors import AgentError, FiveCrownsError
 from fivecrowns_env.rules import Rules
 from fivecrowns_env.train.settings import POLICY_AGENTS, SELF, TableSettings
+
+
+class _TrainingTables(SeatTables):
+    def _opponents_actions(self, rows: np.ndarray) -> np.ndarray:
+        try:
+            return super()._opponents_actions(rows)
+        except (FiveCrownsError, MemoryError):
+            raise
+        except Exception as error:
+            raise AgentError(f"a training opponent failed: {describe_failure(error)}") from error
 
 
 class Opponents:
@@ -49,4 +61,4 @@ class Opponents:
             return seat_options(each, opponents, encoding=settings.encoding, reward=settings.reward)
 
         variants = [variant(*mixes[index]) for index in order]
-        self.env = SB3VecEnv(SeatTables(settings.tables, variants, threads))
+        self.env = SB3VecEnv(_TrainingTables(settings.tables, variants, threads))

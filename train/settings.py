@@ -66,6 +66,11 @@ class TrainingSettings(config_files.Settings):
             raise FiveCrownsError("eval_opponent must be a fixed agent, such as expert, not self")
         return spec
 
+    @field_validator("steps", mode="before")
+    @classmethod
+    def _whole_float(cls, value: Any) -> Any:
+        return int(value) if isinstance(value, float) and value.is_integer() else value  # as 1e6
+
     @model_validator(mode="after")
     def _check_together(self) -> "TrainingSettings":
         if self.minutes is not None and self.steps is not None:

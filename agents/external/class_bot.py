@@ -38,6 +38,7 @@ class ClassBot(ProcessBot):
         super().__init__(command, limits, folder)
         self.trace: Trace | None = None  # of its last start
         self.encoding: Encoding | None = None  # once it has started, if it has `act_batch`
+        self.failed_call: str | None = None  # the latest to `act_rows`, in words
         self._views = ViewWriter()
 
     def _greet(self, process: BotProcess) -> None:
@@ -68,10 +69,8 @@ class ClassBot(ProcessBot):
                     raise BotFault("bad reply", "not one action for each row")
                 return actions
         except BotFault as fault:
-            self.note(
-                f"\n[a call with {len(rows)} rows failed, so its games are played again "
-                f"one at a time. The failure was {fault}]\n"
-            )
+            self.failed_call = f"a call with {len(rows)} rows failed ({fault})"
+            self.note(f"\n[{self.failed_call}, so its games are played again one at a time]\n")
             raise
 
     def _ask(self, process: BotProcess, view: View, new_game_seed: int | None) -> int:

@@ -38,6 +38,9 @@ class _Display(Watcher):
     def first_fault(self, name: str, fault: Fault) -> None:
         console.say(printable(f"{name} had its first fault ({fault.kind}): {fault.cause}"))
 
+    def warn(self, text: str) -> None:
+        console.say(printable(text))
+
     def logs_kept(self, folder: Path) -> None:
         console.say(f"The bots' own output is in {folder}")
 

@@ -71,6 +71,7 @@ class _Planner:
         self.specs = [] if stored else settings.specs()
         self._due = deque((each, iter(deals_due(each))) for each in range(len(self._lineups)))
         self._sizes = [1] * len(self._lineups)
+        self._largest = [_MOST_GAMES // settings.players] * len(self._lineups)
         self._deal_seconds: dict[int, float] = {}  # by line-up, as its batches last grew
         limits, folder = settings.limits(), os.getcwd()
         blank = jobs.Job(settings.rules, settings.dealing(), limits, folder, 0, (), (), [])
@@ -112,6 +113,10 @@ class _Planner:
     def put_back(self, lineup: int, deals: list[int]) -> None:
         self._due.appendleft((lineup, iter(deals)))
 
+    def avoid_batch(self, lineup: int, deals: int) -> None:
+        """A batch of this size failed, though each of its games alone did not."""
+        self._largest[lineup] = min(self._largest[lineup], deals // 2)
+
     def learn_speed(self, played: Played, job_seconds: float) -> None:
         lineup, deals, seconds = played.lineup, len(played.deals), played.luck_seconds
         if not self._stored:
@@ -128,7 +133,7 @@ class _Planner:
             seconds += len(played.faults) * job_seconds  # a fault costs a wait or a restart
             size = deals * job_seconds / seconds
             self._deal_seconds.pop(lineup, None)
-        self._sizes[lineup] = max(1, int(min(size, _MOST_GAMES / self._settings.players)))
+        self._sizes[lineup] = max(1, int(min(size, self._largest[lineup])))
 
 
 def play_deals(
@@ -142,7 +147,7 @@ def play_deals(
     With `stored` games no agent starts, and only their luck is measured.
     """
     planner = _Planner(settings, deals_due, stored)
-    names, faulted = settings.names(), set()
+    names, faulted, unbatched = settings.names(), set(), set()
     with contextlib.ExitStack() as cleanup, shortages_as_ours():
         cleanup.callback(jobs.release_agents)
         if settings.scheduler is None:
@@ -156,6 +161,9 @@ def play_deals(
                 if fault.entrant not in faulted:
                     faulted.add(fault.entrant)
                     watcher.first_fault(names[fault.entrant], fault)
+            if played.failed_call and (entrant := played.failed_call[0]) not in unbatched:
+                unbatched.add(entrant)
+                watcher.first_failed_batch(names[entrant], played.failed_call[1])
             yield played
 
 
@@ -178,6 +186,8 @@ def _keep_busy(workers: Workers, planner: _Planner) -> Generator[Played, None, N
                 running[workers.submit(job)] = job, losses + 1
                 continue
             played = workers.result(future)
+            if played.failed_call and not played.faults and played.deals == job.deals:
+                planner.avoid_batch(job.lineup, len(job.deals))
             planner.learn_speed(played, workers.job_seconds)
             yield played
             if rest := job.deals[len(played.deals) :]:

@@ -14,6 +14,7 @@ from fivecrowns_env.agents.base import Agent, reset_agent
 from fivecrowns_env.agents.batched import is_batched
 from fivecrowns_env.agents.builtin.random import RandomAgent
 from fivecrowns_env.agents.compiled import is_compiled
+from fivecrowns_env.agents.external.class_bot import ClassBot
 from fivecrowns_env.agents.external.faults import BotFault, HarnessError, Limits, OutsideBot
 from fivecrowns_env.agents.external.program import ProcessBot
 from fivecrowns_env.agents.external.startup import start_again
@@ -91,19 +92,27 @@ def _play_deals(job: Job, seeds: np.ndarray) -> Played:
     ]
     others = [agent for agent in agents if not is_compiled(agent)]
     batched = bool(others) and all(map(is_batched, others))
-    played = None
+    played = failed_call = None
     if not others or (batched and len(job.deals) > 1):
         try:
             played = play_dealt(agents, job.entrants, job.rules, seeds, job.deals, job.lineup)
         except BotFault:  # one game at a time shows in which the fault lies
-            batched = False
+            batched, failed_call = False, _failed_call(job, agents)
     if played is None:
         played = _play_in_turn(job, agents, seeds)
         batched &= not played.faults
     for entrant, agent in zip(job.entrants, agents, strict=True):
         if isinstance(agent, OutsideBot) and (text := agent.take_log()):
             played.logs[entrant] = text
-    return played._replace(batched=batched)
+    return played._replace(batched=batched, failed_call=failed_call)
+
+
+def _failed_call(job: Job, agents: list[Agent]) -> tuple[int, str] | None:
+    for entrant, agent in zip(job.entrants, agents, strict=True):
+        if isinstance(agent, ClassBot) and agent.failed_call:
+            cause, agent.failed_call = agent.failed_call, None
+            return entrant, cause
+    return None
 
 
 def _play_in_turn(job: Job, agents: list[Agent], seeds: np.ndarray) -> Played:

@@ -70,6 +70,7 @@ class Played(NamedTuple):
     luck: np.ndarray | None = None  # [deal, rotation]
     luck_seconds: float = 0.0  # that measuring it took
     batched: bool = False  # whether some agent takes many tables a call, and no call failed
+    failed_call: tuple[int, str] | None = None  # the entrant whose batch failed, and how
 
 
 def seat_flags(masks: np.ndarray, players: int) -> np.ndarray:

@@ -196,9 +196,3 @@ def lay_down(cards: Array, wild: int, packed: Array, melds: Array, meld_of: Arra
             meld_of[lowest_bit(members)] = row
             members &= members - 1
     return least
-
-
-@compiled
-def choose_discard(cards: Array, wild: int, packed: Array) -> int:
-    """`best_discard` for Python."""
-    return best_discard(cards, len(cards), wild, packed[0])[0]

@@ -79,9 +79,11 @@ class BatchEnv:
     ) -> "BatchEnv":
         """`copies` tables in a row for each mover's view, with the hidden cards dealt at random.
 
-        It has started, so call `observe` and not `reset`. The options are those of `BatchEnv`.
+        It has started, so call `observe` and not `reset`. It takes the later options of `BatchEnv`.
         """
         saved, copies = snapshot_of_views(views), whole_number("copies", copies, 1, MAX_TABLES)
+        for key in options.keys() & {"num_envs", "rules", "players"}:
+            raise FiveCrownsError(f"from_views takes no {key}, because the views decide that")
         made = cls(len(saved) * copies, saved._rules, saved._players, **options)
         seed = secrets.randbits(63) if seed is None else seed
         made._load(saved[np.arange(len(saved)).repeat(copies)], None, seed)

@@ -28,7 +28,8 @@ def make_vector_env(
     name = getattr(autoreset_mode, "value", autoreset_mode)
     mode = AutoresetMode(one_of("autoreset_mode", name, [each.value for each in AutoresetMode]))
     limit = None if max_episode_steps == -1 else max_episode_steps  # as in `gymnasium.make`
-    return GymVectorEnv(SeatTables(num_envs, [checked_options(options)], threads, limit), mode)
+    checked = checked_options(options, "threads", "max_episode_steps", "autoreset_mode")
+    return GymVectorEnv(SeatTables(num_envs, [checked], threads, limit), mode)
 
 
 def _with_masks(info: dict[str, Any], present: np.ndarray) -> dict[str, Any]:

@@ -31,6 +31,20 @@ class OneTable(gymnasium.Env):
         self._tables.check_started()
         return self._tables.game(self._row).clone()
 
+    @property
+    def np_random_seed(self) -> int:
+        self._tables.check_started()
+        return int(self._tables.reset_seeds[self._row])
+
+    @property
+    def np_random(self) -> np.random.Generator:
+        self._np_random = self._np_random or np.random.default_rng(self.np_random_seed)
+        return self._np_random
+
+    @np_random.setter
+    def np_random(self, generator: np.random.Generator) -> None:
+        raise FiveCrownsError("set np_random on the vector environment, or reset it with seeds")
+
     def view(self) -> View:
         self._tables.check_started()
         return self._tables.game(self._row).view(self._tables.seat(self._row))

@@ -1,5 +1,6 @@
 """The opponents for which the vector environments' compiled loop pauses."""
 
+import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,6 +10,7 @@ from fivecrowns_env.agents.base import Agent, copied_agent
 from fivecrowns_env.agents.batched import BatchedAgent
 from fivecrowns_env.agents.compiled import is_compiled
 from fivecrowns_env.agents.specs import make_agent
+from fivecrowns_env.agents.table_numbers import TableNumbers
 from fivecrowns_env.envs.seat_options import SeatOptions
 
 _NONE = -1
@@ -19,6 +21,7 @@ class OutsideOpponents:
 
     def __init__(self, count: int, variants: Sequence[SeatOptions]) -> None:
         self.batched: list[BatchedAgent] = []
+        self.numbers: list[TableNumbers] = []  # for each of them
         # By table and place: the agent's index in `batched`.
         self.batched_at = np.full((count, max(each.players for each in variants) - 1), _NONE)
         self.single: dict[int, dict[int, Agent]] = {}  # by table and place
@@ -37,18 +40,21 @@ class OutsideOpponents:
             if known.inner is agent.inner:
                 return index
         self.batched.append(agent)
+        self.numbers.append(TableNumbers(agent.inner, self.batched_at.size))
         return len(self.batched) - 1
 
     def close(self) -> None:
-        for agents in self.single.values():
-            for agent in agents.values():
-                getattr(agent, "close", lambda: None)()
+        single = [agent for agents in self.single.values() for agent in agents.values()]
+        for agent in (*single, *self.batched):
+            getattr(agent, "close", lambda: None)()
 
 
 def _own_agents(entries: dict[int, Agent | str]) -> dict[int, Agent]:
     """An object in two seats is one object at each table, as in a single environment."""
     copies: dict[int, Any] = {}
     return {
-        place: make_agent(entry) if isinstance(entry, str) else copied_agent(entry, copies)
+        place: make_agent(entry)
+        if isinstance(entry, str | os.PathLike)
+        else copied_agent(entry, copies)
         for place, entry in entries.items()
     }

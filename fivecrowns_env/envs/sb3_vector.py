@@ -20,14 +20,15 @@ def make_vec_env(
     **options: Any,
 ) -> VecEnv:
     """One-seat tables for Stable-Baselines3, with the options of `FiveCrowns-v0`."""
-    env = SB3VecEnv(SeatTables(num_envs, [checked_options(options)], threads, max_episode_steps))
+    checked = checked_options(options, "seed", "threads", "max_episode_steps")
+    env = SB3VecEnv(SeatTables(num_envs, [checked], threads, max_episode_steps))
     if seed is not None:
         env.seed(seed)
     return env
 
 
 class SB3VecEnv(VecEnv):
-    """It behaves as a `DummyVecEnv` of monitored single environments does."""
+    """Like a `DummyVecEnv` of monitored environments, but `totals` and `seat` come at the end."""
 
     def __init__(self, tables: SeatTables) -> None:
         self.tables, actions = tables, tables.options.rules.action_count
@@ -52,17 +53,22 @@ class SB3VecEnv(VecEnv):
         step = self.tables.step(self._actions)
         self._returns += step.reward
         self._lengths += 1
-        infos = self._infos(step, np.arange(self.num_envs))
-        for info in infos:
-            info["TimeLimit.truncated"] = False
+        # Only these at every step: a dict for each table costs more than the table's move.
+        by_table = zip(step.action_mask.copy(), step.illegal_action.tolist(), strict=True)
+        infos: list[dict[str, Any]] = [
+            {"action_mask": mask, "illegal_action": illegal} for mask, illegal in by_table
+        ]
+        if self.tables.options.state:
+            for info, state in zip(infos, self.tables.info(step)["state"], strict=True):
+                info["state"] = state
         dones = step.terminated | self.tables.truncated()
         if len(rows := np.flatnonzero(dones)):
-            final = step.observation[rows], step.terminated[rows].tolist()
+            final = self._infos(step, rows), step.observation[rows], step.terminated[rows].tolist()
             episodes = self._returns[rows].tolist(), self._lengths[rows].tolist()
-            for row, observation, ended, earned, length in zip(
+            for row, info, observation, ended, earned, length in zip(
                 rows, *final, *episodes, strict=True
             ):
-                infos[row] |= {
+                infos[row] = info | {
                     "terminal_observation": observation,
                     "TimeLimit.truncated": not ended,
                     "episode": {"r": earned, "l": length},
@@ -75,14 +81,8 @@ class SB3VecEnv(VecEnv):
 
     def _infos(self, step: SeatStep, rows: np.ndarray) -> list[dict[str, Any]]:
         info = self.tables.info(step, rows)
-        columns = info["action_mask"], info["illegal_action"].tolist(), info["seat"].tolist()
-        infos = [
-            {"action_mask": mask, "illegal_action": illegal, "seat": seat, "totals": totals}
-            for mask, illegal, seat, totals in zip(*columns, info["totals"], strict=True)
-        ]
-        for each, state in zip(infos, info.get("state", ()), strict=False):
-            each["state"] = state
-        return infos
+        columns = [each.tolist() if each.ndim == 1 else each for each in info.values()]
+        return [dict(zip(info, row, strict=True)) for row in zip(*columns, strict=True)]
 
     def _shown(self, step: SeatStep) -> np.ndarray:
         self._masks = step.action_mask

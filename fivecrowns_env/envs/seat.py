@@ -22,9 +22,10 @@ from fivecrowns_env.render import modes
 from fivecrowns_env.view import View
 
 
-def checked_options(options: dict[str, Any]) -> SeatOptions:
+def checked_options(options: dict[str, Any], *others: str) -> SeatOptions:
+    """`others` are the caller's own options, for the message."""
     for key in options:
-        one_of("option", key, inspect.signature(seat_options).parameters)
+        one_of("option", key, [*inspect.signature(seat_options).parameters, *others])
     return seat_options(**options)
 
 

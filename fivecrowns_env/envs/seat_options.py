@@ -51,7 +51,7 @@ def seat_options(
     if len(entries) >= players:
         raise AgentError(f"{len(entries)} opponents do not fit at a table of {players} players")
     entries += entries[-1:] * (players - 1 - len(entries))
-    agents = tuple(as_agent(entry, place) for place, entry in enumerate(entries))
+    agents = tuple(map(as_agent, entries))
     for agent in agents:
         check_agent(agent, rules)
     return SeatOptions(

@@ -70,6 +70,7 @@ class SeatTables:
             opponents = [places.get(id(agent), seats.OUTSIDE) for agent in variant.opponents]
             self._opponents["agent"][rows, : len(opponents)] = opponents
         self._log, self._games = ActionLog(self.count), dict[int, Game]()
+        self.reset_seeds = np.zeros(self.count, np.uint64)  # the latest that each table was given
         self.started = self._in_order = False
 
     def reset(self, seed: Any, chosen: np.ndarray | None = None) -> SeatStep:
@@ -84,6 +85,7 @@ class SeatTables:
         if chosen is not None:
             actions[~chosen] = seats.NO_ACTION
         np.copyto(self._tables["seed"], seeds, where=actions == seats.SEEDED_GAME)
+        np.copyto(self.reset_seeds, seeds.view(np.uint64), where=actions == seats.SEEDED_GAME)
         self.started = True
         return self._advance(self._all, actions, self._new_step())
 
@@ -175,21 +177,25 @@ class SeatTables:
         run_in_slices(seats.step_seats, len(rows), self._threads, *arguments)
 
     def _opponents_actions(self, rows: np.ndarray) -> np.ndarray:
-        """For the tables that wait. One that waits only for room in its log gets no action."""
+        """For the tables that wait. One that gets no action is tried again."""
         places, actions = self._seatings["waiting"][rows], np.full(len(rows), seats.NO_ACTION)
         batched = self._outside.batched_at[rows, places]
-        for index, agent in enumerate(self._outside.batched):
-            if (own := batched == index).any():
-                actions[own] = self._ask_batched(agent, rows[own], places[own])
+        for index in range(len(self._outside.batched)):
+            own = np.flatnonzero(batched == index)
+            # A second game of one deal waits for the next call, or it would show the first's stock.
+            own = own[np.sort(np.unique(self._tables["seed"][rows[own]], return_index=True)[1])]
+            if len(own):
+                actions[own] = self._ask_batched(index, rows[own], places[own])
         if self._outside.single:
             for index, (row, place) in enumerate(zip(rows.tolist(), places.tolist(), strict=True)):
                 if (single := self._outside.single.get(row, {}).get(place)) is not None:
                     actions[index] = self._ask_single(single, row)
         return actions
 
-    def _ask_batched(self, agent: Any, rows: np.ndarray, places: np.ndarray) -> np.ndarray:
+    def _ask_batched(self, which: int, rows: np.ndarray, places: np.ndarray) -> np.ndarray:
         rules, kinds = self.options.rules, self._seatings["rules"][rows]
-        numbers = rows * self._opponents.shape[1] + places
+        agent, first = self._outside.batched[which], self._outside.numbers[which].first
+        numbers = first + rows * self._opponents.shape[1] + places
         waiting = Waiting(self._tables, rows, rules, self._packed, kinds)
         actions = agent.act_rows(*waiting.question(agent, numbers, self._opponents[rows, places]))
         if (index := waiting.first_illegal(actions)) >= 0:

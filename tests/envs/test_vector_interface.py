@@ -11,6 +11,7 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import DummyVecEnv
 
 import fivecrowns_env as fc
+from fivecrowns_env.eval import run_tournament
 from fivecrowns_env.train import make_vec_env
 
 SHORT = {"rounds": [3, 4], "max_turns": 3}
@@ -54,7 +55,7 @@ def assert_same(ours, theirs):
     if isinstance(theirs, dict):
         assert ours.keys() == theirs.keys()
         ours, theirs = [ours[key] for key in theirs], list(theirs.values())
-    if isinstance(theirs, list | tuple) or getattr(theirs, "dtype", None) == object:
+    if isinstance(theirs, list | tuple) or getattr(theirs, "dtype", None) == np.dtype("O"):
         for own, other in zip(ours, theirs, strict=True):
             assert_same(own, other)
     else:
@@ -87,6 +88,7 @@ def test_it_is_gymnasiums_own_loop(opponents, limit, mode):
             )
             assert_same(first[0], second[0])
     assert ends >= 6
+    assert ours.get_attr("np_random_seed") == theirs.get_attr("np_random_seed")
     games = ours.get_attr("game"), theirs.get_attr("game")
     assert [game.actions for game in games[0]] == [game.actions for game in games[1]]
 
@@ -121,7 +123,7 @@ def test_an_opponents_illegal_move_is_named_and_needs_a_reset(method):
     envs = gymnasium.make_vec("FiveCrowns-v0", 2, opponents=[cheat()], seat=0)
     envs.reset(seed=0)
     envs.step([0, 0])
-    with pytest.raises(fc.AgentError, match="opponent in seat 1 failed: .*draw or take a card"):
+    with pytest.raises(fc.AgentError, match=r"opponent in seat 1 failed: .*draw or take a card"):
         envs.step([0, 0])
     with pytest.raises(gymnasium.error.ResetNeeded, match="since the last step failed"):
         envs.step([0, 0])
@@ -166,6 +168,8 @@ def test_it_is_stable_baselines_own_loop(opponent):
             if episode := theirs_too.pop("episode", None):
                 assert info.pop("episode") == pytest.approx({"r": episode["r"], "l": episode["l"]})
                 cut_short.add(info["TimeLimit.truncated"])
+            else:
+                del theirs_too["totals"], theirs_too["seat"], theirs_too["TimeLimit.truncated"]
         assert_same(infos, their_infos)
         assert_same(ours.reset_infos, theirs.reset_infos)
     assert cut_short == {True, False}
@@ -215,3 +219,31 @@ def test_a_torchrl_collector_gathers_whole_masked_episodes():
     assert not batch["next", "illegal_action"].any()
     finished = fc.encoding().split(batch["next", "observation"][done])
     assert not (finished["to_draw"] + finished["to_discard"]).any()
+
+
+def test_one_object_keeps_its_memories_apart_wherever_it_plays():
+    def games(opponent):
+        options = {"rules": SHORT, "opponents": [opponent()]}
+        fast = gymnasium.make_vec("FiveCrowns-v0", 3, **options)
+        looped = gymnasium.make_vec("FiveCrowns-v0", 2, "sync", **options)
+        fast.reset(seed=1), looped.reset(seed=9)
+        seen = []
+        for turn in range(8):
+            seen += [envs.step([0] * envs.num_envs)[0].tolist() for envs in (fast, looped)]
+            if turn == 3:
+                run_tournament(agents=[shared, "random"], rules=SHORT, deals=9, luck=False)
+        return seen
+
+    shared = Batched()
+    assert games(lambda: shared) == games(lambda: f"{__name__}:Forgetful")
+
+
+def test_equal_seeds_are_not_in_one_call_and_closing_reaches_the_opponent():
+    mine = Batched()
+    mine.close = mine.dice.clear
+    envs = gymnasium.make_vec("FiveCrowns-v0", 3, opponents=[mine], seat=1)
+    observations, _ = envs.reset(seed=[5, 5, 6])
+    assert mine.largest == 2 and (observations[0] == observations[1]).all()
+    assert len(mine.dice) == 3
+    envs.close()
+    assert not mine.dice

@@ -41,7 +41,13 @@ class Batched:
             print("rows:", len(rows))
         for row in rows[rows["new_game"]]:
             self.games[row.table] = random.Random(int(row.seed)), []
-        return [self.move(*each, *self.games[t]) for *each, t in zip(observations, masks, rows.table)]
+        games = [self.games[table] for table in rows.table]
+        return [self.move(*each, *game) for *each, game in zip(observations, masks, games)]
+
+class Lonely(Batched):
+    def act_batch(self, observations, masks, rows):
+        assert len(rows) == 1
+        return super().act_batch(observations, masks, rows)
 
 class Single:
     def __init__(self, slip=""):
@@ -85,6 +91,7 @@ def test_a_batch_plays_as_one_table_at_a_time_would(file, tmp_path, players, fre
 
 
 @pytest.mark.parametrize(("slip", "deals"), [("illegal", 8), ("crash", 4)])
+@pytest.mark.filterwarnings("ignore:mine. a call")
 def test_a_batch_has_the_same_faults(file, slip, deals):
     batched, single = (
         run_tournament(
@@ -135,7 +142,7 @@ def test_objects_play_in_this_process_unguarded():
     with pytest.raises(ZeroDivisionError):
         run_tournament(agents=[mine, "greedy"], **SHORT | {"workers": 2})
     for kind in (Batched, Single):
-        with pytest.raises(fc.AgentError, match=r"illegal move.*cannot "):
+        with pytest.raises(fc.AgentError, match=r"illegal move.*(cannot |not -7)"):
             run_tournament(agents=[kind("illegal"), "greedy"], **SHORT)
 
 
@@ -163,6 +170,8 @@ def test_a_model_object_is_checked_against_the_rules():
         ),
         ({"act_batch": lambda self, o, m: m}, r"not int8 of shape \(1, 68\)"),
         ({"act_batch": lambda self, o, m: None}, "not None"),
+        ({"act_batch": lambda self, o, m: (m.argmax(axis=1), None)}, "must return integers"),
+        ({"acts": None}, "an object with act or act_batch"),
     ],
 )
 def test_a_malformed_batched_agent_is_told_what_is_wrong(members, cause):
@@ -179,7 +188,8 @@ def test_a_batched_class_has_act_too(file):
     game, agent, twin = fc.Game(seed=3), make_agent(f"{file}:Batched", seed=9), Single()
     twin.reset(9)
     for _ in range(20):
-        assert (action := agent.act(game.view())) == twin.act(game.view())
+        action = agent.act(game.view())
+        assert action == twin.act(game.view())
         game.apply(action)
     assert agent.largest == 1
 
@@ -193,3 +203,18 @@ def test_a_slow_agents_batches_grow_for_as_long_as_that_pays(call, row, largest)
         outcomes["nanoseconds"][0, 0, 0] = 1e9 * (call + row * len(deals))
         planner.learn_speed(Played(0, deals, outcomes, [], [], {}, batched=True), 0.4)
     assert len(deals) == largest
+
+
+def test_a_bot_that_fails_only_on_batches_is_told_once_and_loses_nothing(file):
+    keys = SHORT | {"deals": 4}
+    with pytest.warns(
+        UserWarning, match=r"mine: a call with \d rows failed .crash: Assert"
+    ) as told:
+        lonely = run_tournament(agents={"mine": f"{file}:Lonely", "base": "greedy"}, **keys)
+    sound = run_tournament(agents={"mine": Single(), "base": "greedy"}, **keys)
+    assert len(told) == 1 and figures(lonely) == figures(sound)
+
+
+def test_a_path_is_a_spec():
+    model = WEIGHTS / "five-crowns.safetensors"
+    assert compare(model, "ppo", max_deals=2, **SHORT)["margin"] == 0
