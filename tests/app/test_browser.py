@@ -143,7 +143,7 @@ def test_the_report_keeps_names_as_text_and_links_to_replays(page, tmp_path):
     page.goto((out / "report.html").as_uri())
     assert name in page.inner_text("#standings")
     assert name in page.locator("svg").first.text_content()
-    assert (page.locator("svg").count(), page.locator("#matrix td small").count()) == (3, 6)
+    assert (page.locator("svg").count(), page.locator("#matrix td small").count()) == (4, 6)
     page.locator("#games > li", has_text=name).get_by_text("worst loss").click()
     assert name in page.inner_text("#table") and page.locator("img").count() == 0
     page.go_back()
