@@ -5,7 +5,6 @@ python benchmarks/environments.py [PART]...
 
 import os
 import random
-import statistics
 import sys
 import time
 import tracemalloc
@@ -17,6 +16,12 @@ import peers
 
 import fivecrowns_env as fc
 
+THREADED = [
+    ("history-v1", 1024),
+    ("history-v1", 4096),
+    ("history-v1", 16_384),
+    ("features-v1", 4096),
+]
 ENCODINGS = ("history-v1", "raw-v1", "features-v1")
 
 
@@ -74,10 +79,20 @@ def one_core() -> None:
 
 
 def threads() -> None:
-    for name, tables in (("history-v1", 8192), ("features-v1", 1024)):
-        pairs = [[batch_steps(tables, name, count) for count in (1, 2)] for _ in range(3)]
-        ratio = statistics.median(two / one for one, two in pairs)
-        print(f"{name}, {tables:,} tables: two threads are {ratio:.2f}x one, of {np.round(pairs)}")
+    """The two take turns at the same whole games, since the machine's speed drifts."""
+    for name, tables in THREADED:
+        batches = [fc.BatchEnv(tables, encoding=name, threads=count) for count in (1, 2)]
+        seconds, games = np.zeros(2), 0
+        for batch in batches:
+            batch.reset()
+            batch.step(batch.random_actions())  # compiles
+        while games < 2 * tables:
+            for place, batch in enumerate(batches):
+                began = time.perf_counter()
+                for _ in range(50):
+                    games += np.count_nonzero(batch.step(batch.random_actions()).terminated)
+                seconds[place] += time.perf_counter() - began
+        print(f"{name}, {tables:,} tables: two threads are {seconds[0] / seconds[1]:.2f}x one")
 
 
 def search() -> None:

@@ -48,7 +48,7 @@ if __name__ == "__main__":
     spiel = peers.open_spiel_steps(observations=False)
     bare = peers.rate(lambda: bare_games(0, 1000, packed_rules(Rules(), 2)))
     print(f"OpenSpiel gin_rummy, no observations: {spiel:,.0f} moves/s; bare engine: {bare:,.0f}")
-    for games, workers in ((300_000, 1), (300_000, 2), (100_000, 2), (1_000_000, 2)):
+    for games, workers in ((100_000, 1), (100_000, 2), (400_000, 2)):
         speed, megabytes = tournament(games, workers)
         print(
             f"{games:9,} games, {workers} workers: {speed:,.0f} moves/s, {speed / spiel:.1f}x "

@@ -1,12 +1,16 @@
 """Run a compiled loop on several threads."""
 
 import functools
+import itertools
 import os
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from fivecrowns_env._util.checks import whole_number
+
+_SLICES_A_THREAD = 4
 
 
 def checked_threads(threads: int | str) -> int:
@@ -28,13 +32,25 @@ def run_in_slices(kernel: Callable[..., None], rows: int, threads: int, *argumen
     if threads == 1:
         kernel(0, rows, *arguments)
         return
-    edges = [rows * part // threads for part in range(threads + 1)]
+    parts = threads * _SLICES_A_THREAD
+    slices = [*itertools.pairwise(rows * part // parts for part in range(parts + 1))]
+    shares = [deque(slices[at : at + _SLICES_A_THREAD]) for at in range(0, parts, _SLICES_A_THREAD)]
+
+    def work(thread: int) -> None:
+        """Its own share first, which is in its cache, and then what slower threads have left."""
+        for take in (shares[thread].popleft, *(share.pop for share in shares if share)):
+            while True:
+                try:
+                    start, stop = take()
+                except IndexError:
+                    break
+                if start < stop:
+                    kernel(start, stop, *arguments)
+
     pool = _pool(threads - 1, os.getpid())
-    others = [
-        pool.submit(kernel, *edges[part : part + 2], *arguments) for part in range(1, threads)
-    ]
+    others = [pool.submit(work, thread) for thread in range(1, threads)]
     try:
-        kernel(0, edges[1], *arguments)
+        work(0)
     finally:
         for other in others:
             other.result()

@@ -65,7 +65,7 @@ class BatchEnv:
         self._packed = packed_rules(self._rules, self._players)
         self._encoding = encoding_named(encoding)
         self._tables = np.zeros(checked_tables(num_envs, self._encoding), TABLE)
-        self._legal = np.zeros((self.num_envs, batch.LEGAL_WORDS), np.int64)
+        self._movers = np.zeros(self.num_envs, batch.MOVER)
         self._reward, self._autoreset = reward_named(reward), checked_flag("autoreset", autoreset)
         self._threads = checked_threads(threads)
         self._tables["seed"] = table_seeds(seed, self.num_envs)
@@ -87,7 +87,7 @@ class BatchEnv:
         made = cls(len(saved) * copies, saved._rules, saved._players, **options)
         seed = secrets.randbits(63) if seed is None else seed
         made._load(saved[np.arange(len(saved)).repeat(copies)], None, seed)
-        made.observe()  # which notes the legal actions
+        made.observe()  # which notes the movers
         return made
 
     @property
@@ -139,7 +139,7 @@ class BatchEnv:
         actions = checked_actions(actions, self.num_envs, self.action_count, active)
         if active is not None:
             actions[~active] = batch.NO_ACTION
-        if (row := batch.first_illegal(actions, self._legal)) >= 0:
+        if (row := batch.first_illegal(self._movers, actions, self._packed)) >= 0:
             reason = why_illegal(self._tables[row], actions[row], self._rules.declare == "manual")
             raise IllegalAction(f"table {row}: {reason}")
         return self._advance(actions)
@@ -207,8 +207,7 @@ class BatchEnv:
         self._check_started()
         actions = np.empty(self.num_envs, np.int64)
         seed, drawn = self._random_seed, self._random_draws
-        arguments = self._tables, seed, drawn, actions, self._packed
-        run_in_slices(batch.random_actions, self.num_envs, self._threads, *arguments)
+        batch.random_actions(self._movers, seed, drawn, actions, self._packed)
         self._random_draws += self.num_envs
         return actions
 
@@ -230,7 +229,7 @@ class BatchEnv:
     def _advance(self, actions: np.ndarray) -> Step:
         step = self._reused or self._new_step()
         options = self._autoreset, self._reward, self._encoding._address, self._packed
-        arguments = self._tables, actions, self._legal, tuple(step), *options
+        arguments = self._tables, actions, self._movers, tuple(step), *options
         run_in_slices(batch.step_tables, self.num_envs, self._threads, *arguments)
         return step
 

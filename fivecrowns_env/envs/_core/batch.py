@@ -1,6 +1,8 @@
 """Step many tables, at which the caller plays every seat."""
 
-from fivecrowns_env._core.engine import PLAYING, may_declare, play, start_game, write_mask
+from typing import Any
+
+from fivecrowns_env._core.engine import PLAYING, is_legal, play, start_game, write_mask
 from fivecrowns_env._core.intrinsics import call, copy_record
 from fivecrowns_env._core.jit import compiled
 from fivecrowns_env._core.knowledge import forget_hidden
@@ -9,52 +11,48 @@ from fivecrowns_env._core.rewards import reward_for
 from fivecrowns_env._core.rng import SAMPLE, derive, next_game_seed
 from fivecrowns_env._core.sampling import deal_hidden
 from fivecrowns_env._core.state import (
-    ACTIONS,
-    DECLARE,
-    DISCARD,
     DRAW,
-    NO_CARD,
-    TAKE,
+    MAX_HAND,
     Array,
-    PackedRules,
     Table,
+    record,
 )
 
 NO_ACTION = -1
-LEGAL_WORDS = (ACTIONS + 63) // 64
+# As much of a table as choosing and checking a move read, with the mover as its only seat.
+# Those passes run on one thread, and would otherwise pull every table out of the others' caches.
+MOVER = record(
+    seat="i1",
+    drawn="i1",
+    went_out="i1",
+    over="?",
+    hand_size=("i1", (1,)),
+    hands=("i1", (1, MAX_HAND)),
+)
 
 
 @compiled
-def random_actions(
-    start: int, stop: int, tables: Array, seed: int, first_index: int, out: Array, packed: Array
-) -> None:
-    for row in range(start, stop):
-        out[row] = random_action(tables[row], seed, first_index + row, packed[0])
+def random_actions(movers: Array, seed: int, first_index: int, out: Array, packed: Array) -> None:
+    for row in range(len(movers)):
+        out[row] = random_action(movers[row], seed, first_index + row, packed[0])
 
 
 @compiled
-def first_illegal(actions: Array, legal: Array) -> int:
-    """`legal` has a bit for each action, so that this pass need not visit the tables."""
-    for row in range(len(actions)):
-        action = actions[row]
-        if action != NO_ACTION and not legal[row, action >> 6] >> (action & 63) & 1:
+def first_illegal(movers: Array, actions: Array, packed: Array) -> int:
+    """A finished table allows any action, and ignores it."""
+    for row in range(len(movers)):
+        mover, action = movers[row], actions[row]
+        if action != NO_ACTION and not mover.over and not is_legal(mover, action, packed[0]):
             return row
     return -1
 
 
 @compiled
-def _note_legal(table: Table, legal: Array, rules: PackedRules) -> None:
-    """A finished table allows any action, and ignores it."""
-    for word in range(LEGAL_WORDS):
-        legal[word] = -table.over
-    if table.drawn == NO_CARD:
-        legal[0] |= 1 << DRAW | 1 << TAKE
-        return
-    for index in range(table.hand_size[table.seat]):
-        card = table.hands[table.seat, index]
-        legal[(DISCARD + card) >> 6] |= 1 << ((DISCARD + card) & 63)
-        if may_declare(table, rules):
-            legal[(DECLARE + card) >> 6] |= 1 << ((DECLARE + card) & 63)
+def _note_mover(table: Table, mover: Any) -> None:
+    mover.drawn, mover.went_out, mover.over = table.drawn, table.went_out, table.over
+    mover.hand_size[0] = table.hand_size[table.seat]
+    for index in range(MAX_HAND):
+        mover.hands[0, index] = table.hands[table.seat, index]
 
 
 @compiled
@@ -92,7 +90,7 @@ def step_tables(
     stop: int,
     tables: Array,
     actions: Array,
-    legal: Array,
+    movers: Array,
     out: tuple[Array, ...],
     autoreset: bool,
     reward: int,
@@ -116,5 +114,5 @@ def step_tables(
         seats[row] = table.seat
         write_mask(table, table.seat, masks[row], rules)
         masks[row, DRAW] |= table.over
-        _note_legal(table, legal[row], rules)
+        _note_mover(table, movers[row])
         call(writer, (table, seats[row], observations[row], rules))
