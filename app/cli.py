@@ -9,7 +9,17 @@ from numba.core import event
 
 from fivecrowns_env import __version__
 from fivecrowns_env.app import console
-from fivecrowns_env.app.commands import hand, match, table, train
+from fivecrowns_env.app.commands import (
+    benchmark,
+    exploit,
+    export,
+    hand,
+    league,
+    match,
+    table,
+    train,
+    tune,
+)
 from fivecrowns_env.app.streams import guarded_streams
 from fivecrowns_env.errors import FiveCrownsError
 
@@ -21,7 +31,12 @@ app = typer.Typer(
 )
 app.command()(match.tournament)
 app.command()(match.compare)
+app.command()(league.league)
+app.command()(benchmark.benchmark)
+app.command()(tune.tune)
+app.command()(export.export)
 app.command()(train.train)
+app.command()(exploit.exploit)
 app.command()(table.play)
 app.command()(table.replay)
 app.command()(hand.score)

@@ -1,0 +1,5 @@
+"""`benchmark`."""
+
+
+def benchmark() -> None:
+    """Being written."""

@@ -1,0 +1,5 @@
+"""`league`."""
+
+
+def league() -> None:
+    """Being written."""

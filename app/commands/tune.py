@@ -1,0 +1,5 @@
+"""`tune`."""
+
+
+def tune() -> None:
+    """Being written."""

@@ -1,0 +1,1 @@
+"""A standing leaderboard for a folder of bots."""
