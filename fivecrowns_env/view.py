@@ -27,6 +27,13 @@ class View(SeatState):
 
         return view_png(self)
 
+    def to_text(self) -> str:
+        """The rules, all that the seat knows, and its legal moves, in plain words."""
+        # Imported here, so that a change of wording does not recompile the built-in agents.
+        from fivecrowns_env.render.description import describe
+
+        return describe(self)
+
     def sample(self, seed: int = 0) -> "Game":
         """A game that agrees with this view, with the hidden cards dealt at random."""
         table = table_from(self._table.tobytes())

@@ -1,0 +1,99 @@
+"""The rules in force, in plain words. A rule that cannot apply is left out."""
+
+from collections.abc import Iterator
+
+from fivecrowns_env._core.state import MAX_TIE_BREAKS, TIE_BREAK_CARDS
+from fivecrowns_env.cards import RANK_CODES
+from fivecrowns_env.rules import PRESETS, Rules
+
+_SUITS = ("S (spades)", "H (hearts)", "D (diamonds)", "C (clubs)", "T (stars)")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
+def describe_rules(rules: Rules, players: int) -> Iterator[str]:
+    """A line for each topic."""
+    yield (
+        f"This is the rummy game {rules.name}, for {players} players in seats 0 to {players - 1}. "
+        "The lowest total of points after the last round wins."
+    )
+    for topic in (_pack(rules, players), _melds(rules), _points(rules), _play(rules), _end(rules)):
+        yield " ".join(topic)
+
+
+def _pack(rules: Rules, players: int) -> Iterator[str]:
+    preset, pack = PRESETS[rules.name], rules.pack(players)
+    yield (
+        "A card is written as its rank and then its suit. "
+        f"The ranks, from low to high, are {' '.join(RANK_CODES[preset.lowest_rank - 1 : 13])}. "
+        f"The suits are {', '.join(_SUITS[: preset.suits])}."
+    )
+    jokers = f", and {counted(pack.count('JK'), 'joker')}, written JK" if rules.jokers else ""
+    yield f"The pack has {pack.count(pack[0])} of each card{jokers}."
+    yield f"The rounds deal {', '.join(map(str, rules.rounds))} cards to each player."
+    yield "The rank that matches that number is wild (J is 11, Q is 12 and K is 13)."
+    if rules.jokers:
+        yield "Jokers are always wild."
+
+
+def _melds(rules: Rules) -> Iterator[str]:
+    yield "A meld is three or more cards of one rank, or of one suit in sequence with no wrapping."
+    if rules.flush:
+        yield "Three or more cards of one suit are a meld even out of sequence."
+    yield "No card serves two melds."
+    if rules.max_wilds == "any":
+        yield "A wild card stands for any card, and a meld may hold any number of them."
+    else:
+        yield f"A wild card stands for any card, but a meld may hold at most {rules.max_wilds}."
+    if rules.all_wild:
+        yield "Three or more wild cards alone are always a meld."
+    else:
+        yield "Wild cards alone are not a meld."
+
+
+def _points(rules: Rules) -> Iterator[str]:
+    jack, queen, king = rules.court_points
+    ace = "A costs 1, " * (PRESETS[rules.name].lowest_rank == 1)
+    yield "When a round ends, each hand is melded in the best way, and its other cards cost points."
+    yield f"A number card costs its number, {ace}J costs {jack}, Q {queen} and K {king}."
+    if rules.wild_points == "face":
+        yield "A card of the wild rank costs the same as if it were not wild."
+    else:
+        yield f"A card of the wild rank costs {rules.wild_points}."
+    if rules.jokers:
+        yield f"A joker costs {rules.joker_points}."
+
+
+def _play(rules: Rules) -> Iterator[str]:
+    yield (
+        "Seats play in rising order, and then seat 0 again. Each round is started by the next "
+        "seat. On a turn, you draw from the face-down stock or take the top discard, and then "
+        "discard any card. A draw from an empty stock first reshuffles all discards but the top."
+    )
+    if rules.declare == "auto":
+        yield "If all your cards meld after your discard, you go out automatically."
+    else:
+        yield (
+            'To go out, play "declare" with the card to throw, in the place of "discard". All '
+            "your other cards must meld. A false declaration costs "
+            f"{counted(rules.false_declare_points, 'point')} and shows your hand, and play goes on."
+        )
+
+
+def _end(rules: Rules) -> Iterator[str]:
+    if rules.last_turn:
+        yield "Once someone goes out, everyone else has one last turn, and the round ends."
+    else:
+        yield "The round ends as soon as someone goes out."
+    yield "Nobody adds cards to another player's melds."
+    turns = counted(rules.max_turns, "turn")
+    yield f"The round also ends if nobody is out when everyone has had {turns}."
+    if rules.tie_break:
+        yield (
+            f"Seats that tie for the lowest total play extra rounds of {TIE_BREAK_CARDS} cards, "
+            f"at most {MAX_TIE_BREAKS}, until one scores lowest. Those rounds change no total."
+        )
+    else:
+        yield "Seats that tie for the lowest total share the win."
