@@ -7,6 +7,7 @@ import numpy as np
 
 from fivecrowns_env._util.checks import brief
 from fivecrowns_env.agents.base import ManagedAgent, check_agent, check_turn
+from fivecrowns_env.agents.listening import Ending, Relay, listens
 from fivecrowns_env.agents.table_numbers import TableNumbers
 from fivecrowns_env.encodings.base import Encoding
 from fivecrowns_env.encodings.registry import DEFAULT_ENCODING, encoding_named, observe
@@ -32,7 +33,7 @@ def has_batches(agent: object) -> bool:
     return is_meant and callable(getattr(agent, "act_batch", None))
 
 
-class BatchedAgent(ManagedAgent):
+class BatchedAgent(Relay):
     """Plays an object with `act_batch`. Its `act` is a batch of one row."""
 
     def __init__(self, inner: Any) -> None:
@@ -62,6 +63,16 @@ class BatchedAgent(ManagedAgent):
 
     def check_rules(self, rules: Rules) -> None:
         check_agent(self.inner, rules)
+
+    @property
+    def listens(self) -> bool:
+        return listens(self.inner)
+
+    def round_over(self, ending: Ending) -> None:
+        self.inner.round_over(ending)
+
+    def game_over(self, ending: Ending) -> None:
+        self.inner.game_over(ending)
 
     def reset(self, seed: int) -> None:
         self._seed, self._new_game = seed % 2**63, True
@@ -94,5 +105,10 @@ def own_object(agent: object) -> Any:
 
 
 def is_batched(agent: object) -> bool:
-    """Whether it is `Batched`. A class in its own process says so once it has started."""
-    return isinstance(agent, ManagedAgent) and hasattr(agent, "act_rows") and bool(agent.encoding)  # type: ignore[attr-defined]
+    """Whether it is `Batched`. A class in its own process says so once it has started.
+
+    A listener is not, because compiled loops do not stop when a round ends.
+    """
+    if not isinstance(agent, ManagedAgent) or listens(agent):
+        return False
+    return hasattr(agent, "act_rows") and bool(agent.encoding)  # type: ignore[attr-defined]

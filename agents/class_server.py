@@ -18,6 +18,7 @@ from fivecrowns_env.agents.external.bot_process import ACTION_LINES
 from fivecrowns_env.agents.external.file_trace import FileTrace
 from fivecrowns_env.agents.external.user_classes import describe_failure
 from fivecrowns_env.agents.external.view_changes import STEP_STARTS_BELOW, ViewReader
+from fivecrowns_env.agents.listening import listens
 from fivecrowns_env.agents.specs import as_agent, build_agent
 from fivecrowns_env.errors import AgentError, IllegalAction
 
@@ -79,6 +80,9 @@ def _answer(agent: Any, method: str, given: Any) -> bytes:
         if method == "reset":
             reset_agent(agent, given)
             return _line(ready=True)
+        if method in ("round_over", "game_over"):
+            getattr(agent, method)(given)
+            return _line(ready=True)
         if method == "act_rows":
             return _line(actions=agent.act_rows(*given).tolist())
         chosen = agent.act(given)
@@ -110,6 +114,7 @@ def serve(spec: str) -> None:
             replies.send(traced=[heading, path])
     replies.send(traced=None)
     replies.send(encoding=agent.encoding.name if is_batched(agent) else None)
+    replies.send(listens=listens(agent))
     views = ViewReader()
     while ahead := requests.peek(1):
         try:

@@ -11,6 +11,7 @@ from fivecrowns_env.agents.base import check_agent, reset_agent
 from fivecrowns_env.agents.builtin.random import RandomAgent
 from fivecrowns_env.agents.external.faults import BotFault, Limits, OutsideBot, checked_move
 from fivecrowns_env.agents.external.startup import start_again
+from fivecrowns_env.agents.listening import RoundWatch, listeners_among
 from fivecrowns_env.agents.move_value import MoveValue
 from fivecrowns_env.agents.search.mcts import ChampionAgent
 from fivecrowns_env.agents.specs import guarded_agent
@@ -95,15 +96,23 @@ class Session:
         try:
             return checked_move(self._bots[seat], view)
         except BotFault as fault:
-            # Only the kind: a cause could name the bot's cards.
-            self.notices.append(
-                f"{self.names[seat]} failed ({fault.kind}), so random plays for it."
-            )
-            self._bots[seat] = RandomAgent()
+            self._replace_bot(seat, fault)
             return self._bots[seat].act(view)
 
+    def _replace_bot(self, seat: int, fault: BotFault) -> None:
+        # Only the kind: a cause could name the bot's cards.
+        sequel = " after the last move" if self.game.over else ", so random plays for it"
+        self.notices.append(f"{self.names[seat]} failed ({fault.kind}){sequel}.")
+        self._bots[seat] = RandomAgent()
+
     def _apply(self, action: int) -> None:
-        view = self.game.view()
+        view, watch = self.game.view(), RoundWatch(self.game)
         self.game.apply(action)
-        if len(self.game.round_results) > len(view.round_results):
-            self.ended_round = scenes.history_with(view, action)
+        if not watch.ended:
+            return
+        self.ended_round = scenes.history_with(view, action)
+        for seat, listener in listeners_among(self._bots).items():
+            try:
+                watch.tell(seat, listener)
+            except BotFault as fault:
+                self._replace_bot(seat, fault)

@@ -15,6 +15,7 @@ from fivecrowns_env.agents.external.file_trace import Trace
 from fivecrowns_env.agents.external.import_scope import callers_import_path
 from fivecrowns_env.agents.external.program import ProcessBot
 from fivecrowns_env.agents.external.view_changes import ViewWriter
+from fivecrowns_env.agents.listening import Ending
 from fivecrowns_env.encodings.base import Encoding
 from fivecrowns_env.encodings.registry import ENCODINGS
 from fivecrowns_env.view import View
@@ -57,6 +58,7 @@ class ClassBot(ProcessBot):
             trace[traced[0]].append(traced[1])
         self.trace = trace
         self.encoding = ENCODINGS.get(self._await(process, "encoding", self.limits.startup_seconds))
+        self.listens = self._await(process, "listens", self.limits.startup_seconds)
 
     def act_rows(self, observations: np.ndarray, masks: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """The whole call has the time of one move."""
@@ -73,12 +75,17 @@ class ClassBot(ProcessBot):
             self.note(f"\n[{self.failed_call}, so its games are played again one at a time]\n")
             raise
 
-    def _ask(self, process: BotProcess, view: View, new_game_seed: int | None) -> int:
-        if new_game_seed is not None:
-            began = bot_clock.nanoseconds()
-            process.send(pickle.dumps(("reset", new_game_seed)))
-            self._await(process, "ready", self.limits.startup_seconds)
-            self.startup_nanoseconds += bot_clock.nanoseconds() - began
+    def _send_seed(self, process: BotProcess, seed: int) -> None:
+        began = bot_clock.nanoseconds()
+        process.send(pickle.dumps(("reset", seed)))
+        self._await(process, "ready", self.limits.startup_seconds)
+        self.startup_nanoseconds += bot_clock.nanoseconds() - began
+
+    def _tell(self, process: BotProcess, news: str, ending: Ending) -> None:
+        process.send(pickle.dumps((news, ending)))
+        self._await(process, "ready", self.limits.move_seconds)
+
+    def _ask(self, process: BotProcess, view: View) -> int:
         seconds, asked = self.limits.move_seconds, time.perf_counter()
         wait = seconds / 2 if seconds < 2 * TICK_SECONDS else TICK_SECONDS
         action = process.quick_action(self._views.change_to(view), wait)

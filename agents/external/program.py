@@ -9,7 +9,8 @@ from fivecrowns_env._util.checks import brief
 from fivecrowns_env.actions import ACTION_NAMES, action
 from fivecrowns_env.agents.external import bot_clock
 from fivecrowns_env.agents.external.bot_process import BotProcess
-from fivecrowns_env.agents.external.faults import BotFault, Limits, OutsideBot
+from fivecrowns_env.agents.external.faults import BotFault, Limits, OutsideBot, shortages_as_ours
+from fivecrowns_env.agents.listening import Ending, Relay
 from fivecrowns_env.errors import AgentError, FiveCrownsError
 from fivecrowns_env.view import View
 
@@ -18,6 +19,7 @@ _VIEW_FIELDS = (
     *("players", "seat", "round", "wild", "phase", "hand", "drawn", "discards", "known"),
     *("restocked", "stock_size", "totals", "went_out"),
 )
+_RESULT_FIELDS = ("wild", "hands", "scores", "went_out", "tie_break")
 
 
 def view_fields(view: View) -> dict[str, Any]:
@@ -29,14 +31,24 @@ def view_fields(view: View) -> dict[str, Any]:
     }
 
 
-class ProcessBot(OutsideBot):
-    """A bot in a process, which starts when its first move is wanted."""
+def ending_fields(ending: Ending) -> dict[str, Any]:
+    """An ending as plain JSON values, with its result's fields beside the others."""
+    return (
+        {name: getattr(ending, name) for name in ("seat", "round", "totals", "winners")}
+        | {name: getattr(ending.result, name) for name in _RESULT_FIELDS}
+        | {"history": [event._asdict() for event in ending.history]}
+    )
+
+
+class ProcessBot(OutsideBot, Relay):
+    """A bot in a process, which starts when it is first wanted."""
 
     def __init__(self, command: list[str], limits: Limits | None, folder: str | None) -> None:
         super().__init__(limits)
         self._command, self._folder = command, folder or os.getcwd()
         self._process: BotProcess | None = None
         self._new_game_seed: int | None = 0
+        self.listens = True  # for all that we know, until it has started
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_process": None}
@@ -60,13 +72,37 @@ class ProcessBot(OutsideBot):
         return self._process
 
     def act(self, view: View) -> int:
-        process, seed = self.start(), self._new_game_seed
-        self._new_game_seed = None
+        process = self.start()
         try:
-            return self._ask(process, view, seed)
+            if self._new_game_seed is not None:
+                self._open_game(process)
+            return self._ask(process, view)
         except BaseException:  # `closing_on_failure` is too slow for every move
             self.close()
             raise
+
+    def round_over(self, ending: Ending) -> None:
+        self._hear("round_over", ending)
+
+    def game_over(self, ending: Ending) -> None:
+        self._hear("game_over", ending)
+
+    def _hear(self, news: str, ending: Ending) -> None:
+        """Wait until the bot has finished with it, or a failure would fall on a later game."""
+        with shortages_as_ours(), self.closing_on_failure():
+            process = self.start()
+            if not self.listens:
+                return
+            if self._new_game_seed is not None:  # a round can end before a seat's first move
+                self._open_game(process)
+            try:
+                self._tell(process, news, ending)
+            except BotFault as fault:
+                raise BotFault(fault.kind, f"in {news}: {fault.cause}") from None
+
+    def _open_game(self, process: BotProcess) -> None:
+        seed, self._new_game_seed = self._new_game_seed or 0, None
+        self._send_seed(process, seed)
 
     def close(self) -> None:
         if self._process is not None:
@@ -76,7 +112,13 @@ class ProcessBot(OutsideBot):
     def _greet(self, process: BotProcess) -> None:
         raise NotImplementedError
 
-    def _ask(self, process: BotProcess, view: View, new_game_seed: int | None) -> int:
+    def _send_seed(self, process: BotProcess, seed: int) -> None:
+        raise NotImplementedError
+
+    def _ask(self, process: BotProcess, view: View) -> int:
+        raise NotImplementedError
+
+    def _tell(self, process: BotProcess, news: str, ending: Ending) -> None:
         raise NotImplementedError
 
 
@@ -111,15 +153,22 @@ class ProgramAgent(ProcessBot):
 
     def _greet(self, process: BotProcess) -> None:
         self._send(process, type="hello", protocol=PROTOCOL_VERSION)
-        version = process.receive(["protocol"], self.limits.startup_seconds)["protocol"]
-        if version != PROTOCOL_VERSION:
+        greeting = process.receive(["protocol"], self.limits.startup_seconds)
+        if (version := greeting["protocol"]) != PROTOCOL_VERSION:
             raise BotFault(
                 "bad reply", f"it speaks protocol {brief(version)}, not {PROTOCOL_VERSION}"
             )
+        self.listens = greeting.get("listens") is True
 
-    def _ask(self, process: BotProcess, view: View, new_game_seed: int | None) -> int:
-        if new_game_seed is not None:
-            self._send(process, type="new_game", seed=new_game_seed)
+    def _send_seed(self, process: BotProcess, seed: int) -> None:
+        self._send(process, type="new_game", seed=seed)
+
+    def _tell(self, process: BotProcess, news: str, ending: Ending) -> None:
+        seconds = self.limits.move_seconds
+        self._send(process, type=news, seconds=seconds, ending=ending_fields(ending))
+        process.receive(["heard"], seconds)
+
+    def _ask(self, process: BotProcess, view: View) -> int:
         seconds = self.limits.move_seconds
         self._send(process, type="act", seconds=seconds, view=view_fields(view))
         reply = process.receive(["action"], seconds)["action"]

@@ -9,15 +9,24 @@ import numpy as np
 from fivecrowns_env.agents.base import Agent, copied_agent
 from fivecrowns_env.agents.batched import BatchedAgent
 from fivecrowns_env.agents.compiled import is_compiled
-from fivecrowns_env.agents.specs import make_agent
+from fivecrowns_env.agents.listening import listens
+from fivecrowns_env.agents.specs import as_agent
 from fivecrowns_env.agents.table_numbers import TableNumbers
 from fivecrowns_env.envs.seat_options import SeatOptions
 
 _NONE = -1
 
 
+def plays_inside(agent: Agent) -> bool:
+    """Whether the compiled loop moves for it."""
+    return is_compiled(agent) and not listens(agent)
+
+
 class OutsideOpponents:
-    """An agent with `act_batch` serves all its tables. Any other is copied for each table."""
+    """An agent with `act_batch` serves all its tables, unless it listens.
+
+    Any other is copied for each table.
+    """
 
     def __init__(self, count: int, variants: Sequence[SeatOptions]) -> None:
         self.batched: list[BatchedAgent] = []
@@ -28,9 +37,9 @@ class OutsideOpponents:
         for index, variant in enumerate(variants):
             tables, single = range(index, count, len(variants)), {}
             for place, agent in enumerate(variant.opponents):
-                if isinstance(agent, BatchedAgent):
+                if isinstance(agent, BatchedAgent) and not listens(agent):
                     self.batched_at[index :: len(variants), place] = self._index_of(agent)
-                elif not is_compiled(agent):
+                elif not plays_inside(agent):
                     single[place] = variant.entries[place]
             if single:
                 self.single |= {table: _own_agents(single) for table in tables}
@@ -53,8 +62,8 @@ def _own_agents(entries: dict[int, Agent | str]) -> dict[int, Agent]:
     """An object in two seats is one object at each table, as in a single environment."""
     copies: dict[int, Any] = {}
     return {
-        place: make_agent(entry)
-        if isinstance(entry, str | os.PathLike)
-        else copied_agent(entry, copies)
+        place: as_agent(
+            entry if isinstance(entry, str | os.PathLike) else copied_agent(entry, copies)
+        )
         for place, entry in entries.items()
     }

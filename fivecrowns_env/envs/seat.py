@@ -11,6 +11,7 @@ from fivecrowns_env._core.rng import agent_seed
 from fivecrowns_env._core.state import DRAW
 from fivecrowns_env._util.checks import one_of, seed_word, whole_number
 from fivecrowns_env.agents.base import reset_agent
+from fivecrowns_env.agents.listening import Listener, RoundWatch, listeners_among
 from fivecrowns_env.encodings.state import STATE
 from fivecrowns_env.envs._core.seats import learner_seat
 from fivecrowns_env.envs.episodes import apply_for_rewards, game_seed
@@ -41,6 +42,7 @@ class SeatEnv(DealtByNpRandom, gymnasium.Env):
         self.action_space = gymnasium.spaces.Discrete(self._options.rules.action_count)
         self._game: Game | None = None
         self._seat = 0
+        self._listeners: dict[int, Listener] = {}  # by seat
         self._owed = 0.0
 
     @property
@@ -65,6 +67,8 @@ class SeatEnv(DealtByNpRandom, gymnasium.Env):
         self._owed = 0.0
         for place, opponent in enumerate(self._options.opponents):
             reset_agent(opponent, agent_seed(seed_word(chosen), place))
+        seated = enumerate(self._options.opponents, self._seat + 1)
+        self._listeners = listeners_among({seat % players: agent for seat, agent in seated})
         self._play_opponents()
         return self._report(illegal=False)
 
@@ -97,8 +101,11 @@ class SeatEnv(DealtByNpRandom, gymnasium.Env):
             getattr(opponent, "close", lambda: None)()
 
     def _play(self, action: int) -> None:
+        watch = RoundWatch(self.game) if self._listeners else None
         if rewards := apply_for_rewards(self.game, action, self._options.reward):
             self._owed += rewards[self._seat]
+        if watch:
+            watch.tell_if_ended(self._listeners)
 
     def _play_opponents(self) -> None:
         game = self.game

@@ -11,12 +11,13 @@ from fivecrowns_env._util.checks import whole_number
 from fivecrowns_env._util.threads import checked_threads, run_in_slices
 from fivecrowns_env.agents._core.players import PLAYER
 from fivecrowns_env.agents.base import reset_agent
-from fivecrowns_env.agents.compiled import Roster, is_compiled
+from fivecrowns_env.agents.compiled import Roster
+from fivecrowns_env.agents.listening import Listener, RoundWatch, listeners_among
 from fivecrowns_env.agents.paused_tables import ActionLog, Waiting, why_refused
 from fivecrowns_env.encodings.state import STATE
 from fivecrowns_env.envs._core import seats
 from fivecrowns_env.envs.episodes import checked_actions, checked_tables, table_seeds
-from fivecrowns_env.envs.outside_opponents import OutsideOpponents
+from fivecrowns_env.envs.outside_opponents import OutsideOpponents, plays_inside
 from fivecrowns_env.envs.seat_options import SeatOptions
 from fivecrowns_env.errors import AgentError, IllegalAction
 from fivecrowns_env.game import Game
@@ -55,7 +56,8 @@ class SeatTables:
         self._threads = checked_threads(threads)
         self._most_steps = 2**62 if max_episode_steps is None else max_episode_steps
         whole_number("max_episode_steps", self._most_steps, 1, 2**62)
-        agents = list({id(a): a for v in variants for a in v.opponents if is_compiled(a)}.values())
+        inside = (a for variant in variants for a in variant.opponents if plays_inside(a))
+        agents = list({id(agent): agent for agent in inside}.values())
         self._roster = Roster(agents, self.options.rules)
         places = {id(agent): place for place, agent in enumerate(agents)}
         self._outside = OutsideOpponents(self.count, variants)
@@ -70,6 +72,7 @@ class SeatTables:
             opponents = [places.get(id(agent), seats.OUTSIDE) for agent in variant.opponents]
             self._opponents["agent"][rows, : len(opponents)] = opponents
         self._log, self._games = ActionLog(self.count), dict[int, Game]()
+        self._listeners: dict[int, dict[int, Listener]] = {}  # by table and seat
         self.reset_seeds = np.zeros(self.count, np.uint64)  # the latest that each table was given
         self.started = self._in_order = False
 
@@ -133,7 +136,7 @@ class SeatTables:
             self._games[row] = Game(variant.rules, variant.players, seed)
         game = self._games[row]
         for action in self._log.of(row, len(game._actions)):
-            game.apply(action)
+            self._apply(row, game, action)
         return game
 
     def close(self) -> None:
@@ -163,12 +166,29 @@ class SeatTables:
             is_new = (actions == seats.NEXT_GAME) | (actions == seats.SEEDED_GAME)
             for row in rows[is_new].tolist():
                 self._games.pop(row, None)
-                for place, agent in self._outside.single.get(row, {}).items():
-                    reset_agent(agent, int(self._opponents["seed"][row, place]))
+                if row in self._outside.single:
+                    self._reset_opponents(row)
         while len(rows := rows[self._seatings["waiting"][rows] != NOBODY]):
             self._run(rows, self._opponents_actions(rows), step)
+        for row in self._listeners:
+            self.game(row)  # which tells them of any round that has just ended
         self._in_order = True
         return step
+
+    def _reset_opponents(self, row: int) -> None:
+        players, seated = self._variants[row % len(self._variants)].players, {}
+        for place, agent in self._outside.single[row].items():
+            reset_agent(agent, int(self._opponents["seed"][row, place]))
+            seated[(self.seat(row) + 1 + place) % players] = agent
+        self._listeners.pop(row, None)
+        if listeners := listeners_among(seated):
+            self._listeners[row] = listeners
+
+    def _apply(self, row: int, game: Game, action: int) -> None:
+        watch = RoundWatch(game) if row in self._listeners else None
+        game.apply(action)
+        if watch:
+            watch.tell_if_ended(self._listeners[row])
 
     def _run(self, rows: np.ndarray, actions: np.ndarray, step: SeatStep) -> None:
         state = self._tables, self._seatings, self._opponents, self._packed, *self._log.with_room()
@@ -207,7 +227,7 @@ class SeatTables:
     def _ask_single(self, agent: Any, row: int) -> int:
         game = self.game(row)
         try:
-            game.apply(agent.act(game.view()))
+            self._apply(row, game, agent.act(game.view()))
         except IllegalAction as error:
             raise self._failure(row, str(error)) from None
         return game._actions[-1]
