@@ -3,8 +3,9 @@
 import functools
 import itertools
 import math
+from collections import defaultdict
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -26,7 +27,24 @@ def lineups(entrants: int, players: int, style: str) -> list[tuple[int, ...]]:
     return [fixed + chosen for chosen in itertools.combinations(others, free)]
 
 
-class Dealing(NamedTuple):
+def waves(tables: Sequence[tuple[int, ...]], bots: Sequence[int], live: int) -> list[list[int]]:
+    """The line-ups' numbers, in groups that each need at most `live` of the bots to be running.
+
+    As in a block nested-loop join, some blocks of bots stay while the others pass one by one.
+    """
+    if len(bots) <= live:
+        return [list(range(len(tables)))]
+    places = {entrant: place for place, entrant in enumerate(bots)}
+    block = max(1, (live - 2) // (len(tables[0]) - 1))  # two of them are passing: in and out
+    groups = defaultdict(list)
+    for number, table in enumerate(tables):
+        own = [places[entrant] for entrant in table if entrant in places]
+        groups[tuple(place // block for place in own[:-1]), tuple(own[-1:])].append(number)
+    return [groups[key] for key in sorted(groups)]
+
+
+@dataclass(frozen=True)
+class Dealing:
     """Games are numbered from 0: by deal, then line-up, then rotation."""
 
     seed: int

@@ -1,8 +1,8 @@
 """The settings of a tournament."""
 
 import os
-from collections.abc import Mapping
-from typing import Annotated, Any, Literal
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -25,6 +25,8 @@ Seconds = Annotated[float, Field(gt=0, le=86_400)]
 class Entrant(config_files.Settings):
     spec: str
     name: str | None = None
+    move_seconds: Seconds | None = None
+    startup_seconds: Seconds | None = None
 
     @field_validator("name")
     @classmethod
@@ -51,6 +53,8 @@ def _entrant(entry: Any) -> Any:
         raise FiveCrownsError(
             f"an agent must be a spec, or an object with act or act_batch, not {brief(agent)}"
         )
+    if fields.keys() & {"move_seconds", "startup_seconds"}:
+        raise FiveCrownsError("an agent object plays in this process, so it has no time limit")
     agent = as_agent(agent)
     kind = type(own_object(agent)).__name__
     return ObjectEntrant(spec=f"{kind} object", name=fields.get("name"), agent=agent)
@@ -72,6 +76,7 @@ class TournamentSettings(config_files.Settings):
     fresh_deals: bool = False
     move_seconds: Seconds = Limits.move_seconds
     startup_seconds: Seconds = Limits.startup_seconds
+    live_bots: Annotated[int, Field(ge=1)] = 10
     workers: Annotated[int, Field(ge=1, le=1024)] | None = None
     scheduler: str | None = None
     out: str | None = None
@@ -80,7 +85,10 @@ class TournamentSettings(config_files.Settings):
     @classmethod
     def _specs_or_tables(cls, value: Any) -> Any:
         if isinstance(value, Mapping):
-            value = [{"name": name, "spec": entry} for name, entry in value.items()]
+            value = [
+                {"name": name} | (entry if isinstance(entry, dict) else {"spec": entry})
+                for name, entry in value.items()
+            ]
         if not isinstance(value, list | tuple):
             return value
         for key in (key for entry in value if isinstance(entry, dict) for key in entry):
@@ -146,16 +154,46 @@ class TournamentSettings(config_files.Settings):
         return schedule.Dealing(self.seed, self.players, len(self.lineups()), self.fresh_deals)
 
     def limits(self) -> Limits:
-        return Limits(self.move_seconds, self.startup_seconds)
+        """The longest that any agent has."""
+        each = self.limits_of_each()
+        return Limits(max(e.move_seconds for e in each), max(e.startup_seconds for e in each))
+
+    def limits_of_each(self) -> list[Limits]:
+        return [
+            Limits(
+                each.move_seconds or self.move_seconds, each.startup_seconds or self.startup_seconds
+            )
+            for each in self._seated()
+        ]
+
+    def with_move_limits(self, assignments: Sequence[str]) -> Self:
+        """Each assignment is `NAME=SECONDS`."""
+        if not assignments:
+            return self
+        names, agents = self.names()[: len(self.agents)], list(self.agents)
+        for assignment in assignments:
+            name, _, text = assignment.rpartition("=")
+            try:
+                seconds = float(text)
+            except ValueError:
+                raise FiveCrownsError(
+                    f"write a limit as NAME=SECONDS, not {brief(assignment)}"
+                ) from None
+            place = names.index(one_of("agent", without_passwords(name.strip()), names))
+            fields = agents[place].model_dump() | {"move_seconds": seconds}
+            agents[place] = config_files.checked_settings(Entrant, fields)
+        return self.model_copy(update={"agents": agents})
 
     def identity(self) -> dict[str, Any]:
         """All that makes it this tournament and no other, apart from its agents."""
+        own = [limits.move_seconds for limits in self.limits_of_each()]
         return {
             "rules": self.rules.to_dict(),
             "players": self.players,
             "seed": self.seed,
             "format": self.format,
             "move_seconds": self.move_seconds,
+            "agents_move_seconds": None if {*own} == {self.move_seconds} else own,
             "fresh_deals": self.fresh_deals,
         }
 

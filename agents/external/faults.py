@@ -49,6 +49,14 @@ class HarnessError(FiveCrownsError):
         return f"{self.reason}\nThis counts against no agent. Put it right, and try again."
 
 
+class BotLost(HarnessError):
+    """One bot can no longer play. Its arguments are the reason and the bot's spec."""
+
+    @property
+    def spec(self) -> str:
+        return self.args[1]
+
+
 def _is_shortage(error: BaseException) -> bool:
     if isinstance(error, OSError):
         return error.errno in _SHORTAGES

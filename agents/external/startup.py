@@ -10,7 +10,7 @@ from fivecrowns_env._util.passwords import without_passwords
 from fivecrowns_env.agents.external.class_bot import ClassBot
 from fivecrowns_env.agents.external.faults import (
     BotFault,
-    HarnessError,
+    BotLost,
     OutsideBot,
     shortages_as_ours,
 )
@@ -18,7 +18,7 @@ from fivecrowns_env.agents.external.program import ProcessBot
 
 _STARTS_PER_CORE = 8  # within one start-up limit, when none of them finishes
 _RETRY_SECONDS = 0.5
-_IF_SLOW = "If it is only slow, raise --startup-seconds, which tournament and compare take."
+_IF_SLOW = "If it is only slow, raise --startup-seconds, where the command takes it."
 
 
 class Refusal(NamedTuple):
@@ -118,7 +118,7 @@ def start_again(spec: str, bot: OutsideBot) -> bool:
     deadline, retried = time.monotonic() + bot.limits.startup_seconds, False
     while refusal := _try_start(spec, bot):
         if retried and (isinstance(bot, ProcessBot) or time.monotonic() > deadline):
-            raise HarnessError(f"an agent no longer starts:\n  {refusal}")
+            raise BotLost(f"an agent no longer starts:\n  {refusal}", spec)
         retried = True
         time.sleep(_RETRY_SECONDS)
     return retried

@@ -10,13 +10,14 @@ from typing import Any
 
 from fivecrowns_env import __version__
 from fivecrowns_env.agents.external.bot_files import BotFiles
-from fivecrowns_env.agents.external.faults import HarnessError, Limits
+from fivecrowns_env.agents.external.faults import HarnessError
 from fivecrowns_env.agents.external.file_trace import Trace
 from fivecrowns_env.agents.external.startup import Refusal
 from fivecrowns_env.agents.identity import Identity, identify
 from fivecrowns_env.errors import FiveCrownsError
 from fivecrowns_env.eval.runner import jobs
-from fivecrowns_env.eval.runner.entry_check import refusals_here
+from fivecrowns_env.eval.runner.agent_cache import release_agents
+from fivecrowns_env.eval.runner.entry_check import LimitsBySpec, refusals_here
 from fivecrowns_env.eval.runner.watcher import Watcher
 from fivecrowns_env.eval.runner.workers import Workers
 from fivecrowns_env.eval.storage.outcomes import Played
@@ -59,7 +60,7 @@ class _Original:
 
 
 async def _check_on_worker(
-    original: _Original, limits: Limits, folder: str, dask_worker: Any
+    original: _Original, limits: LimitsBySpec, folder: str, dask_worker: Any
 ) -> list[Refusal]:
     def check() -> list[Refusal]:
         specs = list(original.identities)
@@ -82,7 +83,7 @@ def _play_on_worker(original: _Original, job: jobs.Job) -> Played:
         reason = getattr(error, "reason", error)
         raise HarnessError(f"on {distributed.get_worker().address}, {reason}") from None
     finally:
-        jobs.release_agents()
+        release_agents()
 
 
 def _failure(place: str, error: BaseException) -> HarnessError:
@@ -128,7 +129,7 @@ class ClusterWorkers(Workers):
     def slots(self) -> int:
         return 2 * max(1, self._threads())
 
-    def refusals(self, limits: Limits) -> list[Refusal]:
+    def refusals(self, limits: LimitsBySpec) -> list[Refusal]:
         """The specs that cannot start on some worker, once there is a worker to ask."""
         while not (replies := self._ask_workers(limits)):
             time.sleep(_POLL_SECONDS)
@@ -140,7 +141,7 @@ class ClusterWorkers(Workers):
                 places.setdefault(refusal, []).append(worker)
         return [refusal._replace(workers=tuple(workers)) for refusal, workers in places.items()]
 
-    def _ask_workers(self, limits: Limits) -> dict[str, Any]:
+    def _ask_workers(self, limits: LimitsBySpec) -> dict[str, Any]:
         if not self._threads():
             return {}
         arguments = self._original, limits, os.getcwd()

@@ -6,7 +6,7 @@ import itertools
 import math
 import os
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 
 from fivecrowns_env._util.passwords import without_passwords
@@ -14,15 +14,17 @@ from fivecrowns_env.agents.base import check_agent
 from fivecrowns_env.agents.compiled import is_compiled
 from fivecrowns_env.agents.external.faults import HarnessError, OutsideBot, shortages_as_ours
 from fivecrowns_env.agents.external.file_trace import Trace
+from fivecrowns_env.agents.external.program import ProcessBot
 from fivecrowns_env.agents.external.startup import Refusal
 from fivecrowns_env.agents.specs import guarded_agent
 from fivecrowns_env.eval.runner import jobs
+from fivecrowns_env.eval.runner.agent_cache import release_agents
 from fivecrowns_env.eval.runner.cluster import ClusterWorkers
 from fivecrowns_env.eval.runner.entry_check import make_entrants, refusals_here, refuse
 from fivecrowns_env.eval.runner.luck import compile_luck, critic_for
 from fivecrowns_env.eval.runner.watcher import Watcher
 from fivecrowns_env.eval.runner.workers import Workers, local_workers
-from fivecrowns_env.eval.schedule import Dealing
+from fivecrowns_env.eval.schedule import waves
 from fivecrowns_env.eval.settings import TournamentSettings
 from fivecrowns_env.eval.storage.outcomes import Played
 
@@ -37,7 +39,9 @@ def find_refusals(
     settings: TournamentSettings, watcher: Watcher, traces: dict[str, Trace] | None = None
 ) -> list[Refusal]:
     """The entrants that cannot load, connect or greet where they would run."""
-    rules, limits = settings.rules, settings.limits()
+    rules = settings.rules
+    each = zip(settings.specs(), settings.limits_of_each(), strict=True)
+    limits = dict(sorted(each, key=lambda pair: pair[1].startup_seconds))  # a spec's longest
     specs = [spec for spec in settings.loadable_specs() if spec is not None]
     if settings.scheduler is None:
         return refusals_here(specs, rules, limits, os.getcwd(), traces=traces)
@@ -62,52 +66,61 @@ StoredGames = Callable[[int, list[int]], Played]  # of a line-up, on some deals
 
 
 class _Planner:
-    """Deals out jobs to the line-ups in turn, each sized by that line-up's speed so far."""
+    """Deals out jobs to a wave's line-ups in turn, each sized by that line-up's speed so far."""
 
     def __init__(
         self, settings: TournamentSettings, deals_due: DealsDue, stored: StoredGames | None
     ) -> None:
         self._settings, self._lineups, self._stored = settings, settings.lineups(), stored
         self.specs = [] if stored else settings.specs()
-        self._due = deque((each, iter(deals_due(each))) for each in range(len(self._lineups)))
+        self._deals_due, self._dealing = deals_due, settings.dealing()
+        self._due: deque[tuple[int, Iterator[int]]] = deque()
         self._sizes = [1] * len(self._lineups)
         self._largest = [_MOST_GAMES // settings.players] * len(self._lineups)
         self._deal_seconds: dict[int, float] = {}  # by line-up, as its batches last grew
-        limits, folder = settings.limits(), os.getcwd()
-        blank = jobs.Job(settings.rules, settings.dealing(), limits, folder, 0, (), (), [])
+        self._limits, folder = settings.limits_of_each(), os.getcwd()
+        blank = jobs.Job(settings.rules, folder, settings.live_bots)
         objects = settings.objects()
         self._template = dataclasses.replace(blank, critic=critic_for(settings), objects=objects)
         for agent in objects.values():
             check_agent(agent, settings.rules)
         self._agents = [
-            objects[entrant] if entrant in objects else guarded_agent(spec, limits, folder)
+            objects[entrant]
+            if entrant in objects
+            else guarded_agent(spec, settings.limits(), folder)
             for entrant, spec in enumerate(self.specs)
         ]
+        bots = [each for each, agent in enumerate(self._agents) if isinstance(agent, ProcessBot)]
+        self._waves = deque(waves(self._lineups, bots, settings.live_bots))
+
+    def _seating(self, job: jobs.Job, entrants: tuple[int, ...]) -> jobs.Job:
+        specs = tuple(self.specs[entrant] for entrant in entrants)
+        limits = tuple(self._limits[entrant] for entrant in entrants)
+        return dataclasses.replace(job, entrants=entrants, specs=specs, limits=limits)
 
     def warm_up(self) -> None:
         """Compile here, once, what every worker would otherwise compile for itself."""
         small = dataclasses.replace(self._settings.rules, rounds=(3,), max_turns=2, tie_break=False)
-        job = dataclasses.replace(
-            self._template, rules=small, dealing=Dealing(0, 2), deals=[0], critic=None
-        )
+        job = dataclasses.replace(self._template, rules=small, deals=[0], critic=None)
         for entrant, agent in enumerate(self._agents):
             if not isinstance(agent, OutsideBot) and entrant not in job.objects:
-                pair, specs = (entrant, entrant), (self.specs[entrant],) * 2
-                jobs.play_job(dataclasses.replace(job, entrants=pair, specs=specs))
+                jobs.play_job(self._seating(job, (entrant, entrant)))
         if self._settings.luck:
             compile_luck(small)
 
     def next_job(self) -> jobs.Job | None:
-        while self._due:
+        while self._due or self._waves:
+            if not self._due:
+                wave = self._waves.popleft()
+                self._due.extend((each, iter(self._deals_due(each))) for each in wave)
             lineup, due = self._due.popleft()
             if deals := list(itertools.islice(due, self._sizes[lineup])):
                 self._due.append((lineup, due))
-                job = dataclasses.replace(self._template, lineup=lineup, deals=deals)
+                seeds = self._dealing.seeds(lineup, deals)
+                job = dataclasses.replace(self._template, lineup=lineup, deals=deals, seeds=seeds)
                 if self._stored:
                     return dataclasses.replace(job, stored=self._stored(lineup, deals))
-                entrants = self._lineups[lineup]
-                specs = tuple(self.specs[entrant] for entrant in entrants)
-                return dataclasses.replace(job, entrants=entrants, specs=specs)
+                return self._seating(job, self._lineups[lineup])
         return None
 
     def put_back(self, lineup: int, deals: list[int]) -> None:
@@ -149,7 +162,7 @@ def play_deals(
     planner = _Planner(settings, deals_due, stored)
     names, faulted, unbatched = settings.names(), set(), set()
     with contextlib.ExitStack() as cleanup, shortages_as_ours():
-        cleanup.callback(jobs.release_agents)
+        cleanup.callback(release_agents)
         if settings.scheduler is None:
             planner.warm_up()
             workers = local_workers(1 if settings.has_objects() else settings.workers)

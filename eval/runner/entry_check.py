@@ -1,6 +1,6 @@
 """Before any game: can every entrant load, connect or greet, where it will run?"""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from joblib import cpu_count
 
@@ -13,16 +13,18 @@ from fivecrowns_env.agents.specs import build_agent, guarded_agent
 from fivecrowns_env.errors import AgentError, FiveCrownsError
 from fivecrowns_env.rules import Rules
 
+LimitsBySpec = Mapping[str, Limits]
+
 
 def make_entrants(
-    specs: Iterable[str], rules: Rules, limits: Limits | None, folder: str
+    specs: Iterable[str], rules: Rules, limits: LimitsBySpec | None, folder: str
 ) -> tuple[dict[str, OutsideBot], list[Refusal]]:
     """The outside bots, not yet started, and the specs that give no agent for these rules."""
     bots: dict[str, OutsideBot] = {}
     refusals = []
     for spec in dict.fromkeys(specs):
         try:
-            agent = guarded_agent(spec, limits, folder) if limits else build_agent(spec)
+            agent = guarded_agent(spec, limits[spec], folder) if limits else build_agent(spec)
             check_agent(agent, rules)
         except HarnessError:
             raise
@@ -38,7 +40,7 @@ def make_entrants(
 def refusals_here(
     specs: Sequence[str],
     rules: Rules,
-    limits: Limits | None,
+    limits: LimitsBySpec | None,
     folder: str,
     cores: int | None = None,
     traces: dict[str, Trace] | None = None,

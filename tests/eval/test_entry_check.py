@@ -63,7 +63,8 @@ def test_bots_wait_together(tmp_path):
         f"while len(os.listdir('arrived')) < 3: time.sleep(0.05)\n{GREETS}"
     )
     specs = [program(tmp_path, name, source) for name in "abc"]
-    assert refusals_here(specs, fc.Rules(), Limits(startup_seconds=8), str(tmp_path), cores=1) == []
+    limits = dict.fromkeys(specs, Limits(startup_seconds=8))
+    assert refusals_here(specs, fc.Rules(), limits, str(tmp_path), cores=1) == []
 
 
 @pytest.mark.parametrize(
@@ -108,8 +109,8 @@ def test_a_first_fault_is_printed_once_and_before_the_end(tmp_path, command):
 
 
 def test_a_job_that_proves_slow_reports_early_and_skips_no_deal(monkeypatch):
-    monkeypatch.setattr(jobs, "is_compiled", lambda _: False)
-    monkeypatch.setattr(jobs, "_LONGEST_SECONDS", -1)
+    monkeypatch.setattr(turn_by_turn, "is_compiled", lambda _: False)
+    monkeypatch.setattr(turn_by_turn, "_LONGEST_SECONDS", -1)
     settings = tournament_settings(agents=["greedy", "random"], **SHORT)
     finished = list(dispatch.play_deals(settings, lambda _: range(9), Watcher()))
     assert sorted(each.deals for each in finished) == [[deal] for deal in range(9)]
