@@ -1,5 +1,29 @@
 """`export`."""
 
+from typing import Annotated
 
-def export() -> None:
-    """Being written."""
+import typer
+
+from fivecrowns_env.app import console
+
+
+def export(
+    folder: Annotated[str, typer.Argument(help="A tournament's or a league's folder.")],
+    out: Annotated[
+        str,
+        typer.Argument(help="A .csv, for each seat of each game, or an .npz, for each decision."),
+    ],
+    encoding: Annotated[
+        str | None, typer.Option(help="Of an .npz's observations.", show_default="features-v1")
+    ] = None,
+    agent: Annotated[
+        list[str] | None,
+        typer.Option(help="Keep only this agent's rows. It may be repeated.", show_default="all"),
+    ] = None,
+) -> None:
+    """Turn stored games into data, for a spreadsheet or for training."""
+    from fivecrowns_env.eval import exporting
+    from fivecrowns_env.eval.report.formatting import counted, printable
+
+    rows = exporting.export(folder, out, encoding=encoding, agent=agent)
+    console.say(printable(f"Wrote {counted(rows, 'row')} to {out}"))

@@ -1,0 +1,100 @@
+"""Turn stored games into data: a `.csv` of seats, or an `.npz` of decisions."""
+
+import contextlib
+import csv
+import itertools
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fivecrowns_env._util.checks import brief, one_of
+from fivecrowns_env._util.files import PathLike, replacing
+from fivecrowns_env.encodings.registry import DEFAULT_ENCODING, encoding_named
+from fivecrowns_env.errors import FileError, FiveCrownsError
+from fivecrowns_env.eval.decisions import write_decisions
+from fivecrowns_env.eval.report.formatting import printable
+from fivecrowns_env.eval.settings import TournamentSettings
+from fivecrowns_env.eval.storage.outcomes import margins, win_shares
+from fivecrowns_env.eval.storage.store import StoredDeal
+from fivecrowns_env.eval.tournament import open_results
+
+
+def export(
+    folder: PathLike,
+    out: PathLike,
+    *,
+    encoding: str | None = None,
+    agent: str | Sequence[str] | None = None,
+) -> int:
+    """Write a tournament's or a league's games to `out`, and return the number of rows.
+
+    `agent` keeps the rows of one name, or of several. `encoding` is for an `.npz`.
+    """
+    folder, out = Path(os.path.expanduser(folder)), Path(os.path.expanduser(out))
+    kind = out.suffix.lower()
+    if kind not in (".csv", ".npz"):
+        raise FiveCrownsError(
+            f"the file must end in .csv, for a row for each seat of each game, or in .npz, for a "
+            f"row for each decision, not {brief(out.name)}"
+        )
+    if kind == ".csv" and encoding is not None:
+        raise FiveCrownsError("a .csv has no observations, so an encoding is only for an .npz")
+    if out.is_dir():
+        raise FileError(f"cannot write {out}: it is a folder")
+    layout = encoding_named(DEFAULT_ENCODING if encoding is None else encoding)
+    with open_results(folder) as store, contextlib.ExitStack() as stack:
+        names = store.settings.names()
+        asked = [agent] if isinstance(agent, str) else agent or names
+        wanted = np.zeros(len(names), bool)
+        wanted[[names.index(one_of("agent", name, names)) for name in asked]] = True
+        stored: Any = store.stored_deals()
+        stack.callback(stored.close)  # before its database
+        deals = (deal for deal in stored if wanted[deal.outcomes["entrant"]].any())
+        if (first := next(deals, None)) is None:
+            raise FileError(f"{folder} holds no games{' of that agent' if agent else ''} yet")
+        arguments = itertools.chain([first], deals), store.settings, wanted
+        with replacing(out) as partial:
+            if kind == ".csv":
+                return _write_seats(partial, *arguments)
+            return write_decisions(partial, *arguments, layout, folder)
+
+
+def _as_text(name: str) -> str:
+    """So that a spreadsheet does not run it as a formula."""
+    text = printable(name)
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
+def _seat_rows(deal: StoredDeal, names: list[str], wanted: np.ndarray) -> Iterator[list[Any]]:
+    outcomes = deal.outcomes
+    faults = {(fault.rotation, fault.seat): fault.kind for fault in deal.faults}
+    luck = np.full(outcomes["entrant"].shape, "") if deal.luck is None else deal.luck["margin"]
+    rounds = outcomes["scores"].transpose(0, 2, 1)
+    went_out = (outcomes["went_out"][..., None] == np.arange(len(outcomes))).sum(axis=1)
+    columns = rounds.sum(axis=2), margins(outcomes), win_shares(outcomes), luck, went_out
+    figures = [column.tolist() for column in (*columns, outcomes["timed_moves"])]
+    for (rotation, seat), entrant in np.ndenumerate(outcomes["entrant"]):
+        if wanted[entrant]:
+            place = deal.first_game + rotation, deal.deal, seat, names[entrant]
+            own = (figure[rotation][seat] for figure in figures)
+            yield [*place, *own, faults.get((rotation, seat), ""), *rounds[rotation, seat].tolist()]
+
+
+def _write_seats(
+    path: Path, deals: Iterable[StoredDeal], settings: TournamentSettings, wanted: np.ndarray
+) -> int:
+    names, count = list(map(_as_text, settings.names())), 0
+    figures = "points", "margin", "win", "luck", "went_out", "moves"
+    rounds = (f"round_{number}" for number, _ in enumerate(settings.rules.rounds, 1))
+    # The byte-order mark tells Excel that it is UTF-8.
+    with open(path, "w", encoding="utf-8-sig", newline="") as file:
+        writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
+        writer.writerow(["game", "deal", "seat", "agent", *figures, "fault", *rounds])
+        for deal in deals:
+            rows = list(_seat_rows(deal, names, wanted))
+            writer.writerows(rows)
+            count += len(rows)
+    return count

@@ -1,0 +1,1 @@
+"""Search an agent's numeric options, and confirm the best values on fresh deals."""
