@@ -14,7 +14,7 @@ from fivecrowns_env.train.config import training_settings
 from fivecrowns_env.train.settings import TrainingSettings
 
 
-def _check_installed() -> None:
+def check_installed() -> None:
     if not all(map(importlib.util.find_spec, ("torch", "sb3_contrib", "tensorboard"))):
         raise FiveCrownsError(
             "training needs the extra fivecrowns-env[train]. "
@@ -27,9 +27,9 @@ def runnable_settings(config: PathLike | None, keys: dict[str, Any]) -> Training
     try:
         settings = training_settings(config, **keys)
     except ModuleNotFoundError:  # a learner in one file may import torch beside its settings
-        _check_installed()
+        check_installed()
         raise
-    _check_installed()
+    check_installed()
     return settings
 
 

@@ -26,7 +26,6 @@ from fivecrowns_env.agents._core.critic import (
     CARD_INPUTS,
     SEAT_INPUTS,
     VALUATION,
-    Critic,
     Valuation,
     final_margin,
     put_card,
@@ -89,7 +88,7 @@ class Seating(NamedTuple):
 
 @compiled
 def _value_after(
-    critic: Critic,
+    critics: Array,
     real: Table,
     moves: Moves,
     place: int,
@@ -113,7 +112,7 @@ def _value_after(
             over = advance(table, action, rules)
     if over:
         return final_margin(table, real.seat, rules)
-    value_table(critic, table, valuation, rules)
+    value_table(critics[table.seat % len(critics)], table, valuation, rules)
     return valuation.margin[real.seat]
 
 
@@ -173,8 +172,11 @@ def gather(
     decisions: Decisions,
     packed: Array,
 ) -> tuple[int, int, float]:
-    """Play until the draws are full. Returns the rows of each, and the spread of a round."""
-    critic, rules, seats = critics[0], packed[0], packed[0].players
+    """Play until the draws are full. Returns the rows of each, and the spread of a round.
+
+    `critics` has one critic for all, or one for each seat that may be about to draw.
+    """
+    rules, seats = packed[0], packed[0].players
     table, valuation, moves, returns = (
         scratch(TABLE),
         scratch(VALUATION),
@@ -201,13 +203,14 @@ def gather(
                 if count > 1 and decided < len(decisions.count):
                     for place in range(count):
                         value = _value_after(
-                            critic, table, moves, place, repliers, seating.roster, valuation, rules
+                            critics, table, moves, place, repliers, seating.roster, valuation, rules
                         )
                         _note_decision(decisions, decided, moves, place, value)
                     decided += 1
             else:
                 action = choose(players[table.seat], table, seating.roster, rules)
             if action == DRAW:
+                critic = critics[table.seat % len(critics)]
                 value_table(critic, table, valuation, rules)
                 value_cards(critic, table, valuation, rules)
             over = advance(table, action, rules)

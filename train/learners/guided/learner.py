@@ -11,12 +11,13 @@ import torch
 
 from fivecrowns_env._core.rng import DEAL, derive
 from fivecrowns_env._util.threads import run_in_slices
-from fivecrowns_env.agents.builtin.master import MasterNetworkAgent
-from fivecrowns_env.agents.builtin.model_file import Model, write_model
+from fivecrowns_env.agents.builtin.expert import ExpertAgent
+from fivecrowns_env.agents.builtin.master import MasterNetworkAgent, master_network
+from fivecrowns_env.agents.builtin.model_file import Model, read_model, write_model
 from fivecrowns_env.agents.compiled import Roster
-from fivecrowns_env.agents.critic import write_critic
-from fivecrowns_env.agents.specs import make_agent
-from fivecrowns_env.rules import packed_rules
+from fivecrowns_env.agents.critic import critic_name, read_critic, shipped_critic, write_critic
+from fivecrowns_env.errors import FileError
+from fivecrowns_env.rules import Rules, packed_rules
 from fivecrowns_env.train.learners.base import Learner
 from fivecrowns_env.train.learners.guided.experience import (
     Decisions,
@@ -25,7 +26,11 @@ from fivecrowns_env.train.learners.guided.experience import (
     empty_lessons,
     gather,
 )
-from fivecrowns_env.train.learners.guided.networks import CriticNetwork, MasterNetwork
+from fivecrowns_env.train.learners.guided.networks import (
+    CriticNetwork,
+    MasterNetwork,
+    SeatedCriticNetwork,
+)
 from fivecrowns_env.train.learners.guided.provenance import provenance
 from fivecrowns_env.train.learners.torch_state import check_finite, restore_weights, weights_state
 from fivecrowns_env.train.progress import Progress
@@ -41,6 +46,18 @@ _PARTS = 8  # of an update's games; fixed, so that the threads change nothing bu
 _REMEMBERED = 40  # updates whose lessons are used again
 _FINAL_RATE = 0.01  # of the first learning rate
 _EXPERT = 0  # its place in the roster
+
+
+def _first_weights(start_from: str, rules: Rules) -> tuple[np.ndarray, np.ndarray]:
+    """A critic and a policy. A model's own critic is used if it still lies beside the model."""
+    if start_from == "master":
+        return shipped_critic(rules), master_network(rules)
+    model, beside = read_model(start_from), Path(start_from).with_name(CRITIC_FILE)
+    if model.encoding != "afterstates-v1":
+        raise FileError(f"{start_from} was made by another learner than guided")
+    if beside.is_file() and critic_name(own := read_critic(beside)) == model.training.get("critic"):
+        return own, model.network
+    return shipped_critic(rules), model.network
 
 
 class _Student:
@@ -81,10 +98,16 @@ class GuidedLearner(Learner):
         self._settings, self._threads, self._spread = settings, threads, 0.0
         self._rules = dataclasses.replace(settings.rules, tie_break=False)
         use_gpu = settings.device != "cpu" and torch.cuda.is_available()
-        self._critic = _Student(CriticNetwork(), 1024, "cuda" if use_gpu else "cpu")
-        self._policy = _Student(MasterNetwork(), 512, "cuda" if use_gpu else "cpu")
-        specs = ["expert", *("expert" if spec == SELF else spec for spec in settings.opponents)]
-        self._roster = Roster([make_agent(spec) for spec in specs], self._rules)
+        critic = SeatedCriticNetwork() if settings.SEATED_CRITIC else CriticNetwork()
+        policy = MasterNetwork()
+        if settings.start_from is not None:
+            first_critic, first_policy = _first_weights(settings.start_from, settings.rules)
+            critic.load(first_critic)
+            policy.load(first_policy)
+        self._critic = _Student(critic, 1024, "cuda" if use_gpu else "cpu")
+        self._policy = _Student(policy, 512, "cuda" if use_gpu else "cpu")
+        opponents = map(settings.make_opponent, settings.opponents)
+        self._roster = Roster([ExpertAgent(), *opponents], self._rules)
 
     def warm_up(self, progress: Progress, seed: int, logger: "Logger") -> None:
         self._seed, self._updates, self._logger = seed, progress.updates, logger
@@ -155,7 +178,7 @@ class GuidedLearner(Learner):
         return MasterNetworkAgent(self._policy.network.export())
 
     def write_model(self, path: Path, training: dict[str, Any]) -> None:
-        critic, rules = self._critic.network.export(), self._settings.rules
+        critic, rules = self._critic.network.export()[:1], self._settings.rules
         critic["spread"] = self._spread
         training = training | provenance(critic, rules)
         write_critic(path.with_name(CRITIC_FILE), critic, rules, training)

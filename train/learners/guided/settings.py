@@ -1,9 +1,10 @@
 """The settings of the guided learner, which can be checked without torch."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 from pydantic import Field, model_validator
 
+from fivecrowns_env.agents.base import Agent
 from fivecrowns_env.agents.compiled import is_compiled
 from fivecrowns_env.agents.specs import make_agent, parse_spec
 from fivecrowns_env.errors import AgentError, FiveCrownsError
@@ -11,7 +12,15 @@ from fivecrowns_env.train.learners.base import Learner
 from fivecrowns_env.train.settings import SELF, TrainingSettings
 
 
+def plays_compiled(spec: str) -> bool:
+    """Found out without running any of a user's code."""
+    return parse_spec(spec).kind in ("built-in", "model") and is_compiled(make_agent(spec))
+
+
 class GuidedSettings(TrainingSettings):
+    SEATED_CRITIC: ClassVar[bool] = False  # whether the critic is told which seat is the policy's
+
+    start_from: str | None = Field(None, description="master, or a guided model, to begin with.")
     opponents: list[str] = Field(
         [SELF, SELF, "expert"], min_length=1, description="Compiled agents to learn against."
     )
@@ -35,12 +44,14 @@ class GuidedSettings(TrainingSettings):
 
     def check_opponents(self) -> None:
         for spec in self.opponents:
-            is_ours = spec == SELF or parse_spec(spec).kind in ("built-in", "model")
-            if not is_ours or (spec != SELF and not is_compiled(make_agent(spec))):
+            if spec != SELF and not plays_compiled(spec):
                 raise AgentError(
                     f"the guided learner plays only compiled opponents, and {spec} is not one. "
                     "Give self, random, greedy, expert, ppo, master or a model file."
                 )
+
+    def make_opponent(self, spec: str) -> Agent:
+        return make_agent("expert" if spec == SELF else spec)
 
     def make_learner(self, threads: int) -> Learner:
         from fivecrowns_env.train.learners.guided.learner import GuidedLearner  # imports torch
