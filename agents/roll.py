@@ -1,6 +1,7 @@
 """The agents of one run: who they are, and whether they are still who its folder says."""
 
 import hashlib
+import itertools
 import json
 import os
 from collections.abc import Mapping, Sequence
@@ -46,6 +47,16 @@ class Roll:
         }
         self._identities = [found[spec] for spec in self._specs]
         self.digests = [None if spec is None else found[spec].digest for spec in self._entered]
+
+    def strike_off(self, spec: str) -> None:
+        """Go on without every entrant that has this spec."""
+        kept = [each != spec for each in self._specs]
+        self._names = list(itertools.compress(self._names, kept))
+        self._identities = list(itertools.compress(self._identities, kept))
+        self._specs = list(itertools.compress(self._specs, kept))
+        kept = [each != spec for each in self._entered]
+        self.digests = list(itertools.compress(self.digests, kept))
+        self._entered = list(itertools.compress(self._entered, kept))
 
     def record(self) -> dict[str, Any]:
         """What a manifest stores."""

@@ -1,11 +1,13 @@
 """Who sits where, and with which cards. Every line-up plays in every rotation of the seats."""
 
 import functools
+import hmac
 import itertools
+import json
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -62,6 +64,28 @@ class Dealing:
             return shared[:, None].repeat(self.players, axis=1)
         games = itertools.product(deals, [lineup], range(self.players))
         seeds = [deal_seed(self.seed, self.game_number(*game)) for game in games]
+        return np.array(seeds, np.int64).reshape(-1, self.players)
+
+
+@dataclass(frozen=True, kw_only=True)
+class KeyedDealing(Dealing):
+    """A league's deals: a keyed hash of who plays and of the game's number among their games."""
+
+    key: bytes = field(repr=False)
+    entries: Sequence[tuple[str, str]]  # the name and the identity of each
+    tables: Sequence[tuple[int, ...]]
+
+    def _hash(self, lineup: int, game: int | None) -> bytes:
+        message = json.dumps([[self.entries[each] for each in self.tables[lineup]], game])
+        return hmac.digest(self.key, message.encode(), "sha256")
+
+    def label(self, lineup: int) -> bytes:
+        """The same in every run for the same entries under the same key, and for no others."""
+        return self._hash(lineup, None)
+
+    def seeds(self, lineup: int, deals: Sequence[int]) -> np.ndarray:
+        games = (deal * self.players + turn for deal in deals for turn in range(self.players))
+        seeds = [int.from_bytes(self._hash(lineup, game)[:8]) >> 1 for game in games]
         return np.array(seeds, np.int64).reshape(-1, self.players)
 
 

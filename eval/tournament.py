@@ -19,6 +19,7 @@ from fivecrowns_env.eval.runner.watcher import Watcher
 from fivecrowns_env.eval.settings import TournamentSettings, tournament_settings
 from fivecrowns_env.eval.stats.statistics import Statistics
 from fivecrowns_env.eval.storage.bot_logs import BotLogs
+from fivecrowns_env.eval.storage.league_store import open_league
 from fivecrowns_env.eval.storage.outcomes import Fault, fault_cost
 from fivecrowns_env.eval.storage.store import DATABASE, Store
 from fivecrowns_env.rules import with_default_rules
@@ -55,28 +56,13 @@ def play_tournament(settings: TournamentSettings, watcher: Watcher) -> dict[str,
             )
         store = stack.enter_context(contextlib.closing(Store(settings, folder)))
         logs = BotLogs(folder and folder / "logs", settings.names())
-        done, games = store.games_done(), settings.deals * len(store.lineups) * settings.players
+        done, games = store.games_done(), store.games_wanted()
         if resumed:
             roll.identify(check_entrants(settings, watcher) if done < games else {})
         if folder:
             _check_names(folder, stored, settings)
             roll.check_stored(folder, "tournament", stored, stored["specs"], done < games)
-        if critic := critic_for(settings):
-            store.keep_luck_of(critic)
-        lacking = store.games_without_luck()
-        watcher.progress(done - lacking, games)
-        if lacking:
-            _measure_stored_luck(store, watcher, done, lacking, games)
-        if done < games:
-            with contextlib.closing(play_deals(settings, store.deals_due, watcher)) as finished:
-                for played in finished:
-                    roll.check_unedited()
-                    store.add(played)
-                    logs.add(played.logs)
-                    done += played.outcomes.size
-                    watcher.progress(done, games)
-        if logs.written:
-            watcher.logs_kept(logs.written)
+        play_missing(store, roll, logs, watcher)
         results = summarise(store, roll.digests)
         try:
             watcher.summed_up(results)
@@ -86,6 +72,27 @@ def play_tournament(settings: TournamentSettings, watcher: Watcher) -> dict[str,
 
                 write_reports(results, store, folder)
         return results
+
+
+def play_missing(store: Store, roll: Roll, logs: BotLogs, watcher: Watcher) -> None:
+    """Play the games that the store lacks, and measure any luck that it lacks."""
+    settings, done, games = store.settings, store.games_done(), store.games_wanted()
+    if critic := critic_for(settings):
+        store.keep_luck_of(critic)
+    lacking = store.games_without_luck()
+    watcher.progress(done - lacking, games)
+    if lacking:
+        _measure_stored_luck(store, watcher, done, lacking, games)
+    if done < games:
+        with contextlib.closing(play_deals(settings, store.deals_due, watcher)) as finished:
+            for played in finished:
+                roll.check_unedited()
+                store.add(played)
+                logs.add(played.logs)
+                done += played.outcomes.size
+                watcher.progress(done, games)
+    if logs.written:
+        watcher.logs_kept(logs.written)
 
 
 def _measure_stored_luck(
@@ -178,7 +185,11 @@ def _describe_fault(fault: Fault, store: Store) -> dict[str, Any]:
 
 @contextlib.contextmanager
 def open_results(folder: Path) -> Iterator[Store]:
-    """The games that a tournament left in its folder."""
+    """The games in a tournament's folder, or those among a league's latest entries."""
+    if os.path.isfile(folder / "league.json"):
+        with open_league(folder) as league:
+            yield league
+        return
     stored = read_manifest(folder, "tournament", _upgraded)
     if not (folder / DATABASE).is_file():
         raise FileError(f"{folder} holds no games yet")

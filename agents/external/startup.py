@@ -29,9 +29,15 @@ class Refusal(NamedTuple):
     cure: str = ""  # empty where the cause says it all
     workers: tuple[str, ...] = ()  # the Dask workers that it failed on
 
+    def _place(self) -> str:
+        return f" (on {', '.join(self.workers)})" if self.workers else ""
+
+    def reason(self) -> str:
+        """The cause and the cure, on one line."""
+        return f"{self.cause.rstrip('.')}{self._place()}. {self.cure}".strip()
+
     def __str__(self) -> str:
-        place = f" (on {', '.join(self.workers)})" if self.workers else ""
-        lines = f"{without_passwords(self.spec)}{place}: {self.cause}", self.cure
+        lines = f"{without_passwords(self.spec)}{self._place()}: {self.cause}", self.cure
         # A bot's own words must not steer the terminal.
         return "\n    ".join(
             "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)

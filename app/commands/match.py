@@ -19,6 +19,13 @@ StartupSecondsOption = Annotated[
 LuckOption = Annotated[
     bool | None, typer.Option(help="Take the luck of the cards out of results.", show_default="on")
 ]
+LiveBotsOption = Annotated[
+    int | None, typer.Option(help="The most bots that a worker keeps running.", show_default="10")
+]
+LimitOption = Annotated[
+    list[str] | None,
+    typer.Option(metavar="NAME=SECONDS", help="One agent's own limit for a move."),
+]
 FreshDealsOption = Annotated[
     bool | None, typer.Option(help="Give every game a deal of its own.", show_default="off")
 ]
@@ -48,6 +55,8 @@ def tournament(
     scheduler: SchedulerOption = None,
     move_seconds: MoveSecondsOption = None,
     startup_seconds: StartupSecondsOption = None,
+    limit: LimitOption = None,
+    live_bots: LiveBotsOption = None,
     out: Annotated[
         str | None, typer.Option(help="Keep games and reports here. The same command carries on.")
     ] = None,
@@ -72,18 +81,19 @@ def tournament(
         scheduler=scheduler,
         move_seconds=move_seconds,
         startup_seconds=startup_seconds,
+        live_bots=live_bots,
         out=out,
-    )
+    ).with_move_limits(limit or [])
     with (
         console.resumable(settings.out),
-        run_display(console.print_json if as_json else _print_results) as watcher,
+        run_display(console.print_json if as_json else print_results) as watcher,
     ):
         play_tournament(settings, watcher)
     if settings.out:
         console.say(f"The report is {Path(settings.out, 'report.html')}")
 
 
-def _print_results(results: dict[str, Any]) -> None:
+def print_results(results: dict[str, Any]) -> None:
     from fivecrowns_env.eval.report import formatting
 
     print(formatting.heading(results), end="\n\n")
@@ -132,6 +142,7 @@ def compare(
     scheduler: SchedulerOption = None,
     move_seconds: MoveSecondsOption = None,
     startup_seconds: StartupSecondsOption = None,
+    limit: LimitOption = None,
     as_json: console.JsonOption = False,
 ) -> None:
     """Find out if the first agent is better than the second, and stop once that is clear."""
@@ -151,7 +162,7 @@ def compare(
         scheduler=scheduler,
         move_seconds=move_seconds,
         startup_seconds=startup_seconds,
-    )
+    ).with_move_limits(limit or [])
     with run_display() as watcher:
         result = play_comparison(settings, smallest, alpha, beta, watcher)
     if as_json:

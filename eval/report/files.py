@@ -29,7 +29,7 @@ def _cells(row: dict[str, Any]) -> dict[str, Any]:
     return cells
 
 
-def _write_csv(path: Path, rows: Iterable[dict[str, Any]]) -> None:
+def write_csv(path: Path, rows: Iterable[dict[str, Any]]) -> None:
     table, text = [_cells(row) for row in rows], io.StringIO()
     writer = csv.DictWriter(text, table[0], quoting=csv.QUOTE_NONNUMERIC)
     writer.writeheader()
@@ -37,43 +37,59 @@ def _write_csv(path: Path, rows: Iterable[dict[str, Any]]) -> None:
     write_text(path, "\ufeff" + text.getvalue())  # the mark tells Excel that it is UTF-8
 
 
-def _write_games(results: dict[str, Any], store: Store, folder: Path) -> None:
-    """Each agent's worst loss and first faults."""
+def make_folder(folder: Path) -> Path:
     try:
         folder.mkdir(exist_ok=True)
     except OSError as error:
         raise FileError(f"cannot write {folder}: {error.strerror}") from None
-    agents = results["agents"]
-    faults = [fault for agent in agents for fault in agent["first_faults"]]
-    losses = [agent["worst_loss"] for agent in agents if agent["worst_loss"]]
-    for number in {each["game"] for each in faults + losses}:
-        game, names = store.replay(number)
-        record_of(game, names).save(folder / f"game-{number}.json")
-        write_text(folder / f"game-{number}.html", replay_page(game, names))
-    for fault in faults:
-        game, names = store.replay(fault["game"], len(fault["actions"]))
-        record_of(game, names).save(
-            folder / f"game-{fault['game']}-fault-seat-{fault['seat']}.json"
-        )
+    return folder
 
 
-def write_reports(results: dict[str, Any], store: Store, folder: Path) -> None:
+def write_game(store: Store, number: int, stem: Path) -> None:
+    """A game's record, and its replay."""
+    game, names = store.replay(number)
+    record_of(game, names).save(stem.with_suffix(".json"))
+    write_text(stem.with_suffix(".html"), replay_page(game, names))
+
+
+def write_fault_position(store: Store, fault: dict[str, Any], stem: Path) -> None:
+    game, names = store.replay(fault["game"], len(fault["actions"]))
+    record_of(game, names).save(f"{stem}-fault-seat-{fault['seat']}.json")
+
+
+def write_figures(results: dict[str, Any], folder: Path) -> None:
     agents = results["agents"]
     write_text(folder / "results.json", json.dumps(results, indent=2) + "\n")
-    _write_csv(folder / "standings.csv", agents)
-    _write_csv(folder / "head_to_head.csv", results["head_to_head"])
+    write_csv(folder / "standings.csv", agents)
+    write_csv(folder / "head_to_head.csv", results["head_to_head"])
     for part in ("rounds", "seats"):
         rows = ({"name": agent["name"]} | row for agent in agents for row in agent[part])
-        _write_csv(folder / f"{part}.csv", rows)
-    _write_games(results, store, folder / "games")
-    page = render_page(
-        "report/report.html",
+        write_csv(folder / f"{part}.csv", rows)
+
+
+def report_page(template: str, results: dict[str, Any], **values: Any) -> str:
+    agents, key = results["agents"], results["ranked_by"]
+    return render_page(
+        template,
         results=results,
         formatting=formatting,
         pairs={(pair["agent"], pair["opponent"]): pair for pair in results["head_to_head"]},
-        margins=results["critic"] and plots.margins_plot(agents, results["ranked_by"]),
+        margins=key not in ("win_rate", "rating") and plots.margins_plot(agents, key),
         ratings=plots.ratings_plot(agents),
         points=plots.rounds_plot(agents, "mean_points", "mean points", 1),
         going_out=plots.rounds_plot(agents, "went_out_rate", "went out (%)", 100),
+        **values,
     )
-    write_text(folder / "report.html", page)
+
+
+def write_reports(results: dict[str, Any], store: Store, folder: Path) -> None:
+    """The figures, the page, and each agent's worst loss and first faults."""
+    write_figures(results, folder)
+    games, agents = make_folder(folder / "games"), results["agents"]
+    faults = [fault for agent in agents for fault in agent["first_faults"]]
+    losses = [agent["worst_loss"] for agent in agents if agent["worst_loss"]]
+    for number in {each["game"] for each in faults + losses}:
+        write_game(store, number, games / f"game-{number}")
+    for fault in faults:
+        write_fault_position(store, fault, games / f"game-{fault['game']}")
+    write_text(folder / "report.html", report_page("report/report.html", results))

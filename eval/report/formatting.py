@@ -19,6 +19,13 @@ def figure(row: dict[str, Any], key: str, style: str = ".1f", scale: float = 1) 
     return f"{value * scale:z{style}} [{bounds}]"
 
 
+def ranking_figure(row: dict[str, Any]) -> str:
+    """A league's stored figure, with what it is."""
+    if row["ranked_by"] == "win_rate":
+        return f"win % {figure(row, 'figure', scale=100)}"
+    return f"{row['ranked_by'].replace('_', ' ')} {figure(row, 'figure')}"
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
@@ -46,15 +53,20 @@ def rules_text(rules: dict[str, Any]) -> str:
 
 def heading(results: dict[str, Any]) -> str:
     deals = "fresh deals" if results["fresh_deals"] else counted(results["deals"], "deal")
+    seed = f", seed {results['seed']}" if "seed" in results else ""
     return (
         f"{rules_text(results['rules'])}, {results['players']} players, {results['format']}: "
-        f"{results['games']:,} games on {deals}, seed {results['seed']}"
+        f"{results['games']:,} games on {deals}{seed}"
     )
 
 
 def _rank_and_name(rank: int, agent: dict[str, Any]) -> dict[str, str]:
     mark = "~" if agent["clear_of_next"] is False else ""
     return {"#": f"{rank}{mark}", "agent": printable(agent["name"])}
+
+
+def _fitted(agent: dict[str, Any]) -> dict[str, str]:
+    return {"fitted margin": figure(agent, "fitted_margin")} if "fitted_margin" in agent else {}
 
 
 def adjusted_rows(results: dict[str, Any]) -> list[dict[str, str]]:
@@ -64,6 +76,7 @@ def adjusted_rows(results: dict[str, Any]) -> list[dict[str, str]]:
         {
             **_rank_and_name(rank, agent),
             **({"lead": figure(agent, "adjusted_lead")} if "adjusted_lead" in agent else {}),
+            **_fitted(agent),
             "adjusted margin": figure(agent, "adjusted_margin"),
             margin.replace("_", " "): f"{agent[margin]:z.1f}",
             "luck": figure(agent, "luck"),
@@ -91,6 +104,7 @@ def standings_rows(results: dict[str, Any]) -> list[dict[str, str]]:
     return [
         {
             **_rank_and_name(rank, agent),
+            **({} if results["critic"] else _fitted(agent)),
             "win %": figure(agent, "win_rate", scale=100),
             "mean points": figure(agent, "mean_points"),
             "margin": figure(agent, "margin"),
@@ -117,16 +131,28 @@ def _centre_note(agents: list[dict[str, Any]]) -> str:
 
 
 def _ranking_notes(results: dict[str, Any], margin: str) -> list[str]:
+    clear = "A ~ marks no clear lead in it over the next agent."
+    match results["ranked_by"]:
+        case "adjusted_margin":
+            notes = [f"Ranked by adjusted margin. {clear}"]
+        case "adjusted_lead":
+            notes = [
+                f"Ranked by the adjusted lead over the gauntlet's first agent. {clear}",
+                "The first agent's own lead is 0. Its other figures are against all the rest.",
+            ]
+        case "fitted_margin":
+            notes = [
+                f"Ranked by fitted margin. {clear}",
+                "Only some line-ups played. The fitted margin allows for who met whom, and the "
+                "other figures do not.",
+            ]
+        case key:
+            notes = [
+                f"Ranked by {'Elo' if key == 'rating' else 'win %'}, then {margin}. "
+                f"A ~ marks no clear lead over the next agent in win %, Elo or {margin}."
+            ]
     if not results["critic"]:
-        return [
-            f"Ranked by {'Elo' if results['ranked_by'] == 'rating' else 'win %'}, then {margin}. "
-            f"A ~ marks no clear lead over the next agent in win %, Elo or {margin}."
-        ]
-    gauntlet = results["format"] == "gauntlet"
-    key = "the adjusted lead over the gauntlet's first agent" if gauntlet else "adjusted margin"
-    notes = [f"Ranked by {key}. A ~ marks no clear lead in it over the next agent."]
-    if gauntlet:
-        notes.append("The first agent's own lead is 0. Its other figures are against all the rest.")
+        return notes
     notes.append(
         f"Luck is the points of {margin} that the cards gave, by critic {results['critic']}. "
         "Adjusted figures leave it out."
@@ -158,9 +184,11 @@ def footnotes(results: dict[str, Any]) -> list[str]:
 
 
 def fault_text(fault: dict[str, Any]) -> str:
+    seeds = ""
+    if "game_seed" in fault:
+        seeds = f" (game seed {fault['game_seed']}, agent seed {fault['agent_seed']})"
     return (
-        f"{fault['kind']}: {printable(fault['cause'])}. Game {fault['game']} (game seed "
-        f"{fault['game_seed']}, agent seed {fault['agent_seed']}), "
+        f"{fault['kind']}: {printable(fault['cause'])}. Game {fault['game']}{seeds}, "
         f"after {len(fault['actions'])} actions: "
         f"round {fault['round'] + 1}, seat {fault['seat']} to {fault['phase']}, "
         f"holding {' '.join(fault['hand'])}."

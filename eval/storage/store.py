@@ -147,6 +147,12 @@ class Store:
             )
             self._database.executemany("INSERT OR REPLACE INTO luck VALUES (?, ?, ?, ?)", rows)
 
+    def games_stored(self) -> int:
+        return self._rows("SELECT COUNT(*) FROM deals")[0][0] * self.settings.players
+
+    def games_wanted(self) -> int:
+        return self.settings.deals * len(self.lineups) * self.settings.players
+
     def games_done(self) -> int:
         query = f"SELECT COUNT(*) FROM {self._current('deals')} WHERE deal < ?"
         return self._rows(query, self.settings.deals)[0][0] * self.settings.players

@@ -11,7 +11,7 @@ import fivecrowns_env as fc
 from fivecrowns_env.agents.external.faults import Limits
 from fivecrowns_env.app.commands import run_display
 from fivecrowns_env.eval import run_tournament
-from fivecrowns_env.eval.runner import dispatch, jobs
+from fivecrowns_env.eval.runner import dispatch, jobs, turn_by_turn
 from fivecrowns_env.eval.runner.entry_check import refusals_here
 from fivecrowns_env.eval.runner.watcher import Watcher
 from fivecrowns_env.eval.settings import tournament_settings
@@ -109,7 +109,7 @@ def test_a_first_fault_is_printed_once_and_before_the_end(tmp_path, command):
 
 
 def test_a_job_that_proves_slow_reports_early_and_skips_no_deal(monkeypatch):
-    monkeypatch.setattr(turn_by_turn, "is_compiled", lambda _: False)
+    monkeypatch.setattr(jobs, "is_compiled", lambda _: False)
     monkeypatch.setattr(turn_by_turn, "_LONGEST_SECONDS", -1)
     settings = tournament_settings(agents=["greedy", "random"], **SHORT)
     finished = list(dispatch.play_deals(settings, lambda _: range(9), Watcher()))

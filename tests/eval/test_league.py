@@ -1,0 +1,293 @@
+import itertools
+import json
+import math
+import shutil
+import subprocess
+from collections import Counter
+
+import numpy as np
+import pytest
+from helpers import COMMAND, SAMPLES, cli, posix_only, wait_until
+
+import fivecrowns_env as fc
+from fivecrowns_env._seeds import entrant_seed
+from fivecrowns_env.agents.external.program import ProcessBot
+from fivecrowns_env.eval import run_league, run_tournament
+from fivecrowns_env.eval.league.draw import further_lineups
+from fivecrowns_env.eval.league.entries import find_entries
+from fivecrowns_env.eval.runner import agent_cache
+from fivecrowns_env.eval.schedule import waves
+from fivecrowns_env.eval.stats.massey import FittedMargins
+from fivecrowns_env.eval.storage.bot_logs import file_stem
+from fivecrowns_env.eval.tournament import open_results
+
+SHORT = {"rounds": [3, 4], "max_turns": 8}
+PLAIN = "class Bot:\n    def act(self, view):\n        return view.legal_actions[0]\n"
+CRASHING = """
+class Bot:
+    def reset(self, seed):
+        self.seed = seed
+
+    def act(self, view):
+        print("<b>thinking</b>")
+        return {}[self.seed]
+"""
+
+
+def enter(folder, **specs):
+    for name, spec in specs.items():
+        (folder / name).mkdir(parents=True, exist_ok=True)
+        (folder / name / "bot.toml").write_text(f"spec = '{spec}'")
+    return folder
+
+
+@pytest.fixture
+def league(tmp_path, monkeypatch):
+    """Runs the league of `tmp_path/bots`. Without `pages`, it skips the slow plots and replays."""
+
+    def run(out="league", pages=False, **keys):
+        with monkeypatch.context() as patch:
+            if not pages:
+                name = "fivecrowns_env.eval.league.report.write_league_reports"
+                patch.setattr(name, lambda *_: None)
+            keys = {"rules": SHORT, "deals": 2, "workers": 1} | keys
+            return run_league(tmp_path / "bots", tmp_path / out, **keys)
+
+    return run
+
+
+def games_in(folder):
+    """The seats' names and the seed of each game."""
+    with open_results(folder) as store:
+        names = store.settings.names()
+        return {
+            (tuple(names[each] for each in outcome["entrant"]), int(seed))
+            for deal in store.stored_deals()
+            for outcome, seed in zip(deal.outcomes, deal.seeds, strict=True)
+        }
+
+
+@pytest.mark.parametrize(("players", "count", "lineups"), [(2, 5, None), (4, 9, 8)])
+def test_only_new_and_changed_bots_play(league, tmp_path, players, count, lineups):
+    bots = enter(tmp_path / "bots", **{f"b{n}": "greedy" for n in range(1, count + 1)})
+    keys, out = {"players": players, "lineups": lineups}, tmp_path / "league"
+    first, original = league(**keys), games_in(out)
+    assert len(first["agents"]) == count  # identical files are separate entries
+    assert first["games_played"] == first["games"] == len({seed for _, seed in original})
+    assert league(**keys) == first | {"games_played": 0}
+
+    enter(bots, b2="random")
+    edited, games = league(**keys), games_in(out)
+    assert original - games == {game for game in original if "b2" in game[0]}
+    assert edited["games_played"] == len(games - original) == len(original - games)
+    assert edited["agents"][-1]["name"] == "b2"
+
+    enter(bots, a="expert")  # it sorts first, so every other entrant's number moves
+    joined, more = league(**keys), games_in(out)
+    assert more > games and all("a" in names for names, _ in more - games)
+    assert joined["games_played"] == len(more - games)
+    assert joined["agents"][-1]["name"] == "b2"
+
+    shutil.rmtree(bots / "a")
+    enter(bots, b2="greedy")
+    assert league(**keys) == first | {"games_played": 0}
+    assert league(**keys, deals=3)["games_played"] == first["games"] // 2
+
+
+def test_the_figures_are_those_of_the_games_replayed(league, tmp_path):
+    bots = enter(tmp_path / "bots", m="greedy", n="random", z="expert")
+    league(players=3)
+    enter(bots, a="random", p="greedy")
+    results, margins = league(players=3), Counter()
+    with open_results(tmp_path / "league") as store:
+        for number in range(results["games"]):
+            game, names = store.replay(number)
+            for name, total in zip(names, game.totals, strict=True):
+                margins[name] += (sum(game.totals) - 3 * total) / 2
+    for agent in results["agents"]:
+        assert agent["margin"] == pytest.approx(margins[agent["name"]] / agent["games"])
+    assert {agent["name"] for agent in results["agents"][-2:]} == {"a", "n"}
+
+
+def test_the_key_decides_the_deals_and_stays_secret(league, tmp_path):
+    enter(tmp_path / "bots", a="greedy", b="random")
+    results, out = league(pages=True), tmp_path / "league"
+    league("other")
+    assert games_in(out).isdisjoint(games_in(tmp_path / "other"))
+    key = (out / "secret.key").read_text().strip()
+    for file in out.rglob("*"):
+        if file.is_file() and file.name != "secret.key":
+            assert key.encode() not in file.read_bytes()
+            assert bytes.fromhex(key) not in file.read_bytes()
+    assert 'seed"' not in json.dumps(results)
+    (out / "secret.key").unlink()
+    with pytest.raises(fc.FiveCrownsError, match=r"secret\.key is missing"):
+        league()
+
+
+def test_entries_are_found_as_students_hand_them_in(tmp_path):
+    files = {
+        "ann.py": "class A:\n  def act(s, v): ...\nclass Ann(A): ...\nclass E(OSError): ...",
+        "ann/bot.py": PLAIN,
+        "ann/pyproject.toml": "[project]",
+        "bo.py": "from lib import Net\nclass Bo(Net): ...",
+        "cy/entry.toml": "spec = 'cy.py:Cy:depth=2'",
+        "cy/cy.py": PLAIN,
+        "di.toml": "spec = 'expert:risk=false'",
+        "expert.py": "\ufeff" + PLAIN.replace("\n", "\r\n"),
+        "net.safetensors": "",
+        "two.py": PLAIN + PLAIN.replace("Bot", "Other"),
+        "typo.py": "\nclass Bot(:",
+        "none.py": "x = 1",
+        "empty/notes.txt": "",
+        "wrong.toml": "spek = 'expert'",
+        **dict.fromkeys([".DS_Store", "._ann.py", "__pycache__/a.pyc", "_shared.py"], ""),
+        **dict.fromkeys(["late.zip", "out/league.json"], ""),
+    }
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_bytes(text.encode())
+    entries = find_entries(tmp_path, tmp_path / "out", {"expert": "expert"})
+    assert entries.specs == {
+        "ann.py": f"{tmp_path / 'ann.py'}:Ann",
+        "ann": f"{tmp_path / 'ann' / 'bot.py'}:Bot",
+        "bo": f"{tmp_path / 'bo.py'}:Bo",
+        "cy": f"{tmp_path / 'cy' / 'cy.py'}:Cy:depth=2",
+        "di.toml": "expert:risk=false",
+        "expert": "expert",
+        "expert.py": f"{tmp_path / 'expert.py'}:Bot",
+        "net.safetensors": str(tmp_path / "net.safetensors"),
+    }
+    causes = {"two": "Bot, Other", "typo": "line 2", "none": "no class", "empty": "neither"}
+    causes["wrong.toml"] = "Did you mean 'spec'"
+    assert entries.rejected.keys() == causes.keys()
+    assert all(words in entries.rejected[name] for name, words in causes.items())
+    assert entries.ignored == ["late.zip"]
+
+
+def test_broken_entries_are_listed_and_an_author_gets_a_page(league, tmp_path):
+    bots = enter(tmp_path / "bots", x="greedy", y="expert", misspelt="greddy")
+    (bots / "lacking.py").write_text("import not_installed\n" + PLAIN)
+    (bots / "r&d.py").write_text(CRASHING)
+    league(deals=1, pages=True)
+    (bots / "lacking.py").unlink()
+    results = league(agents=["random"], deals=1, pages=True)  # this moves the entrants' numbers
+    assert [entry["name"] for entry in results["rejected"]] == ["misspelt"]
+    crashing, out = results["agents"][-1], tmp_path / "league"
+    assert (crashing["name"], crashing["faults"], results["games_played"]) == ("r&d", 6, 6)
+    assert [agent["faults"] + len(agent["first_faults"]) for agent in results["agents"][:3]] == [
+        0
+    ] * 3
+    page = (out / "bots" / f"{file_stem('r&d')}.html").read_text()
+    assert "&lt;b&gt;thinking" in page and "3 of 3" in page and "4 of 4" in page
+    with open_results(out) as store:
+        for fault in store.first_faults(store.settings.names().index("r&d"), 6):
+            seed = store.replay(store.game_number(fault))[0]._seed
+            assert f"KeyError: {entrant_seed(seed, fault.entrant, fault.seat)}" in fault.cause
+    assert "Did you mean" in (out / "report.html").read_text()
+    assert not (out / "bots" / f"{file_stem('lacking')}.html").exists()
+    for file in [out / "report.html", *(out / "bots").iterdir()]:
+        for link in file.read_text().split('<a href="')[1:]:
+            assert (file.parent / link.split('"')[0].split("#")[0]).is_file()
+
+
+@posix_only
+def test_a_bot_that_stops_starting_does_not_stop_the_league(league, tmp_path):
+    bots, count = enter(tmp_path / "bots", a="greedy", z="expert"), tmp_path / "starts.log"
+    once = f"import os\nos.mkdir({str(count)!r})\n"
+    (bots / "once.py").write_text(once + PLAIN)
+    with pytest.warns(UserWarning, match="goes on without"):
+        results = league()
+    assert {agent["name"] for agent in results["agents"]} == {"a", "z"}
+    assert "FileExistsError" in results["rejected"][0]["cause"]
+
+
+@posix_only
+def test_a_killed_league_ends_with_the_same_table(league, tmp_path):
+    enter(tmp_path / "bots", a="greedy", b="expert", c="random")
+    keys = {"rules": "rules-short", "luck": False}
+    league(deals=1, **keys)
+    out = shutil.copytree(tmp_path / "league", tmp_path / "killed")
+    flags = ["--rules", "rules-short", "--no-luck", "--workers", "1", "--deals", "1000000"]
+    command = [*COMMAND, "league", tmp_path / "bots", "--out", out, *flags]
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
+        wait_until(lambda: (out / "results.sqlite").stat().st_size > 150_000)
+        process.kill()
+    resumed, whole = league("killed", deals=2000, **keys), league(deals=2000, **keys)
+    assert resumed["games_played"] < whole["games_played"]
+    assert resumed["agents"] == whole["agents"]
+
+
+def test_a_league_that_cannot_be_played_says_why(tmp_path):
+    (tmp_path / "typo.py").write_text("class (")
+    error = cli("league", tmp_path, "--out", tmp_path / "out", status=2).stderr
+    assert "needs as many entries" in error and "typo.py, line 1" in error
+    assert not (tmp_path / "out").exists()
+
+
+def test_the_stored_league_opens_and_carries_on(league, tmp_path):
+    shutil.copytree(SAMPLES / "league-v1", tmp_path / "league")
+    enter(tmp_path / "bots", ann="greedy", bo="expert")
+    with open_results(tmp_path / "league") as store:
+        assert store.replay(3)[0].over
+        assert {row["name"] for row in store.history()[0]["standings"]} == {"ann", "bo"}
+    assert league()["games_played"] == 0
+
+
+@pytest.mark.parametrize(("entrants", "players"), [(25, 4), (9, 3), (8, 4), (40, 7)])
+def test_drawn_lineups_are_balanced(entrants, players):
+    drawn = further_lineups(entrants, players, 24, [], range(entrants))
+    assert len(set(drawn)) == len(drawn)
+    games = Counter(itertools.chain(*drawn))
+    assert len(games) == entrants and 24 <= min(games.values()) <= max(games.values()) <= 27
+    met = Counter(pair for each in drawn for pair in itertools.combinations(each, 2))
+    assert len(met) == math.comb(entrants, 2) and max(met.values()) - min(met.values()) <= 3
+
+
+def test_a_bot_whose_opponents_have_left_gets_new_lineups():
+    drawn = [(1, 2, 3)]
+    added = further_lineups(12, 3, 6, drawn, [])
+    assert min(Counter(itertools.chain(*drawn, *added)).values()) == 6
+
+
+def test_fitted_margins_allow_for_the_draw_and_hold_the_truth():
+    dice, members = np.random.default_rng(0), np.array(further_lineups(12, 4, 8, [], range(12)))
+    strengths = np.array([*dice.normal(0, 5, 11), -370])  # meeting the last is worth a great deal
+    truth, held = (strengths - strengths.mean()) * 12 / 11, []
+    for _ in range(200):
+        points = strengths[members] + dice.normal(0, 3, members.shape)
+        fit = FittedMargins(members, (4 * points - points.sum(1, keepdims=True)) / 3, 12)
+        intervals = [fit.of(each).interval() for each in range(12)]
+        held += [low < true < high for (low, high), true in zip(intervals, truth, strict=True)]
+        assert np.abs(fit.means - truth).max() < 6
+    assert 0.94 < np.mean(held) < 0.99
+    apart = FittedMargins(np.array([(0, 1), (2, 3)]), np.array([(1.0, -1), (2, -2)]), 4)
+    assert apart.of(0).interval() == [None, None]
+
+
+@pytest.mark.parametrize("players", [2, 4])
+def test_no_wave_needs_more_bots_than_may_run(players):
+    tables, bots = list(itertools.combinations(range(16), players)), range(2, 16)
+    groups = waves(tables, bots, 8)
+    assert sorted(itertools.chain(*groups)) == list(range(len(tables)))
+    for group in groups:
+        assert len({each for number in group for each in tables[number]} & {*bots}) <= 8
+
+
+def test_live_bots_are_capped_and_the_results_are_the_same(monkeypatch):
+    bots, live, start = (
+        [f"cmd:node {SAMPLES.parent.parent / 'examples/pairs_bot.js'}"] * 7,
+        [],
+        agent_cache.start_again,
+    )
+
+    def counting(spec, bot):
+        kept = agent_cache._cache.agents.values()
+        live.append(1 + sum(isinstance(each, ProcessBot) for each in kept))
+        return start(spec, bot)
+
+    monkeypatch.setattr(agent_cache, "start_again", counting)
+    keys = {"agents": bots, "rules": SHORT, "deals": 2, "workers": 1, "luck": False}
+    capped = run_tournament(live_bots=4, **keys)
+    assert max(live) == 4 and len(live) <= 16  # 42 if both started for each pairing
+    assert capped["agents"] == run_tournament(**keys)["agents"]
