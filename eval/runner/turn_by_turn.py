@@ -98,8 +98,6 @@ def _play_game(
 
     def replace_after(fault: BotFault, seat: int) -> None:
         nonlocal faulted
-        if not isinstance(seats[seat].agent, OutsideBot):  # an object's own failure
-            raise fault
         if _restart_after(fault, seats[seat]) and may_repeat:
             _count_repeat(fault, seats[seat], seed)
             raise _Disturbed from None
