@@ -38,7 +38,7 @@ class BatchedAgent(Relay):
 
     def __init__(self, inner: Any) -> None:
         self.inner: Any = own_object(inner)
-        self._name = type(self.inner).__name__
+        self._name, self.listens = type(self.inner).__name__, listens(self.inner)
         self._table: TableNumbers | None = None
         wanted = getattr(self.inner, "encoding", DEFAULT_ENCODING)
         try:
@@ -63,10 +63,6 @@ class BatchedAgent(Relay):
 
     def check_rules(self, rules: Rules) -> None:
         check_agent(self.inner, rules)
-
-    @property
-    def listens(self) -> bool:
-        return listens(self.inner)
 
     def round_over(self, ending: Ending) -> None:
         self.inner.round_over(ending)
