@@ -40,6 +40,17 @@ Stamp = tuple[int, ...] | None
 _CONTENT = "sha256:"
 
 
+class Edited(FileError):
+    """An agent's file changed under it. The advice is for a run that stops there."""
+
+    def __init__(self, reason: str, spec: str, advice: str) -> None:
+        super().__init__(reason, spec, advice)
+        self.reason, self.spec, self._advice = reason, spec, advice
+
+    def __str__(self) -> str:
+        return f"{self.reason}. {self._advice}"
+
+
 def _stamp(path: Path) -> Stamp:
     try:
         status = os.stat(path)
@@ -77,7 +88,7 @@ def _gather(spec: str, rules: Rules, trace: Trace | None) -> BotFiles:
             names = [name.format(preset=rules.name) for name in weights]
             found = BotFiles(texts, {f"weights {name}": WEIGHTS / name for name in names})
         case "model":
-            found = BotFiles({}, {"weights": Path(target).expanduser()})
+            found = BotFiles({}, {"weights": Path(os.path.expanduser(target))})
         case "web":
             return BotFiles({"address": target})
         case "command":
@@ -184,5 +195,5 @@ def identify(
             if identity._is_only_named(label) and (path in before or not is_class):
                 identity._forget(label)
             elif path in before:
-                raise FileError(f"{path} changed while {spec} was starting. Run it again.")
+                raise Edited(f"{path} changed while {spec} was starting", spec, "Run it again.")
     return identity

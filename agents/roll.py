@@ -4,7 +4,7 @@ import hashlib
 import itertools
 import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +14,12 @@ from fivecrowns_env._util.passwords import without_passwords
 from fivecrowns_env.agents.external.faults import Limits
 from fivecrowns_env.agents.external.file_trace import Trace
 from fivecrowns_env.agents.external.sources import file_named
-from fivecrowns_env.agents.identity import Identity, file_stamps, identify
+from fivecrowns_env.agents.identity import Edited, Identity, file_stamps, identify
 from fivecrowns_env.agents.specs import parse_options, parse_spec
 from fivecrowns_env.errors import AgentError, FileError
 from fivecrowns_env.rules import Rules
+
+IF_SELF_WRITTEN = "If the bot writes that file itself, give it a name that ends in .log."
 
 
 class Roll:
@@ -68,14 +70,16 @@ class Roll:
             stored = [new if _is_respelling(old, new) else old for old in stored]
         return stored
 
-    def check_unedited(self) -> None:
-        """Call it after games have been played, and before they count."""
-        for name, identity in zip(self._names, self._identities, strict=True):
-            if file := identity.edited_file():
-                raise FileError(
-                    f"{file} changed while {brief(name)} was playing, so the run stopped and no "
-                    "later game counts. Undo the change to carry on, or start afresh. If the bot "
-                    "writes that file itself, give it a name that ends in .log."
+    def check_unedited(self, entrants: Iterable[int] | None = None) -> None:
+        """Call it after these entrants, or all, have played, and before their games count."""
+        wanted = self._specs if entrants is None else [self._entered[each] for each in entrants]
+        for spec, name, identity in zip(self._specs, self._names, self._identities, strict=True):
+            if spec in wanted and (file := identity.edited_file()):
+                raise Edited(
+                    f"{file} changed while {brief(name)} was playing",
+                    spec,
+                    "The run stopped, and no later game counts. Undo the change to carry on, or "
+                    f"start afresh. {IF_SELF_WRITTEN}",
                 )
 
     def check_stored(
@@ -142,7 +146,7 @@ def _normalised(spec: str, like: str | None = None) -> str:
     for key, value in parse_options(parse_spec(like).options if like else "").items():
         old, new = str(options.get(key, "")), Path(str(value))
         if parts := Path(old).parts:
-            meant = file_named(old, [Path.cwd(), Path(parsed.target).expanduser().parent])
+            meant = file_named(old, [Path.cwd(), Path(os.path.expanduser(parsed.target)).parent])
             if new.parts[-len(parts) :] == parts and os.path.isfile(new):
                 options[key] = value if new.samefile(meant or new) else options[key]
     return json.dumps([*parsed[:3], options], sort_keys=True)
@@ -157,7 +161,7 @@ def _change_since_first_release(
     if (target := parse_spec(spec).target) not in files:
         return None
     try:
-        content = Path(target).expanduser().read_bytes()
+        content = Path(os.path.expanduser(target)).read_bytes()
     except OSError as error:
         return f"{target} cannot be read ({error.strerror})"
     same = hashlib.sha256(content).hexdigest()[:16] == files[target]

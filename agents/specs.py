@@ -48,6 +48,8 @@ def parse_spec(spec: str) -> Spec:
         spec = os.fspath(spec)
     if not isinstance(spec, str):
         raise AgentError(f"an agent's spec must be text, such as 'greedy', not {brief(spec)}")
+    if "\0" in spec:
+        raise AgentError(f"a spec cannot hold a null character: {brief(spec)}")
     spec = spec.strip()
     name, _, options = spec.partition(":")
     if name in BUILT_IN:

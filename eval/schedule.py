@@ -72,7 +72,7 @@ class KeyedDealing(Dealing):
     """A league's deals: a keyed hash of who plays and of the game's number among their games."""
 
     key: bytes = field(repr=False)
-    entries: Sequence[tuple[str, str]]  # the name and the identity of each
+    entries: Sequence[tuple[str, str, float | None]]  # the name, identity and own limit of each
     tables: Sequence[tuple[int, ...]]
 
     def _hash(self, lineup: int, game: int | None) -> bytes:

@@ -1,7 +1,7 @@
 """The settings of a tournament."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
@@ -166,20 +166,10 @@ class TournamentSettings(config_files.Settings):
             for each in self._seated()
         ]
 
-    def with_move_limits(self, assignments: Sequence[str]) -> Self:
-        """Each assignment is `NAME=SECONDS`."""
-        if not assignments:
-            return self
+    def with_move_limits(self, limits: Mapping[str, float]) -> Self:
         names, agents = self.names()[: len(self.agents)], list(self.agents)
-        for assignment in assignments:
-            name, _, text = assignment.rpartition("=")
-            try:
-                seconds = float(text)
-            except ValueError:
-                raise FiveCrownsError(
-                    f"write a limit as NAME=SECONDS, not {brief(assignment)}"
-                ) from None
-            place = names.index(one_of("agent", without_passwords(name.strip()), names))
+        for name, seconds in limits.items():
+            place = names.index(one_of("agent", without_passwords(name), names))
             fields = agents[place].model_dump() | {"move_seconds": seconds}
             agents[place] = config_files.checked_settings(Entrant, fields)
         return self.model_copy(update={"agents": agents})

@@ -86,7 +86,7 @@ def play_missing(store: Store, roll: Roll, logs: BotLogs, watcher: Watcher) -> N
     if done < games:
         with contextlib.closing(play_deals(settings, store.deals_due, watcher)) as finished:
             for played in finished:
-                roll.check_unedited()
+                roll.check_unedited(store.lineups[played.lineup])
                 store.add(played)
                 logs.add(played.logs)
                 done += played.outcomes.size

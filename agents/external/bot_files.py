@@ -17,11 +17,12 @@ from fivecrowns_env.agents.external.own_files import is_own, with_bot_folder
 from fivecrowns_env.agents.external.sources import Source, file_named, module_files
 
 MAX_FOLDER_FILES = 1000
+_RUN_FILES = {"tournament.json", "league.json"}  # a run changes its own folder
 
 
 def _files_under(folder: Path) -> Iterator[Path]:
     for parent, inner, names in os.walk(folder):
-        if "tournament.json" in names or not is_own(parent):  # a run changes its own folder
+        if _RUN_FILES.intersection(names) or not is_own(parent):
             inner.clear()
             continue
         inner[:] = sorted(name for name in inner if not name.startswith("."))
@@ -79,7 +80,7 @@ def class_files(
     bot = BotFiles({"class": class_name} | {f"option {key}": options[key] for key in options})
     import_path = trace["import_path"] if trace else []
     if source.endswith(".py"):
-        entry = Path(source).expanduser().resolve()
+        entry = Path(os.path.expanduser(source)).resolve()
         roots = [entry] if os.path.isfile(entry) else []
         import_path = import_path or with_bot_folder(callers_import_path(), str(entry.parent))
     else:

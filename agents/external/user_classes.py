@@ -50,7 +50,7 @@ def load_user_agent(source: str, class_name: str, options: dict[str, Any]) -> Ag
     if not source.endswith(".py"):
         with ImportScope.of(os.getcwd(), as_caller=True).entered():
             return _make(lambda: importlib.import_module(source), source, class_name, options)
-    path = Path(source).expanduser().resolve()
+    path = Path(os.path.expanduser(source)).resolve()
     if not path.is_file():
         raise AgentError(f"cannot find the file {source}")
     scope = ImportScope.of(str(path.parent))

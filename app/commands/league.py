@@ -19,7 +19,9 @@ def league(
     players: console.PlayersOption = None,
     deals: Annotated[
         int | None,
-        typer.Option(help="How often each line-up plays every rotation.", show_default="20"),
+        typer.Option(
+            help="How often each line-up plays every rotation.", show_default="as before, or 20"
+        ),
     ] = None,
     lineups: Annotated[
         int | None,
@@ -30,6 +32,7 @@ def league(
     scheduler: match.SchedulerOption = None,
     move_seconds: match.MoveSecondsOption = None,
     startup_seconds: match.StartupSecondsOption = None,
+    limit: match.LimitOption = None,
     live_bots: match.LiveBotsOption = None,
     as_json: console.JsonOption = False,
 ) -> None:
@@ -47,6 +50,7 @@ def league(
         "scheduler": scheduler,
         "move_seconds": move_seconds,
         "startup_seconds": startup_seconds,
+        "limits": match.parse_limits(limit),
         "live_bots": live_bots,
     }
     with console.resumable(out), run_display(console.print_json if as_json else _print) as watcher:

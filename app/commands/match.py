@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from fivecrowns_env.app import console
+from fivecrowns_env.errors import FiveCrownsError
 from fivecrowns_env.eval.stats.sequential import ALPHA, BETA, MOST_DEALS, SMALLEST
 
 WorkersOption = Annotated[int | None, typer.Option(help="Processes.", show_default="all cores")]
@@ -29,6 +30,17 @@ LimitOption = Annotated[
 FreshDealsOption = Annotated[
     bool | None, typer.Option(help="Give every game a deal of its own.", show_default="off")
 ]
+
+
+def parse_limits(assignments: list[str] | None) -> dict[str, float]:
+    limits = {}
+    for assignment in assignments or []:
+        name, _, seconds = assignment.rpartition("=")
+        try:
+            limits[name.strip()] = float(seconds)
+        except ValueError:
+            raise FiveCrownsError(f"write a limit as NAME=SECONDS, not {assignment!r}") from None
+    return limits
 
 
 def tournament(
@@ -83,7 +95,7 @@ def tournament(
         startup_seconds=startup_seconds,
         live_bots=live_bots,
         out=out,
-    ).with_move_limits(limit or [])
+    ).with_move_limits(parse_limits(limit))
     with (
         console.resumable(settings.out),
         run_display(console.print_json if as_json else print_results) as watcher,
@@ -162,7 +174,7 @@ def compare(
         scheduler=scheduler,
         move_seconds=move_seconds,
         startup_seconds=startup_seconds,
-    ).with_move_limits(limit or [])
+    ).with_move_limits(parse_limits(limit))
     with run_display() as watcher:
         result = play_comparison(settings, smallest, alpha, beta, watcher)
     if as_json:

@@ -1,18 +1,20 @@
 """What a folder of bots holds. No bot's code runs here."""
 
 import ast
+import math
 import os
 from pathlib import Path
 from typing import NamedTuple
 
 from fivecrowns_env._util.checks import brief, one_of
 from fivecrowns_env._util.files import read_bytes, read_toml
-from fivecrowns_env.agents.specs import with_files_found
+from fivecrowns_env.agents.specs import parse_options, parse_spec, with_files_found
 from fivecrowns_env.errors import AgentError, FileError, FiveCrownsError
 from fivecrowns_env.rules import check_config_version
 
 _MAX_SOURCE_BYTES = 20_000_000
 _SUFFIXES = (".py", ".safetensors", ".toml")
+_MOST_SEARCH = {"simulations": 10_000, "seconds": 1}
 _MOVE_METHODS = {"act", "act_batch"}
 
 
@@ -57,6 +59,14 @@ def _agent_class(file: Path) -> str:
     return chosen[0]
 
 
+def _check_budget(spec: str) -> None:
+    """Built-in agents play with no time limit, so one entry's search could stall the league."""
+    if (parsed := parse_spec(spec)).kind == "built-in":
+        for key, value in parse_options(parsed.options).items():
+            if isinstance(value, int | float) and value > _MOST_SEARCH.get(key, math.inf):
+                raise AgentError(f"an entry's {key} can be at most {_MOST_SEARCH[key]:,}")
+
+
 def _named_spec(file: Path) -> str:
     fields = read_toml(file)
     check_config_version(fields, file)
@@ -64,9 +74,10 @@ def _named_spec(file: Path) -> str:
         one_of("key", key, ["spec"])
     if not isinstance(spec := fields.get("spec"), str):
         raise AgentError(f'{file.name} needs a line such as spec = "expert", not {brief(spec)}')
+    _check_budget(spec)
 
     def beside(name: str) -> str:
-        return str(file.parent / name) if os.path.isfile(file.parent / name) else name
+        return str(file.parent / name) if os.path.exists(file.parent / name) else name
 
     return with_files_found(spec, beside)
 
@@ -103,7 +114,7 @@ def find_entries(folder: Path, out: Path, others: dict[str, str]) -> Entries:
     entries = Entries(dict(others), {}, [])
     taken = {path.name for path in paths} | others.keys()
     for path in paths:
-        if _is_stray(path) or out.resolve().is_relative_to(path.resolve()):
+        if _is_stray(path) or Path(os.path.realpath(out)).is_relative_to(os.path.realpath(path)):
             continue
         if not (path.is_dir() or path.suffix in _SUFFIXES):
             entries.ignored.append(path.name)

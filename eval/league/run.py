@@ -13,7 +13,8 @@ from fivecrowns_env._util.folders import claim_folder
 from fivecrowns_env._util.passwords import without_passwords
 from fivecrowns_env.agents.external.faults import BotLost
 from fivecrowns_env.agents.external.file_trace import Trace
-from fivecrowns_env.agents.roll import Roll
+from fivecrowns_env.agents.identity import Edited
+from fivecrowns_env.agents.roll import IF_SELF_WRITTEN, Roll
 from fivecrowns_env.agents.specs import parse_spec
 from fivecrowns_env.errors import AgentError, FileError, FiveCrownsError
 from fivecrowns_env.eval.league.draw import further_lineups
@@ -30,7 +31,7 @@ from fivecrowns_env.rules import with_default_rules
 
 _KEYS = (
     *("rules", "players", "deals", "lineups", "luck", "workers", "scheduler", "live_bots"),
-    *("move_seconds", "startup_seconds"),
+    *("move_seconds", "startup_seconds", "limits"),
 )
 
 
@@ -70,21 +71,42 @@ def _starters(entries: Entries, settings: LeagueSettings, watcher: Watcher) -> R
     for refusal in find_refusals(field, watcher, traces):
         _reject(entries, refusal.spec, refusal.reason())
         roll.strike_off(refusal.spec)
-    roll.identify(traces)
-    return roll
+    while True:
+        try:
+            roll.identify(traces)
+            return roll
+        except Edited as edited:
+            _go_on_without(edited, entries, roll, watcher)
 
 
-def _seat(store: LeagueStore, entries: Entries, roll: Roll, budget: int | None) -> None:
-    names, last = sorted(entries.specs), store.last_field()
+def _go_on_without(lost: BotLost | Edited, entries: Entries, roll: Roll, watcher: Watcher) -> None:
+    cause = " ".join(lost.reason.split())
+    if isinstance(lost, Edited):
+        cause += f". The next run takes the new version. {IF_SELF_WRITTEN}"
+    watcher.warn(f"The league goes on without one entry: {cause}")
+    _reject(entries, lost.spec, cause)
+    roll.strike_off(lost.spec)
+
+
+def _seat(store: LeagueStore, entries: Entries, roll: Roll, settings: LeagueSettings) -> None:
+    """The budgets that are not given stay as they were."""
+    names, last = sorted(entries.specs), store.last_field() or {}
+    budget = settings.lineups_each or last.get("lineups")
+    is_given = "deals" in settings.model_fields_set
+    deals = settings.deals if is_given else last.get("deals", settings.deals)
     old = last["entries"] if last and last["lineups"] == budget else {}
     new = {place for place, name in enumerate(names) if name not in old}
     players, drawn = store.settings.players, store.drawn_among(names)
     identified = {
-        name: {"spec": entries.specs[name], "identity": digest}
+        name: {
+            "spec": entries.specs[name],
+            "identity": digest,
+            "limit": settings.own_limits.get(name),
+        }
         for name, digest in zip(names, roll.digests, strict=True)
     }
     further = further_lineups(len(names), players, budget, drawn, new)
-    store.seat({"entries": identified, "lineups": budget}, further)
+    store.seat({"entries": identified, "lineups": budget, "deals": deals}, further)
 
 
 def play_league(
@@ -92,8 +114,8 @@ def play_league(
 ) -> dict[str, Any]:
     given = {one_of("setting", key, _KEYS): each for key, each in keys.items() if each is not None}
     settings = checked_settings(LeagueSettings, given)
-    bots, folder = Path(bots).expanduser(), Path(out).expanduser()
-    if bots.resolve().is_relative_to(folder.resolve()):
+    bots, folder = Path(os.path.expanduser(bots)), Path(os.path.expanduser(out))
+    if Path(os.path.realpath(bots)).is_relative_to(os.path.realpath(folder)):
         raise FileError(f"the league cannot be kept in {folder}, which holds the bots themselves")
     if isinstance(agents, str | os.PathLike):
         raise AgentError(f"agents must be a list of specs, as in [{os.fspath(agents)!r}]")
@@ -102,6 +124,8 @@ def play_league(
     specs = list(map(os.fspath, agents))
     entries = find_entries(bots, folder, dict(zip(distinct_names(specs), specs, strict=True)))
     _check_size(entries, settings.players, bots)
+    for name in settings.own_limits:
+        one_of("entry", name, entries.specs | entries.rejected)
     with (
         claim_folder(folder, "league", settings.identity(), with_default_rules),
         contextlib.closing(LeagueStore(settings, folder)) as store,
@@ -109,15 +133,13 @@ def play_league(
         roll, stored = _starters(entries, settings, watcher), store.games_stored()
         while True:
             _check_size(entries, settings.players, bots)
-            _seat(store, entries, roll, settings.lineups_each)
+            _seat(store, entries, roll, settings)
             files = list(map(lasting_log_name, store.settings.names(), roll.digests))
             try:
                 play_missing(store, roll, BotLogs(folder / "logs", files, numbered=False), watcher)
                 break
-            except BotLost as lost:
-                watcher.warn(f"The league goes on without one entry: {lost.reason}")
-                _reject(entries, lost.spec, " ".join(lost.reason.split()))
-                roll.strike_off(lost.spec)
+            except (BotLost, Edited) as lost:
+                _go_on_without(lost, entries, roll, watcher)
         results = league_results(store, roll.digests) | {
             "games_played": store.games_stored() - stored,
             "rejected": [{"name": n, "cause": c} for n, c in sorted(entries.rejected.items())],

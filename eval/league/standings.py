@@ -8,28 +8,33 @@ from typing import Any
 
 import numpy as np
 
-from fivecrowns_env.eval.stats.massey import FittedMargins
+from fivecrowns_env.eval.stats.massey import FittedMargins, Meetings
 from fivecrowns_env.eval.storage.league_store import LeagueStore
 from fivecrowns_env.eval.storage.outcomes import (
-    adjusted_margins,
-    counted_margins,
     margins,
     win_shares,
 )
 from fivecrowns_env.eval.tournament import summarise
 
 LOSSES_SHOWN = 3  # for each bot
+_CLUSTERS = 60  # for each bot, which is enough to measure its error
 
 
-def _rank_by_fitted_margin(results: dict[str, Any], store: LeagueStore) -> None:
-    members, places = np.array(store.lineups), _places(store)
-    count = adjusted_margins if store.critic else counted_margins
-    totals = np.zeros(members.shape)
-    for outcomes in store.windows():
-        by_seat = count(outcomes, results["fault_cost"])
-        by_place = np.take_along_axis(by_seat, outcomes["entrant"].argsort(axis=-1), axis=-1)
-        totals += by_place.reshape(len(outcomes), *members.shape, -1).sum(axis=(0, 2))
-    fit = FittedMargins(members, totals / (results["deals"] * results["players"]), len(places))
+def _fit(results: dict[str, Any], store: LeagueStore, is_complete: bool) -> FittedMargins:
+    """Drawn line-ups are a sample, so each is one cluster. Otherwise only the cards are."""
+    lineups, players, entrants = len(store.lineups), results["players"], len(results["agents"])
+    enough = math.ceil(_CLUSTERS * entrants / (lineups * players))
+    splits, first = min(enough, results["deals"]) if is_complete else 1, 0
+    meetings = Meetings(np.tile(store.lineups, (splits, 1)))
+    for window in store.windows():
+        tables = np.arange(first, first + window.size) // players
+        meetings.add(tables % (splits * lineups), window.ravel())
+        first += window.size
+    return FittedMargins(meetings, entrants, results["fault_cost"])
+
+
+def _rank_by(fit: FittedMargins, results: dict[str, Any], names: list[str]) -> None:
+    places = {name: place for place, name in enumerate(names)}
     agents = results["agents"]
     agents.sort(key=lambda agent: -fit.means[places[agent["name"]]].round(9))
     for agent, below in itertools.zip_longest(agents, agents[1:]):
@@ -40,14 +45,11 @@ def _rank_by_fitted_margin(results: dict[str, Any], store: LeagueStore) -> None:
     results["ranked_by"] = "fitted_margin"
 
 
-def _places(store: LeagueStore) -> dict[str, int]:
-    return {name: place for place, name in enumerate(store.settings.names())}
-
-
 def league_results(store: LeagueStore, identities: Sequence[str | None]) -> dict[str, Any]:
     results = summarise(store, identities) | {"format": "league", "lineups": len(store.lineups)}
-    if len(store.lineups) < math.comb(len(results["agents"]), results["players"]):
-        _rank_by_fitted_margin(results, store)
+    is_complete = len(store.lineups) == math.comb(len(results["agents"]), results["players"])
+    if not is_complete or any(agent["faults"] for agent in results["agents"]):
+        _rank_by(_fit(results, store, is_complete), results, store.settings.names())
     return results
 
 

@@ -143,8 +143,8 @@ def _ranking_notes(results: dict[str, Any], margin: str) -> list[str]:
         case "fitted_margin":
             notes = [
                 f"Ranked by fitted margin. {clear}",
-                "Only some line-ups played. The fitted margin allows for who met whom, and the "
-                "other figures do not.",
+                "The fitted margin allows for who met whom, and gives no credit for an opponent's "
+                "faults. The other figures make no such allowance.",
             ]
         case key:
             notes = [

@@ -2,9 +2,10 @@
 
 import contextlib
 import datetime
-import itertools
+import hmac
 import json
 import secrets
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Any
@@ -18,7 +19,7 @@ from fivecrowns_env._util.folders import read_manifest
 from fivecrowns_env._util.passwords import without_passwords
 from fivecrowns_env.errors import FileError
 from fivecrowns_env.eval.schedule import Dealing, KeyedDealing, seatings
-from fivecrowns_env.eval.settings import Entrant, TournamentSettings
+from fivecrowns_env.eval.settings import Entrant, Seconds, TournamentSettings
 from fivecrowns_env.eval.storage.outcomes import Fault
 from fivecrowns_env.eval.storage.store import DATABASE, Store
 from fivecrowns_env.rules import with_default_rules
@@ -31,6 +32,7 @@ CREATE TABLE IF NOT EXISTS drawn (names TEXT PRIMARY KEY);
 CREATE TABLE IF NOT EXISTS lineups (lineup INTEGER PRIMARY KEY, label BLOB UNIQUE NOT NULL);
 CREATE TABLE IF NOT EXISTS fields (field TEXT NOT NULL);
 CREATE TABLE IF NOT EXISTS standings (time TEXT NOT NULL, standings TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS key_check (digest BLOB NOT NULL);
 CREATE TEMP TABLE seated (lineup INTEGER PRIMARY KEY, place INTEGER NOT NULL);
 COMMIT;
 """
@@ -42,10 +44,14 @@ class LeagueSettings(TournamentSettings):
     deals: Annotated[int, Field(ge=1, le=10**9)] = 20
     fresh_deals: bool = True
     lineups_each: Annotated[int, Field(ge=6)] | None = Field(None, alias="lineups")
+    own_limits: dict[str, Seconds] = Field({}, alias="limits")  # for a move, by name
     keyed: Any = Field(None, repr=False)
 
     def with_entries(self, specs: dict[str, str]) -> "LeagueSettings":
-        agents = [Entrant(name=name, spec=spec) for name, spec in sorted(specs.items())]
+        agents = [
+            Entrant(name=name, spec=spec, move_seconds=self.own_limits.get(name))
+            for name, spec in sorted(specs.items())
+        ]
         return self.model_copy(update={"agents": agents})
 
     def lineups(self) -> list[tuple[int, ...]]:
@@ -83,6 +89,19 @@ class LeagueStore(Store):
         super().__init__(settings, folder)
         with self._explaining():
             self._database.executescript(_SCHEMA)
+        self._check_key(folder)
+
+    def _check_key(self, folder: Path) -> None:
+        digest, stored = (
+            hmac.digest(self._key, b"", "sha256"),
+            self._rows("SELECT * FROM key_check"),
+        )
+        if not stored:
+            with self._explaining(), self._database:
+                self._database.execute("INSERT INTO key_check VALUES (?)", [digest])
+        elif stored != [(digest,)]:
+            self.close()
+            raise FileError(f"{folder / KEY_FILE} is another league's key. Restore this one's.")
 
     def _documents(self, query: str) -> list[Any]:
         try:
@@ -91,7 +110,7 @@ class LeagueStore(Store):
             raise FileError(f"{self._path} is damaged: {error}") from None
 
     def last_field(self) -> dict[str, Any] | None:
-        """`entries` has each name's spec and identity, and `lineups` is the budget."""
+        """`entries` has each name's spec, identity and own limit. The rest are its settings."""
         fields = self._documents("SELECT field FROM fields ORDER BY rowid DESC LIMIT 1")
         return fields[0] if fields else None
 
@@ -116,16 +135,20 @@ class LeagueStore(Store):
                 self.settings.players,
                 len(tables),
                 key=self._key,
-                entries=[(name, entries[name]["identity"]) for name in names],
+                entries=[
+                    (name, entries[name]["identity"], entries[name]["limit"]) for name in names
+                ],
                 tables=tables,
             )
-            self._numbers = [self._number_of(keyed.label(each)) for each in range(len(tables))]
+            self._labels = [keyed.label(each) for each in range(len(tables))]
+            self._numbers = list(map(self._number_of, self._labels))
             write("DELETE FROM seated")
             for place, number in enumerate(self._numbers):
                 write("INSERT INTO seated VALUES (?, ?)", [number, place])
         settings = self._unseated.with_entries({name: entries[name]["spec"] for name in names})
-        self._take(settings.model_copy(update={"keyed": keyed}))
+        self._take(settings.model_copy(update={"keyed": keyed, "deals": field["deals"]}))
         self._members = np.array(tables)
+        self._first_faults: dict[int, dict[int, list[Fault]]] = {}  # by limit, then entrant
 
     def _number_of(self, label: bytes) -> int:
         execute = self._database.execute
@@ -147,19 +170,17 @@ class LeagueStore(Store):
 
     def first_faults(self, entrant: int, limit: int) -> list[Fault]:
         """Each keeps the number that its entrant had then, from which the bot's seed came."""
-        query = f"""
-            SELECT deal, place, rotation, seat, entrant, move, kind, cause
-            FROM {self._current("faults")}
-            WHERE deal < ? AND place IN ({",".join(map(str, self._lineups_of(entrant)))})
-            ORDER BY deal, place, rotation
-        """
-        with self._explaining():
-            faults = map(Fault._make, self._database.execute(query, [self.settings.deals]))
-            own = (fault for fault in faults if self._entrant_of(fault) == entrant)
-            return list(itertools.islice(own, limit))
-
-    def _lineups_of(self, entrant: int) -> np.ndarray:
-        return np.flatnonzero((self._members == entrant).any(axis=1))
+        if limit not in self._first_faults:  # one pass serves every entrant
+            found = self._first_faults[limit] = defaultdict(list)
+            query = f"""
+                SELECT deal, place, rotation, seat, entrant, move, kind, cause
+                FROM {self._current("faults")} WHERE deal < ? ORDER BY deal, place, rotation
+            """
+            with self._explaining():
+                for fault in map(Fault._make, self._database.execute(query, [self.settings.deals])):
+                    if len(own := found[self._entrant_of(fault)]) < limit:
+                        own.append(fault)
+        return self._first_faults[limit][entrant]
 
     def _entrant_of(self, fault: Fault) -> int:
         places = seatings(self.settings.players, [fault.deal])[0, fault.rotation]
@@ -169,7 +190,7 @@ class LeagueStore(Store):
         """What a game is called in every run. Its number changes with the field."""
         table, rotation = divmod(game, self.settings.players)
         deal, lineup = divmod(table, len(self.lineups))
-        return f"{self._stored_as(lineup)}-{deal}-{rotation}"
+        return f"{self._labels[lineup][:6].hex()}-{deal}-{rotation}"
 
     def lineup_of(self, game: int) -> list[str]:
         lineup = self.lineups[game // self.settings.players % len(self.lineups)]

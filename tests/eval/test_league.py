@@ -17,8 +17,9 @@ from fivecrowns_env.eval.league.draw import further_lineups
 from fivecrowns_env.eval.league.entries import find_entries
 from fivecrowns_env.eval.runner import agent_cache
 from fivecrowns_env.eval.schedule import waves
-from fivecrowns_env.eval.stats.massey import FittedMargins
+from fivecrowns_env.eval.stats.massey import FittedMargins, Meetings
 from fivecrowns_env.eval.storage.bot_logs import file_stem
+from fivecrowns_env.eval.storage.outcomes import outcome_type
 from fivecrowns_env.eval.tournament import open_results
 
 SHORT = {"rounds": [3, 4], "max_turns": 8}
@@ -92,6 +93,10 @@ def test_only_new_and_changed_bots_play(league, tmp_path, players, count, lineup
     enter(bots, b2="greedy")
     assert league(**keys) == first | {"games_played": 0}
     assert league(**keys, deals=3)["games_played"] == first["games"] // 2
+    assert league(players=players, deals=None)["games"] == first["games"] * 3 // 2  # the budgets are kept
+    assert first["ranked_by"] == ("fitted_margin" if lineups else "adjusted_margin")
+    limited = league(**keys, deals=2, limits={"b2": 9})
+    assert limited["games_played"] == edited["games_played"]
 
 
 def test_the_figures_are_those_of_the_games_replayed(league, tmp_path):
@@ -111,7 +116,8 @@ def test_the_figures_are_those_of_the_games_replayed(league, tmp_path):
 
 def test_the_key_decides_the_deals_and_stays_secret(league, tmp_path):
     enter(tmp_path / "bots", a="greedy", b="random")
-    results, out = league(pages=True), tmp_path / "league"
+    out = tmp_path / "league"
+    league(pages=True)
     league("other")
     assert games_in(out).isdisjoint(games_in(tmp_path / "other"))
     key = (out / "secret.key").read_text().strip()
@@ -119,7 +125,9 @@ def test_the_key_decides_the_deals_and_stays_secret(league, tmp_path):
         if file.is_file() and file.name != "secret.key":
             assert key.encode() not in file.read_bytes()
             assert bytes.fromhex(key) not in file.read_bytes()
-    assert 'seed"' not in json.dumps(results)
+    shutil.copy(tmp_path / "other" / "secret.key", out)
+    with pytest.raises(fc.FiveCrownsError, match="another league's key"):
+        league()
     (out / "secret.key").unlink()
     with pytest.raises(fc.FiveCrownsError, match=r"secret\.key is missing"):
         league()
@@ -140,6 +148,7 @@ def test_entries_are_found_as_students_hand_them_in(tmp_path):
         "typo.py": "\nclass Bot(:",
         "none.py": "x = 1",
         "empty/notes.txt": "",
+        "long.toml": "spec = 'mcts:seconds=600'",
         "wrong.toml": "spek = 'expert'",
         **dict.fromkeys([".DS_Store", "._ann.py", "__pycache__/a.pyc", "_shared.py"], ""),
         **dict.fromkeys(["late.zip", "out/league.json"], ""),
@@ -159,7 +168,7 @@ def test_entries_are_found_as_students_hand_them_in(tmp_path):
         "net.safetensors": str(tmp_path / "net.safetensors"),
     }
     causes = {"two": "Bot, Other", "typo": "line 2", "none": "no class", "empty": "neither"}
-    causes["wrong.toml"] = "Did you mean 'spec'"
+    causes |= {"wrong.toml": "Did you mean 'spec'", "long.toml": "at most 1"}
     assert entries.rejected.keys() == causes.keys()
     assert all(words in entries.rejected[name] for name, words in causes.items())
     assert entries.ignored == ["late.zip"]
@@ -184,6 +193,8 @@ def test_broken_entries_are_listed_and_an_author_gets_a_page(league, tmp_path):
         for fault in store.first_faults(store.settings.names().index("r&d"), 6):
             seed = store.replay(store.game_number(fault))[0]._seed
             assert f"KeyError: {entrant_seed(seed, fault.entrant, fault.seat)}" in fault.cause
+    assert "seed" not in json.dumps(results) + (out / "results.json").read_text()
+    assert (results["ranked_by"], crashing["fitted_margin"]) == ("fitted_margin", -350)
     assert "Did you mean" in (out / "report.html").read_text()
     assert not (out / "bots" / f"{file_stem('lacking')}.html").exists()
     for file in [out / "report.html", *(out / "bots").iterdir()]:
@@ -192,14 +203,21 @@ def test_broken_entries_are_listed_and_an_author_gets_a_page(league, tmp_path):
 
 
 @posix_only
-def test_a_bot_that_stops_starting_does_not_stop_the_league(league, tmp_path):
+def test_no_one_entry_stops_the_league(league, tmp_path):
     bots, count = enter(tmp_path / "bots", a="greedy", z="expert"), tmp_path / "starts.log"
     once = f"import os\nos.mkdir({str(count)!r})\n"
     (bots / "once.py").write_text(once + PLAIN)
+    (bots / "notes.txt").write_text("")
+    writing = f"open({str(bots / 'notes.txt')!r}, 'a').write('x')\n        return"
+    (bots / "writer.py").write_text(PLAIN.replace("return", writing))
+    (bots / "loop.py").symlink_to("loop.py")
+    enter(bots, home="~nobody-here/model.safetensors")
     with pytest.warns(UserWarning, match="goes on without"):
         results = league()
     assert {agent["name"] for agent in results["agents"]} == {"a", "z"}
-    assert "FileExistsError" in results["rejected"][0]["cause"]
+    causes = {entry["name"]: entry["cause"] for entry in results["rejected"]}
+    assert causes.keys() == {"home", "loop", "once", "writer"}
+    assert "FileExistsError" in causes["once"] and "notes.txt changed" in causes["writer"]
 
 
 @posix_only
@@ -250,19 +268,38 @@ def test_a_bot_whose_opponents_have_left_gets_new_lineups():
     assert min(Counter(itertools.chain(*drawn, *added)).values()) == 6
 
 
+def fitted(members, points, faulted, entrants):
+    """One game of one round for each line-up."""
+    outcomes = np.zeros(len(members), outcome_type(members.shape[1], 1))
+    outcomes["entrant"], outcomes["scores"][:, 0] = members, points.round()
+    outcomes["faulted"] = faulted @ (1 << np.arange(members.shape[1]))
+    meetings = Meetings(members)
+    meetings.add(np.arange(len(members)), outcomes)
+    return FittedMargins(meetings, entrants, 4400)
+
+
 def test_fitted_margins_allow_for_the_draw_and_hold_the_truth():
-    dice, members = np.random.default_rng(0), np.array(further_lineups(12, 4, 8, [], range(12)))
-    strengths = np.array([*dice.normal(0, 5, 11), -370])  # meeting the last is worth a great deal
-    truth, held = (strengths - strengths.mean()) * 12 / 11, []
+    dice, members = np.random.default_rng(0), np.array(further_lineups(14, 4, 10, [], range(14)))
+    # Meeting the weak one is worth a great deal, and meeting the two that always crash even more.
+    strengths = np.array([*dice.normal(0, 5, 11), -370, 0, 0])
+    truth, held = (strengths[:12] - strengths[:12].mean()) * 12 / 11, []
     for _ in range(200):
-        points = strengths[members] + dice.normal(0, 3, members.shape)
-        fit = FittedMargins(members, (4 * points - points.sum(1, keepdims=True)) / 3, 12)
+        points = dice.normal(0, 3, members.shape) - strengths[members]
+        fit = fitted(members, points, members >= 12, 14)
         intervals = [fit.of(each).interval() for each in range(12)]
         held += [low < true < high for (low, high), true in zip(intervals, truth, strict=True)]
-        assert np.abs(fit.means - truth).max() < 6
+        assert np.abs(fit.means - [*truth, -4400, -4400]).max() < 6
     assert 0.94 < np.mean(held) < 0.99
-    apart = FittedMargins(np.array([(0, 1), (2, 3)]), np.array([(1.0, -1), (2, -2)]), 4)
-    assert apart.of(0).interval() == [None, None]
+    pairs = np.array([(0, 1), (2, 3)] * 2)
+    assert fitted(pairs, pairs, pairs < 0, 4).of(0).interval() == [None, None]
+
+
+def test_a_bot_that_faults_at_times_blurs_only_its_own_margin():
+    dice, members = np.random.default_rng(1), np.array([(0, 1), (0, 2), (1, 2)] * 200)
+    fit = fitted(members, 10 * members, (members == 2) & (dice.random(members.shape) < 0.1), 3)
+    assert fit.of(0).interval() == pytest.approx([15, 15])
+    low, high = fit.of(2).interval()
+    assert low < -0.1 * 4400 - 0.9 * 15 < high < low + 300
 
 
 @pytest.mark.parametrize("players", [2, 4])

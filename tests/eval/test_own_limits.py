@@ -1,6 +1,7 @@
 import pytest
 
 import fivecrowns_env as fc
+from fivecrowns_env.app.commands.match import parse_limits
 from fivecrowns_env.eval import run_tournament
 from fivecrowns_env.eval.settings import tournament_settings
 
@@ -32,9 +33,9 @@ def test_a_folder_refuses_another_limit(tmp_path):
 
 def test_limits_are_given_by_name():
     settings = tournament_settings(agents=["greedy", "expert:risk=false"], players=3)
-    limits = settings.with_move_limits(["expert:risk=false=30"]).limits_of_each()
+    limits = settings.with_move_limits(parse_limits(["expert:risk=false=30"])).limits_of_each()
     assert [each.move_seconds for each in limits] == [5, 30, 30]
     wrong = {"gredy=3": "Did you mean", "greedy": "NAME=SECONDS", "greedy=nan": "finite"}
     for assignment, words in wrong.items():
         with pytest.raises(fc.FiveCrownsError, match=words):
-            settings.with_move_limits([assignment])
+            settings.with_move_limits(parse_limits([assignment]))
