@@ -168,7 +168,7 @@ def summarise(store: Store, identities: Sequence[str | None]) -> dict[str, Any]:
 def _describe_fault(fault: Fault, store: Store) -> dict[str, Any]:
     number = store.game_number(fault)
     game, _ = store.replay(number, fault.move)
-    view = game.view()
+    view = game.view(fault.seat)
     return {
         "kind": fault.kind,
         "cause": fault.cause,
