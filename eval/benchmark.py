@@ -50,9 +50,9 @@ def benchmark_settings(specs: Any, **flags: Any) -> TournamentSettings:
     """What the rows' tournaments have in common. A flag of None takes the protocol's value."""
     for key in flags:
         one_of("setting", key, _KEYS)
-    given = {key: value for key, value in flags.items() if value is not None}
+    keys = protocol.SETTINGS | {key: value for key, value in flags.items() if value is not None}
     agents = specs if isinstance(specs, list | tuple | Mapping) else [specs]
-    return tournament_settings(agents=agents, fresh_deals=True, **protocol.SETTINGS | given)
+    return tournament_settings(agents=agents, fresh_deals=True, **keys)
 
 
 def play_benchmark(settings: TournamentSettings, watcher: Watcher) -> dict[str, Any]:

@@ -4,14 +4,14 @@ import itertools
 import math
 import statistics
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from fivecrowns_env._seeds import deal_seed
 from fivecrowns_env.eval.stats.intervals import Interval, critical_value
 
 NAME = "v1"
 CRITICS = {"five-crowns": "23a962503167eef2", "three-thirteen": "37f0e414033e8275"}  # by game
-SETTINGS = {"deals": 300, "seed": 2_718_281, "move_seconds": 5.0}
+SETTINGS: dict[str, Any] = {"deals": 300, "seed": 2_718_281, "move_seconds": 5.0}
 
 
 class Row(NamedTuple):
