@@ -100,7 +100,7 @@ def play_contest(
         return []
     agents = [against] * (table.players - 1) + list(candidates)
     # All stay running, so that they advance together and the clock can stop them at any time.
-    field = _Field(**dict(table) | {"agents": agents, "live_bots": len(agents)})
+    field = _Field.model_validate(dict(table) | {"agents": agents, "live_bots": len(agents)})
     tally = _Tally(field, length)
     try:
         with contextlib.closing(play_deals(field, tally.deals_due, watcher)) as finished:

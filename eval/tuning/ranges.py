@@ -60,7 +60,7 @@ def _range(name: Any, given: Any) -> Range:
     if not (is_named and isinstance(parts, list | tuple) and len(parts) >= 2):
         shown = f"{name}={given}" if given != "" else name
         raise FiveCrownsError(f"write a range as NAME=LOW:HIGH, not {brief(shown)}")
-    low, high, *scale = *map(_number, parts[:2]), *parts[2:]
+    low, high, scale = _number(parts[0]), _number(parts[1]), list(parts[2:])
     if low is None or high is None:
         problem = f"its ends must be numbers from {-_LARGEST:g} to {_LARGEST:g}"
     elif scale not in ([], ["log"]):
