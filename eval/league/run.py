@@ -140,7 +140,8 @@ def play_league(
                 break
             except (BotLost, Edited) as lost:
                 _go_on_without(lost, entries, roll, watcher)
-        results = league_results(store, roll.digests) | {
+        results = league_results(store, roll.digests)
+        results |= {
             "games_played": store.games_stored() - stored,
             "rejected": [{"name": n, "cause": c} for n, c in sorted(entries.rejected.items())],
             "ignored": entries.ignored,

@@ -46,7 +46,8 @@ def _rank_by(fit: FittedMargins, results: dict[str, Any], names: list[str]) -> N
 
 
 def league_results(store: LeagueStore, identities: Sequence[str | None]) -> dict[str, Any]:
-    results = summarise(store, identities) | {"format": "league", "lineups": len(store.lineups)}
+    results = summarise(store, identities)
+    results.update(format="league", lineups=len(store.lineups))
     is_complete = len(store.lineups) == math.comb(len(results["agents"]), results["players"])
     if not is_complete or any(agent["faults"] for agent in results["agents"]):
         _rank_by(_fit(results, store, is_complete), results, store.settings.names())

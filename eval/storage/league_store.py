@@ -152,8 +152,8 @@ class LeagueStore(Store):
 
     def _number_of(self, label: bytes) -> int:
         execute = self._database.execute
-        row = execute("SELECT lineup FROM lineups WHERE label = ?", [label]).fetchone()
-        return row[0] if row else execute("INSERT INTO lineups VALUES (NULL, ?)", [label]).lastrowid
+        execute("INSERT OR IGNORE INTO lineups VALUES (NULL, ?)", [label])
+        return execute("SELECT lineup FROM lineups WHERE label = ?", [label]).fetchone()[0]
 
     def _stored_as(self, lineup: int) -> int:
         return self._numbers[lineup]

@@ -93,7 +93,8 @@ def test_only_new_and_changed_bots_play(league, tmp_path, players, count, lineup
     enter(bots, b2="greedy")
     assert league(**keys) == first | {"games_played": 0}
     assert league(**keys, deals=3)["games_played"] == first["games"] // 2
-    assert league(players=players, deals=None)["games"] == first["games"] * 3 // 2  # the budgets are kept
+    # The budgets are kept.
+    assert league(players=players, deals=None)["games"] == first["games"] * 3 // 2
     assert first["ranked_by"] == ("fitted_margin" if lineups else "adjusted_margin")
     limited = league(**keys, deals=2, limits={"b2": 9})
     assert limited["games_played"] == edited["games_played"]
