@@ -10,12 +10,14 @@ from numba.core import event
 from fivecrowns_env import __version__
 from fivecrowns_env.app import console
 from fivecrowns_env.app.commands import (
+    advise,
     benchmark,
     exploit,
     export,
     hand,
     league,
     match,
+    replay,
     table,
     train,
     tune,
@@ -38,7 +40,8 @@ app.command()(export.export)
 app.command()(train.train)
 app.command()(exploit.exploit)
 app.command()(table.play)
-app.command()(table.replay)
+app.command()(replay.replay)
+app.command()(advise.advise)
 app.command()(hand.score)
 app.command()(hand.odds)
 

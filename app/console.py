@@ -4,6 +4,7 @@ import contextlib
 import json
 import sys
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -17,6 +18,7 @@ RulesOption = Annotated[
 PlayersOption = Annotated[int | None, typer.Option(help="Seats at the table.", show_default="2")]
 SeedOption = Annotated[int | None, typer.Option(help="Decides every deal.", show_default="0")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+SaveOption = Annotated[Path | None, typer.Option(help="Write the game here, as a record.")]
 ConfigArgument = Annotated[
     str | None, typer.Argument(help="A TOML file, or the name of a shipped one. Flags override it.")
 ]
@@ -62,16 +64,19 @@ def print_table(rows: Sequence[dict[str, str]], left: Sequence[str] = ()) -> Non
 
 
 class CompileNotice(event.Listener):
+    depth = 0  # of the compilations under way
+
     def __init__(self) -> None:
         self._said = False
 
     def on_start(self, _: object) -> None:
+        CompileNotice.depth += 1
         if not self._said:
             say("Compiling. This happens once, and takes up to a minute.")
         self._said = True
 
     def on_end(self, _: object) -> None:
-        pass
+        CompileNotice.depth -= 1
 
 
 class Bar:

@@ -1,10 +1,22 @@
 """Play at a text prompt."""
 
-from fivecrowns_env.actions import action, action_name
+from collections.abc import Callable
+
+from fivecrowns_env._util.names import printable
+from fivecrowns_env.actions import action
+from fivecrowns_env.agents.coach.review import review_of
+from fivecrowns_env.app.coaching import advice_lines, advice_on, review_lines
+from fivecrowns_env.app.kept_games import KeptGames, new_name
 from fivecrowns_env.app.session import HUMAN, Session
 from fivecrowns_env.errors import FiveCrownsError
-from fivecrowns_env.eval.report.formatting import printable
-from fivecrowns_env.render.text import event_text, result_text, view_text, winners_text
+from fivecrowns_env.render.text import (
+    event_text,
+    false_declaration_text,
+    is_false_declaration,
+    result_text,
+    view_text,
+    winners_text,
+)
 
 _SHORT = {"d": "draw", "t": "take", "h": "hint", "?": "hint", "q": "quit"}
 _PROMPTS = {
@@ -27,11 +39,7 @@ def _ask(session: Session) -> bool:
         if typed == "quit":
             return False
         if typed == "hint":
-            print("The expected margin for this round, in points. Higher is better.")
-            for move in session.hint():
-                print(
-                    f"  {action_name(move.action):12} {move.value:+6.1f} +-{1.96 * move.error:.1f}"
-                )
+            print(*advice_lines(advice_on(view, search=True)), sep="\n")
             continue
         is_card = (
             view.phase == "discard" and len(typed.split()) == 1 and typed not in _SHORT.values()
@@ -44,23 +52,50 @@ def _ask(session: Session) -> bool:
             return True
 
 
-def play_in_terminal(session: Session) -> None:
-    game, names = session.game, [printable(name) for name in session.names]
-    while True:
+def _print_turn(session: Session, names: list[str]) -> None:
+    """The turn that has just ended. The person knows their own, unless it was a false claim."""
+    game = session.game
+    view, ended = game.view(HUMAN), session.ended_round
+    turn = (ended or view.history)[-2:]
+    if turn[0].seat != HUMAN:
+        print(f"{names[turn[0].seat]}: {', '.join(map(event_text, turn))}")
+    if is_false_declaration(turn[-1], game.round_results[-1].went_out if ended else view.went_out):
+        print(false_declaration_text(game.rules))
+
+
+def _play(session: Session, keep: Callable[[], None]) -> None:
+    game, names, noticed = session.game, [printable(name) for name in session.names], 0
+    while not game.over:
         if session.ended_round is not None:
-            print("", result_text(game.round_results[-1], names), sep="\n")
-            if game.over:
-                print(winners_text(game.totals, game.winners, names))
-                return
             session.carry_on()
-        elif session.awaits_human:
+        if session.awaits_human:
             print("", view_text(game.view(HUMAN), names), sep="\n")
             if not _ask(session):
                 print("\nYou left the game.")
                 return
         else:
             session.carry_on()
-            while session.notices:
-                print(printable(session.notices.pop()))
-            turn = (session.ended_round or game.view(HUMAN).history)[-2:]
-            print(f"{names[turn[0].seat]}: {', '.join(map(event_text, turn))}")
+        keep()
+        for notice in session.notices[noticed:]:
+            print(notice, "Its own output follows when the round ends.")
+        noticed = len(session.notices)
+        if game.view().phase == "draw":
+            _print_turn(session, names)
+        if session.ended_round is not None:
+            print("", result_text(game.round_results[-1], names), *session.take_output(), sep="\n")
+    print(winners_text(game.totals, session.named_game.winners, names), end="\n\n")
+    print(*review_lines(review_of(session.named_game, search=True)["seats"][:1]), sep="\n")
+
+
+def play_in_terminal(session: Session, kept: KeptGames) -> None:
+    name, troubles = new_name(), set()
+
+    def keep() -> None:
+        if (trouble := kept.save(name, session.record())) and trouble not in troubles:
+            troubles.add(trouble)
+            print(trouble)
+
+    print(kept.whereabouts())
+    _play(session, keep)
+    for line in session.take_output():
+        print(line)

@@ -10,9 +10,11 @@ from pathlib import Path
 
 from fivecrowns_env import Game
 from fivecrowns_env.actions import action
-from fivecrowns_env.app.commands.table import replay
+from fivecrowns_env.agents.coach.review import review_of
+from fivecrowns_env.app.commands.replay import replay
 from fivecrowns_env.eval import run_tournament
 from fivecrowns_env.eval.replay.page import replay_page
+from fivecrowns_env.game import NamedGame
 
 
 def seconds(work: Callable[[], object]) -> float:
@@ -40,7 +42,8 @@ def long_round(turns: int) -> Game:
 
 def page(turns: int) -> tuple[int, float]:
     game = long_round(turns)
-    return len(game.actions), seconds(lambda: replay_page(game, ["a", "b"]))
+    named = NamedGame(game, ["a", "b"])
+    return len(game.actions), seconds(lambda: replay_page(named, review_of(named, search=False)))
 
 
 def text(turns: int) -> tuple[int, float]:

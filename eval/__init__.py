@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING
 from fivecrowns_env._util.lazy import lazy_names
 
 if TYPE_CHECKING:
+    from fivecrowns_env.agents.coach.advice import advise
+    from fivecrowns_env.agents.coach.review import review
     from fivecrowns_env.agents.critic import luck
     from fivecrowns_env.eval.benchmark import run_benchmark
     from fivecrowns_env.eval.comparison import compare
@@ -18,9 +20,11 @@ if TYPE_CHECKING:
     from fivecrowns_env.eval.tuning.run import tune
 
 __all__ = [
+    "advise",
     "compare",
     "export",
     "luck",
+    "review",
     "run_benchmark",
     "run_league",
     "run_tournament",
@@ -30,6 +34,8 @@ __all__ = [
 __getattr__ = lazy_names(
     __name__,
     {
+        "advise": "..agents.coach.advice",
+        "review": "..agents.coach.review",
         "compare": ".comparison",
         "export": ".exporting",
         "luck": "..agents.critic",

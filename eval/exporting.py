@@ -12,10 +12,10 @@ import numpy as np
 
 from fivecrowns_env._util.checks import brief, one_of
 from fivecrowns_env._util.files import PathLike, replacing
+from fivecrowns_env._util.names import printable
 from fivecrowns_env.encodings.registry import DEFAULT_ENCODING, encoding_named
 from fivecrowns_env.errors import FileError, FiveCrownsError
 from fivecrowns_env.eval.decisions import write_decisions
-from fivecrowns_env.eval.report.formatting import printable
 from fivecrowns_env.eval.settings import TournamentSettings
 from fivecrowns_env.eval.storage.outcomes import margins, win_shares
 from fivecrowns_env.eval.storage.store import StoredDeal

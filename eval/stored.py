@@ -1,7 +1,7 @@
 """The games that a tournament or a league has stored, one at a time."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,20 +9,15 @@ from fivecrowns_env._util.files import PathLike
 from fivecrowns_env.errors import FileError, IllegalAction
 from fivecrowns_env.eval.tournament import open_results
 from fivecrowns_env.game import Game
+from fivecrowns_env.records import Faults
 from fivecrowns_env.view import View
-
-
-class SeatFault(NamedTuple):
-    move: int  # how many of the game's actions came before it
-    kind: str
-    cause: str
 
 
 class StoredGame(NamedTuple):
     number: int
-    names: list[str]  # by seat
+    names: Sequence[str]  # by seat
     game: Game
-    faults: dict[int, SeatFault]  # by seat
+    faults: Faults
 
     def decisions(self) -> Iterator[tuple[View, int]]:
         """Each mover's view and action, except where `random` played on after a fault."""
@@ -41,9 +36,7 @@ def stored_games(folder: PathLike) -> Iterator[StoredGame]:
             for rotation in range(len(deal.outcomes)):
                 number = deal.first_game + rotation
                 try:
-                    game, names = store.replay(number)
+                    game, names, faults = store.named_game(number)
                 except IllegalAction as error:
                     raise FileError(f"{folder} is damaged: in game {number}, {error}") from None
-                own = (fault for fault in deal.faults if fault.rotation == rotation)
-                faults = {each.seat: SeatFault(each.move, each.kind, each.cause) for each in own}
                 yield StoredGame(number, names, game, faults)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fivecrowns_env._core.state import DECLARED, DREW, LOGGED_TURNS, TABLE, TOOK, record
+from fivecrowns_env._core.state import DECLARED, DREW, LOGGED_TURNS, NO_CARD, TABLE, TOOK, record
 
 # What a pickle holds if it names no layout.
 FIRST_TABLE_LAYOUT = (
@@ -33,10 +33,9 @@ def _record_type(layout: str) -> np.dtype:
     return record(**fields)
 
 
-def _log_turns(table: np.ndarray, history: Sequence[Any]) -> None:
-    """Fill in the turn log from the round's events. A reshuffle may have lost the first offer."""
-    turns: list[list[int]] = []
-    offered = 0 if table["reshuffles"] else table["discards"][0] + 1
+def log_turns(table: np.ndarray, history: Sequence[Any], first_offer: int, untold: int = 0) -> None:
+    """Fill in the turn log from the round's events, which follow some `untold` turns."""
+    turns, offered = [[0, 0, 0, 0]] * min(untold, LOGGED_TURNS), first_offer + 1
     for seat, kind, card in history:
         if kind == "draw":
             turns.append([seat + 1, offered, DREW, 0])
@@ -60,5 +59,6 @@ def table_from(
     for name in set(stored.dtype.names or ()) & set(TABLE.names or ()):
         table[name][tuple(map(slice, stored[name].shape))] = stored[name]
     if "turn_seat:" not in layout:
-        _log_turns(table[0], history)
+        # A reshuffle has lost the first offer.
+        log_turns(table[0], history, NO_CARD if table["reshuffles"][0] else table["discards"][0, 0])
     return table

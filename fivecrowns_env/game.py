@@ -2,7 +2,8 @@
 
 import copy
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from types import MappingProxyType
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from fivecrowns_env.actions import ACTION_NAMES, action_card, checked_action
 from fivecrowns_env.actions import action as action_number
 from fivecrowns_env.cards import cards_from, parse_cards
 from fivecrowns_env.errors import FileError, FiveCrownsError, IllegalAction
-from fivecrowns_env.records import Outcome, Record, read_record, seat_names
+from fivecrowns_env.records import Faults, Outcome, Record, read_record, seat_names
 from fivecrowns_env.results import Event, RoundResult, event_of
 from fivecrowns_env.rules import (
     Rules,
@@ -195,12 +196,12 @@ class Game:
 
     def save(self, path: PathLike) -> None:
         """Write the game so far as a versioned JSON record."""
-        record_of(self).save(path)
+        NamedGame(self, seat_names(self.players)).record().save(path)
 
     @classmethod
     def load(cls, path: PathLike) -> "Game":
         """Replay a record, checking each move and score against the engine."""
-        return load_game(path)[0]
+        return load_game(path).game
 
 
 View._resume_game = Game._resume
@@ -220,27 +221,43 @@ def steps(game: Game) -> Iterator[tuple[View, int, Game]]:
         yield view, action, again
 
 
-def _outcome(game: Game) -> Outcome:
-    return Outcome(
-        round_scores=[list(scores) for scores in game.round_scores],
-        went_out=[result.went_out for result in game.round_results],
-        capped=[result.capped for result in game.round_results],
-        totals=list(game.totals),
-        winners=list(game.winners),
-    )
+class NamedGame(NamedTuple):
+    """A game with who played it: all that a record holds."""
+
+    game: Game
+    names: Sequence[str]
+    faults: Faults = MappingProxyType({})
+
+    @property
+    def winners(self) -> tuple[int, ...]:
+        """A seat that faulted has forfeited, whatever its points."""
+        game = self.game
+        sound = [seat for seat in range(game.players) if game.over and seat not in self.faults]
+        least = min((game.totals[seat] for seat in sound), default=0)
+        lowest = tuple(seat for seat in sound if game.totals[seat] == least)
+        return tuple(seat for seat in lowest if seat in game.winners) or lowest
+
+    def record(self) -> Record:
+        game = self.game
+        if game._seed is None:
+            raise FileError("a game made by view.sample has no deal to record; pickle it instead")
+        stack, played = list(map(str, game._stack)), [ACTION_NAMES[each] for each in game.actions]
+        setting = game.rules, game.players, list(self.names), game._seed, stack
+        return Record(*setting, played, self._outcome(), self.faults)
+
+    def _outcome(self) -> Outcome:
+        results = self.game.round_results
+        return Outcome(
+            round_scores=[list(scores) for scores in self.game.round_scores],
+            went_out=[result.went_out for result in results],
+            capped=[result.capped for result in results],
+            totals=list(self.game.totals),
+            winners=list(self.winners),
+        )
 
 
-def record_of(game: Game, names: Sequence[str] | None = None) -> Record:
-    if game._seed is None:
-        raise FileError("a game made by view.sample has no deal to record; pickle it instead")
-    names, stack = list(names or seat_names(game.players)), list(map(str, game._stack))
-    played = [ACTION_NAMES[number] for number in game.actions]
-    return Record(game.rules, game.players, names, game._seed, stack, played, _outcome(game))
-
-
-def load_game(path: PathLike) -> tuple[Game, list[str]]:
-    """A record's game, replayed and checked, and its seats' names."""
-    record = read_record(path)
+def replayed(record: Record, path: PathLike) -> NamedGame:
+    """A record's game, checked against the engine. `path` is for the messages."""
     try:
         game = Game(record.rules, record.players, record.seed, record.stack)
         for number, text in enumerate(record.actions, 1):
@@ -248,7 +265,12 @@ def load_game(path: PathLike) -> tuple[Game, list[str]]:
                 game.apply(action_number(text))
             except FiveCrownsError as error:
                 raise FileError(f"action {number}, in round {game.round + 1}: {error}") from None
-        record.check_outcome(_outcome(game))
+        named = NamedGame(game, record.names, record.faults)
+        record.check_outcome(named._outcome())
     except FiveCrownsError as error:
         raise FileError(f"{path}: {error}") from None
-    return game, record.names
+    return named
+
+
+def load_game(path: PathLike) -> NamedGame:
+    return replayed(read_record(path), path)

@@ -159,6 +159,11 @@ class SeatState(_Fields):
         return tuple(self._field("totals")[: self.players])
 
     @property
+    def _penalties(self) -> tuple[int, ...]:
+        """What each seat's false declarations have cost in this round."""
+        return tuple(self._field("penalties")[: self.players])
+
+    @property
     def went_out(self) -> int | None:
         seat = self._field("went_out")
         return None if seat == NOBODY else seat

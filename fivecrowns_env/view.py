@@ -1,17 +1,19 @@
 """What one seat knows about a game."""
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, ClassVar
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
 from fivecrowns_env._core.sampling import sample_table
 from fivecrowns_env._table_bytes import table_from
 from fivecrowns_env._util.checks import seed_word
+from fivecrowns_env.rules import RulesLike, packed_rules
 from fivecrowns_env.seat_state import SeatState
 
 if TYPE_CHECKING:
     from fivecrowns_env.game import Game
+    from fivecrowns_env.position import Position
 
 
 class View(SeatState):
@@ -20,6 +22,38 @@ class View(SeatState):
     __slots__ = ()
     # Games make views, so `game` imports this module, and hands over the way back.
     _resume_game: ClassVar[Callable[["View", np.ndarray], "Game"]]
+
+    @classmethod
+    def from_position(
+        cls,
+        *,
+        wild: int | str,
+        hand: str | Iterable[str],
+        discards: str | Iterable[str] = (),
+        rules: RulesLike = "five-crowns",
+        players: int = 2,
+        known: Mapping[int, str | Iterable[str]] | None = None,
+        went_out: int | None = None,
+        totals: Sequence[int] | None = None,
+        history: Iterable[Sequence[Any]] | None = None,
+        turns: int | None = None,
+    ) -> "View":
+        """Seat 0's view of a real table: to draw with `wild` cards, or to discard with one more.
+
+        The top of `discards` comes last. `known` has the cards that each seat was seen to pick up,
+        `history` the round's latest moves, and `turns` how many seat 0 has had in this round.
+        """
+        from fivecrowns_env.position import read_position  # as in `to_text`
+
+        cards = {"hand": hand, "discards": discards, "known": known}
+        course = {"went_out": went_out, "totals": totals, "history": history, "turns": turns}
+        facts: dict[str, Any] = cards | course
+        return cls._at(read_position(wild=wild, rules=rules, players=players, **facts))
+
+    @classmethod
+    def _at(cls, position: "Position") -> "View":
+        rules, players, history, table, _ = position
+        return cls._around(rules, players, 0, history, (), table, packed_rules(rules, players))
 
     def _repr_png_(self) -> bytes:
         """How a notebook shows it."""

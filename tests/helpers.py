@@ -103,3 +103,12 @@ def wait_until(condition, seconds=300):
 
 def contents(folder):
     return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+
+
+def cards_in(page, where):
+    shown = page.locator(f"{where} [data-card]")
+    return sorted(shown.evaluate_all("all => all.map(c => c.dataset.card)"))
+
+
+def totals_in(page):
+    return tuple(map(int, page.locator(".totals td").all_text_contents()))

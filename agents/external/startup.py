@@ -6,6 +6,7 @@ import time
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from fivecrowns_env._util.names import printable
 from fivecrowns_env._util.passwords import without_passwords
 from fivecrowns_env.agents.external.class_bot import ClassBot
 from fivecrowns_env.agents.external.faults import (
@@ -39,10 +40,7 @@ class Refusal(NamedTuple):
     def __str__(self) -> str:
         lines = f"{without_passwords(self.spec)}{self._place()}: {self.cause}", self.cure
         # A bot's own words must not steer the terminal.
-        return "\n    ".join(
-            "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)
-            for line in filter(None, lines)
-        )
+        return "\n    ".join(map(printable, filter(None, lines)))
 
 
 def likely_cure(cause: str) -> str:

@@ -1,1 +1,1 @@
-"""`mcts` and `champion`, and the analysis of moves that rests on them."""
+"""`mcts` and `champion`."""

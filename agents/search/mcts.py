@@ -82,15 +82,19 @@ class MctsAgent:
         """Rate every legal action by simulations alone, on the same deals, best first."""
         check_turn(view)
         actions = np.array(view.legal_actions)
-        places, budget = np.arange(len(actions)), max(self._simulations, 2 * len(actions))
-        stages = self._stages(view, actions, lambda: places, budget, time.perf_counter())
-        results = np.concatenate([results for _, results in stages])
+        results = self.try_actions(view, actions)
         values, deals = results.mean(axis=0), len(results)
         errors = (results - results[:, [values.argmax()]]).std(axis=0, ddof=1) / math.sqrt(deals)
         return [
             MoveValue(int(actions[place]), float(values[place]), deals, float(errors[place]))
             for place in np.argsort(-values, kind="stable")
         ]
+
+    def try_actions(self, view: View, actions: np.ndarray) -> np.ndarray:
+        """`[deal, action]` margins of legal actions, which share the budget and the deals."""
+        places, budget = np.arange(len(actions)), max(self._simulations, 2 * len(actions))
+        stages = self._stages(view, actions, lambda: places, budget, time.perf_counter())
+        return np.concatenate([results for _, results in stages])
 
     def _masters(self, rules: Rules) -> np.ndarray:
         return np.zeros(0, MASTER)

@@ -12,7 +12,7 @@ class RootPosterior:
     A hundred simulations alone would often overrule a better prior by luck.
     """
 
-    def __init__(self, leads: np.ndarray, spread: float) -> None:
+    def __init__(self, leads: np.ndarray, spread: float | np.ndarray) -> None:
         self._prior, self._doubt = leads, spread**2
         self.visits = np.zeros(len(leads), np.int64)
         self._sums, self._squares = np.zeros(len(leads)), np.zeros(len(leads))

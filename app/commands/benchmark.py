@@ -64,8 +64,9 @@ def _cells(figures: dict[str, Any]) -> dict[str, str]:
 
 
 def _print_results(results: dict[str, Any]) -> None:
+    from fivecrowns_env._util.names import printable
     from fivecrowns_env.eval.protocol import SETTINGS
-    from fivecrowns_env.eval.report.formatting import fault_text, figure, printable
+    from fivecrowns_env.eval.report.formatting import fault_text, figure
 
     rows = [
         {"game": row["rules"], "seats": str(row["players"]), "against": row["opponent"]}

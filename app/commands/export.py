@@ -22,8 +22,9 @@ def export(
     ] = None,
 ) -> None:
     """Turn stored games into data, for a spreadsheet or for training."""
+    from fivecrowns_env._util.names import printable
     from fivecrowns_env.eval import exporting
-    from fivecrowns_env.eval.report.formatting import counted, printable
+    from fivecrowns_env.eval.report.formatting import counted
 
     rows = exporting.export(folder, out, encoding=encoding, agent=agent)
     console.say(printable(f"Wrote {counted(rows, 'row')} to {out}"))

@@ -59,7 +59,8 @@ def league(
 
 
 def _print(results: dict[str, Any]) -> None:
-    from fivecrowns_env.eval.report.formatting import counted, printable
+    from fivecrowns_env._util.names import printable
+    from fivecrowns_env.eval.report.formatting import counted
 
     match.print_results(results)
     if results["rejected"]:

@@ -184,7 +184,8 @@ def compare(
 
 
 def _print_comparison(result: dict[str, Any]) -> None:
-    from fivecrowns_env.eval.report.formatting import counted, fault_cost_text, figure, printable
+    from fivecrowns_env._util.names import printable
+    from fivecrowns_env.eval.report.formatting import counted, fault_cost_text, figure
 
     first, second = printable(result["first"]), printable(result["second"])
     gap = f"{result['smallest']:g} points a game"

@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+from fivecrowns_env._util.names import printable
 from fivecrowns_env.app import console
-from fivecrowns_env.eval.report.formatting import printable
 from fivecrowns_env.eval.runner.watcher import Watcher
 from fivecrowns_env.eval.storage.outcomes import Fault
 

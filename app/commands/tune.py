@@ -67,7 +67,8 @@ def tune(
 
 
 def _print_result(result: dict[str, Any]) -> None:
-    from fivecrowns_env.eval.report.formatting import counted, figure, printable
+    from fivecrowns_env._util.names import printable
+    from fivecrowns_env.eval.report.formatting import counted, figure
     from fivecrowns_env.eval.tuning.ranges import as_options
 
     spec, against, trials = result["spec"], result["against"], result["trials"]

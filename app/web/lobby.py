@@ -1,4 +1,4 @@
-"""What the page may ask for. The server holds the one game, so a reload finds it again."""
+"""The game at the table. The server holds it, so a reload finds it again."""
 
 import secrets
 from collections.abc import Sequence
@@ -6,12 +6,16 @@ from typing import Any
 
 from fivecrowns_env._util.checks import one_of
 from fivecrowns_env._util.passwords import without_passwords
-from fivecrowns_env.actions import ACTION_NAMES, action
+from fivecrowns_env.actions import action
+from fivecrowns_env.agents.external.faults import Limits
 from fivecrowns_env.agents.specs import BUILT_IN
+from fivecrowns_env.app import console
+from fivecrowns_env.app.kept_games import KeptGames, new_name
 from fivecrowns_env.app.session import Session
 from fivecrowns_env.errors import FiveCrownsError
-from fivecrowns_env.game import record_of
+from fivecrowns_env.game import NamedGame
 from fivecrowns_env.rules import PRESETS, Rules
+from fivecrowns_env.view import View
 
 MOST_OPPONENTS = 6
 
@@ -20,16 +24,33 @@ class StaleRequest(Exception):
     """The page acted on a position that has since changed."""
 
 
+def sent_rules(rules: Any) -> Rules:
+    if not isinstance(rules, dict):  # text could name a file
+        raise FiveCrownsError("rules must be an object")
+    return Rules.from_dict(rules)
+
+
 class Lobby:
-    def __init__(self, rules: Rules, against: Sequence[str], seed: int | None) -> None:
+    def __init__(
+        self,
+        rules: Rules,
+        against: Sequence[str],
+        seed: int | None,
+        kept: KeptGames | None = None,
+        limits: Limits | None = None,
+    ) -> None:
         self._rules, self._against, self._seed = rules, list(against), seed
-        # The page can only pick from these: it can never name a file, command or URL.
+        self.kept, self._limits = kept or KeptGames(None), limits
+        # A page or a kept game can only pick from these: never a file, command or URL of its own.
         self._offered = {without_passwords(spec): spec for spec in [*BUILT_IN, *against]}
         self._session: Session | None = None
+        self.name: str | None = None  # of the game at the table
+        self._trouble: str | None = None
         self._token = secrets.token_hex(8)
 
     def state(self) -> dict[str, Any]:
-        return {"token": self._token, "game": self._session and self._session.state()}
+        game = self._session and self._session.state()
+        return {"token": self._token, "game": game, "name": self.name, "trouble": self._trouble}
 
     def options(self) -> dict[str, Any]:
         return {
@@ -38,45 +59,99 @@ class Lobby:
             "offered": list(self._offered),
             "opponents": without_passwords(self._against),
             "mostOpponents": MOST_OPPONENTS,
+            "keeps": self.kept.folder is not None,
         }
 
-    def record(self) -> str:
-        if self._session is None or not self._session.game.over:
-            raise FiveCrownsError("only a finished game has a record: it shows every hidden card")
-        return record_of(self._session.game, self._session.names).text()
+    def rules_in_force(self) -> tuple[Rules, int]:
+        if self._session is None:
+            return self._rules, len(self._against) + 1
+        return self._session.game.rules, self._session.game.players
 
-    def handle(self, verb: str, request: Any) -> dict[str, Any]:
+    def finished(self, name: str | None = None) -> NamedGame:
+        """A kept game, or by default the one at the table."""
+        is_current = name in (None, self.name)
+        named = self._current().named_game if is_current else self.kept.load(name)[0]
+        if not named.game.over:
+            raise FiveCrownsError("only a finished game has a record: it shows every hidden card")
+        return named
+
+    def own_turn(self, request: dict[str, Any]) -> View:
+        self._check_token(request)
+        return self._current().own_turn()
+
+    def handle(self, verb: str, request: dict[str, Any]) -> dict[str, Any]:
         """Act on a request. Each change spends the token, so that a repeat does nothing."""
-        one_of("request", verb, ("new", "move", "continue", "hint"))
-        if not isinstance(request, dict):
-            raise FiveCrownsError("the body must be a JSON object")
-        if request.get("token") != self._token:
-            raise StaleRequest
+        one_of("request", verb, ("new", "resume", "move", "continue"))
+        self._check_token(request)
         if verb == "new":
-            self._start(request.get("rules"), request.get("opponents"))
-        elif self._session is None:
-            raise FiveCrownsError("start a game first")
-        elif verb == "hint":
-            values = self._session.hint()
-            return {"hint": [vars(each) | {"action": ACTION_NAMES[each.action]} for each in values]}
+            self._start(sent_rules(request.get("rules")), request.get("opponents"))
+        elif verb == "resume":
+            self._resume(request.get("name"))
         elif verb == "move":
-            self._session.move(action(request.get("action", "")))
+            self._current().move(action(request.get("action", "")))
         else:
-            self._session.carry_on()
+            self._current().carry_on()
         self._token = secrets.token_hex(8)
+        self._keep()
+        for line in self._current().take_output():
+            console.say(line)
         return self.state()
+
+    def resume_latest(self) -> None:
+        """Put an unfinished game back on the table, unless a seed asks for its own."""
+        latest = next(iter(self.kept.times()), None)
+        try:
+            if self._seed is None and latest and not self.kept.load(latest)[0].game.over:
+                self._resume(latest)
+                console.say("Your unfinished game is on the table. New game starts another.")
+        except FiveCrownsError as error:
+            console.say(f"Your last game stays in the list: {error}")
+
+    def why_not_resumable(self, opponents: Sequence[str] | None) -> str | None:
+        if opponents is None:
+            return "it was not played at this table"
+        if missing := [spec for spec in opponents if spec not in self._offered]:
+            return f"to carry it on, start fivecrowns play with --against {missing[0]}"
+        return None
 
     def close(self) -> None:
         if self._session is not None:
             self._session.close()
 
-    def _start(self, rules: Any, opponents: Any) -> None:
-        if not isinstance(rules, dict):
-            raise FiveCrownsError("rules must be an object")
+    def _check_token(self, request: dict[str, Any]) -> None:
+        if request.get("token") != self._token:
+            raise StaleRequest
+
+    def _current(self) -> Session:
+        if self._session is None:
+            raise FiveCrownsError("start a game first")
+        return self._session
+
+    def _keep(self) -> None:
+        self._trouble = self.kept.save(self.name or "", self._current().record())
+
+    def _seat(self, session: Session) -> None:
+        if self._session and self.name and not self._session.game.actions:
+            self.kept.forget(self.name)
+        self.close()
+        self._session, self.name = session, new_name()
+
+    def _start(self, rules: Rules, opponents: Any) -> None:
         if not isinstance(opponents, list) or not 1 <= len(opponents) <= MOST_OPPONENTS:
             raise FiveCrownsError(f"choose from 1 to {MOST_OPPONENTS} opponents")
         specs = [self._offered[one_of("opponent", spec, self._offered)] for spec in opponents]
-        session = Session(Rules.from_dict(rules), specs, self._seed)
-        self.close()
-        self._session, self._rules, self._against = session, session.game.rules, specs
+        self._seat(Session(rules, specs, self._seed, self._limits))
+        self._rules, self._against = rules, specs
         self._seed = None if self._seed is None else (self._seed + 1) % 2**64
+
+    def _resume(self, name: Any) -> None:
+        earlier, opponents = self.kept.load(name)
+        game = earlier.game
+        if reason := "it is over" if game.over else self.why_not_resumable(opponents):
+            raise FiveCrownsError(reason)
+        specs = [self._offered[spec] for spec in opponents or ()]
+        # It gets a new name, so that two tables with one game never write over each other.
+        self._seat(Session(game.rules, specs, game._seed, self._limits, earlier))
+        self._keep()
+        if not self._trouble:
+            self.kept.forget(name)

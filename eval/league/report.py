@@ -56,6 +56,7 @@ def _playing_details(
         "losses": [
             {
                 "margin": margin,
+                "seat": store.replay(game, 0)[1].index(agent["name"]),
                 "file": _game_files(store, game, folder).name,
                 "opponents": [name for name in store.lineup_of(game) if name != agent["name"]],
             }

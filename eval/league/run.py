@@ -10,6 +10,7 @@ from fivecrowns_env._util.checks import one_of
 from fivecrowns_env._util.config_files import checked_settings
 from fivecrowns_env._util.files import PathLike
 from fivecrowns_env._util.folders import claim_folder
+from fivecrowns_env._util.names import printable
 from fivecrowns_env._util.passwords import without_passwords
 from fivecrowns_env.agents.external.faults import BotLost
 from fivecrowns_env.agents.external.file_trace import Trace
@@ -20,7 +21,6 @@ from fivecrowns_env.errors import AgentError, FileError, FiveCrownsError
 from fivecrowns_env.eval.league.draw import further_lineups
 from fivecrowns_env.eval.league.entries import Entries, find_entries
 from fivecrowns_env.eval.league.standings import league_results, standings_row, without_seeds
-from fivecrowns_env.eval.report.formatting import printable
 from fivecrowns_env.eval.runner.dispatch import find_refusals
 from fivecrowns_env.eval.runner.watcher import Watcher
 from fivecrowns_env.eval.settings import MAX_AGENTS, distinct_names

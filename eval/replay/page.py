@@ -1,54 +1,58 @@
-"""A game as a page to step through."""
+"""A game as a page to step through, with its review."""
 
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator
+from typing import Any
 
+from fivecrowns_env._util.names import printable
 from fivecrowns_env.actions import ACTION_NAMES
 from fivecrowns_env.eval.pages import render_page
 from fivecrowns_env.eval.replay.scenes import history_with, round_end_scene, scene_of, score_sheet
-from fivecrowns_env.game import Game, steps
+from fivecrowns_env.game import Game, NamedGame, steps
 from fivecrowns_env.render.text import hand_layout
 
-if TYPE_CHECKING:
-    from fivecrowns_env.agents.search.analysis import Mistake
 
-
-def _open_scene(game: Game) -> dict[str, Any]:
-    scene = scene_of(game.view())
+def _open_scene(game: Game, replaced: list[int]) -> dict[str, Any]:
+    scene = scene_of(game.view(), replaced)
     for seat, fields in enumerate(scene["seats"]):
         fields["layout"] = fields["layout"] or vars(hand_layout(game.view(seat)))
     return scene
 
 
-def _frames(game: Game) -> Iterator[dict[str, Any]]:
-    """The table before each action and after each round, with every hand."""
+def _frames(named: NamedGame) -> Iterator[dict[str, Any]]:
+    """The table before each move and after each round, with every hand. Moves count from 1."""
+
+    def replaced_by(move: int) -> list[int]:
+        return [seat for seat, fault in named.faults.items() if fault.move < move]
+
+    game = named.game
     assert game._seed is not None
-    scene = _open_scene(Game(game.rules, game.players, game._seed, game._stack))
-    for move, (view, action, after) in enumerate(steps(game)):
+    scene = _open_scene(Game(game.rules, game.players, game._seed, game._stack), replaced_by(1))
+    for move, (view, action, after) in enumerate(steps(game), 1):
         yield scene | {"move": move, "action": ACTION_NAMES[action]}
         if len(after.round_results) > len(view.round_results):
-            yield round_end_scene(after.round_results, history_with(view, action))
-        scene = _open_scene(after)
+            history = history_with(view, action)
+            yield round_end_scene(after.round_results, history, replaced_by(move + after.over))
+        scene = _open_scene(after, replaced_by(move + 1))
     if not game.over:
-        yield scene | {"move": len(game.actions)}
+        yield scene | {"move": len(game.actions) + 1}
 
 
 def replay_page(
-    game: Game, names: Sequence[str], mistakes: "Sequence[Mistake] | None" = None
+    named: NamedGame,
+    review: dict[str, Any],
+    back: tuple[str, str] | None = None,
+    served: bool = False,
 ) -> str:
-    frames, previous = [], [None] * game.players
-    for frame in _frames(game):
+    """`back` is a link's address and text. A `served` page fetches its script and style."""
+    frames, previous = [], [None] * named.game.players
+    for frame in _frames(named):
         # A seat that has not changed is left out, which keeps long games small.
         pairs = zip(frame["seats"], previous, strict=True)
         frames.append(frame | {"seats": [None if new == old else new for new, old in pairs]})
         previous = frame["seats"]
-    marks = [
-        each._asdict() | {"played": ACTION_NAMES[each.played], "better": ACTION_NAMES[each.better]}
-        for each in mistakes or []
+    faults = [
+        {"seat": seat, "move": move + 1, "kind": printable(kind), "cause": printable(cause)}
+        for seat, (move, kind, cause) in named.faults.items()
     ]
-    data = {
-        "sheet": score_sheet(game, names),
-        "frames": frames,
-        "mistakes": None if mistakes is None else marks,
-    }
-    return render_page("replay/replay.html", data=data, names=names)
+    data = {"sheet": score_sheet(named), "frames": frames, "faults": faults, "review": review}
+    return render_page("replay/replay.html", data=data, back=back, served=served)

@@ -1,13 +1,16 @@
 """A moment of a game, as the JSON that `static/table.js` draws."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
-from fivecrowns_env.game import Game
-from fivecrowns_env.render.text import hand_layout, round_title
+from fivecrowns_env._util.names import printable, short_names
+from fivecrowns_env.game import NamedGame
+from fivecrowns_env.render.text import hand_layout, is_false_declaration, round_title
 from fivecrowns_env.results import Event, RoundResult, event_of
 from fivecrowns_env.scoring import Layout
 from fivecrowns_env.view import View
+
+_LONGEST_NAME = 20
 
 
 def history_with(view: View, action: int) -> tuple[Event, ...]:
@@ -15,7 +18,9 @@ def history_with(view: View, action: int) -> tuple[Event, ...]:
     return (*view.history, event_of(view.seat, action, 0))
 
 
-def _seat(seat: int, history: Sequence[Event], layout: Layout | None) -> dict[str, Any]:
+def _seat(
+    seat: int, history: Sequence[Event], layout: Layout | None, went_out: int | None
+) -> dict[str, Any]:
     picked = threw = None
     for event in reversed(history):
         if event.seat == seat and event.kind in ("draw", "take"):
@@ -26,19 +31,21 @@ def _seat(seat: int, history: Sequence[Event], layout: Layout | None) -> dict[st
     return {
         "layout": layout and vars(layout),
         "picked": picked and picked._asdict(),
-        "threw": threw and threw._asdict(),
+        "threw": threw and threw._asdict() | {"falsely": is_false_declaration(threw, went_out)},
     }
 
 
-def scene_of(view: View) -> dict[str, Any]:
-    """Only what the view's seat knows."""
-    known, sizes = view.known, view.hand_sizes
+def scene_of(view: View, replaced: Collection[int]) -> dict[str, Any]:
+    """Only what the view's seat knows. `random` plays the seats that are `replaced`."""
+    known, sizes, penalties = view.known, view.hand_sizes, view._penalties
     seats = [
-        _seat(seat, view.history, hand_layout(view) if seat == view.seat else None)
+        _seat(seat, view.history, hand_layout(view) if seat == view.seat else None, view.went_out)
         | {
             "known": known[seat],
             "size": sizes[seat],
             "drawn": view.drawn if seat == view.seat else None,
+            "penalty": penalties[seat],
+            "replaced": seat in replaced,
         }
         for seat in range(view.players)
     ]
@@ -55,16 +62,20 @@ def scene_of(view: View) -> dict[str, Any]:
     }
 
 
-def round_end_scene(results: Sequence[RoundResult], history: Sequence[Event]) -> dict[str, Any]:
+def round_end_scene(
+    results: Sequence[RoundResult], history: Sequence[Event], replaced: Collection[int]
+) -> dict[str, Any]:
     """Every hand of the last of these rounds, face up."""
     result = results[-1]
     seats: list[dict[str, Any]] = [
-        _seat(seat, history, layout)
+        _seat(seat, history, layout, result.went_out)
         | {
             "known": [],
             "size": len(result.hands[seat]),
             "drawn": None,
             "scored": result.scores[seat],
+            "penalty": result.scores[seat] - layout.points,
+            "replaced": seat in replaced,
         }
         for seat, layout in enumerate(result.layouts)
     ]
@@ -81,17 +92,24 @@ def round_end_scene(results: Sequence[RoundResult], history: Sequence[Event]) ->
     }
 
 
-def score_sheet(game: Game, names: Sequence[str]) -> dict[str, Any]:
+def score_sheet(named: NamedGame) -> dict[str, Any]:
+    game, names = named.game, [printable(name) for name in named.names]
     return {
-        "names": list(names),
+        "names": names,
+        "shortNames": short_names(names, _LONGEST_NAME),
         "rounds": game.rules.rounds,
+        "falseDeclarePoints": game.rules.false_declare_points,
         "results": [
             {
                 "scores": result.scores,
+                "penalties": [
+                    s - e.points for s, e in zip(result.scores, result.layouts, strict=True)
+                ],
                 "wentOut": result.went_out,
                 "playing": list(map(bool, result.hands)),
             }
             for result in game.round_results
         ],
-        "winners": game.winners,
+        "over": game.over,
+        "winners": named.winners,
     }

@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from fivecrowns_env._util.files import write_text
+from fivecrowns_env.agents.coach.review import review_of
 from fivecrowns_env.errors import FileError
 from fivecrowns_env.eval.pages import render_page
 from fivecrowns_env.eval.replay.page import replay_page
 from fivecrowns_env.eval.report import formatting, plots
 from fivecrowns_env.eval.storage.store import Store
-from fivecrowns_env.game import record_of
+from fivecrowns_env.game import NamedGame
 
 
 def _cells(row: dict[str, Any]) -> dict[str, Any]:
@@ -45,16 +46,18 @@ def make_folder(folder: Path) -> Path:
     return folder
 
 
-def write_game(store: Store, number: int, stem: Path) -> None:
-    """A game's record, and its replay."""
-    game, names = store.replay(number)
-    record_of(game, names).save(stem.with_suffix(".json"))
-    write_text(stem.with_suffix(".html"), replay_page(game, names))
+def write_game(store: Store, number: int, stem: Path) -> NamedGame:
+    """A game's record, and its replay. A search would take longer than many a tournament."""
+    named = store.named_game(number)
+    named.record().save(stem.with_suffix(".json"))
+    page = replay_page(named, review_of(named, search=False), ("../report.html", "Report"))
+    write_text(stem.with_suffix(".html"), page)
+    return named
 
 
 def write_fault_position(store: Store, fault: dict[str, Any], stem: Path) -> None:
-    game, names = store.replay(fault["game"], len(fault["actions"]))
-    record_of(game, names).save(f"{stem}-fault-seat-{fault['seat']}.json")
+    position = store.named_game(fault["game"], len(fault["actions"]))
+    position.record().save(f"{stem}-fault-seat-{fault['seat']}.json")
 
 
 def write_figures(results: dict[str, Any], folder: Path) -> None:
@@ -74,8 +77,9 @@ def report_page(template: str, results: dict[str, Any], **values: Any) -> str:
         results=results,
         formatting=formatting,
         pairs={(pair["agent"], pair["opponent"]): pair for pair in results["head_to_head"]},
-        margins=key not in ("win_rate", "rating") and plots.margins_plot(agents, key),
-        ratings=plots.ratings_plot(agents),
+        margins=key not in ("win_rate", "rating") and plots.intervals_plot(agents, key),
+        ratings=plots.intervals_plot(agents, "rating"),
+        colours=plots.COLOURS,
         points=plots.rounds_plot(agents, "mean_points", "mean points", 1),
         going_out=plots.rounds_plot(agents, "went_out_rate", "went out (%)", 100),
         **values,
@@ -88,8 +92,8 @@ def write_reports(results: dict[str, Any], store: Store, folder: Path) -> None:
     games, agents = make_folder(folder / "games"), results["agents"]
     faults = [fault for agent in agents for fault in agent["first_faults"]]
     losses = [agent["worst_loss"] for agent in agents if agent["worst_loss"]]
-    for number in {each["game"] for each in faults + losses}:
-        write_game(store, number, games / f"game-{number}")
+    numbers = {each["game"] for each in faults + losses}
+    shown = {number: write_game(store, number, games / f"game-{number}") for number in numbers}
     for fault in faults:
         write_fault_position(store, fault, games / f"game-{fault['game']}")
-    write_text(folder / "report.html", report_page("report/report.html", results))
+    write_text(folder / "report.html", report_page("report/report.html", results, games=shown))

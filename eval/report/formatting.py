@@ -4,12 +4,8 @@ import itertools
 import json
 from typing import Any
 
+from fivecrowns_env._util.names import printable
 from fivecrowns_env.rules import Rules
-
-
-def printable(text: str) -> str:
-    """With control characters spelled out, so that a name cannot steer a terminal."""
-    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
 
 
 def figure(row: dict[str, Any], key: str, style: str = ".1f", scale: float = 1) -> str:
@@ -162,6 +158,16 @@ def _ranking_notes(results: dict[str, Any], margin: str) -> list[str]:
     return notes
 
 
+def _unclear_notes(agents: list[dict[str, Any]]) -> list[str]:
+    pairs = [(a, b) for a, b in itertools.pairwise(agents) if not a["clear_of_next"]]
+    if len(pairs) > 2:
+        return [f"~ {len(pairs)} pairs of neighbours cannot be told apart yet. Play more deals."]
+    return [
+        f"~ {printable(upper['name'])} and {printable(lower['name'])} cannot be told apart yet."
+        for upper, lower in pairs
+    ]
+
+
 def footnotes(results: dict[str, Any]) -> list[str]:
     agents = results["agents"]
     faults = any(agent["faults"] for agent in agents)
@@ -175,11 +181,7 @@ def footnotes(results: dict[str, Any]) -> list[str]:
         notes.append("An Elo is only a bound where every game against those went the same way.")
     if faults:
         notes.append(fault_cost_text(results))
-    notes += [
-        f"~ {printable(upper['name'])} and {printable(lower['name'])} cannot be told apart yet."
-        for upper, lower in itertools.pairwise(agents)
-        if not upper["clear_of_next"]
-    ]
+    notes += _unclear_notes(agents)
     return [*notes, f"Rounds capped at max_turns: {results['capped_rounds']:,}."]
 
 
@@ -189,7 +191,7 @@ def fault_text(fault: dict[str, Any]) -> str:
         seeds = f" (game seed {fault['game_seed']}, agent seed {fault['agent_seed']})"
     return (
         f"{fault['kind']}: {printable(fault['cause'])}. Game {fault['game']}{seeds}, "
-        f"after {len(fault['actions'])} actions: "
+        f"move {len(fault['actions']) + 1}: "
         f"round {fault['round'] + 1}, seat {fault['seat']} to {fault['phase']}, "
         f"holding {' '.join(fault['hand'])}."
     )

@@ -12,7 +12,8 @@ import numpy as np
 from fivecrowns_env.errors import FileError
 from fivecrowns_env.eval.settings import MAX_AGENTS, TournamentSettings
 from fivecrowns_env.eval.storage.outcomes import Fault, Played, luck_type, outcome_type, with_luck
-from fivecrowns_env.game import Game
+from fivecrowns_env.game import Game, NamedGame
+from fivecrowns_env.records import SeatFault
 
 DATABASE = "results.sqlite"
 VERSION = 1
@@ -294,3 +295,12 @@ class Store:
             raise FileError(f"{self._path} is damaged: game {number} does not give its scores")
         names = settings.names()
         return game, [names[entrant] for entrant in outcome["entrant"]]
+
+    def named_game(self, number: int, moves: int | None = None) -> NamedGame:
+        """What `replay` gives, with the faults up to that move."""
+        game, names = self.replay(number, moves)
+        table, rotation = divmod(number, self.settings.players)
+        deal, lineup = divmod(table, len(self.lineups))
+        faults = self._faults_of(deal, lineup, self.games_of(lineup, [deal]).outcomes[0])
+        own = (f for f in faults if f.rotation == rotation and f.move <= len(game.actions))
+        return NamedGame(game, names, {f.seat: SeatFault(f.move, f.kind, f.cause) for f in own})

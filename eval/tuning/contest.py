@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fivecrowns_env._util.names import printable
 from fivecrowns_env._util.passwords import without_passwords
 from fivecrowns_env.errors import AgentError, FiveCrownsError
-from fivecrowns_env.eval.report.formatting import printable
 from fivecrowns_env.eval.runner.dispatch import find_refusals, play_deals
 from fivecrowns_env.eval.runner.watcher import Watcher
 from fivecrowns_env.eval.settings import TournamentSettings

@@ -11,9 +11,9 @@ from pydantic import Field
 
 from fivecrowns_env._seeds import deal_seed
 from fivecrowns_env._util import config_files
+from fivecrowns_env._util.names import printable
 from fivecrowns_env.agents.roll import Roll
 from fivecrowns_env.errors import AgentError, FileError
-from fivecrowns_env.eval.report.formatting import printable
 from fivecrowns_env.eval.runner.luck import critic_for
 from fivecrowns_env.eval.runner.watcher import Watcher
 from fivecrowns_env.eval.settings import TournamentSettings

@@ -86,7 +86,7 @@ def _seat(view: SeatState, seat: int) -> str:
     text += f", and holds {counted(view.hand_sizes[seat], 'card')}."
     if view.known[seat]:
         text += f" Everyone knows that it holds {_cards(view.known[seat])}."
-    if penalty := view._field("penalties")[seat]:
+    if penalty := view._penalties[seat]:
         text += f" False declarations in this round cost it {counted(penalty, 'point')}."
     return text + " It has gone out." * (seat == view.went_out)
 

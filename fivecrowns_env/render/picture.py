@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from PIL import Image, ImageDraw, ImageFont
 
 from fivecrowns_env.cards import Card
-from fivecrowns_env.render.text import hand_layout, round_title
+from fivecrowns_env.render.text import hand_layout, points_text, round_title
 from fivecrowns_env.seat_state import SeatState
 
 SIZE = 960, 544  # video codecs want multiples of 16
@@ -93,7 +93,7 @@ def view_picture(view: SeatState) -> Image.Image:
     lay(view.discards[-1:], 870, 190)
     write(f"Stock: {view.stock_size}", 790, 280)
     layout, x = hand_layout(view), 24
-    write_seat(view.seat, 414, f". This hand: {layout.points} points")
+    write_seat(view.seat, 414, f". This hand: {points_text(view)}")
     for group in (*layout.melds, layout.loose):
         x = lay(group, x, 444) + 18
     return image

@@ -19,7 +19,13 @@ def describe_rules(rules: Rules, players: int) -> Iterator[str]:
         f"This is the rummy game {rules.name}, for {players} players in seats 0 to {players - 1}. "
         "The lowest total of points after the last round wins."
     )
-    for topic in (_pack(rules, players), _melds(rules), _points(rules), _play(rules), _end(rules)):
+    for topic in (
+        _pack(rules, players),
+        meld_rules(rules),
+        scoring_rules(rules),
+        _play(rules),
+        ending_rules(rules),
+    ):
         yield " ".join(topic)
 
 
@@ -38,7 +44,7 @@ def _pack(rules: Rules, players: int) -> Iterator[str]:
         yield "Jokers are always wild."
 
 
-def _melds(rules: Rules) -> Iterator[str]:
+def meld_rules(rules: Rules) -> Iterator[str]:
     yield "A meld is three or more cards of one rank, or of one suit in sequence with no wrapping."
     if rules.flush:
         yield "Three or more cards of one suit are a meld even out of sequence."
@@ -53,7 +59,7 @@ def _melds(rules: Rules) -> Iterator[str]:
         yield "Wild cards alone are not a meld."
 
 
-def _points(rules: Rules) -> Iterator[str]:
+def scoring_rules(rules: Rules) -> Iterator[str]:
     jack, queen, king = rules.court_points
     ace = "A costs 1, " * (PRESETS[rules.name].lowest_rank == 1)
     yield "When a round ends, each hand is melded in the best way, and its other cards cost points."
@@ -82,7 +88,7 @@ def _play(rules: Rules) -> Iterator[str]:
         )
 
 
-def _end(rules: Rules) -> Iterator[str]:
+def ending_rules(rules: Rules) -> Iterator[str]:
     if rules.last_turn:
         yield "Once someone goes out, everyone else has one last turn, and the round ends."
     else:

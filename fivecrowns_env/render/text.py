@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 from fivecrowns_env.cards import RANK_CODES, Card
 from fivecrowns_env.records import seat_names
 from fivecrowns_env.results import Event, RoundResult
-from fivecrowns_env.scoring import Layout, lay_out
+from fivecrowns_env.rules import Rules
+from fivecrowns_env.scoring import Layout, best_discard, lay_out
 from fivecrowns_env.seat_state import SeatState
 
 
@@ -21,7 +22,26 @@ def layout_text(layout: Layout, wild: int) -> str:
 
 
 def hand_layout(view: SeatState) -> Layout:
-    return lay_out([card.number for card in view.hand], view.wild, view.rules)
+    """After a pick-up, the best discard lies last among the loose cards, and costs nothing."""
+    if len(view.hand) <= view.wild:
+        return lay_out([card.number for card in view.hand], view.wild, view.rules)
+    spare, kept = best_discard(view.hand, view.wild, view.rules)
+    return Layout(kept.points, kept.melds, (*kept.loose, spare))
+
+
+def points_text(view: SeatState) -> str:
+    after = " after the best discard" * (len(view.hand) > view.wild)
+    return f"{hand_layout(view).points} points{after}"
+
+
+def is_false_declaration(event: Event, went_out: int | None) -> bool:
+    """For a seat's latest move. One that has gone out makes no more."""
+    return event.kind == "declare" and event.seat != went_out
+
+
+def false_declaration_text(rules: Rules) -> str:
+    cost = rules.false_declare_points
+    return f"That declaration is false: it costs {cost} points, and shows the hand."
 
 
 def round_title(round_index: int, wild: int, rounds: int) -> str:
@@ -41,12 +61,12 @@ def view_text(view: SeatState, names: Sequence[str] | None = None) -> str:
         notes = [f"total {view.totals[seat]}"]
         if seat == view.went_out:
             notes.append("went out")
+        if penalty := view._penalties[seat]:
+            notes.append(f"+{penalty} for declaring falsely")
         if seat != view.seat and view.known[seat]:
             notes.append(f"holds {cards_text(view.known[seat], wild)}")
         lines.append(f"  {name}: {', '.join(notes)}")
-    lines.append(
-        f"Hand of {names[view.seat]}: {layout_text(layout, wild)} = {layout.points} points"
-    )
+    lines.append(f"Hand of {names[view.seat]}: {layout_text(layout, wild)} = {points_text(view)}")
     if view.over:
         lines.append("The game is over.")
     else:
@@ -64,10 +84,12 @@ def result_text(result: RoundResult, names: Sequence[str]) -> str:
     lines = [f"{out} went out{' within the turn limit' * result.capped}."]
     for name, layout, points in zip(names, result.layouts, result.scores, strict=True):
         if layout.melds or layout.loose:
-            lines.append(f"  {name} +{points}: {layout_text(layout, result.wild)}")
+            penalty = points - layout.points
+            note = f" ({penalty} for declaring falsely)" if penalty else ""
+            lines.append(f"  {name} +{points}{note}: {layout_text(layout, result.wild)}")
     return "\n".join(lines)
 
 
 def winners_text(totals: Sequence[int], winners: Sequence[int], names: Sequence[str]) -> str:
     listing = ", ".join(f"{name} {total}" for name, total in zip(names, totals, strict=True))
-    return f"Totals: {listing}\nWon by: {', '.join(names[seat] for seat in winners)}"
+    return f"Totals: {listing}\nWon by: {', '.join(names[seat] for seat in winners) or 'nobody'}"

@@ -1,41 +1,17 @@
-import os
-import shutil
+"""The live table and its pages, in a real browser."""
+
 import subprocess
 
 import pytest
-from helpers import COMMAND, SAMPLES, cli
-from playwright.sync_api import expect, sync_playwright
+from helpers import COMMAND, cards_in, totals_in
+from playwright.sync_api import expect
 
 import fivecrowns_env as fc
 from fivecrowns_env.agents import make_agent
-from fivecrowns_env.eval import run_tournament
+from fivecrowns_env.eval import advise, review
 
-CHROMIUM = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs Chromium on PATH, or in $CHROMIUM")
-expect.set_options(timeout=180_000)  # a first hint compiles the search
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM)
-
-
-@pytest.fixture
-def page(browser):
-    """Any console error or request to another host fails the test."""
-    context, problems = browser.new_context(reduced_motion="reduce", has_touch=True), []
-    context.set_default_timeout(180_000)
-    page = context.new_page()
-    page.on("console", lambda message: message.type == "error" and problems.append(message.text))
-    page.on("pageerror", problems.append)
-    local = ("http://127.0.0.1", "file:", "data:")
-    page.on(
-        "request", lambda request: request.url.startswith(local) or problems.append(request.url)
-    )
-    yield page
-    context.close()
-    assert not problems
+PHONE = {"width": 360, "height": 640}
+MANUAL = {"preset": "three-thirteen", "declare": "manual", "rounds": [3], "max_turns": 1}
 
 
 @pytest.fixture
@@ -46,14 +22,23 @@ def url():
         server.terminate()
 
 
-def cards(page, where):
-    return sorted(
-        page.locator(f"{where} [data-card]").evaluate_all("all => all.map(c => c.dataset.card)")
-    )
+def deal(page, url):
+    page.goto(url)
+    page.click("#deal")
 
 
-def totals(page):
-    return tuple(map(int, page.locator(".totals td").all_text_contents()))
+def choose(page, card):
+    page.locator(f'.own [data-card="{card}"]').first.click()
+
+
+def is_in_sight(page, selector):
+    """Wholly on the screen, with nothing over its middle."""
+    return page.locator(selector).evaluate_all("""all => all.length > 0 && all.every((node) => {
+      const { left, top, right, bottom } = node.getBoundingClientRect();
+      const over = document.elementFromPoint((left + right) / 2, (top + bottom) / 2);
+      const room = Math.min(left, top, innerWidth - right, innerHeight - bottom);
+      return room >= 0 && node.contains(over);
+    })""")
 
 
 def test_a_whole_game_with_a_reload(page, url, tmp_path):
@@ -69,16 +54,16 @@ def test_a_whole_game_with_a_reload(page, url, tmp_path):
             if view.round == 5:
                 page.reload()
                 page.wait_for_selector("#discard")
-            assert cards(page, ".own") == sorted(view.hand)
-            assert cards(page, ".rivals .hand") == sorted(view.known[1])
+            assert cards_in(page, ".own") == sorted(view.hand)
+            assert cards_in(page, ".rivals .hand") == sorted(view.known[1])
             assert page.locator(".warning").count() == (view.went_out is not None)
             page.locator(f'.own [data-card="{name.split()[1]}"]').first.click()
             page.dblclick("#discard")
         game.apply(fc.action(name))
         if len(game.round_results) > len(view.round_results):
             page.wait_for_selector("#next-round, #save")
-            assert cards(page, ".rivals .hand") == sorted(game.round_results[-1].hands[1])
-            assert totals(page) == game.totals
+            assert cards_in(page, ".rivals .hand") == sorted(game.round_results[-1].hands[1])
+            assert totals_in(page) == game.totals
             if not game.over:
                 page.click("#next-round")
     with page.expect_download() as download:
@@ -87,65 +72,139 @@ def test_a_whole_game_with_a_reload(page, url, tmp_path):
     assert fc.Game.load(tmp_path / "game.json").actions == game.actions
 
 
-def test_seven_players_on_a_phone_by_touch_and_keyboard(page, url):
-    page.set_viewport_size({"width": 360, "height": 740})
-    page.goto(url)
-    page.select_option("#opponent-count", "6")
-    page.tap("summary")
-    page.fill("[name=rounds]", "13")
-    page.tap("#deal")
+def test_seven_players_and_a_hint_fit_a_phone(page, serve):
+    page.set_viewport_size(PHONE)
+    deal(page, serve({"rounds": [13]}, ["greedy"] * 6))
     page.tap("button#stock")
     expect(page.locator(".own button.card")).to_have_count(14)
+    assert is_in_sight(page, ".own .card, .controls button:visible, .rivals .seat")
     page.keyboard.press("h")
-    expect(page.locator(".own .rating")).to_have_count(14)
-    assert page.evaluate("document.documentElement.scrollWidth") <= 360
-    assert page.locator(".own .wild").count() == sum(
-        c[0] == "K" or c == "JK" for c in cards(page, ".own")
+    expect(page.locator("#hint")).to_have_attribute("data-basis", "search")
+    assert page.locator(".own .rating").count() == 14
+    assert is_in_sight(page, ".own .card, #hint h3, #discard")
+    text = page.text_content("#hint")
+    assert "Higher is better" in text and not any(
+        card in text for card in cards_in(page, ".own") if card != "JK"
     )
     page.keyboard.press("ArrowLeft")
-    kept = cards(page, ".own")
+    kept = cards_in(page, ".own")
     kept.remove(page.get_attribute(".chosen", "data-card"))
     page.keyboard.press("Enter")
     page.wait_for_selector("button#stock, #save")
-    assert cards(page, ".own") == kept
+    assert cards_in(page, ".own") == kept
+    size = "all => Math.min(...all.map((b) => parseFloat(getComputedStyle(b).fontSize)))"
+    assert page.locator(".rivals .card b").evaluate_all(size) >= 12
 
 
-def test_stepping_through_an_analysed_replay(page, tmp_path):
-    game = fc.Game.load(SAMPLES / "game-v1.json")
-    cli("replay", SAMPLES / "game-v1.json", "--html", tmp_path / "game.html", "--analyse")
-    page.goto((tmp_path / "game.html").as_uri())
-    page.select_option("#eyes", "2")
-    again = fc.Game(game.rules, game.players, seed=6)
-    for action in game.actions[:40]:
-        view = again.view(2)
-        assert cards(page, ".own") == sorted(view.hand)
-        assert cards(page, ".rivals .hand") == sorted(sum(view.known[:2] + view.known[3:], ()))
-        again.apply(action)
-        for _ in range(1 + len(again.round_results) - len(view.round_results)):
-            page.click("#forward")
-    page.select_option("#eyes", "all")
-    assert cards(page, ".hand") == sorted(
-        card for seat in range(4) for card in again.view(seat).hand
+def test_a_false_declaration_is_announced_charged_and_reviewed(page, serve, tmp_path):
+    deal(page, serve(MANUAL | {"max_turns": 2}, seed=12, folder=tmp_path))
+    page.click("button#stock")
+    page.wait_for_selector("#declare")
+    choose(page, cards_in(page, ".own")[0])
+    page.keyboard.press("o")
+    expect(page.locator(".news")).to_contain_text("You declared falsely: 20 points")
+    expect(page.locator(".own .tag")).to_have_text("+20 penalty")
+    page.click("button#stock")
+    page.wait_for_selector("#declare")
+    choose(page, cards_in(page, ".own")[0])
+    page.click("#discard")
+    page.wait_for_selector("#save")
+    game = fc.Game.load(*tmp_path.iterdir())
+    loose = game.round_results[0].layouts[0].points
+    expect(page.locator(".own .points")).to_have_text(f"+{loose + 20} ({loose} from the cards)")
+
+    own = review(game)["seats"][0]
+    expect(page.locator(".figure.luck b")).to_contain_text(f"{abs(own['luck']):.1f}")
+    assert page.locator(".plot .bar").count() == 2
+    page.locator("#own-review li a").first.click()
+    expect(page.locator("#status")).to_contain_text("Move 2: You will discard")
+    expect(page.locator("#verdict")).to_contain_text("This declaration is false")
+    page.goto(page.url.rsplit("/", 1)[0])
+    page.get_by_role("link", name="Review").click()
+    expect(page.locator("#review li")).to_have_count(len(own["mistakes"]))
+
+
+def test_enter_declares_when_that_is_true(page, serve):
+    def can_go_out(seed):
+        (game := fc.Game(MANUAL, seed=seed)).apply(0)
+        card, layout = fc.best_discard(game.view().hand, 3, game.rules)
+        return layout.points == 0 and (seed, card)
+
+    seed, card = next(filter(None, map(can_go_out, range(1000))))
+    deal(page, serve(MANUAL, seed=seed))
+    page.click("button#stock")
+    expect(page.locator(".own .points")).to_have_text("can go out")
+    choose(page, card)
+    page.keyboard.press("Enter")
+    page.wait_for_selector("#save")
+    assert page.locator(".own .tag").all_text_contents() == ["out"]
+
+
+def test_the_form_shows_its_error_keeps_house_rules_and_spares_the_game(page, serve):
+    page.set_viewport_size(PHONE)
+    page.goto(serve())
+    page.tap("summary")
+    page.fill("[name=rounds]", "3-5, k")
+    page.fill("[name=false_declare_points]", "lots")
+    page.select_option("#preset", "three-thirteen")
+    expect(page.locator("#house-note")).to_contain_text("Cards dealt each round")
+    page.tap("#deal")
+    expect(page.locator("#setup-error")).to_contain_text("False declaration's points: this must")
+    assert is_in_sight(page, "#setup-error, [name=false_declare_points]")
+    page.fill("[name=false_declare_points]", "5")
+    page.tap("#deal")
+    page.tap("button#stock")
+    expect(page.locator("#sheet tr > th:first-child")).to_have_text(
+        ["Wild", "3s", "4s", "5s", "Ks", "Total"]
     )
-    page.locator("#mistakes button").first.click()
-    expect(page.locator("#status")).to_contain_text("Better:")
-    for _ in range(4):
-        page.keyboard.press("PageDown")
-    assert totals(page) == game.totals
+    expect(page.locator(".own .card")).to_have_count(4)
+    page.click("#new-game")
+    page.click("#cancel")
+    for _ in range(2):
+        page.keyboard.press("Enter")
+        page.wait_for_timeout(100)
+    assert page.locator(".own .card").count() == 4 and not page.is_visible("#setup")
+    page.get_by_role("link", name="Rules").click()
+    expect(page.locator("#rules")).to_contain_text("dealt 3, 4, 5, 13 cards")
+    assert "even out of sequence" in page.inner_text("#rules")
 
 
-def test_the_report_keeps_names_as_text_and_links_to_replays(page, tmp_path):
-    name = "</script><img src=x> $\\frac$ 王"
-    (tmp_path / "bot.py").write_text("class Bot:\n    def act(self, view):\n        return -1")
-    broken = {"name": "broken", "spec": f"{tmp_path}/bot.py:Bot"}
-    agents, out = [{"name": name, "spec": "random"}, "greedy", broken], tmp_path / "out"
-    run_tournament(agents=agents, rules={"rounds": [3, 4]}, deals=3, workers=1, out=out)
-    page.goto((out / "report.html").as_uri())
-    assert name in page.inner_text("#standings")
-    assert name in page.locator("svg").first.text_content()
-    assert (page.locator("svg").count(), page.locator("#matrix td small").count()) == (4, 6)
-    page.locator("#games > li", has_text=name).get_by_text("worst loss").click()
-    assert name in page.inner_text("#table") and page.locator("img").count() == 0
-    page.go_back()
-    page.get_by_role("link", name="fault").first.click()
-    expect(page.locator("#status")).to_contain_text("broken will")
+def test_a_failed_request_is_tried_again_and_a_hint_holds_up_no_move(page, serve):
+    deal(page, serve({"rounds": [9]}))
+    held = []
+    page.route("**/api/hint", lambda route: held.append(route))
+    page.route("**/api/continue", lambda route: route.abort(), times=1)
+    page.click("#ask-hint")
+    page.click("button#stock")
+    page.wait_for_selector("#discard")
+    held[0].continue_()
+    choose(page, cards_in(page, ".own")[0])
+    page.click("#discard")
+    expect(page.locator("#notice")).to_contain_text("does not answer")
+    page.wait_for_selector("button#stock")
+    assert not page.is_visible("#notice") and not page.is_visible("#hint")
+
+
+def test_a_position_is_entered_by_touch(page, serve):
+    def enter(zone, cards):
+        page.locator(".tab").nth(zone).tap()
+        for card in cards.split():
+            page.tap(f'#pack [data-card="{card}"]')
+
+    page.set_viewport_size(PHONE)
+    page.goto(serve() + "advise")
+    page.select_option("#wild", "5")
+    for zone, cards in enumerate(["5S 9H 10H KD 3C QT", "KD KD 4D KC", "8S"]):
+        enter(zone, cards)
+    page.tap("#advise")
+    expect(page.locator("#problem")).to_contain_text("3 copies of")
+    assert cards_in(page, "#problem") == ["KD"]
+    for _ in range(2):
+        page.locator(".zone").nth(1).locator(".card").first.tap()
+    page.tap("#advise")
+    expect(page.locator("#advice")).to_have_attribute("data-basis", "search")
+    facts = {"wild": 5, "hand": "5S 9H 10H KD 3C QT", "discards": "4D KC", "known": {1: "8S"}}
+    best = fc.action_name(advise(fc.View.from_position(**facts))[0].action)
+    assert cards_in(page, "#advice .better") == best.split()[1:]
+    assert is_in_sight(page, "#advice .better") and "Assumed" in page.inner_text("#advice")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360

@@ -7,7 +7,7 @@ from helpers import ROOT, SAMPLES, cli, cli_json, dealt, play, without_timing
 
 import fivecrowns_env as fc
 from fivecrowns_env.agents import make_agent
-from fivecrowns_env.eval import compare, run_tournament
+from fivecrowns_env.eval import advise, compare, run_tournament
 
 
 def python(source, **options):
@@ -39,6 +39,9 @@ def test_odds():
         ("compare greedy random --alpha 2", "alpha"),
         ("train --out run --minutes 1 --steps 1", "not both"),
         ("replay typo.toml", "line 1, column 1"),
+        ("play --games typo.toml", "not a folder"),
+        ("advise --wild 3 --hand KD,KD,4S --discards KD", "3 copies of KD"),
+        ("advise --wild 3 --hand KD,KD,4S --discards 5S --known 8S", "SEAT:CARDS"),
         ("play --against nobody.py:Bot", "cannot find"),
     ],
 )
@@ -129,7 +132,7 @@ def test_analysis_finds_a_blunder_and_its_cost(tmp_path):
     loss = fc.score(kept, 3).points - fc.best_discard(game.view().hand, 3)[1].points
     play(game, "discard 4S").save(tmp_path / "game.json")
     output = cli("replay", tmp_path / "game.json", "--analyse").stdout
-    assert f"{loss}.0 +-0.0  round 1, action 4, seat 1: discard 4S. Better: discard JK." in output
+    assert f"{loss}.0 +-0.0  round 1, move 4, seat 1: discard 4S. Better: discard JK." in output
 
 
 def test_a_whole_game_in_the_terminal(tmp_path):
@@ -142,8 +145,41 @@ def test_a_whole_game_in_the_terminal(tmp_path):
             typed.append({0: "d", 1: "T"}.get(action) or fc.action_name(action).split()[1].lower())
         game.apply(action)
     arguments = ["play", "--terminal", "--against", "greedy", "--rules", "short.toml", "--seed", 4]
+    arguments += ["--games", "kept"]
     output = cli(*arguments, "--save", "game.json", input="\n".join(typed), cwd=tmp_path).stdout
     assert f"Totals: You {game.totals[0]}, greedy {game.totals[1]}" in output
     assert "unknown action 'nonsense'" in output and "expected margin" in output
     assert fc.Game.load(tmp_path / "game.json").actions == game.actions
+    (kept,) = (tmp_path / "kept").iterdir()
+    assert fc.Game.load(kept).actions == game.actions and "You: a margin of" in output
     assert "left the game" in cli(*arguments, input="", cwd=tmp_path).stdout
+
+
+def test_advise_passes_on_the_position_and_says_what_it_assumed():
+    arguments = ["advise", "--wild=3", "--hand=9h 10h kd", "--discards=4D,J♥", "--players=3"]
+    arguments += ["--known=2:8S", "--known=2:8H", "--went-out=1"]
+    moves = cli_json(*arguments)["moves"]
+    facts = {"players": 3, "known": {2: "8S 8H"}, "went_out": 1}
+    view = fc.View.from_position(wild=3, hand="9H 10H KD", discards="4D JH", **facts)
+    expected = [(fc.action_name(m.action), m.value, m.error) for m in advise(view)]
+    assert [(m["action"], m["value"], m["error"]) for m in moves] == expected
+    output = cli(*arguments).stdout
+    assert output.startswith("Best: take JH.") and "Assumed:" in output
+
+
+def test_the_terminal_and_a_printed_replay_tell_of_a_false_declaration_and_a_fault(tmp_path):
+    (tmp_path / "rules.toml").write_text('rounds = [9]\ndeclare = "manual"\nmax_turns = 2')
+    (tmp_path / "bot.py").write_text("class Bot:\n def act(self, view): raise KeyError('oops')")
+    card, arguments = (
+        fc.Game({"rounds": [9]}).view().hand,
+        ["--seed=0", "--no-keep", "--save=g.json"],
+    )
+    arguments += ["--terminal", "--against=bot.py:Bot", "--rules=rules.toml"]
+    typed = f"d\ndeclare {card[0]}\nd\n{card[1]}"
+    played = cli("play", *arguments, input=typed, cwd=tmp_path).stdout
+    replayed = cli("replay", "g.json", cwd=tmp_path).stdout
+    for output in (played, replayed):
+        assert "is false: it costs 20 points" in output and "for declaring falsely" in output
+        assert "failed at move 3" in output and "Won by: You\n" in output
+    assert played.index("oops") > played.index("within the turn limit")
+    assert "\n  bot.py:Bot:" not in replayed and "random, in the place of bot.py:Bot:" in replayed

@@ -33,7 +33,7 @@ def test_no_reply_depends_on_hidden_cards():
         replies = []
         for session.game in (real.view(0).sample(checked), real):
             replies.append(
-                (client.get("/api/state").text, checked < 3 and post(client, "hint").text)
+                (client.get("/api/state").text, post(client, "hint", quick=checked > 2).text)
             )
         assert replies[0] == replies[1]
         assert client.get("/api/record").status_code == 400
@@ -117,12 +117,31 @@ def test_other_sites_are_refused(headers, status):
     assert (lobby.state()["game"] is not None) == (status == 200)
 
 
-def test_random_takes_over_from_a_failed_bot(tmp_path):
+def test_random_takes_over_from_a_failed_bot(tmp_path, capsys):
     (tmp_path / "bot.py").write_text(
-        "class Bot:\n def act(self, view): raise ValueError(view.hand)"
+        "class Bot:\n def act(self, view):\n  print('thinking')\n  raise ValueError(view.hand)"
     )
     spec = f"{tmp_path}/bot.py:Bot"
     client, _ = connect([spec])
-    post(client, "new", rules={}, opponents=[spec])
-    notices = [take_turn(client).json()["game"]["notices"] for _ in range(3)]
-    assert notices[-1] == [f"{spec} failed (crash), so random plays for it."]
+    post(client, "new", rules={"rounds": [9], "max_turns": 2}, opponents=[spec])
+    game = [take_turn(client).json()["game"] for _ in range(3)][-1]
+    assert game["notices"] == [f"{spec} failed (crash), so random plays for it."]
+    assert "ValueError" not in json.dumps(game)
+    printed = capsys.readouterr().err
+    assert "thinking" in printed and "failed at move 3: crash: ValueError" in printed
+    while not game["over"]:
+        game = take_turn(client).json()["game"]
+    record = client.get("/api/record").json()
+    assert [(f["seat"], f["move"], f["cause"]) for f in record["faults"]] == [
+        (1, 2, *game["causes"])
+    ]
+    assert record["winners"] == game["sheet"]["winners"] == [0]
+
+
+@pytest.mark.parametrize(
+    "change", [{"rules": "x.toml"}, {"wild": None}, {"hand": 5}, {"known": 5}, {"search": 1}]
+)
+def test_a_bad_position_is_an_error(change):
+    client, position = connect()[0], {"wild": 3, "hand": "4S 8H KD", "discards": "9T"}
+    assert client.post("/api/advise", json=position | {"quick": True}).json()["moves"]
+    assert client.post("/api/advise", json=position | change).status_code == 400

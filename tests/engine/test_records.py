@@ -4,6 +4,7 @@ import pytest
 from helpers import SAMPLES, dealt, finished, play
 
 import fivecrowns_env as fc
+from fivecrowns_env.game import load_game
 
 SAMPLE = SAMPLES / "game-v1.json"
 
@@ -16,6 +17,12 @@ def test_a_game_survives_its_record(tmp_path):
     assert fc.Game.load(tmp_path / "game.json").round_results == game.round_results
 
 
+def test_a_version_two_record_keeps_its_fault_which_forfeits_the_win():
+    named = load_game(SAMPLES / "game-v2.json")
+    assert named.game.winners == (1,) == tuple(named.faults) and named.winners == (0,)
+    assert named.record().text() == (SAMPLES / "game-v2.json").read_text()
+
+
 def test_a_version_one_record_opens():
     assert list(fc.Game.load(SAMPLE).totals) == json.loads(SAMPLE.read_text())["totals"]
 
@@ -23,7 +30,12 @@ def test_a_version_one_record_opens():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 2}, "version 2.*Upgrade"),
+        ({"version": 3}, "version 3.*Upgrade"),
+        ({"version": 2}, "'faults' is missing"),
+        ({"version": 2, "faults": [5]}, "a fault cannot be 5"),
+        ({"version": 2, "faults": [{"seat": 4}]}, "a fault's seat"),
+        ({"version": 2, "faults": [{"seat": 0, "move": 10**6}]}, "a fault's move"),
+        ({"opponents": "greedy"}, "'opponents'"),
         ({"format": "other"}, "not a game record"),
         ({"actions": ["draw", "draw"]}, "action 2, in round 1: cannot draw"),
         ({"actions": [5]}, "action 1"),

@@ -1,25 +1,27 @@
 // The live table. The server holds the game; this page shows it and sends the person's moves.
+import { adviceParts } from "./advice.js";
+import { box, byId, element, fill, signed } from "./cards.js";
+import { seatReview } from "./review.js";
+import { ask, showNotice } from "./server.js";
 import { openSetup } from "./setup.js";
-import { box, byId, drawSheet, drawTable, element, fill } from "./table.js";
+import { drawSheet, drawTable, placesOf } from "./table.js";
 
 const BOT_PAUSE_MS = matchMedia("(prefers-reduced-motion)").matches ? 0 : 550;
-const SLOW_MS = 2000;
+const RETRY_MS = 1500;
 let state = { token: null, game: null };
 let busy = false;
 let botTimer;
+let hintsAsked = 0;
 
 function notify(...messages) {
-  const text = [...messages, ...(state.game?.notices ?? [])].filter(Boolean).join(" ");
-  Object.assign(byId("notice"), { textContent: text, hidden: !text });
+  const { notices = [], causes } = state.game ?? {};
+  const withCause = (notice, place) => `${notice} ${causes[place] ?? "The server's terminal says why."}`;
+  showNotice(...messages, state.trouble, ...notices.map(withCause));
 }
 
-async function ask(path, body) {
-  const post = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
-  try {
-    return await (await fetch(`/api/${path}`, body && post)).json();
-  } catch {
-    return { error: "The server does not answer. Is fivecrowns play still running?" };
-  }
+function waitingFor(verb) {
+  const { scene, sheet } = state.game ?? {};
+  return verb === "continue" && scene.phase !== "scored" ? `Waiting for ${sheet.shortNames[scene.player]} to move.` : "Waiting for the server.";
 }
 
 // Gives an error message, if there is one.
@@ -27,13 +29,10 @@ async function send(verb, fields) {
   if (busy) return "Still working on the last request.";
   busy = true;
   document.body.ariaBusy = "true";
-  const slow = setTimeout(notify, SLOW_MS, "Thinking. A first use compiles, which takes up to a minute.");
-  const reply = await ask(verb, { token: state.token, ...fields });
-  clearTimeout(slow);
+  const reply = await ask(verb, { token: state.token, ...fields }, (why) => notify(why ?? waitingFor(verb)));
   busy = false;
   if (reply.token) show(reply);
-  if (reply.hint) showHint(reply.hint);
-  const stale = reply.stale && verb !== "continue" && "The game had moved on in another tab. This is where it stands.";
+  const stale = reply.stale && verb !== "continue" && "The server had restarted, or the game had moved on in another tab. This is where it stands.";
   notify(verb !== "new" && reply.error, stale);
   document.body.ariaBusy = "false";
   return reply.error || stale || undefined;
@@ -44,71 +43,103 @@ const button = (id, text, onclick, properties) => element("button", { id, onclic
 const handCards = () => [...document.querySelectorAll(".own button.card")];
 const chosenCard = () => document.querySelector(".chosen");
 
+const throwing = (verb) => () => move(`${verb} ${chosenCard().dataset.card}`);
+
 function choose(node) {
   for (const each of handCards()) each.ariaPressed = `${each.classList.toggle("chosen", each === node)}`;
-  for (const id of ["discard", "declare"]) byId(id)?.removeAttribute("disabled");
+  // Gold, and so Enter, is for declaring whenever that would be true.
+  const declares = Boolean(byId("declare")) && state.game.goesOut.includes(node.dataset.card);
+  Object.assign(byId("discard"), { disabled: false, className: declares ? "" : "primary" });
+  if (byId("declare")) Object.assign(byId("declare"), { disabled: false, className: declares ? "primary" : "" });
   node.focus({ preventScroll: true });
 }
 
+const gamePage = () => `/games/${encodeURIComponent(state.name)}`;
+
 function turnOptions({ scene, sheet, legal, over }) {
   if (over) {
+    const review = element("a", { id: "open-review", className: "button primary", href: `${gamePage()}#show=review` }, "Review");
     const save = element("a", { id: "save", className: "button", href: "/api/record", download: "" }, "Save the record");
-    return { controls: [save, button("again", "Play again", setUp, { className: "primary" })] };
+    return { controls: [review, save, button("again", "Play again", setUp)] };
   }
   if (scene.phase === "scored") {
     return { controls: button("next-round", "Next round", () => send("continue"), { className: "primary" }) };
   }
-  if (legal.length === 0) return { status: `${sheet.names[scene.player]} is playing…` };
-  const hint = button("ask-hint", "Hint", () => send("hint"));
+  if (legal.length === 0) return { status: `${sheet.shortNames[scene.player]} is playing…` };
+  const hint = button("ask-hint", "Hint", askForHint);
   if (scene.phase === "draw") {
     const status = "Draw from the stock, or take the discard.";
     return { status, controls: hint, draw: () => move("draw"), take: () => move("take") };
   }
-  const thrower = (verb, text, className) =>
-    button(verb, text, () => move(`${verb} ${chosenCard().dataset.card}`), { className, disabled: true });
-  const declare = legal.at(-1).startsWith("declare") && thrower("declare", "Discard and go out", "");
-  return { status: "Choose a card.", controls: [thrower("discard", "Discard", "primary"), declare, hint], pick: choose };
+  const discard = button("discard", "Discard", throwing("discard"), { className: "primary", disabled: true });
+  const declare = legal.at(-1).startsWith("declare") && button("declare", "Discard and declare", throwing("declare"), { disabled: true });
+  return { status: "Choose a card.", controls: [discard, declare, hint], pick: choose };
 }
 
 function show(next) {
   state = next;
   clearTimeout(botTimer);
-  byId("hint").hidden = true;
+  closeHint();
   byId("sheet").hidden = !state.game;
   byId("table").classList.remove("hinted");
+  fill(byId("own-review"));
   if (!state.game) return fill(byId("table"), box("middle", "Choose New game to begin."));
-  const { scene, sheet, legal } = state.game;
+  const { scene, sheet, legal, over } = state.game;
   drawTable(byId("table"), scene, sheet, 0, turnOptions(state.game));
-  drawSheet(byId("sheet"), sheet, scene.finished);
+  drawSheet(byId("sheet"), sheet, scene);
+  if (over) showReview();
   if (scene.phase !== "scored" && legal.length === 0) botTimer = setTimeout(letBotPlay, BOT_PAUSE_MS);
 }
 
-function letBotPlay() {
+async function letBotPlay() {
   if (busy || byId("setup").open) botTimer = setTimeout(letBotPlay, 100);
-  else send("continue");
+  else if (await send("continue")) botTimer = setTimeout(letBotPlay, RETRY_MS);
 }
 
-function showHint(values) {
-  const signed = (value) => (value < 0 ? "−" : "+") + Math.abs(value).toFixed(1);
+async function showReview() {
+  const shown = state;
+  const say = (text) => shown === state && fill(byId("own-review"), box("panel", text));
+  say("Reviewing your game…");
+  const review = await ask("review", undefined, (why) => why && say(why));
+  if (review.error) say(review.error);
+  else if (shown === state) fill(byId("own-review"), seatReview(review, "Your review", true, ({ move }) => `${gamePage()}#at=${move}`));
+}
+
+function closeHint() {
+  hintsAsked += 1;
+  byId("hint").hidden = true;
+}
+
+// A hint never holds up a move. One that comes too late is dropped.
+async function askForHint() {
+  const asked = ++hintsAsked;
+  for (const quick of [true, false]) {
+    const reply = await ask("hint", { token: state.token, quick }, notify);
+    if (asked !== hintsAsked) return notify();
+    if (reply.stale) show(reply);
+    notify(reply.error);
+    if (!reply.hint) return;
+    showHint({ ...reply, moves: reply.hint });
+  }
+}
+
+function showHint(advice) {
   for (const old of document.querySelectorAll(".rating")) old.remove();
-  const rows = values.map(({ action, value, error }, rank) => {
-    const place = { draw: "#stock", take: "#top" }[action] ?? `.own [data-card="${action.split(" ")[1]}"]`;
-    for (const node of document.querySelectorAll(`${place}:not(:has(.rating))`)) {
-      node.append(element("span", { className: rank ? "rating" : "rating best" }, signed(value)));
+  advice.moves.forEach(({ action, value }, rank) => {
+    for (const node of placesOf(action).filter((each) => !each.querySelector(".rating"))) {
+      node.append(element("span", { className: rank ? "rating" : "rating better" }, signed(value)));
     }
-    const cells = [signed(value), rank ? `± ${(1.96 * error).toFixed(1)}` : "best"];
-    return element("tr", {}, element("th", {}, action), cells.map((text) => element("td", {}, text)));
   });
-  const note = "Expected points this round: the others' mean minus yours. ± is the 95% range of the gap to the best.";
-  fill(byId("hint"), element("h2", {}, "Hint"), element("p", {}, note), element("table", {}, rows));
-  byId("hint").hidden = false;
+  const close = button("close-hint", "×", closeHint, { ariaLabel: "Close the hint" });
+  fill(byId("hint"), close, element("h2", {}, "Hint"), ...adviceParts(advice));
+  Object.assign(byId("hint"), { hidden: false }).dataset.basis = advice.basis;
   byId("table").classList.add("hinted");
 }
 
 async function setUp() {
   const options = await ask("options");
   if (options.error) return notify(options.error);
-  openSetup(options, Boolean(state.game), (choices) => send("new", choices));
+  openSetup(options, Boolean(state.game) && !state.game.over, (choices) => send("new", choices));
 }
 
 function shiftChoice(way) {
@@ -123,7 +154,8 @@ const KEYS = {
   t: press("top"),
   h: press("ask-hint"),
   o: press("declare"),
-  enter: press("discard", "next-round"),
+  enter: () => document.querySelector("#table button.primary")?.click(),
+  escape: closeHint,
   arrowleft: () => shiftChoice(-1),
   arrowright: () => shiftChoice(1),
 };
@@ -131,7 +163,7 @@ const KEYS = {
 addEventListener("keydown", (event) => {
   const act = KEYS[event.key?.toLowerCase()];
   if (!act || byId("setup").open || event.ctrlKey || event.metaKey || event.altKey) return;
-  if (event.key === "Enter" && event.target.matches("a, button:not(.chosen)")) return;
+  if (event.key === "Enter" && event.target.matches("a, summary, button:not(.chosen)")) return;
   event.preventDefault();
   if (!event.repeat || event.key.startsWith("Arrow")) act();
 });

@@ -1,11 +1,7 @@
 // The form that starts a game.
-import { byId, element, fill } from "./table.js";
+import { RANKS, byId, capital, element, fill } from "./cards.js";
+import { TITLES, option } from "./server.js";
 
-const TITLES = {
-  "five-crowns": "Five Crowns",
-  "three-thirteen": "Three Thirteen",
-  "three-thirteen-classic": "Classic Three Thirteen",
-};
 const LABELS = {
   rounds: "Cards dealt each round",
   decks: "Decks (1 to 3, or auto)",
@@ -23,7 +19,6 @@ const LABELS = {
   max_turns: "Most turns in a round",
 };
 
-const option = (value, text = value) => element("option", { value }, `${text}`);
 const asNumber = (text) => (/^\d+$/.test(text) ? Number(text) : text);
 
 function menu(values, chosen, properties = {}) {
@@ -41,10 +36,35 @@ function showRules(rules) {
   fill(byId("house-rules"), rows);
 }
 
+// `3-5` is 3, 4 and 5, and a rank such as `K` is its number.
+function roundSizes(word) {
+  const ends = word.split("-").map((end) => RANKS.indexOf(end.toUpperCase()) + 1 || asNumber(end));
+  if (ends.length !== 2 || !ends.every((end) => end >= 1 && end <= RANKS.length)) return ends.length === 1 ? ends : [word];
+  const [from, to] = ends;
+  return Array.from({ length: Math.abs(to - from) + 1 }, (_, step) => from + step * Math.sign(to - from));
+}
+
 function ruleValue({ name, type, checked, value }) {
   if (type === "checkbox") return checked;
-  if (["rounds", "court_points"].includes(name)) return value.split(/[\s,]+/).filter(Boolean).map(asNumber);
-  return asNumber(value.trim().toLowerCase());
+  const words = value.replace(/\s*(?:[-–—]|\.\.|\bto\b)\s*/g, "-").split(/[\s,;]+/).filter(Boolean);
+  if (name === "rounds") return words.flatMap(roundSizes);
+  return name === "court_points" ? words.map(asNumber) : asNumber(value.trim().toLowerCase());
+}
+
+const ruleInputs = () => [...byId("house-rules").querySelectorAll("[name]")];
+const chosenRules = () => Object.fromEntries(ruleInputs().map((input) => [input.name, ruleValue(input)]));
+const changesFrom = (preset) => Object.entries(chosenRules()).filter(([name, value]) => `${value}` !== `${preset[name]}`);
+
+// The server names a rule by its key, and the form by its label.
+function showError(error) {
+  const [, each, name, rest] = /^(each of )?(\w+)(?:, unless it is '\w+',)? (.*)/s.exec(error ?? "") ?? [];
+  const input = ruleInputs().find((field) => field.name === name);
+  for (const field of ruleInputs()) field.ariaInvalid = `${field === input}`;
+  byId("setup-error").textContent = input ? `${LABELS[name]}: ${each ? "each" : "this"} ${rest}.` : error ? capital(error) : "";
+  if (!input) return;
+  input.closest("details").open = true;
+  input.focus({ preventScroll: true });
+  input.scrollIntoView({ block: "center" });
 }
 
 const chosenOpponents = () => [...byId("opponents").querySelectorAll("select")].map(({ value }) => value);
@@ -55,23 +75,36 @@ function showOpponents(offered, chosen, count) {
 }
 
 // `start` takes the choices, and gives an error message if the server refuses them.
-export function openSetup({ presets, rules, offered, opponents, mostOpponents }, canCancel, start) {
+export function openSetup({ presets, rules, offered, opponents, mostOpponents, keeps }, inProgress, start) {
   const [dialog, preset, count] = ["setup", "preset", "opponent-count"].map(byId);
   fill(preset, Object.keys(presets).map((name) => option(name, TITLES[name])));
   fill(count, Array.from({ length: mostOpponents }, (_, index) => option(index + 1)));
   [preset.value, count.value] = [rules.preset, opponents.length];
   showRules(rules);
   showOpponents(offered, opponents, opponents.length);
-  preset.onchange = () => showRules(presets[preset.value]);
+  let shownPreset = rules.preset;
+  const showPreset = (changes) => {
+    shownPreset = preset.value;
+    showRules({ ...presets[shownPreset], ...Object.fromEntries(changes) });
+    const reset = element("button", { type: "button", onclick: () => showPreset([]) }, "Drop them");
+    const names = changesFrom(presets[shownPreset]).map(([name]) => LABELS[name].replace(/ \(.*/, ""));
+    fill(byId("house-note"), names.length > 0 && [`Your house rules are kept: ${names.join("; ")}. `, reset]);
+  };
+  showPreset(changesFrom(presets[shownPreset]));
+  preset.onchange = () => showPreset(changesFrom(presets[shownPreset]));
   count.onchange = () => showOpponents(offered, chosenOpponents(), Number(count.value));
-  Object.assign(byId("cancel"), { hidden: !canCancel, onclick: () => dialog.close() });
-  byId("setup-error").textContent = "";
+  byId("cancel").onclick = () => dialog.close();
+  const fate = keeps ? "You can carry it on later, from Games." : "It will be lost.";
+  byId("setup-note").textContent = inProgress ? `This takes your game off the table. ${fate}` : "";
+  showError();
   byId("setup-form").onsubmit = async (event) => {
     event.preventDefault();
-    const fields = [...byId("house-rules").querySelectorAll("[name]")].map((input) => [input.name, ruleValue(input)]);
-    const error = await start({ rules: { preset: preset.value, ...Object.fromEntries(fields) }, opponents: chosenOpponents() });
-    byId("setup-error").textContent = error ?? "";
+    const error = await start({ rules: { preset: preset.value, ...chosenRules() }, opponents: chosenOpponents() });
+    showError(error);
     if (!error) dialog.close();
   };
+  // The focus would go back to New game, where an Enter that is meant for the table would land.
+  dialog.onclose = () => document.activeElement.blur();
   dialog.showModal();
+  byId(inProgress ? "cancel" : "deal").focus();
 }

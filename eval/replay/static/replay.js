@@ -1,67 +1,148 @@
-import { byId, drawSheet, drawTable, element, fill } from "./table.js";
+// A stored game. The address holds the seat and the position, so a reload or a link keeps them.
+import { byId, element, fill, worded } from "./cards.js";
+import { costText, explanation, seatReview } from "./review.js";
+import { drawSheet, drawTable, placesOf } from "./table.js";
 
-const { sheet, frames, mistakes } = JSON.parse(byId("game").textContent);
+const { sheet, frames, faults, review } = JSON.parse(byId("game").textContent);
 frames.forEach((frame, index) => {
   frame.seats = frame.seats.map((seat, place) => seat ?? frames[index - 1].seats[place]);
 });
 const position = Object.assign(byId("position"), { max: frames.length - 1 });
+const eyes = byId("eyes");
+const HEADINGS = { loss: "The worst loss of", losses: "One of the worst losses of", fault: "A fault of" };
+let about = {};
+let addressTimer;
+
+const maySee = (seat) => eyes.value === "all" || eyes.value === `${seat}`;
 const frameOf = (move) => frames.findIndex((frame) => frame.move === move);
-const cost = ({ loss, uncertainty }) => `${loss.toFixed(1)} ± ${uncertainty.toFixed(1)} points`;
+const address = (place) => `#${new URLSearchParams({ ...about, seat: eyes.value, ...place })}`;
+
+function moveWords(frame) {
+  const [verb, code] = frame.action.split(" ");
+  if (verb === "draw") return "draw from the stock";
+  return code ? `discard [${code}]${verb === "declare" ? " and declare" : ""}` : `take [${frame.top}]`;
+}
 
 function caption(frame, mistake) {
   if (frame.phase === "scored") return "The round is scored.";
-  const name = sheet.names[frame.player];
-  if (!frame.action) return `The record ends here, with ${name} to ${frame.phase}.`;
-  const text = `Action ${frame.move + 1}: ${name} will ${frame.action}.`;
-  return mistake ? `${text} That loses ${cost(mistake)}. Better: ${mistake.better}.` : text;
+  const own = sheet.shortNames[frame.player];
+  const name = frame.seats[frame.player].replaced ? `random, in the place of ${own},` : own;
+  const task = frame.phase === "draw" ? "pick up a card" : "discard";
+  if (!frame.action) return `The record ends here. Next, ${own} must ${task}.`;
+  // A rival's next move would name a card that is still hidden.
+  if (!maySee(frame.player)) return `Move ${frame.move}: ${name} must ${task}.`;
+  const verdict = mistake ? ` That loses ${costText(mistake)}. Better: ${mistake.better.words}.` : "";
+  return [`Move ${frame.move}: ${name} will `, ...worded(`${moveWords(frame)}.${verdict}`, frame.wild)];
 }
 
-function show(index) {
-  position.value = index;
+function faultNotice(fault, frame) {
+  const at = frameOf(fault.move);
+  // A cause may name the bot's cards, which are public once their round is scored.
+  const isPublic = frame && (at < 0 ? frame === frames.at(-1) : frame.finished > frames[at].finished);
+  const cause = maySee(fault.seat) || isPublic ? `${fault.kind}: ${fault.cause}` : fault.kind;
+  const when = at < 0 ? "after the last move" : ["at ", element("a", { href: address({ at: fault.move }) }, `move ${fault.move}`)];
+  const sequel = frames[at]?.action ? " From there, random played its seat." : "";
+  return element("p", { className: "notice" }, `${sheet.shortNames[fault.seat]} failed `, when, `, and so forfeited (${cause}).${sequel}`);
+}
+
+function mark(move, className) {
+  const [node] = placesOf(move.action);
+  node.classList.add(className);
+  node.querySelector(".rating")?.remove();
+  node.append(element("span", { className: `rating ${className}` }, className));
+}
+
+function drawMoves(frame) {
+  const open = eyes.value === "all";
+  const mistake = maySee(frame.player) && review.seats[frame.player]?.mistakes.find(({ move }) => move === frame.move);
+  drawTable(byId("table"), frame, sheet, open ? 0 : Number(eyes.value), { open, status: caption(frame, mistake) });
+  drawSheet(byId("sheet"), sheet, frame);
+  byId("table").classList.toggle("hinted", Boolean(mistake));
+  byId("verdict").hidden = !mistake;
+  fill(byId("verdict"), mistake && [element("h2", {}, `This loses ${costText(mistake)}`), ...explanation(mistake)]);
+  if (!mistake) return;
+  mark(mistake.better, "better");
+  mark(mistake.played, "played");
+}
+
+function drawReviews() {
+  const draw = (seat) => seatReview(seat, sheet.names[seat.seat], review.searched, ({ move }) => address({ at: move }));
+  fill(byId("review"), review.seats.filter(({ seat }) => maySee(seat)).map(draw));
+}
+
+function draw(reviewing) {
   const frame = frames[position.valueAsNumber];
-  const eyes = byId("eyes").value;
-  const open = eyes === "all";
-  // The verdict on a rival's move would give their cards away.
-  const mistake = mistakes?.find(({ move, seat }) => move === frame.move && (open || `${seat}` === eyes));
-  drawTable(byId("table"), frame, sheet, open ? 0 : Number(eyes), { open, status: caption(frame, mistake) });
-  byId("status").classList.toggle("mistake", Boolean(mistake));
-  drawSheet(byId("sheet"), sheet, frame.finished);
+  [byId("moves").hidden, byId("review").hidden] = [reviewing, !reviewing];
+  [byId("show-moves").ariaPressed, byId("show-review").ariaPressed] = [`${!reviewing}`, `${reviewing}`];
+  fill(byId("faults"), faults.map((fault) => faultNotice(fault, !reviewing && frame)));
+  if (reviewing) return drawReviews();
+  fill(byId("review"));
+  drawMoves(frame);
+}
+
+function remember() {
+  clearTimeout(addressTimer);
+  const frame = frames[position.valueAsNumber];
+  const place = frame.move ? { at: frame.move } : { round: frame.finished };
+  history.replaceState(null, "", address(byId("review").hidden ? place : { ...place, show: "review" }));
+}
+
+function showFrame(index) {
+  position.value = index;
+  draw(false);
+  clearTimeout(addressTimer);
+  addressTimer = setTimeout(remember, 200); // browsers limit how often an address may change
+}
+
+function followAddress() {
+  clearTimeout(addressTimer);
+  const given = new URLSearchParams(location.hash.slice(1));
+  const [why, whose] = [given.get("why"), given.get("of")];
+  const isAbout = Object.hasOwn(HEADINGS, why) && /^\d$/.test(whose) && whose < sheet.names.length;
+  about = isAbout ? { why, of: whose } : {};
+  byId("heading").textContent = isAbout ? `${HEADINGS[why]} ${sheet.shortNames[whose]}` : "Replay";
+  eyes.value = given.get("seat") ?? whose;
+  if (!eyes.value) eyes.value = "0";
+  // The links of release 0.1 say `move`, and count from 0.
+  const move = given.has("move") ? Number(given.get("move")) + 1 : Number(given.get("at"));
+  const scored = frames.findIndex(({ phase, finished }) => phase === "scored" && `${finished}` === given.get("round"));
+  const isPastTheEnd = move > 0 && frameOf(move) < 0;
+  position.value = isPastTheEnd ? frames.length - 1 : Math.max(0, frameOf(move), scored);
+  draw(given.get("show") === "review");
+  if (move) byId("status")?.scrollIntoView({ block: "nearest" });
 }
 
 function step(way, isStop = () => true) {
   let index = position.valueAsNumber + way;
   while (frames[index + way] && !isStop(index)) index += way;
-  show(index);
+  showFrame(index);
 }
 
 const beginsRound = (index) => frames[index - 1]?.phase === "scored";
-const steps = [
-  ["back", "ArrowLeft", () => step(-1)],
-  ["forward", "ArrowRight", () => step(1)],
-  ["round-back", "PageUp", () => step(-1, beginsRound)],
-  ["round-forward", "PageDown", () => step(1, beginsRound)],
-];
-for (const [id, key, go] of steps) {
-  byId(id).onclick = go;
-  addEventListener("keydown", (event) => {
-    if (event.key !== key || event.altKey || event.target.tagName === "SELECT") return;
-    event.preventDefault();
-    go();
-  });
-}
-position.oninput = byId("eyes").onchange = () => show(position.valueAsNumber);
+const STEPS = {
+  ArrowLeft: ["back", () => step(-1)],
+  ArrowRight: ["forward", () => step(1)],
+  PageUp: ["round-back", () => step(-1, beginsRound)],
+  PageDown: ["round-forward", () => step(1, beginsRound)],
+};
+for (const [id, go] of Object.values(STEPS)) byId(id).onclick = go;
+addEventListener("keydown", (event) => {
+  if (event.altKey) return;
+  // On the closed menu these keys would change the seat, and so show a rival's hand by accident.
+  if (event.target === eyes && /^(Arrow|Page|Home|End)/.test(event.key)) event.preventDefault();
+  if (!STEPS[event.key] || byId("moves").hidden) return;
+  event.preventDefault();
+  STEPS[event.key][1]();
+});
 
-if (mistakes) {
-  const entry = (mistake) => {
-    const { seat, round, played, better, move } = mistake;
-    const text = ` ${sheet.names[seat]}, round ${round + 1}: ${played}. Better: ${better}.`;
-    const button = element("button", { onclick: () => show(frameOf(move)) }, element("b", {}, cost(mistake)), text);
-    return element("li", {}, button);
-  };
-  const note = mistakes.length ? "Expected loss in the round's margin, with its 95% range." : "No move was clearly wrong.";
-  fill(byId("mistakes"), element("h2", {}, "Costliest moves"), element("p", {}, note), element("ol", {}, mistakes.map(entry)));
-  byId("mistakes").hidden = false;
+function change(reviewing) {
+  draw(reviewing);
+  remember();
 }
 
-const wanted = /^#move=(\d+)$/.exec(location.hash);
-show(wanted ? Math.max(0, frameOf(Number(wanted[1]))) : 0);
+position.oninput = () => showFrame(position.valueAsNumber);
+eyes.onchange = () => change(!byId("review").hidden);
+byId("show-moves").onclick = () => change(false);
+byId("show-review").onclick = () => change(true);
+addEventListener("hashchange", followAddress);
+followAddress();

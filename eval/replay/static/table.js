@@ -1,54 +1,5 @@
-// Draws a scene (see scenes.py). Text only ever enters the page as text nodes.
-
-const SUITS = {
-  S: ["spades", "M12 1C9 6 2 9 2 14a5 5 0 0 0 9 3c0 3-1 5-3 6h8c-2-1-3-3-3-6a5 5 0 0 0 9-3c0-5-7-8-10-13z"],
-  H: ["hearts", "M12 23C9 18 1 14 1 8a5.6 5.6 0 0 1 11-1.5A5.6 5.6 0 0 1 23 8c0 6-8 10-11 15z"],
-  D: ["diamonds", "M12 0l9 12-9 12-9-12z"],
-  C: ["clubs", "M12 1a5 5 0 0 0-4 8.3A5 5 0 1 0 11 16c0 4-1 6-3 7h8c-2-1-3-3-3-7a5 5 0 1 0 3-6.7A5 5 0 0 0 12 1z"],
-  T: ["stars", "M12 0l3.1 8.5 8.9.4-7 5.6 2.4 8.7-7.4-5-7.4 5L7 14.5 0 8.9l8.9-.4z"],
-};
-const CROWN = "M1 5l6 6 5-9 5 9 6-6-2.5 16h-17z";
-const RANKS = ["A", "2", "3", "4", "5", "6", "7", "8", "9", "10", "J", "Q", "K"];
-const present = (child) => child !== null && child !== undefined && child !== false;
-
-export const byId = (id) => document.getElementById(id);
-
-export function element(tag, properties, ...children) {
-  const node = Object.assign(document.createElement(tag), properties);
-  fill(node, ...children);
-  return node;
-}
-
-export function fill(node, ...children) {
-  node.replaceChildren(...children.flat().filter(present));
-}
-
-export const box = (className, ...children) => element("div", { className }, ...children);
-
-function shape(outline) {
-  const svg = document.createElementNS("http://www.w3.org/2000/svg", "svg");
-  const path = document.createElementNS(svg.namespaceURI, "path");
-  svg.setAttribute("viewBox", "0 0 24 24");
-  path.setAttribute("d", outline);
-  svg.append(path);
-  return svg;
-}
-
-// `code` is null for a card's back. With `press`, the card is a button.
-function card(code, wild, press) {
-  const node = press ? element("button", { onclick: press }) : element("span", { role: "img" });
-  if (!code) {
-    fill(node, shape(CROWN));
-    return Object.assign(node, { className: "card back", ariaLabel: "hidden card" });
-  }
-  const [rank, suit] = code === "JK" ? ["JK", "J"] : [code.slice(0, -1), code.at(-1)];
-  const isWild = code === "JK" || rank === RANKS[wild - 1];
-  fill(node, element("b", {}, rank), shape(SUITS[suit]?.[1] ?? CROWN), isWild && element("i", {}, "wild"));
-  node.className = `card suit-${suit}${isWild ? " wild" : ""}`;
-  node.ariaLabel = (SUITS[suit] ? `${rank} of ${SUITS[suit][0]}` : "joker") + (isWild ? ", wild" : "");
-  node.dataset.card = code;
-  return node;
-}
+// Draws a scene (see scenes.py).
+import { RANKS, box, card, counted, element, fill } from "./cards.js";
 
 function groups(layout, makeCard) {
   const melds = layout.melds.map((meld) => box("group meld", meld.map(makeCard)));
@@ -56,22 +7,34 @@ function groups(layout, makeCard) {
 }
 
 function lastMove({ picked, threw }, wild) {
-  if (!picked) return box("move", "No move yet");
+  if (!picked) return box("move");
+  const verb = threw?.kind === "declare" ? `declared${threw.falsely ? " falsely" : ""}` : "threw";
+  const words = (text) => element("span", {}, text);
   return box(
     "move",
-    picked.card ? ["took", card(picked.card, wild)] : threw ? "drew, " : "drew",
-    threw && [threw.kind === "declare" ? "declared" : "threw", card(threw.card, wild)],
+    picked.card ? [words("took"), card(picked.card, wild)] : words(threw ? "drew," : "drew"),
+    threw && [words(verb), card(threw.card, wild)],
   );
 }
 
+function pointsText(scene, seat) {
+  const { layout, scored, size, penalty } = scene.seats[seat];
+  if (scored !== undefined) return `+${scored}${penalty ? ` (${layout.points} from the cards)` : ""}`;
+  if (size <= scene.wild) return `${counted(layout.points, "point")} loose`;
+  if (layout.points === 0 && scene.wentOut === null) return "can go out";
+  return `${counted(layout.points, "point")} after the best discard`;
+}
+
 function nameplate(scene, sheet, seat, isOpen) {
-  const { layout, scored, size } = scene.seats[seat];
+  const { size, penalty, replaced } = scene.seats[seat];
   return box(
     "nameplate",
-    element("strong", { title: sheet.names[seat] }, sheet.names[seat]),
+    element("strong", { title: sheet.names[seat] }, sheet.shortNames[seat]),
+    replaced && box("tag warning", "random plays"),
     seat === scene.wentOut && box("tag", "out"),
     size === 0 && box("tag", "sits out"),
-    isOpen && size > 0 && box("points", scored === undefined ? `${layout.points} loose` : `+${scored}`),
+    penalty > 0 && box("tag warning", `+${penalty} penalty`),
+    isOpen && size > 0 && box("points", pointsText(scene, seat)),
   );
 }
 
@@ -81,7 +44,7 @@ function rival(scene, sheet, seat, isOpen) {
   const backs = Array.from({ length: size - known.length }, () => makeCard(null));
   const hand = isOpen
     ? groups(layout, makeCard)
-    : box("hand", known.length > 0 && box("group", known.map(makeCard)), box("fan", backs));
+    : box("hand", known.length > 0 && box("group", known.map(makeCard)), backs.length > 0 && box("fan", backs));
   const node = box("seat", nameplate(scene, sheet, seat, isOpen), hand, lastMove(scene.seats[seat], scene.wild));
   node.classList.toggle("moving", seat === scene.player);
   node.classList.toggle("open", isOpen);
@@ -94,14 +57,25 @@ function piles(scene, { draw, take }) {
   return box("piles", box("pile", stock, `Stock: ${scene.stock}`), box("pile", top, "Discard"));
 }
 
+const listed = (sheet, seats) => seats.map((seat) => sheet.shortNames[seat]).join(", ");
+const seatsWhere = (scene, test) => [...scene.seats.keys()].filter((seat) => test(scene.seats[seat]));
+
+function falseDeclarations(scene, sheet) {
+  const seats = seatsWhere(scene, ({ threw }) => threw?.falsely);
+  const cost = `${counted(sheet.falseDeclarePoints, "point")}${seats.length > 1 ? " each" : ""}`;
+  return seats.length > 0 && box("banner warning", `${listed(sheet, seats)} declared falsely: ${cost}, and the hand is shown.`);
+}
+
 function announcement(scene, sheet) {
-  const out = sheet.names[scene.wentOut];
+  const out = sheet.shortNames[scene.wentOut];
   if (scene.phase !== "scored") return scene.wentOut !== null && box("banner warning", `${out} went out. Last turn!`);
-  if (scene.finished === sheet.results.length && sheet.winners.length > 0) {
-    const winners = sheet.winners.map((seat) => sheet.names[seat]).join(", ");
-    return box("banner", `Game over. Winner${sheet.winners.length > 1 ? "s" : ""}: ${winners}`);
+  if (!sheet.over || scene.finished < sheet.results.length) {
+    return box("banner", scene.wentOut === null ? "Nobody went out within the turn limit." : `${out} went out.`);
   }
-  return box("banner", scene.wentOut === null ? "Nobody went out within the turn limit." : `${out} went out.`);
+  const failed = seatsWhere(scene, ({ replaced }) => replaced);
+  const forfeit = failed.length ? `${listed(sheet, failed)} failed, and so forfeited. ` : "";
+  const winners = `Winner${sheet.winners.length > 1 ? "s" : ""}: ${listed(sheet, sheet.winners) || "nobody"}`;
+  return box("banner", `Game over. ${forfeit}${winners}`);
 }
 
 // `seat` sits at the bottom. Options: open, status, controls, and the handlers draw, take and pick.
@@ -117,29 +91,37 @@ export function drawTable(root, scene, sheet, seat, options) {
   };
   const own = box("seat own", nameplate(scene, sheet, seat, true), groups(scene.seats[seat].layout, ownCard));
   own.classList.toggle("moving", seat === scene.player);
+  const news = box("news", falseDeclarations(scene, sheet), announcement(scene, sheet));
   fill(
     root,
     element("h2", {}, scene.title),
     box("rivals", rivals.map((other) => rival(scene, sheet, other, isOpen))),
-    box("middle", announcement(scene, sheet), scene.phase !== "scored" && piles(scene, options)),
+    box("middle", news.hasChildNodes() && news, scene.phase !== "scored" && piles(scene, options)),
     own,
-    box("controls", element("p", { id: "status", role: "status" }, options.status), options.controls),
+    box("controls", element("p", { id: "status", role: "status", className: "worded" }, options.status), options.controls),
   );
 }
 
-export function drawSheet(root, sheet, finished) {
-  const results = sheet.results.slice(0, finished);
+// Where a move of the seat to move is made: a pile, or each copy of a card in its hand.
+export function placesOf(action) {
+  const selector = { draw: "#stock", take: "#top" }[action] ?? `.moving .hand [data-card="${action.split(" ")[1]}"]`;
+  return [...document.querySelectorAll(selector)];
+}
+
+export function drawSheet(root, sheet, scene) {
+  const results = sheet.results.slice(0, scene.finished);
   const row = (title, cells, className = "") => element("tr", { className }, element("th", {}, title), cells);
-  const rows = Array.from({ length: Math.max(sheet.rounds.length, finished) }, (_, round) => {
+  const rows = Array.from({ length: Math.max(sheet.rounds.length, results.length) }, (_, round) => {
     const result = results[round];
-    const cells = sheet.names.map((_, seat) =>
-      element("td", { className: result?.wentOut === seat ? "out" : "" }, result?.playing[seat] && `${result.scores[seat]}`),
-    );
-    return row(round < sheet.rounds.length ? `${RANKS[sheet.rounds[round] - 1]}s` : "tie", cells);
+    const cell = (_, seat) => {
+      const text = result?.playing[seat] && `${result.scores[seat]}${result.penalties[seat] ? "*" : ""}`;
+      return element("td", { className: result?.wentOut === seat ? "out" : "" }, text);
+    };
+    return row(round < sheet.rounds.length ? `${RANKS[sheet.rounds[round] - 1]}s` : "tie", sheet.names.map(cell));
   });
-  const counted = results.slice(0, sheet.rounds.length);
-  const totals = sheet.names.map((_, seat) => counted.reduce((sum, { scores }) => sum + scores[seat], 0));
-  const heads = sheet.names.map((name) => element("th", { title: name }, element("span", {}, name)));
+  const ordinary = results.slice(0, sheet.rounds.length);
+  const totals = sheet.names.map((_, seat) => ordinary.reduce((sum, { scores }) => sum + scores[seat], 0));
+  const heads = sheet.names.map((title, seat) => element("th", { title }, element("span", {}, sheet.shortNames[seat])));
   const table = element(
     "table",
     { className: sheet.names.length > 3 ? "crowded" : "" },
@@ -147,5 +129,11 @@ export function drawSheet(root, sheet, finished) {
     rows,
     row("Total", totals.map((total) => element("td", {}, `${total}`)), "totals"),
   );
-  fill(root, element("h2", {}, "Score sheet"), table);
+  const failed = seatsWhere(scene, ({ replaced }) => replaced);
+  const notes = [
+    "The lowest total wins.",
+    results.some(({ penalties }) => penalties.some(Boolean)) && "* includes the penalty for a false declaration.",
+    failed.length > 0 && `${listed(sheet, failed)} failed and cannot win. The later points are random's.`,
+  ];
+  fill(root, element("h2", {}, "Score sheet"), table, element("p", {}, notes.filter(Boolean).join(" ")));
 }

@@ -1,0 +1,106 @@
+"""Rate a position's moves: `master` gives an opinion at once, and a search refines it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from fivecrowns_env._core.state import DECLARE, DISCARD
+from fivecrowns_env.agents.builtin.master import MasterAgent
+from fivecrowns_env.agents.coach.counting import ends_the_round, last_turn_points, left_by, rivals
+from fivecrowns_env.agents.move_value import MoveValue
+from fivecrowns_env.agents.search.mcts import ChampionAgent
+from fivecrowns_env.agents.search.root_posterior import RootPosterior
+from fivecrowns_env.view import View
+
+# How far a long search strays from a gap that the master states: a floor, and a share of the gap.
+# `benchmarks/coach.py opinions` measures them, and the next.
+_DOUBT, _DOUBT_A_POINT = 0.5, 0.3
+_GIFT_DOUBT = 2.0  # what a last discard may give a rival who has yet to move, in its points
+_MISSED_DECLARATION_DOUBT = 10.0  # the master's network rates the card, and not the declaration
+_HINT_STAGES = (24, 28), (120, 5), (400, 3)  # deals, and how many of the best moves get them
+
+# From each move's lead over the first, and its error: the places to simulate, and how many deals.
+Stage = Callable[[np.ndarray, np.ndarray], tuple[Sequence[int], int]]
+
+
+def advise(view: View, search: bool = True) -> list[MoveValue]:
+    """Every legal move with its expected margin for the round, best first."""
+    opinion = first_opinion(view)
+    return refined(view, opinion, [_leaders(*each) for each in _HINT_STAGES]) if search else opinion
+
+
+def basis_of(view: View, moves: Sequence[MoveValue]) -> str:
+    """What the figures rest on: exact, counted, search or opinion."""
+    if view.went_out is not None:
+        return "exact" if ends_the_round(view) else "counted"
+    return "search" if moves[0].visits else "opinion"
+
+
+def first_opinion(view: View) -> list[MoveValue]:
+    opinion = MasterAgent().analyse(view)
+    if view.went_out is not None:
+        return _counted(view, opinion)
+    best = opinion[0]
+
+    def doubt(move: MoveValue) -> float:
+        if (
+            best.action >= DECLARE > move.action >= DISCARD
+            and not left_by(view, move.action).points
+        ):
+            return _MISSED_DECLARATION_DOUBT
+        return _DOUBT + _DOUBT_A_POINT * (best.value - move.value)
+
+    return [best, *(replace(move, error=doubt(move)) for move in opinion[1:])]
+
+
+def _counted(view: View, opinion: list[MoveValue]) -> list[MoveValue]:
+    """A last turn, by the mover's own points. The master breaks ties, and guesses the rivals'."""
+    points = {move.action: last_turn_points(view, move.action) for move in opinion}
+    order, others, penalties = sorted(points, key=points.__getitem__), rivals(view), view._penalties
+    if len(others) == 1:
+        level = penalties[others[0]] - penalties[view.seat]
+    else:
+        level = opinion[0].value + points[opinion[0].action]
+    error = 0.0 if ends_the_round(view) else _GIFT_DOUBT / len(others)
+    return [
+        MoveValue(action, float(level - points[action]), 0, error * (place > 0))
+        for place, action in enumerate(order)
+    ]
+
+
+def _leaders(deals: int, count: int) -> Stage:
+    return lambda leads, _: (np.argsort(-leads, kind="stable")[:count].tolist(), deals)
+
+
+def refined(view: View, opinion: Sequence[MoveValue], stages: Sequence[Stage]) -> list[MoveValue]:
+    """Take the opinion as a prior, and update it by simulations of the hidden cards.
+
+    A posterior is not flattered by being picked as the largest, as a plain mean would be.
+    """
+    if view.went_out is not None or len(opinion) == 1:
+        return list(opinion)
+    actions = np.array([move.action for move in opinion])
+    leads = np.array([move.value - opinion[0].value for move in opinion])
+    posterior = RootPosterior(leads, np.array([move.error or 1e-9 for move in opinion]))
+    first_margins: list[float] = []
+    for seed, stage in enumerate(stages):
+        wanted, deals = stage(*posterior.believed())
+        if len(places := np.array(sorted({0, *wanted}))) > 1:
+            search = ChampionAgent(deals * len(places))
+            search.reset(seed)
+            results = search.try_actions(view, actions[places])
+            posterior.add(places, results)
+            first_margins += results[:, 0].tolist()
+    leads, errors = posterior.believed()
+    level = np.mean(first_margins) if first_margins else opinion[0].value
+    order = np.argsort(-leads, kind="stable")
+    return [
+        MoveValue(
+            int(actions[place]),
+            float(level + leads[place]),
+            int(posterior.visits[place]),
+            float(np.hypot(errors[place], errors[order[0]]) * (place != order[0])),
+        )
+        for place in order
+    ]

@@ -1,0 +1,63 @@
+"""The person's own games, as a folder of ordinary records."""
+
+import contextlib
+import secrets
+import time
+from pathlib import Path
+
+import platformdirs
+
+from fivecrowns_env._util.checks import brief
+from fivecrowns_env.errors import FileError
+from fivecrowns_env.game import NamedGame, replayed
+from fivecrowns_env.records import Record, read_record
+
+
+def default_folder() -> Path:
+    return platformdirs.user_data_path("fivecrowns-env", appauthor=False) / "games"
+
+
+def new_name() -> str:
+    return f"{time.strftime('%Y-%m-%d-%H%M%S')}-{secrets.token_hex(2)}"
+
+
+class KeptGames:
+    """Without a folder, it keeps nothing."""
+
+    def __init__(self, folder: Path | None) -> None:
+        self.folder = folder
+
+    def whereabouts(self) -> str:
+        if self.folder is None:
+            return "Your games are not being kept."
+        return f"Your games are kept in {self.folder} (--no-keep turns that off)."
+
+    def times(self) -> dict[str, float]:
+        """When each game was last played, by name, latest first."""
+        found = {}
+        for path in self.folder.glob("[!.]*.json") if self.folder else ():
+            with contextlib.suppress(OSError):  # another table may have just moved it
+                found[path.stem] = path.stat().st_mtime
+        return dict(sorted(found.items(), key=lambda pair: (pair[1], pair[0]), reverse=True))
+
+    def load(self, name: object) -> tuple[NamedGame, list[str] | None]:
+        """A game, and its opponents' specs. The name comes from a page, so it is never a path."""
+        if not isinstance(name, str) or self.folder is None or name not in self.times():
+            raise FileError(f"there is no kept game named {brief(name)}")
+        record = read_record(path := self.folder / f"{name}.json")
+        return replayed(record, path), record.opponents
+
+    def save(self, name: str, record: Record) -> str | None:
+        """The trouble, if there is any. It is no reason to stop a game."""
+        try:
+            if self.folder:
+                self.folder.mkdir(parents=True, exist_ok=True)
+                record.save(self.folder / f"{name}.json")
+        except (OSError, FileError) as error:
+            return f"This game is not being kept: {error}. Choose another folder with --games."
+        return None
+
+    def forget(self, name: str) -> None:
+        if self.folder:
+            with contextlib.suppress(OSError):
+                (self.folder / f"{name}.json").unlink()

@@ -1,0 +1,138 @@
+"""Replays and reports, in a real browser."""
+
+import re
+from collections import Counter
+
+import pytest
+from helpers import SAMPLES, cards_in, cli, finished, totals_in
+from playwright.sync_api import expect
+
+import fivecrowns_env as fc
+from fivecrowns_env.agents.coach.review import review_of
+from fivecrowns_env.eval import run_tournament
+from fivecrowns_env.eval.replay.page import replay_page
+from fivecrowns_env.game import NamedGame, load_game
+from fivecrowns_env.records import SeatFault
+
+# At each step: the cards drawn on the table, those drawn anywhere else, and all the words.
+STEP_THROUGH = """() => {
+  const [slider, seen] = [document.getElementById("position"), []];
+  for (let frame = 0; frame <= slider.max; frame++) {
+    const cards = [...document.querySelectorAll("[data-card]")];
+    const codes = (test) => cards.filter(test).map((node) => node.dataset.card);
+    const page = document.body.cloneNode(true);
+    for (const node of page.querySelectorAll("script, [data-card]")) node.replaceWith(" ");
+    const inHand = (node) => node.closest(".hand");
+    const isElsewhere = (node) => !inHand(node) && !node.closest("#verdict"); // which lists outs
+    seen.push([codes(inHand), codes(isElsewhere), page.innerHTML]);
+    document.getElementById("forward").click();
+  }
+  return seen;
+}"""
+
+
+def open_replay(page, folder, named, address=""):
+    (folder / "game.html").write_text(replay_page(named, review_of(named, search=False)), "utf-8")
+    page.goto((folder / "game.html").as_uri() + address)
+
+
+def views_by_frame(game, seat):
+    """None stands for a round's scores, when every hand is shown."""
+    again = fc.Game(game.rules, game.players, game._seed)
+    for action in game.actions:
+        yield (view := again.view(seat))
+        again.apply(action)
+        if len(again.round_results) > len(view.round_results):
+            yield None
+
+
+@pytest.mark.parametrize(("players", "declare"), [(2, "auto"), (4, "manual")])
+def test_no_seat_is_shown_a_hidden_card_in_a_whole_game(page, tmp_path, players, declare):
+    game = finished(fc.Game({"rounds": [3, 6, 9], "declare": declare}, players, seed=4))
+    at_fault = list(views_by_frame(game, 1))[2]
+    named = NamedGame(game, list("abcd"[:players]), {1: SeatFault(2, "crash", str(at_fault.hand))})
+    for seat in range(players):
+        page.goto("about:blank")
+        open_replay(page, tmp_path, named, f"#seat={seat}")
+        frames = zip(views_by_frame(game, seat), page.evaluate(STEP_THROUGH), strict=True)
+        for view, (in_hands, elsewhere, markup) in filter(lambda pair: pair[0], frames):
+            others = (held for other, held in enumerate(view.known) if other != seat)
+            assert Counter(in_hands) == Counter(sum(others, view.hand))
+            public = {*in_hands, *view.discards, *(event.card for event in view.history)}
+            named_in_text = set(re.findall(r"\b(?:(?:10|[2-9AJQK])[SHDCT]|JK)\b", markup))
+            if seat == 1 or view.round > 0:  # the cause names its own cards, or a past round's
+                named_in_text -= {*at_fault.hand}
+            assert {*elsewhere, *named_in_text} <= public
+        page.click("#show-review")
+        assert page.locator(".review h2").all_text_contents() == [named.names[seat]]
+
+
+def test_a_replay_keeps_its_seat_through_arrow_keys_and_a_reload(page, tmp_path):
+    game = fc.Game.load(SAMPLES / "game-v1.json")
+    open_replay(page, tmp_path, NamedGame(game, list("abcd")))
+    assert not cards_in(page, ".rivals .hand")
+    page.focus("#eyes")
+    page.select_option("#eyes", "2")
+    for key in ("ArrowRight", "ArrowDown", "ArrowRight", "ArrowUp", "ArrowUp"):
+        page.keyboard.press(key)
+    page.wait_for_url("**at=3")
+    page.reload()
+    assert cards_in(page, ".own") == sorted(list(views_by_frame(game, 2))[2].hand)
+    page.select_option("#eyes", "all")
+    assert len(cards_in(page, ".hand")) == 4 * game.rules.rounds[0]
+    for _ in range(4):
+        page.keyboard.press("PageDown")
+    assert totals_in(page) == game.totals
+
+
+def test_each_mistake_of_a_review_is_a_click_from_its_marked_position(page, tmp_path):
+    cli("replay", SAMPLES / "game-v1.json", "--html", tmp_path / "game.html", "--analyse")
+    page.set_viewport_size({"width": 360, "height": 640})
+    page.goto((tmp_path / "game.html").as_uri() + "#seat=all&show=review")
+    links = page.locator("#review li a")
+    assert page.locator(".plot").count() == 4 and links.count() > 1
+    for place in (0, links.count() - 1):
+        cards = (
+            links.nth(place).locator(".card").evaluate_all("all => all.map(c => c.dataset.card)")
+        )
+        links.nth(place).click()
+        expect(page.locator("#status")).to_contain_text("Better:")
+        expect(page.locator("#status")).to_be_in_viewport()
+        marked = page.locator(".card.played, .card.better")
+        assert cards and marked.count() == 2
+        assert {*cards} <= {*marked.evaluate_all("all => all.map(c => c.dataset.card)")}
+        page.go_back()
+
+
+def test_a_faulted_games_replay_credits_the_bot_with_no_move_and_no_win(page, tmp_path):
+    open_replay(page, tmp_path, load_game(SAMPLES / "game-v2.json"))
+    expect(page.locator("#faults")).to_contain_text(
+        "lucky failed at move 3, and so forfeited (crash)."
+    )
+    page.locator("#position").fill(page.get_attribute("#position", "max"))
+    expect(page.locator(".banner")).to_have_text(
+        "Game over. lucky failed, and so forfeited. Winner: You"
+    )
+    expect(page.locator("#faults")).to_contain_text("KeyError")
+
+
+def test_the_report_keeps_names_as_text_and_links_to_replays(page, tmp_path):
+    name = "</script><img src=x> $\\frac$ 王 👩\u200d💻"
+    (tmp_path / "bot.py").write_text("class Bot:\n    def act(self, view):\n        return -1")
+    broken = {"name": "broken", "spec": f"{tmp_path}/bot.py:Bot"}
+    agents, out = [{"name": name, "spec": "random"}, "greedy", broken], tmp_path / "out"
+    run_tournament(agents=agents, rules={"rounds": [3, 4]}, deals=3, workers=1, out=out)
+    page.goto((out / "report.html").as_uri())
+    assert all(name in page.inner_text(part) for part in ("#standings", "#margins", ".legend"))
+    assert (page.locator(".plots svg").count(), page.locator("#matrix td small").count()) == (2, 6)
+    page.locator("#games > li", has_text=name).get_by_text("worst loss").click()
+    expect(page.locator("h1")).to_contain_text("The worst loss of </scr")
+    assert page.get_attribute(".own strong", "title") == name and page.locator("img").count() == 0
+    page.click("#leave")
+    fault = page.locator("#games li li").first
+    move = re.search(r"move (\d+):", fault.inner_text())[1]
+    fault.get_by_role("link").click()
+    expect(page.locator("#status")).to_contain_text(f"Move {move}: random, in the place of broken,")
+    expect(page.locator("#faults")).to_contain_text(f"broken failed at move {move}")
+    record = out / "games" / page.url.split("/")[-1].split("#")[0].replace(".html", ".json")
+    assert [each.kind for each in load_game(record).faults.values()] == ["illegal move"]
