@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from fivecrowns_env._util.files import write_text
+from fivecrowns_env._util.names import printable, short_names
 from fivecrowns_env.agents.coach.review import review_of
 from fivecrowns_env.errors import FileError
 from fivecrowns_env.eval.pages import render_page
@@ -15,6 +16,8 @@ from fivecrowns_env.eval.replay.page import replay_page
 from fivecrowns_env.eval.report import formatting, plots
 from fivecrowns_env.eval.storage.store import Store
 from fivecrowns_env.game import NamedGame
+
+_LONGEST_LABEL = 36  # the standings give each name whole
 
 
 def _cells(row: dict[str, Any]) -> dict[str, Any]:
@@ -72,6 +75,7 @@ def write_figures(results: dict[str, Any], folder: Path) -> None:
 
 def report_page(template: str, results: dict[str, Any], **values: Any) -> str:
     agents, key = results["agents"], results["ranked_by"]
+    names = [printable(agent["name"]) for agent in agents]
     return render_page(
         template,
         results=results,
@@ -79,6 +83,7 @@ def report_page(template: str, results: dict[str, Any], **values: Any) -> str:
         pairs={(pair["agent"], pair["opponent"]): pair for pair in results["head_to_head"]},
         margins=key not in ("win_rate", "rating") and plots.intervals_plot(agents, key),
         ratings=plots.intervals_plot(agents, "rating"),
+        labels=list(zip(names, short_names(names, _LONGEST_LABEL), strict=True)),
         colours=plots.COLOURS,
         points=plots.rounds_plot(agents, "mean_points", "mean points", 1),
         going_out=plots.rounds_plot(agents, "went_out_rate", "went out (%)", 100),

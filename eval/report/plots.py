@@ -46,7 +46,7 @@ def intervals_plot(agents: Sequence[dict[str, Any]], key: str) -> list[dict[str,
         if bound or low is None:
             value = low = high = {"lower": low, "upper": high}.get(bound or "", value)
         text = rating_text(agent) if key == "rating" else figure(agent, key)
-        rows.append({"name": agent["name"], "text": text, "bound": bound, "at": (low, value, high)})
+        rows.append({"text": text, "bound": bound, "at": (low, value, high)})
     places = np.array([row["at"] for row in rows])
     places = 4 + 92 * (places - places.min()) / (np.ptp(places) or 1)
     return [row | {"at": at} for row, at in zip(rows, places.round(1).tolist(), strict=True)]

@@ -22,7 +22,7 @@ def layout_text(layout: Layout, wild: int) -> str:
 
 
 def hand_layout(view: SeatState) -> Layout:
-    """After a pick-up, the best discard lies last among the loose cards, and costs nothing."""
+    """After a pick-up, the card that it is cheapest to be without lies last, and costs nothing."""
     if len(view.hand) <= view.wild:
         return lay_out([card.number for card in view.hand], view.wild, view.rules)
     spare, kept = best_discard(view.hand, view.wild, view.rules)
@@ -30,7 +30,7 @@ def hand_layout(view: SeatState) -> Layout:
 
 
 def points_text(view: SeatState) -> str:
-    after = " after the best discard" * (len(view.hand) > view.wild)
+    after = " at the least, after a discard" * (len(view.hand) > view.wild)
     return f"{hand_layout(view).points} points{after}"
 
 

@@ -99,7 +99,7 @@ def test_each_mistake_of_a_review_is_a_click_from_its_marked_position(page, tmp_
         expect(page.locator("#status")).to_contain_text("Better:")
         expect(page.locator("#status")).to_be_in_viewport()
         marked = page.locator(".card.played, .card.better")
-        assert cards and marked.count() == 2
+        assert cards and marked.count() == (1 if len(cards) > len({*cards}) else 2)
         assert {*cards} <= {*marked.evaluate_all("all => all.map(c => c.dataset.card)")}
         page.go_back()
 

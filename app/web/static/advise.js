@@ -50,7 +50,7 @@ function zone(cards, place) {
   return box("zone", tab, cards.map((code, index) => card(code, number("wild"), remove(index))));
 }
 
-function pack() {
+function drawPack() {
   const isFiveCrowns = byId("preset").value === "five-crowns";
   const pick = (code) =>
     card(code, number("wild"), () => {
@@ -58,7 +58,8 @@ function pack() {
       changed();
     });
   const suit = (letter) => box("suit", RANKS.slice(isFiveCrowns ? 2 : 0).map((rank) => pick(rank + letter)));
-  return [...[...(isFiveCrowns ? "SHDCT" : "SHDC")].map(suit), rules().jokers > 0 && box("suit", pick("JK"))];
+  fill(byId("pack"), [...(isFiveCrowns ? "SHDCT" : "SHDC")].map(suit));
+  fill(byId("joker"), rules().jokers > 0 && pick("JK"));
 }
 
 function draw() {
@@ -81,7 +82,7 @@ function settingsChanged() {
   refill("went-out", [option("", "nobody"), ...rivals.map((seat) => option(seat, seatName(seat)))]);
   zones = range(0, players).map((place) => zones[place] ?? []);
   active = Math.min(active, players);
-  fill(byId("pack"), pack());
+  drawPack();
   changed();
 }
 

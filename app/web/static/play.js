@@ -59,7 +59,7 @@ const gamePage = () => `/games/${encodeURIComponent(state.name)}`;
 function turnOptions({ scene, sheet, legal, over }) {
   if (over) {
     const review = element("a", { id: "open-review", className: "button primary", href: `${gamePage()}#show=review` }, "Review");
-    const save = element("a", { id: "save", className: "button", href: "/api/record", download: "" }, "Save the record");
+    const save = element("a", { id: "save", className: "button", href: "/api/record", download: "" }, "Save");
     return { controls: [review, save, button("again", "Play again", setUp)] };
   }
   if (scene.phase === "scored") {
@@ -126,8 +126,9 @@ async function askForHint() {
 function showHint(advice) {
   for (const old of document.querySelectorAll(".rating")) old.remove();
   advice.moves.forEach(({ action, value }, rank) => {
+    const short = Math.abs(value) < 9.95 ? signed(value) : signed(Math.round(value)).slice(0, -2); // to fit under a card
     for (const node of placesOf(action).filter((each) => !each.querySelector(".rating"))) {
-      node.append(element("span", { className: rank ? "rating" : "rating better" }, signed(value)));
+      node.append(element("span", { className: rank ? "rating" : "rating better" }, short));
     }
   });
   const close = button("close-hint", "×", closeHint, { ariaLabel: "Close the hint" });

@@ -45,11 +45,9 @@ function faultNotice(fault, frame) {
   return element("p", { className: "notice" }, `${sheet.shortNames[fault.seat]} failed `, when, `, and so forfeited (${cause}).${sequel}`);
 }
 
-function mark(move, className) {
-  const [node] = placesOf(move.action);
+function mark(node, className, sign) {
   node.classList.add(className);
-  node.querySelector(".rating")?.remove();
-  node.append(element("span", { className: `rating ${className}` }, className));
+  node.append(element("span", { className: `rating ${className}`, title: className }, sign));
 }
 
 function drawMoves(frame) {
@@ -61,8 +59,9 @@ function drawMoves(frame) {
   byId("verdict").hidden = !mistake;
   fill(byId("verdict"), mistake && [element("h2", {}, `This loses ${costText(mistake)}`), ...explanation(mistake)]);
   if (!mistake) return;
-  mark(mistake.better, "better");
-  mark(mistake.played, "played");
+  const [[played], [better]] = [mistake.played, mistake.better].map(({ action }) => placesOf(action));
+  if (better !== played) mark(better, "better", "✓");
+  mark(played, "played", "✗");
 }
 
 function drawReviews() {

@@ -22,7 +22,7 @@ function pointsText(scene, seat) {
   if (scored !== undefined) return `+${scored}${penalty ? ` (${layout.points} from the cards)` : ""}`;
   if (size <= scene.wild) return `${counted(layout.points, "point")} loose`;
   if (layout.points === 0 && scene.wentOut === null) return "can go out";
-  return `${counted(layout.points, "point")} after the best discard`;
+  return `lowest after a discard: ${counted(layout.points, "point")}`;
 }
 
 function nameplate(scene, sheet, seat, isOpen) {
