@@ -59,9 +59,15 @@ def play_benchmark(settings: TournamentSettings, watcher: Watcher) -> dict[str, 
     with contextlib.ExitStack() as stack:
         folder = Path(settings.out or stack.enter_context(tempfile.TemporaryDirectory()))
         identity = {"benchmark": protocol.NAME, "seed": settings.seed}
+        is_new = not (folder / "benchmark.json").exists()
         stack.enter_context(claim_folder(folder, "benchmark", identity, dict))
         by_game = {game: _for_game(settings, game, folder) for game in protocol.CRITICS}
-        rolls = [_checked_roll(each, watcher) for each in by_game.values()]
+        try:  # after the claim, because a cluster checks the models' copies in the folder
+            rolls = [_checked_roll(each, watcher) for each in by_game.values()]
+        except FiveCrownsError:
+            for made in list(folder.glob("[!.]*")) * is_new:
+                made.unlink()
+            raise
         games = len(settings.agents) * settings.deals * sum(row.players for row in ROWS)
         row_watcher = _RowWatcher(watcher, games)
         played: list[Standings] = [{} for _ in settings.agents]

@@ -1,6 +1,5 @@
 """Turn stored games into data: a `.csv` of seats, or an `.npz` of decisions."""
 
-import contextlib
 import csv
 import itertools
 import os
@@ -45,14 +44,12 @@ def export(
     if out.is_dir():
         raise FileError(f"cannot write {out}: it is a folder")
     layout = encoding_named(DEFAULT_ENCODING if encoding is None else encoding)
-    with open_results(folder) as store, contextlib.ExitStack() as stack:
+    with open_results(folder) as store:
         names = store.settings.names()
         asked = [agent] if isinstance(agent, str) else agent or names
         wanted = np.zeros(len(names), bool)
         wanted[[names.index(one_of("agent", name, names)) for name in asked]] = True
-        stored: Any = store.stored_deals()
-        stack.callback(stored.close)  # before its database
-        deals = (deal for deal in stored if wanted[deal.outcomes["entrant"]].any())
+        deals = (deal for deal in store.stored_deals() if wanted[deal.outcomes["entrant"]].any())
         if (first := next(deals, None)) is None:
             raise FileError(f"{folder} holds no games{' of that agent' if agent else ''} yet")
         arguments = itertools.chain([first], deals), store.settings, wanted

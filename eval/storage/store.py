@@ -198,22 +198,31 @@ class Store:
     def stored_deals(self) -> Iterator[StoredDeal]:
         """All that is stored, in the order of the games, whether or not the run has finished."""
         has_luck = self._rows("SELECT 1 FROM sqlite_master WHERE name = 'luck'")
-        with self._explaining():
-            query = f"SELECT deal, place FROM {self._current('deals')} ORDER BY deal, place"
-            for deal, lineup in self._database.execute(query):
-                played, key = self.games_of(lineup, [deal]), (deal, self._stored_as(lineup))
-                outcomes, where = played.outcomes[0], "WHERE deal = ? AND lineup = ?"
-                luck = has_luck and self._rows(f"SELECT luck FROM luck {where}", *key)
-                yield StoredDeal(
-                    self._dealing.game_number(deal, lineup, 0),
-                    deal,
-                    lineup,
-                    self._dealing.seeds(lineup, [deal])[0],
-                    outcomes,
-                    played.actions[0],
-                    self._faults_of(deal, lineup, outcomes),
-                    self._decode_luck(luck[0][0], len(outcomes)) if luck else None,
-                )
+        for deal, lineup in self._stored_keys():
+            played, key = self.games_of(lineup, [deal]), (deal, self._stored_as(lineup))
+            outcomes, where = played.outcomes[0], "WHERE deal = ? AND lineup = ?"
+            luck = has_luck and self._rows(f"SELECT luck FROM luck {where}", *key)
+            yield StoredDeal(
+                self._dealing.game_number(deal, lineup, 0),
+                deal,
+                lineup,
+                self._dealing.seeds(lineup, [deal])[0],
+                outcomes,
+                played.actions[0],
+                self._faults_of(deal, lineup, outcomes),
+                self._decode_luck(luck[0][0], len(outcomes)) if luck else None,
+            )
+
+    def _stored_keys(self) -> Iterator[tuple[int, int]]:
+        """A window at a time, since an open cursor would lock out a run that is still playing."""
+        query = f"""
+            SELECT deal, place FROM {self._current("deals")} WHERE deal >= ? AND deal < ?
+            ORDER BY deal, place
+        """
+        deals = self._rows("SELECT IFNULL(MAX(deal) + 1, 0) FROM deals")[0][0]
+        size = max(1, _WINDOW_GAMES // len(self.lineups))
+        for start in range(0, deals, size):
+            yield from self._rows(query, start, start + size)
 
     def _faults_of(self, deal: int, lineup: int, outcomes: np.ndarray) -> list[Fault]:
         if not outcomes["faulted"].any():

@@ -11,7 +11,7 @@ from fivecrowns_env._util.folders import claim_folder
 from fivecrowns_env._util.passwords import without_passwords
 from fivecrowns_env.agents.roll import Roll
 from fivecrowns_env.agents.specs import parse_spec
-from fivecrowns_env.errors import AgentError, FiveCrownsError
+from fivecrowns_env.errors import AgentError, FileError, FiveCrownsError
 from fivecrowns_env.eval.runner.dispatch import check_entrants
 from fivecrowns_env.eval.runner.luck import critic_for
 from fivecrowns_env.eval.runner.watcher import Watcher
@@ -20,6 +20,7 @@ from fivecrowns_env.eval.tuning.options import signature_of
 from fivecrowns_env.eval.tuning.proposals import load_optuna
 from fivecrowns_env.eval.tuning.ranges import (
     Params,
+    Range,
     fitted_ranges,
     parse_ranges,
 )
@@ -43,7 +44,7 @@ def run_tuning(
     default = {} if "trials" in limits else {"minutes": MINUTES}
     budget = config_files.checked_settings(Budget, default | limits)
     ranges, against = parse_ranges(params), flags.pop("against", spec)
-    for key in flags.keys() & {"agents", "format", "fresh_deals"}:
+    for key in flags.keys() & {"agents", "format", "fresh_deals", "live_bots"}:
         raise FiveCrownsError(f"tune takes no {key}")
     if parse_spec(spec).kind not in ("built-in", "class"):
         raise AgentError(
@@ -63,6 +64,12 @@ def run_tuning(
             stored = stack.enter_context(
                 claim_folder(folder, "tuning", settings, with_default_rules, agents)
             )
+            for name, each in ranges.items():
+                if Range(*stored["ranges"][name]).whole != each.whole:  # which compare as equal
+                    raise FileError(
+                        f"{folder} holds a different tuning: only one of the two ranges of {name} "
+                        "is of whole numbers. Write it as before, or choose another --out."
+                    )
             roll.check_stored(folder, "tuning", stored, stored.get("specs", ()), extending=True)
         run = Stages(table, ranges, budget, roll, folder, watcher, tell, began)
         run.search(own)

@@ -106,13 +106,27 @@ class Stages:
     def _specs(self, values: Sequence[Values]) -> list[str]:
         return [with_values(self._spec, each) for each in values]
 
+    def _is_finished(self) -> bool:
+        """A result stands until a budget is larger than the one that gave it."""
+        result = self._progress.result
+        return result is not None and all(
+            (getattr(self._budget, key) or 0) <= (result["budget"][key] or 0)
+            for key in ("minutes", "trials")
+        )
+
     def search(self, own: Values | None) -> None:
         """The first generation is timed, and settles how many deals every trial plays."""
         progress, size = self._progress, math.prod(each.size for each in self._ranges.values())
         most = min(self._budget.trials or _MOST_TRIALS, size)
         planned = min(most, self._budget.trials or _GENERATION * (3 + 2 * len(self._ranges)))
-        if progress.result and progress.result.get("budget") == dict(self._budget):
+        if self._is_finished():
             return
+        is_much_longer = self._budget.minutes and self._seconds(_SEARCH) > 5 * progress.seconds
+        if progress.result and is_much_longer and not self._budget.deals:
+            self._watcher.warn(
+                f"Each trial keeps the {progress.deals} deals that the shorter run chose. "
+                "With a new --out, this budget would give each one more."
+            )
         while (count := int(min(_GENERATION, most - len(progress.trials)))) > 0:
             seconds = self._seconds(_SEARCH)
             if progress.trials:
@@ -148,7 +162,7 @@ class Stages:
 
     def result(self) -> dict[str, Any]:
         progress = self._progress
-        if progress.result and progress.result.get("budget") == dict(self._budget):
+        if progress.result and self._is_finished():
             return progress.result
         finalists = self._play_off()
         untuned = [] if self._roll.digests[0] == self._roll.digests[1] else [self._spec]

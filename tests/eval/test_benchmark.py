@@ -222,3 +222,9 @@ def test_the_interval_covers_the_methods_true_score(seeds, spread, shared, most)
 
 def test_the_citation_names_this_release():
     assert f"\nversion: {fc.__version__}\n" in (ROOT / "CITATION.cff").read_text()
+
+
+def test_a_refused_benchmark_leaves_its_folder_free(tmp_path):
+    for seed in (1, 2):
+        with pytest.raises(fc.AgentError, match="greedy"):
+            run_benchmark("gredy", seed=seed, out=tmp_path)

@@ -1,3 +1,4 @@
+import contextlib
 import csv
 import json
 import runpy
@@ -214,3 +215,13 @@ def test_memory_does_not_grow_with_the_games(played, tmp_path, monkeypatch):
 def test_the_example_clones_master_and_beats_greedy():
     clone = runpy.run_path(str(ROOT / "examples" / "clone.py"))["main"](40)
     assert clone["adjusted_margin_ci"][0] > 0
+
+
+def test_reading_a_folder_does_not_lock_out_its_run(tmp_path):
+    settings = {"rules": {"rounds": [3]}, "luck": False, "workers": 1, "out": tmp_path}
+    run_tournament(deals=3, **settings)
+    games = stored_games(tmp_path)
+    next(games)
+    with contextlib.closing(sqlite3.connect(tmp_path / "results.sqlite", timeout=0)) as writer:
+        writer.execute("BEGIN EXCLUSIVE")
+    assert len(list(games)) == 5

@@ -116,6 +116,7 @@ def test_a_stopped_run_carries_on_to_the_same_result(tmp_path, monkeypatch):
 
     monkeypatch.setattr(contest, "play_deals", None)
     assert tune("planted", "x=0:10", **flags | {"trials": 13}) == longer
+    assert tune("planted", "x=0:10", **flags | {"trials": 2, "deals": None}) == longer
     before = contents(tmp_path)
     for spec, param, change, message in [
         ("planted", "x=0:9", {}, "its ranges.x"),
@@ -125,6 +126,23 @@ def test_a_stopped_run_carries_on_to_the_same_result(tmp_path, monkeypatch):
         with pytest.raises(FiveCrownsError, match=message):
             tune(spec, param, **flags | change)
     assert contents(tmp_path) == before
+
+
+def test_a_folder_tells_whole_numbers_from_others_and_warns_of_a_short_first_run(tmp_path):
+    (tmp_path / "bot.py").write_text(FRAGILE)
+    spec, flags = f"{tmp_path}/bot.py:Bot", SHORT | {"out": tmp_path / "class"}
+    tune(spec, "depth=1:2", trials=1, deals=2, **flags)
+    with pytest.raises(FiveCrownsError, match="whole numbers"):
+        tune(spec, "depth=1.0:2.0", trials=2, deals=2, **flags)
+
+    def stop(text):
+        raise KeyboardInterrupt(text)
+
+    flags, watcher = SHORT | {"out": tmp_path / "short"}, Watcher()
+    tune("expert", "risk=0:1", minutes=1e-9, **flags)
+    watcher.warn = stop
+    with pytest.raises(KeyboardInterrupt, match="keeps the 4 deals"):
+        run_tuning("expert", "risk=0:1", flags | {"minutes": 1000}, watcher, print)
 
 
 def test_the_sample_of_version_1_carries_on(tmp_path):
