@@ -72,7 +72,7 @@ class CompileNotice(event.Listener):
     def on_start(self, _: object) -> None:
         CompileNotice.depth += 1
         if not self._said:
-            say("Compiling. This happens once, and takes up to a minute.")
+            say("Compiling. This happens once, and takes a minute or two.")
         self._said = True
 
     def on_end(self, _: object) -> None:

@@ -34,6 +34,11 @@ def test_the_examples_play_a_whole_game(name):
     assert (names.get("game") or names["env"].unwrapped.game).over
 
 
+def test_the_example_of_advice_rates_each_card(capsys):
+    exec(re.search(r"```python\n(.*?)```", (ROOT / "docs/coach.md").read_text(), re.DOTALL)[1], {})
+    assert capsys.readouterr().out.count("discard") == 6
+
+
 def tables(page):
     """The rows under each heading whose first cell is code, as lists of cells."""
     found = {}
