@@ -13,6 +13,7 @@ from fivecrowns_env.render.text import (
     event_text,
     false_declaration_text,
     is_false_declaration,
+    movers,
     result_text,
     view_text,
     winners_text,
@@ -80,10 +81,11 @@ def _play(session: Session, keep: Callable[[], None]) -> None:
             print(notice, "Its own output follows when the round ends.")
         noticed = len(session.notices)
         if game.view().phase == "draw":
-            _print_turn(session, names)
+            _print_turn(session, movers(names, session.faults))
         if session.ended_round is not None:
-            print("", result_text(game.round_results[-1], names), *session.take_output(), sep="\n")
-    print(winners_text(game.totals, session.named_game.winners, names), end="\n\n")
+            result = result_text(game.round_results[-1], movers(names, session.faults))
+            print("", result, *session.take_output(), sep="\n")
+    print(winners_text(game.totals, session.named_game.winners, names, session.faults), end="\n\n")
     print(*review_lines(review_of(session.named_game, search=True)["seats"][:1]), sep="\n")
 
 
@@ -97,5 +99,5 @@ def play_in_terminal(session: Session, kept: KeptGames) -> None:
 
     print(kept.whereabouts())
     _play(session, keep)
-    for line in session.take_output():
-        print(line)
+    if kept.folder is None:  # or else the game may go on, and this could name a rival's cards
+        print(*session.take_output(), sep="\n")

@@ -1,5 +1,6 @@
 """A position as a player at a real table can describe it, filled out to all that a view holds."""
 
+import dataclasses
 import itertools
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -14,7 +15,7 @@ from fivecrowns_env.cards import RANK_CODES, Card, parse_cards, parse_wild
 from fivecrowns_env.errors import CardError, FiveCrownsError, RulesError
 from fivecrowns_env.results import Event
 from fivecrowns_env.rules import MAX_TURNS, Rules, as_rules, check_supply, checked_players
-from fivecrowns_env.scoring import score
+from fivecrowns_env.scoring import Layout, lay_out
 
 Cards: TypeAlias = str | Iterable[str]
 _PICK_UPS, _THROWS = ("draw", "take"), ("discard", "declare")
@@ -83,6 +84,7 @@ class _Reader:
             raise RulesError(f"these rules have no round with {RANK_CODES[wild - 1]}s wild")
         self.rules, self.players, self.wild = rules, checked_players(rules, players), wild
         self.assumed: list[str] = []
+        self.went_out: int | None = None
         self.known = [Counter[Card]() for _ in range(self.players)]
 
     def read_cards(self, hand: Cards, discards: Cards) -> None:
@@ -118,7 +120,9 @@ class _Reader:
         for _, kind, card in reversed(self.history):
             if kind == "take" and card:
                 self.earlier_pile.append(card)
-            elif card and self.earlier_pile and (top := self.earlier_pile.pop()) != card:
+            elif card and not self.earlier_pile:  # it lies below the part that was given
+                self.pile.insert(0, card)
+            elif card and (top := self.earlier_pile.pop()) != card:
                 raise CardError(f"the history throws {card} where the pile has {top}")
 
     def read_pick_up(self) -> None:
@@ -133,6 +137,7 @@ class _Reader:
         else:
             self.history.append(Event(0, "take", self.drawn))
             self.earlier_pile.append(self.drawn)
+            self.assumed.append(f"You have just taken [{self.drawn}], which was the whole pile.")
         if self.history[-1].kind == "draw":
             self.assumed.append(f"You have just drawn [{self.drawn}] from the stock.")
 
@@ -163,20 +168,35 @@ class _Reader:
                 f"{self.players} players hold theirs, so there is no room for {self.pile[-1]}"
             )
 
+    def _best_layout(self, seat: int) -> Layout:
+        """Of a seat's known cards, if each unknown one is whatever suits them."""
+        cards, rules = _numbers(self.known[seat].elements()), self.rules
+        if hidden := self.wild - len(cards):
+            rules = dataclasses.replace(rules, max_wilds="any", all_wild=True, joker_points=0)
+        return lay_out(sorted(cards) + [state.JOKER] * hidden, self.wild, rules)
+
     def read_went_out(self, went_out: int | None) -> None:
-        if went_out is not None:
-            went_out = whole_number("the seat that went out", went_out, 1, self.players - 1)
-            if not self.rules.last_turn:
-                raise RulesError("under these rules, nobody moves after someone has gone out")
-            hidden = self.wild - self.known[went_out].total()
-            if hidden:
-                self.assumed.append(
-                    f"Any unseen card may be among the {hidden} of seat {went_out}'s laid-down "
-                    "cards that were not given."
-                )
-            elif (laid := score(self.known[went_out].elements(), self.wild, self.rules)).points:
-                raise CardError(f"seat {went_out} cannot be out with {' '.join(laid.loose)} loose")
-        self.went_out = went_out
+        last_moves = {seat: kind for seat, kind, _ in self.history}
+        if went_out is None:
+            for seat, held in enumerate(self.known[1:], 1):
+                claimed = self.rules.declare == "auto" or last_moves.get(seat) == "declare"
+                if claimed and held.total() == self.wild and not self._best_layout(seat).points:
+                    listing = " ".join(held.elements())
+                    raise CardError(f"seat {seat} has melded {listing}, so say that it went out")
+            return
+        seat = self.went_out = whole_number("the seat that went out", went_out, 1, self.players - 1)
+        if not self.rules.last_turn:
+            raise RulesError("under these rules, nobody moves after someone has gone out")
+        if self.rules.declare == "manual" and last_moves.get(seat) == "discard":
+            raise RulesError(f"seat {seat} cannot be out, since its last move declares nothing")
+        if (laid := self._best_layout(seat)).points:
+            loose = " ".join(card for card in laid.loose if card in self.known[seat])
+            raise CardError(f"seat {seat} cannot be out with {loose} loose")
+        if hidden := self.wild - self.known[seat].total():
+            self.assumed.append(
+                f"Any unseen card may be among the {hidden} of seat {seat}'s laid-down cards that "
+                "were not given."
+            )
 
     def count_turns(self, own_turns: int | None) -> None:
         """As few as explain the pile and the known cards, unless the number is given."""

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from fivecrowns_env._core.state import DECLARE, DISCARD
+from fivecrowns_env._core.state import DECLARE
 from fivecrowns_env.agents.builtin.master import MasterAgent
 from fivecrowns_env.agents.coach.counting import ends_the_round, last_turn_points, left_by, rivals
 from fivecrowns_env.agents.move_value import MoveValue
@@ -17,7 +17,7 @@ from fivecrowns_env.view import View
 # `benchmarks/coach.py opinions` measures them, and the next.
 _DOUBT, _DOUBT_A_POINT = 0.5, 0.3
 _GIFT_DOUBT = 2.0  # what a last discard may give a rival who has yet to move, in its points
-_MISSED_DECLARATION_DOUBT = 10.0  # the master's network rates the card, and not the declaration
+_NO_IDEA = 10.0
 _HINT_STAGES = (24, 28), (120, 5), (400, 3)  # deals, and how many of the best moves get them
 
 # From each move's lead over the first, and its error: the places to simulate, and how many deals.
@@ -33,8 +33,14 @@ def advise(view: View, search: bool = True) -> list[MoveValue]:
 def basis_of(view: View, moves: Sequence[MoveValue]) -> str:
     """What the figures rest on: exact, counted, search or opinion."""
     if view.went_out is not None:
-        return "exact" if ends_the_round(view) else "counted"
+        return "exact" if _is_exact(view) else "counted"
     return "search" if moves[0].visits else "opinion"
+
+
+def _is_exact(view: View) -> bool:
+    """After a reshuffle, hidden hands make some cards of the stock likelier than others."""
+    hidden = any(len(view.known[seat]) < view.wild for seat in rivals(view))
+    return ends_the_round(view) and not (view.phase == "draw" and view.restocked and hidden)
 
 
 def first_opinion(view: View) -> list[MoveValue]:
@@ -42,16 +48,22 @@ def first_opinion(view: View) -> list[MoveValue]:
     if view.went_out is not None:
         return _counted(view, opinion)
     best = opinion[0]
+    others = [
+        replace(move, error=_DOUBT + _DOUBT_A_POINT * (best.value - move.value))
+        for move in opinion[1:]
+    ]
+    if best.action >= DECLARE:
+        others = [_unless_undeclared(view, best, move) for move in others]
+    return [best, *sorted(others, key=lambda move: -move.value)]
 
-    def doubt(move: MoveValue) -> float:
-        if (
-            best.action >= DECLARE > move.action >= DISCARD
-            and not left_by(view, move.action).points
-        ):
-            return _MISSED_DECLARATION_DOUBT
-        return _DOUBT + _DOUBT_A_POINT * (best.value - move.value)
 
-    return [best, *(replace(move, error=doubt(move)) for move in opinion[1:])]
+def _unless_undeclared(view: View, best: MoveValue, move: MoveValue) -> MoveValue:
+    """The network rates only the card, so a declaration that is missed takes a short search."""
+    if move.action >= DECLARE or left_by(view, move.action).points:
+        return move
+    found = refined(view, [best, replace(move, error=_NO_IDEA)], [_leaders(64, 2)])
+    gap = found[0].value - found[1].value if found[0].action == best.action else 0.0
+    return replace(move, value=best.value - gap, error=found[1].error)
 
 
 def _counted(view: View, opinion: list[MoveValue]) -> list[MoveValue]:
@@ -62,7 +74,7 @@ def _counted(view: View, opinion: list[MoveValue]) -> list[MoveValue]:
         level = penalties[others[0]] - penalties[view.seat]
     else:
         level = opinion[0].value + points[opinion[0].action]
-    error = 0.0 if ends_the_round(view) else _GIFT_DOUBT / len(others)
+    error = 0.0 if _is_exact(view) else _GIFT_DOUBT / len(others)
     return [
         MoveValue(action, float(level - points[action]), 0, error * (place > 0))
         for place, action in enumerate(order)
@@ -88,7 +100,7 @@ def refined(view: View, opinion: Sequence[MoveValue], stages: Sequence[Stage]) -
         wanted, deals = stage(*posterior.believed())
         if len(places := np.array(sorted({0, *wanted}))) > 1:
             search = ChampionAgent(deals * len(places))
-            search.reset(seed)
+            search.reset(len(stages) * deals + seed)  # other deals than any prior was measured on
             results = search.try_actions(view, actions[places])
             posterior.add(places, results)
             first_margins += results[:, 0].tolist()

@@ -70,7 +70,10 @@ def _throwing(view: View, action: int, whom: str, opening: str) -> Iterator[str]
             cost = counted(rules.false_declare_points, "point")
             yield f"This declaration is false, so it costs {cost} and shows the hand."
         yield f"{deed} leaves {_loose(layout, 'at risk')}."
-        yield _outs(view, without(view.hand, card), whom)
+        if view._field("turns") < (rules.max_turns - 1) * (len(rivals(view)) + 1):
+            yield _outs(view, without(view.hand, card), whom)
+        else:
+            yield "The turn limit is about to end the round."
     if not ends_the_round(view) and (layout.points or rules.last_turn):
         yield from _next_player(view, card)
 

@@ -28,19 +28,20 @@ def _read_game(path: Path, number: int | None) -> NamedGame:
 
 def _print_game(named: NamedGame) -> None:
     game, names = named.game, [printable(name) for name in named.names]
-    movers = names.copy()
+    replaced: list[int] = []
 
     def print_faults(move: int) -> None:
         for seat, fault in named.faults.items():
             if fault.move == move:
                 cause = printable(f"{fault.kind}: {fault.cause}")
                 print(f"  {names[seat]} failed at move {move + 1}, and so forfeited ({cause}).")
-                movers[seat] = f"random, in the place of {names[seat]}"
+                replaced.append(seat)
 
     for move, (view, action, after) in enumerate(steps(game)):
         if not view.history:
             print(f"\n{text.round_title(view.round, view.wild, len(game.rules.rounds))}")
         print_faults(move)
+        movers = text.movers(names, replaced)
         ended = after.round_results[len(view.round_results) :]
         if view.phase == "discard":
             hand = text.layout_text(text.hand_layout(view), view.wild)
@@ -53,10 +54,7 @@ def _print_game(named: NamedGame) -> None:
             print(text.result_text(result, movers))
     print_faults(len(game.actions))
     if game.over:
-        totalled = [
-            name + " (forfeited)" * (seat in named.faults) for seat, name in enumerate(names)
-        ]
-        print("", text.winners_text(game.totals, named.winners, totalled), sep="\n")
+        print("", text.winners_text(game.totals, named.winners, names, named.faults), sep="\n")
     else:
         print("", text.view_text(game.view(), names), sep="\n")
 

@@ -66,6 +66,8 @@ def play(
     from fivecrowns_env.app.terminal import play_in_terminal
 
     with contextlib.closing(Session(chosen, specs, seed, limits)) as session:
-        play_in_terminal(session, kept)
-        if save:
-            session.named_game.record().save(save)
+        try:
+            play_in_terminal(session, kept)
+        finally:  # Ctrl-C during the review must not cost the record
+            if save:
+                session.named_game.record().save(save)

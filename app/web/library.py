@@ -45,6 +45,7 @@ class Library:
             "preset": game.rules.name,
             "names": [printable(each) for each in named.names],
             "totals": game.totals,
+            "failed": list(named.faults),
             "over": game.over,
         }
         if game.over:

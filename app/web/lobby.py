@@ -11,7 +11,7 @@ from fivecrowns_env.agents.external.faults import Limits
 from fivecrowns_env.agents.specs import BUILT_IN
 from fivecrowns_env.app import console
 from fivecrowns_env.app.kept_games import KeptGames, new_name
-from fivecrowns_env.app.session import Session
+from fivecrowns_env.app.session import DEFAULT_OPPONENT, Session
 from fivecrowns_env.errors import FiveCrownsError
 from fivecrowns_env.game import NamedGame
 from fivecrowns_env.rules import PRESETS, Rules
@@ -59,7 +59,7 @@ class Lobby:
             "offered": list(self._offered),
             "opponents": without_passwords(self._against),
             "mostOpponents": MOST_OPPONENTS,
-            "keeps": self.kept.folder is not None,
+            "keeps": self.kept.folder is not None and not self._trouble,
         }
 
     def rules_in_force(self) -> tuple[Rules, int]:
@@ -99,10 +99,12 @@ class Lobby:
 
     def resume_latest(self) -> None:
         """Put an unfinished game back on the table, unless a seed asks for its own."""
-        latest = next(iter(self.kept.times()), None)
+        latest, rules, against = next(iter(self.kept.times()), None), self._rules, self._against
         try:
             if self._seed is None and latest and not self.kept.load(latest)[0].game.over:
                 self._resume(latest)
+                if (rules, against) != (Rules(), [DEFAULT_OPPONENT]):  # flags set the next game
+                    self._rules, self._against = rules, against
                 console.say("Your unfinished game is on the table. New game starts another.")
         except FiveCrownsError as error:
             console.say(f"Your last game stays in the list: {error}")
@@ -145,13 +147,14 @@ class Lobby:
         self._seed = None if self._seed is None else (self._seed + 1) % 2**64
 
     def _resume(self, name: Any) -> None:
-        earlier, opponents = self.kept.load(name)
+        times, (earlier, opponents) = self.kept.times(), self.kept.load(name)
         game = earlier.game
         if reason := "it is over" if game.over else self.why_not_resumable(opponents):
             raise FiveCrownsError(reason)
         specs = [self._offered[spec] for spec in opponents or ()]
         # It gets a new name, so that two tables with one game never write over each other.
         self._seat(Session(game.rules, specs, game._seed, self._limits, earlier))
+        self._rules, self._against = game.rules, specs
         self._keep()
-        if not self._trouble:
+        if not self._trouble and self.kept.times().get(name) == times.get(name):
             self.kept.forget(name)

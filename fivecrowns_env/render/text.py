@@ -1,6 +1,6 @@
 """A seat's view as text."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from fivecrowns_env.cards import RANK_CODES, Card
 from fivecrowns_env.records import seat_names
@@ -90,6 +90,14 @@ def result_text(result: RoundResult, names: Sequence[str]) -> str:
     return "\n".join(lines)
 
 
-def winners_text(totals: Sequence[int], winners: Sequence[int], names: Sequence[str]) -> str:
+def movers(names: Sequence[str], replaced: Collection[int]) -> list[str]:
+    """Who really plays each seat."""
+    return ["random, in the place of " * (seat in replaced) + n for seat, n in enumerate(names)]
+
+
+def winners_text(
+    totals: Sequence[int], winners: Sequence[int], names: Sequence[str], failed: Collection[int]
+) -> str:
+    names = [name + " (forfeited)" * (seat in failed) for seat, name in enumerate(names)]
     listing = ", ".join(f"{name} {total}" for name, total in zip(names, totals, strict=True))
     return f"Totals: {listing}\nWon by: {', '.join(names[seat] for seat in winners) or 'nobody'}"

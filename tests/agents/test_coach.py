@@ -116,7 +116,9 @@ def test_declarations_are_advised_and_both_kinds_of_slip_are_charged():
         return play(dealt("7S 7H 7D", "KS 4S 9H", then="QD KD", declare="manual"), moves)
 
     for search in (False, True):
-        assert advise(ready("draw").view(), search)[0].action == fc.action("declare KD")
+        moves = {fc.action_name(m.action): m for m in advise(ready("draw").view(), search)}
+        assert next(iter(moves)) == "declare KD"
+        assert moves["discard KD"].value + 2 * moves["discard KD"].error < moves["declare KD"].value
     (missed,) = [
         m for m in review(ready("draw, discard KD"))["seats"][0]["mistakes"] if m["move"] == 2
     ]
@@ -133,6 +135,8 @@ def test_the_reasons_are_the_facts_of_the_position():
     row = next(each for each in fc.rate_discards(view) if each.card == "KD")
     assert f"leaves {row.expected_points:.1f} on average" in outs
     assert rival == "The next player is collecting [KS], which [KD] could meld with."
+    capped = fc.View.from_position(wild=3, hand=view.hand, discards="6D", rules={"max_turns": 1})
+    assert "turn limit" in reasons(capped, fc.action("discard KD"))[1]
     pair = fc.View.from_position(wild=3, hand="9H 9S 4C", discards="9D")
     assert reasons(pair, 0)[1].endswith("any wild, any 9.")
     assert reasons(pair, 1)[0].startswith("Taking [9D] and throwing [4C] melds all")

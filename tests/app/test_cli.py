@@ -182,4 +182,8 @@ def test_the_terminal_and_a_printed_replay_tell_of_a_false_declaration_and_a_fau
         assert "is false: it costs 20 points" in output and "for declaring falsely" in output
         assert "failed at move 3" in output and "Won by: You\n" in output
     assert played.index("oops") > played.index("within the turn limit")
-    assert "\n  bot.py:Bot:" not in replayed and "random, in the place of bot.py:Bot:" in replayed
+    for output in (played, replayed):
+        assert output.count("bot.py:Bot: d") == output.count("place of bot.py:Bot: d")
+        assert "place of bot.py:Bot:" in output and "bot.py:Bot (forfeited)" in output
+    arguments.remove("--no-keep")
+    assert "oops" not in cli("play", *arguments, input=f"d\n{card[0]}\nq", cwd=tmp_path).stdout

@@ -57,6 +57,7 @@ def test_a_seed_starts_its_own_game_and_the_unfinished_one_can_be_carried_on(tmp
     hand = post(client, "new", rules={}, opponents=["greedy"]).json()["game"]["scene"]["seats"][0]
     assert sorted(hand["layout"]["loose"]) == sorted(fc.Game(seed=9).view().hand)
     assert post(client, "resume", name=name).json()["game"] == before
+    assert client.get("/api/options").json()["rules"]["rounds"] == SHORT["rounds"]
     assert len(listed(client)) == 1  # the game in which nobody moved is not worth keeping
 
 

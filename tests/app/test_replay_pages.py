@@ -24,7 +24,8 @@ STEP_THROUGH = """() => {
     for (const node of page.querySelectorAll("script, [data-card]")) node.replaceWith(" ");
     const inHand = (node) => node.closest(".hand");
     const isElsewhere = (node) => !inHand(node) && !node.closest("#verdict"); // which lists outs
-    seen.push([codes(inHand), codes(isElsewhere), page.innerHTML]);
+    const hasVerdict = document.getElementById("verdict").hasChildNodes();
+    seen.push([codes(inHand), codes(isElsewhere), page.innerHTML, hasVerdict]);
     document.getElementById("forward").click();
   }
   return seen;
@@ -55,7 +56,10 @@ def test_no_seat_is_shown_a_hidden_card_in_a_whole_game(page, tmp_path, players,
         page.goto("about:blank")
         open_replay(page, tmp_path, named, f"#seat={seat}")
         frames = zip(views_by_frame(game, seat), page.evaluate(STEP_THROUGH), strict=True)
-        for view, (in_hands, elsewhere, markup) in filter(lambda pair: pair[0], frames):
+        for view, (in_hands, elsewhere, markup, has_verdict) in filter(
+            lambda pair: pair[0], frames
+        ):
+            assert view.player == seat or not has_verdict
             others = (held for other, held in enumerate(view.known) if other != seat)
             assert Counter(in_hands) == Counter(sum(others, view.hand))
             public = {*in_hands, *view.discards, *(event.card for event in view.history)}

@@ -8,6 +8,8 @@ import fivecrowns_env as fc
 from fivecrowns_env.agents import make_agent
 
 EXAMPLE = {"wild": 5, "hand": "5S 9H 10H KD 3C QT", "discards": "4D KC", "known": {1: "8S"}}
+LAST_TURN = [(1, "draw", None), (1, "discard", "KC")]
+KINGS_THROWN = [(0, "draw", None), (0, "discard", "KD"), (1, "draw", None), (1, "discard", "KD")]
 FIELDS = "wild phase hand drawn discards known hand_sizes stock_size went_out totals legal_actions"
 
 
@@ -86,6 +88,10 @@ def test_the_example_position():
         ({"rules": {"max_turns": 1}, "discards": "4D 6D 7D"}, "max_turns"),
         ({"went_out": 0}, "from 1 to 1"),
         ({"went_out": 1, "known": {1: "8S 8H 8D 8C JS"}}, "with JS loose"),
+        ({"went_out": 1, "known": {1: "KS 4H 9C"}}, "cannot be out with"),
+        ({"known": {1: "8S 8H 8D 8C 8T"}}, "say that it went out"),
+        ({"discards": "KD", "history": KINGS_THROWN}, "3 copies of KD"),
+        ({"rules": {"declare": "manual"}, "went_out": 1, "history": LAST_TURN}, "declares nothing"),
         ({"players": 9}, "from 2 to 8"),
         ({"totals": [1]}, "each of 2 seats"),
         ({"turns": 0}, "turns, with these cards"),

@@ -25,7 +25,7 @@ function outcome(game) {
 
 function entry(game) {
   if (game.problem) return element("li", { className: "panel error" }, `This game cannot be opened: ${game.problem}`);
-  const totals = game.names.map((name, seat) => `${name} ${game.totals[seat]}`).join(", ");
+  const totals = game.names.map((name, seat) => `${name} ${game.totals[seat]}${game.failed.includes(seat) ? " (it failed and forfeited, and random played on)" : ""}`).join(", ");
   return element("li", { className: "panel" }, element("h2", {}, `${game.time}, ${TITLES[game.preset]}`), element("p", {}, totals), outcome(game));
 }
 

@@ -46,7 +46,7 @@ function roundSizes(word) {
 
 function ruleValue({ name, type, checked, value }) {
   if (type === "checkbox") return checked;
-  const words = value.replace(/\s*(?:[-–—]|\.\.|\bto\b)\s*/g, "-").split(/[\s,;]+/).filter(Boolean);
+  const words = value.replace(/\s*(?:[-–—]|\.\.|\bto\b)\s*/g, "-").split(/[\s,;[\]]+/).filter(Boolean);
   if (name === "rounds") return words.flatMap(roundSizes);
   return name === "court_points" ? words.map(asNumber) : asNumber(value.trim().toLowerCase());
 }
