@@ -71,7 +71,7 @@ def _counted(view: View, opinion: list[MoveValue]) -> list[MoveValue]:
     points = {move.action: last_turn_points(view, move.action) for move in opinion}
     order, others, penalties = sorted(points, key=points.__getitem__), rivals(view), view._penalties
     if len(others) == 1:
-        level = penalties[others[0]] - penalties[view.seat]
+        level = float(penalties[others[0]] - penalties[view.seat])
     else:
         level = opinion[0].value + points[opinion[0].action]
     error = 0.0 if _is_exact(view) else _GIFT_DOUBT / len(others)
