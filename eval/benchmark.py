@@ -177,7 +177,9 @@ def _figures(played: Sequence[Standings], rows: Sequence[Row]) -> dict[str, Any]
         ]
         figure = over_seeds(by_agent)
         figures |= {name: figure.mean, f"{name}_ci": figure.interval()}
-    low, high = figures["win_rate_ci"]
+    # A win rate's own interval is lopsided, so one that is not combined keeps its shape.
+    is_single = len(played) == len(rows) == 1
+    low, high = (played[0][rows[0]] if is_single else figures)["win_rate_ci"]
     return figures | {
         "win_rate_ci": [max(0.0, low), min(1.0, high)],
         "faults": sum(own[row]["faults"] for own in played for row in rows),

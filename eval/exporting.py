@@ -20,6 +20,8 @@ from fivecrowns_env.eval.storage.outcomes import margins, win_shares
 from fivecrowns_env.eval.storage.store import StoredDeal
 from fivecrowns_env.eval.tournament import open_results
 
+_REPORT_FILES = {f"{n}.csv" for n in ("standings", "head_to_head", "rounds", "seats", "history")}
+
 
 def export(
     folder: PathLike,
@@ -43,6 +45,8 @@ def export(
         raise FiveCrownsError("a .csv has no observations, so an encoding is only for an .npz")
     if out.is_dir():
         raise FileError(f"cannot write {out}: it is a folder")
+    if out.name.lower() in _REPORT_FILES and out.resolve().parent == folder.resolve():
+        raise FileError(f"{out} is part of that folder's own report. Choose another name.")
     layout = encoding_named(DEFAULT_ENCODING if encoding is None else encoding)
     with open_results(folder) as store:
         names = store.settings.names()

@@ -175,7 +175,7 @@ def _describe_fault(fault: Fault, store: Store) -> dict[str, Any]:
         "game": number,
         "seat": fault.seat,
         "round": view.round,
-        "phase": view.phase,
+        "phase": "over" if game.over else view.phase,
         "hand": list(view.hand),
         "game_seed": str(game._seed),
         "agent_seed": entrant_seed(game._seed or 0, fault.entrant, fault.seat),
@@ -190,6 +190,10 @@ def open_results(folder: Path) -> Iterator[Store]:
         with open_league(folder) as league:
             yield league
         return
+    if not os.path.exists(folder / "tournament.json"):
+        depths = "*/tournament.json", "*/*/tournament.json"  # as `benchmark` and `tune` keep them
+        for inner in (path.parent for depth in depths for path in sorted(folder.glob(depth))):
+            raise FileError(f"the games in {folder} lie in its folders. Give one, such as {inner}")
     stored = read_manifest(folder, "tournament", _upgraded)
     if not (folder / DATABASE).is_file():
         raise FileError(f"{folder} holds no games yet")

@@ -43,6 +43,8 @@ class LanguageModel:
         self.url, self.attempts, self.seed = url.rstrip("/"), attempts, 0
         # Asking now refuses a wrong URL or key before any game, where it would count as a fault.
         served = self.request("/models")["data"]
+        if model is None and not served:
+            raise ValueError(f"{self.url} lists no models, so name one with model=NAME")
         name = served[0]["id"] if model is None else str(model)
         self.settings = {"model": name, "temperature": temperature, "max_tokens": max_tokens}
 

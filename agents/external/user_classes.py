@@ -24,7 +24,8 @@ def describe_failure(error: BaseException) -> str:
     """An exception in one line, with the last place in the user's own code that led to it."""
     text = f"{type(error).__name__}: {error}"
     frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename[0] != "<"]
-    plumbing = __file__, import_scope.__file__, importlib.__file__
+    server = str(Path(__file__).parents[1] / "class_server.py")
+    plumbing = __file__, server, import_scope.__file__, importlib.__file__
     frames = [f for f in frames if f.filename not in plumbing]
     frames = [f for f in frames if is_own(f.filename)] or frames
     return (

@@ -37,7 +37,7 @@ def parse_limits(assignments: list[str] | None) -> dict[str, float]:
     for assignment in assignments or []:
         name, _, seconds = assignment.rpartition("=")
         try:
-            limits[name.strip()] = float(seconds)
+            limits[name.strip()] = float(seconds if name.strip() else "")
         except ValueError:
             raise FiveCrownsError(f"write a limit as NAME=SECONDS, not {assignment!r}") from None
     return limits

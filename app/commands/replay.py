@@ -34,7 +34,8 @@ def _print_game(named: NamedGame) -> None:
         for seat, fault in named.faults.items():
             if fault.move == move:
                 cause = printable(f"{fault.kind}: {fault.cause}")
-                print(f"  {names[seat]} failed at move {move + 1}, and so forfeited ({cause}).")
+                when = "after the last move" if move == len(game.actions) else f"at move {move + 1}"
+                print(f"  {names[seat]} failed {when}, and so forfeited ({cause}).")
                 replaced.append(seat)
 
     for move, (view, action, after) in enumerate(steps(game)):

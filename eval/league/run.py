@@ -88,6 +88,15 @@ def _go_on_without(lost: BotLost | Edited, entries: Entries, roll: Roll, watcher
     roll.strike_off(lost.spec)
 
 
+def _warn_of_fewer_deals(store: LeagueStore, settings: LeagueSettings, watcher: Watcher) -> None:
+    before = (store.last_field() or {}).get("deals", 0)
+    if "deals" in settings.model_fields_set and settings.deals < before:
+        watcher.warn(
+            f"The league had {before:,} deals, and only the first {settings.deals:,} count from "
+            f"now on. No game is deleted: give --deals {before} to count them all again."
+        )
+
+
 def _seat(store: LeagueStore, entries: Entries, roll: Roll, settings: LeagueSettings) -> None:
     """The budgets that are not given stay as they were."""
     names, last = sorted(entries.specs), store.last_field() or {}
@@ -131,6 +140,7 @@ def play_league(
         contextlib.closing(LeagueStore(settings, folder)) as store,
     ):
         roll, stored = _starters(entries, settings, watcher), store.games_stored()
+        _warn_of_fewer_deals(store, settings, watcher)
         while True:
             _check_size(entries, settings.players, bots)
             _seat(store, entries, roll, settings)

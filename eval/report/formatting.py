@@ -189,9 +189,11 @@ def fault_text(fault: dict[str, Any]) -> str:
     seeds = ""
     if "game_seed" in fault:
         seeds = f" (game seed {fault['game_seed']}, agent seed {fault['agent_seed']})"
+    what = f"{fault['kind']}: {printable(fault['cause'])}. Game {fault['game']}{seeds}"
+    if fault["phase"] == "over":
+        return f"{what}, seat {fault['seat']}, after the last move."
     return (
-        f"{fault['kind']}: {printable(fault['cause'])}. Game {fault['game']}{seeds}, "
-        f"move {len(fault['actions']) + 1}: "
+        f"{what}, move {len(fault['actions']) + 1}: "
         f"round {fault['round'] + 1}, seat {fault['seat']} to {fault['phase']}, "
         f"holding {' '.join(fault['hand'])}."
     )

@@ -14,6 +14,7 @@ from fivecrowns_env.agents.listening import Listener
 from fivecrowns_env.app.session import Session
 from fivecrowns_env.eval import compare, run_tournament
 from fivecrowns_env.eval.report import files
+from fivecrowns_env.eval.report.formatting import fault_text
 from fivecrowns_env.eval.tournament import open_results
 
 RULES = fc.Rules(rounds=(3, 4), max_turns=2)
@@ -190,6 +191,7 @@ def test_a_failure_while_listening_is_a_fault_in_that_game_alone(
     for number, each in zip(failed, bot["first_faults"], strict=True):
         assert (each["game"], each["seat"], each["kind"]) == (number, 1, fault)
         assert each["cause"].startswith(f"in {news}: ")
+        assert fault_text(each).endswith("after the last move.") == (news == "game_over")
     # It hears no more of a game after its fault, and all of the next.
     kept = {0: None, 1: 2 if news == "round_over" else None}
     assert heard(tmp_path) == [each for g, seat in games for each in due(g, seat)[: kept[seat]]]

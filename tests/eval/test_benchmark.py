@@ -105,6 +105,8 @@ def test_the_score_comes_from_stored_games_that_share_no_deal(tmp_path, greedy):
                 adjusted.append(margin - sum(each[seat] for each in luck(game)))
                 seeds.append(game._seed)
         row_scores.append(np.mean(adjusted))
+        standings = json.loads((folder / "results.json").read_text())["agents"]
+        assert row["win_rate_ci"] in [a["win_rate_ci"] for a in standings if a["name"] == "greedy"]
     assert len(set(seeds)) == results["games"] == 48
     assert scores(results) == pytest.approx(row_scores)
     assert results["score"] == pytest.approx(np.mean(row_scores))

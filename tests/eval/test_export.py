@@ -201,6 +201,20 @@ def test_bad_requests_are_refused(played, tmp_path, name, options, message):
     assert not list(tmp_path.iterdir())
 
 
+def test_the_folders_own_figures_are_not_overwritten(played):
+    figures = list(played[0].glob("*.csv"))
+    assert figures
+    for path in figures:
+        with pytest.raises(FiveCrownsError, match="own report"):
+            export(played[0], path)
+
+
+def test_a_folder_of_tournaments_points_to_one(played, tmp_path):
+    shutil.copytree(played[0], tmp_path / "agent-1" / "row")
+    with pytest.raises(FiveCrownsError, match=r"Give one, such as .*agent-1.row"):
+        export(tmp_path, tmp_path / "a.csv")
+
+
 def test_memory_does_not_grow_with_the_games(played, tmp_path, monkeypatch):
     monkeypatch.setattr(decisions, "_BATCH_MOVES", 300)
     few, peaks = edited(played[0], tmp_path, "DELETE FROM deals WHERE deal > 0"), []

@@ -96,7 +96,8 @@ def test_only_new_and_changed_bots_play(league, tmp_path, players, count, lineup
     # The budgets are kept.
     assert league(players=players, deals=None)["games"] == first["games"] * 3 // 2
     assert first["ranked_by"] == ("fitted_margin" if lineups else "adjusted_margin")
-    limited = league(**keys, deals=2, limits={"b2": 9})
+    with pytest.warns(UserWarning, match="had 3 deals, and only the first 2 count"):
+        limited = league(**keys, deals=2, limits={"b2": 9})
     assert limited["games_played"] == edited["games_played"]
 
 

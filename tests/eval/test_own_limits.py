@@ -36,6 +36,6 @@ def test_limits_are_given_by_name():
     limits = settings.with_move_limits(parse_limits(["expert:risk=false=30"])).limits_of_each()
     assert [each.move_seconds for each in limits] == [5, 30, 30]
     wrong = {"gredy=3": "Did you mean", "greedy": "NAME=SECONDS", "greedy=nan": "finite"}
-    for assignment, words in wrong.items():
+    for assignment, words in (wrong | {"60": "NAME=SECONDS"}).items():
         with pytest.raises(fc.FiveCrownsError, match=words):
             settings.with_move_limits(parse_limits([assignment]))
