@@ -47,8 +47,9 @@ def read_position(
     reader = _Reader(as_rules(rules), players, parse_wild(wild))
     reader.read_cards(hand, discards)
     reader.read_history(() if history is None else history)
-    reader.read_pick_up()
-    reader.read_known({} if known is None else known)
+    given = _known_cards({} if known is None else known, reader.players)
+    reader.read_pick_up(given[0])
+    reader.read_known(given)
     reader.read_went_out(went_out)
     reader.count_turns(turns)
     return Position(
@@ -70,6 +71,16 @@ def _event(row: Any, players: int) -> Event:
     seat = whole_number("a move's seat", row[0], 0, players - 1)
     kind = one_of("kind of move", row[1], _PICK_UPS + _THROWS)
     return Event(seat, kind, None if kind == "draw" else Card(row[2]))
+
+
+def _known_cards(known: Mapping[int, Cards], players: int) -> list[Counter[Card]]:
+    if not isinstance(known, Mapping):
+        raise FiveCrownsError(f"known must map seats to their cards, not {brief(known)}")
+    by_seat = [Counter[Card]() for _ in range(players)]
+    for key, cards in known.items():
+        seat = whole_number("a seat in known", key, 0, players - 1)
+        by_seat[seat] |= Counter(parse_cards(cards, state.MAX_HAND, "a hand"))
+    return by_seat
 
 
 def _numbers(cards: Iterable[Card]) -> list[int]:
@@ -125,32 +136,29 @@ class _Reader:
             elif card and (top := self.earlier_pile.pop()) != card:
                 raise CardError(f"the history throws {card} where the pile has {top}")
 
-    def read_pick_up(self) -> None:
+    def read_pick_up(self, own_known: Counter[Card]) -> None:
         self.drawn = None
         if not self.discarding:
             return
         self.drawn = self.hand[-1]
         if len(self.history) % 2:
             self.drawn = self.history[-1].card or self.drawn
-        elif self.pile:
+        elif self.pile and (self.history or self.drawn not in own_known):
             self.history.append(Event(0, "draw", None))
         else:
             self.history.append(Event(0, "take", self.drawn))
             self.earlier_pile.append(self.drawn)
-            self.assumed.append(f"You have just taken [{self.drawn}], which was the whole pile.")
+            source = " from the pile" if self.pile else ", which was the whole pile"
+            self.assumed.append(f"You have just taken [{self.drawn}]{source}.")
         if self.history[-1].kind == "draw":
             self.assumed.append(f"You have just drawn [{self.drawn}] from the stock.")
 
-    def read_known(self, known: Mapping[int, Cards]) -> None:
-        if not isinstance(known, Mapping):
-            raise FiveCrownsError(f"known must map seats to their cards, not {brief(known)}")
+    def read_known(self, given: list[Counter[Card]]) -> None:
         for seat, kind, card in self.history:
             if card:
                 self.known[seat] += Counter({card: 1 if kind == "take" else -1})
         seen_taken = [each.copy() for each in self.known]
-        for key, cards in known.items():
-            seat = whole_number("a seat in known", key, 0, self.players - 1)
-            self.known[seat] |= Counter(parse_cards(cards, state.MAX_HAND, "a hand"))
+        self.known = [seen | told for seen, told in zip(self.known, given, strict=True)]
         self.taken_earlier = [(a - b).total() for a, b in zip(self.known, seen_taken, strict=True)]
         if missing := self.known[0] - Counter(self.hand):
             raise CardError(f"you are known to hold {next(iter(missing))}, but your hand lacks it")

@@ -97,7 +97,7 @@ def test_seven_players_and_a_hint_fit_a_phone(page, serve):
 
 
 def test_a_false_declaration_is_announced_charged_and_reviewed(page, serve, tmp_path):
-    deal(page, serve(MANUAL | {"rounds": [12], "max_turns": 2}, seed=12, folder=tmp_path))
+    deal(page, serve(MANUAL | {"rounds": [6], "max_turns": 2}, seed=12, folder=tmp_path))
     page.click("button#stock")
     page.wait_for_selector("#declare")
     choose(page, cards_in(page, ".own")[0])

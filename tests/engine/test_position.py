@@ -63,6 +63,12 @@ def test_what_is_assumed_seldom_changes_masters_move(preset):
     assert np.mean(same) > 0.93
 
 
+def test_a_last_card_that_the_table_knows_of_was_just_taken():
+    facts = {"rules": fc.Rules(max_turns=1), "wild": 3, "hand": "4H 4D 5T JD", "discards": "6C"}
+    assert fc.View.from_position(**facts, known={0: "JD"}).history[-1] == (0, "take", "JD")
+    assert fc.View.from_position(**facts).history[-1] == (0, "draw", None)
+
+
 def test_the_example_position():
     view = fc.View.from_position(**EXAMPLE)
     assert (view.seat, view.phase, view.drawn, view.known) == (0, "discard", "QT", ((), ("8S",)))

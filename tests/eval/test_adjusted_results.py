@@ -3,6 +3,7 @@
 import contextlib
 import csv
 import json
+import re
 import shutil
 import sqlite3
 
@@ -206,7 +207,8 @@ def test_the_flags_reach_the_run_and_the_tables_fit_a_terminal(tmp_path):
     text = cli("tournament", *flags).stdout
     results = json.loads((tmp_path / "results.json").read_text())
     assert results["fresh_deals"] and max(map(len, text.splitlines())) <= 120
-    for page in (text, (tmp_path / "report.html").read_text(encoding="utf-8")):
+    report = re.sub(r"<[^>]*>", "", (tmp_path / "report.html").read_text(encoding="utf-8"))
+    for page in (text, report):
         assert f"{results['agents'][0]['luck']:z.1f} [" in page and results["critic"] in page
         assert "seat 1" in page
     assert "adjusted" not in cli("tournament", *flags, "--no-luck").stdout

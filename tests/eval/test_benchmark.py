@@ -105,12 +105,18 @@ def test_the_score_comes_from_stored_games_that_share_no_deal(tmp_path, greedy):
                 adjusted.append(margin - sum(each[seat] for each in luck(game)))
                 seeds.append(game._seed)
         row_scores.append(np.mean(adjusted))
-        standings = json.loads((folder / "results.json").read_text())["agents"]
-        assert row["win_rate_ci"] in [a["win_rate_ci"] for a in standings if a["name"] == "greedy"]
     assert len(set(seeds)) == results["games"] == 48
     assert scores(results) == pytest.approx(row_scores)
     assert results["score"] == pytest.approx(np.mean(row_scores))
     assert results["by_game"]["three-thirteen"]["score"] == pytest.approx(np.mean(row_scores[4:]))
+
+
+def test_a_rows_win_rate_has_the_interval_of_its_tournament(greedy):
+    row = protocol.ROWS[0]
+    table = {"agents": ["greedy", row.opponent], "seed": row.seed(greedy["seed"])}
+    results = tournament.run_tournament(**table, fresh_deals=True, **SMALL)
+    [own] = [agent for agent in results["agents"] if agent["name"] == "greedy"]
+    assert greedy["rows"][0]["win_rate_ci"] == own["win_rate_ci"]
 
 
 def test_a_folder_carries_on_and_refuses_another_run(tmp_path, greedy, monkeypatch):

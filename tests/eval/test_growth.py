@@ -28,8 +28,8 @@ def test_finding_a_line_ups_deals_does_not_read_the_other_line_ups():
 def test_a_replay_keeps_short_histories_that_draw_the_same_scenes():
     game, scenes = Game({"rounds": [13, 12], "max_turns": 10}, players=3), []
     while not game.over:
-        scenes.append(scene_of(view := game.view()))
+        scenes.append(scene_of(view := game.view(), ()))
         game.apply(action("take" if view.phase == "draw" else f"discard {view.drawn}"))
     views = [view for view, _, _ in steps(game)]
-    assert [scene_of(view) for view in views] == scenes
+    assert [scene_of(view, ()) for view in views] == scenes
     assert max(len(view.history) for view in views) == 6

@@ -223,6 +223,7 @@ def test_no_one_entry_stops_the_league(league, tmp_path):
 
 
 @posix_only
+@pytest.mark.filterwarnings("ignore:The league had")
 def test_a_killed_league_ends_with_the_same_table(league, tmp_path):
     enter(tmp_path / "bots", a="greedy", b="expert", c="random")
     keys = {"rules": "rules-short", "luck": False}
