@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 
 import pytest
@@ -59,6 +60,13 @@ def test_a_seed_starts_its_own_game_and_the_unfinished_one_can_be_carried_on(tmp
     assert post(client, "resume", name=name).json()["game"] == before
     assert client.get("/api/options").json()["rules"]["rounds"] == SHORT["rounds"]
     assert len(listed(client)) == 1  # the game in which nobody moved is not worth keeping
+
+
+def test_games_are_listed_by_when_they_were_last_played(tmp_path):
+    for name, played in {"a": 200, "b": 300, "c": 100}.items():
+        (path := tmp_path / f"{name}.json").touch()
+        os.utime(path, (played, played))
+    assert list(KeptGames(tmp_path).times()) == ["b", "a", "c"]
 
 
 def test_a_kept_game_cannot_start_a_program_and_a_damaged_one_is_only_listed(tmp_path):

@@ -11,10 +11,12 @@ from helpers import COMMAND, SAMPLES, cli, posix_only, wait_until
 
 import fivecrowns_env as fc
 from fivecrowns_env._seeds import entrant_seed
+from fivecrowns_env.agents import make_agent
 from fivecrowns_env.agents.external.program import ProcessBot
 from fivecrowns_env.eval import run_league, run_tournament
 from fivecrowns_env.eval.league.draw import further_lineups
 from fivecrowns_env.eval.league.entries import find_entries
+from fivecrowns_env.eval.league.report import _weakest_rounds
 from fivecrowns_env.eval.runner import agent_cache
 from fivecrowns_env.eval.schedule import waves
 from fivecrowns_env.eval.stats.massey import FittedMargins, Meetings
@@ -111,6 +113,11 @@ def test_the_figures_are_those_of_the_games_replayed(league, tmp_path):
             game, names = store.replay(number)
             for name, total in zip(names, game.totals, strict=True):
                 margins[name] += (sum(game.totals) - 3 * total) / 2
+            again = fc.Game(SHORT, 3, game._seed)
+            for action in game.actions:  # each name is on the seat that its bot played
+                if names[again.view().seat] in ("m", "p"):
+                    assert make_agent("greedy").act(again.view()) == action
+                again.apply(action)
     for agent in results["agents"]:
         assert agent["margin"] == pytest.approx(margins[agent["name"]] / agent["games"])
     assert {agent["name"] for agent in results["agents"][-2:]} == {"a", "n"}
@@ -205,6 +212,12 @@ def test_broken_entries_are_listed_and_an_author_gets_a_page(league, tmp_path):
 
 
 @posix_only
+def test_the_weakest_rounds_are_those_furthest_behind_the_median():
+    agent = {"rounds": [{"mean_points": points} for points in (9, 4, 30, 12, 8)]}
+    weakest = _weakest_rounds(agent, np.array([2, 5, 29, 2, 4]))
+    assert [(each["number"], each["behind"]) for each in weakest] == [(4, 10), (1, 7), (5, 4)]
+
+
 def test_no_one_entry_stops_the_league(league, tmp_path):
     bots, count = enter(tmp_path / "bots", a="greedy", z="expert"), tmp_path / "starts.log"
     once = f"import os\nos.mkdir({str(count)!r})\n"
