@@ -41,7 +41,7 @@ app.command()(train.train)
 app.command()(exploit.exploit)
 app.command()(table.play)
 app.command()(replay.replay)
-app.command()(advise.advise)
+app.command(context_settings={"allow_extra_args": True})(advise.advise)
 app.command()(hand.score)
 app.command()(hand.odds)
 

@@ -69,6 +69,8 @@ def review_lines(seats: Sequence[dict[str, Any]]) -> Iterator[str]:
             f"\n{name}{', up to its fault' * seat['faulted']}: a margin of {seat['margin']:+z.1f}, "
             f"from luck {seat['luck']:+z.1f} and play {seat['play']:+z.1f}."
         )
+        if seat["against_random"]:
+            yield "A rival failed and random played on for it, which flatters those figures."
         count = seat["mistake_count"]
         found = (
             f"{counted(count, 'move')} clearly lost points"

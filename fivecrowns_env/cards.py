@@ -103,10 +103,10 @@ def parse_numbers(cards: str | Iterable[str], limit: int, what: str) -> bytearra
 
 
 def parse_wild(wild: object) -> int:
-    """Read a wild rank: 3 to 13, or J, Q or K."""
+    """Read a wild rank: 3 to 13, or J, Q or K. The table's plurals, such as `3s`, work too."""
     if type(wild) is int and 3 <= wild <= 13:
         return wild
     text = wild if isinstance(wild, str) else brief(getattr(wild, "item", lambda: wild)())
-    if (rank := _WILD_RANKS.get(text.strip().upper())) is None:
+    if (rank := _WILD_RANKS.get(text.strip().upper().removesuffix("S"))) is None:
         raise CardError(f"the wild rank must be 3 to 13, or J, Q or K, not {brief(wild)}")
     return rank

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from fivecrowns_env._core.state import DECLARE
+from fivecrowns_env._core.state import DECLARE, TAKE
 from fivecrowns_env.agents.builtin.master import MasterAgent
-from fivecrowns_env.agents.coach.counting import ends_the_round, last_turn_points, left_by, rivals
+from fivecrowns_env.agents.coach.counting import ends_the_round, last_turn_points, rivals
 from fivecrowns_env.agents.move_value import MoveValue
 from fivecrowns_env.agents.search.mcts import ChampionAgent
 from fivecrowns_env.agents.search.root_posterior import RootPosterior
@@ -52,15 +52,20 @@ def first_opinion(view: View) -> list[MoveValue]:
         replace(move, error=_DOUBT + _DOUBT_A_POINT * (best.value - move.value))
         for move in opinion[1:]
     ]
-    if best.action >= DECLARE:
-        others = [_unless_undeclared(view, best, move) for move in others]
+    others = [
+        _searched_afresh(view, best, move) if _is_misjudged(view, best, move) else move
+        for move in others
+    ]
     return [best, *sorted(others, key=lambda move: -move.value)]
 
 
-def _unless_undeclared(view: View, best: MoveValue, move: MoveValue) -> MoveValue:
-    """The network rates only the card, so a declaration that is missed takes a short search."""
-    if move.action >= DECLARE or left_by(view, move.action).points:
-        return move
+def _is_misjudged(view: View, best: MoveValue, move: MoveValue) -> bool:
+    """The network rates only the card of a declaration, and underrates a take that goes out."""
+    is_undeclared = best.action >= DECLARE > move.action
+    return (is_undeclared or move.action == TAKE) and not last_turn_points(view, move.action)
+
+
+def _searched_afresh(view: View, best: MoveValue, move: MoveValue) -> MoveValue:
     found = refined(view, [best, replace(move, error=_NO_IDEA)], [_leaders(64, 2)])
     gap = found[0].value - found[1].value if found[0].action == best.action else 0.0
     return replace(move, value=best.value - gap, error=found[1].error)

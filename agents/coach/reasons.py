@@ -47,7 +47,7 @@ def _cards(cards: Iterable[Card]) -> str:
 
 def _drawing(view: View, whom: str) -> Iterator[str]:
     yield f"The hand has {_loose(score(view.hand, view.wild, view.rules), 'loose')}."
-    yield _outs(view, view.hand, whom)
+    yield _outs(view, view.hand, whom, "A draw")
 
 
 def _loose(layout: Layout, word: str) -> str:
@@ -71,16 +71,16 @@ def _throwing(view: View, action: int, whom: str, opening: str) -> Iterator[str]
             yield f"This declaration is false, so it costs {cost} and shows the hand."
         yield f"{deed} leaves {_loose(layout, 'at risk')}."
         if view._field("turns") < (rules.max_turns - 1) * (len(rivals(view)) + 1):
-            yield _outs(view, without(view.hand, card), whom)
+            yield _outs(view, without(view.hand, card), whom, "Next turn, a draw")
         else:
             yield "The turn limit is about to end the round."
     if not ends_the_round(view) and (layout.points or rules.last_turn):
         yield from _next_player(view, card)
 
 
-def _outs(view: View, kept: Sequence[Card], whom: str) -> str:
+def _outs(view: View, kept: Sequence[Card], whom: str, opening: str) -> str:
     chances, wild = outlook(view, kept), view.wild
-    draw = f"A draw from the stock leaves {chances.expected_points:.1f} on average"
+    draw = f"{opening} from the stock leaves {chances.expected_points:.1f} on average"
     if not chances.outs:
         return f"{draw}, and cannot put {whom} out."
     pack, parts, outs = set(view.rules.pack(view.players)), [], set(chances.outs)

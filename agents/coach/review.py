@@ -62,12 +62,14 @@ def review_of(
         for done, (move, view) in enumerate(_views(game, doubtful), 1):
             verdicts[move] = _searched(view, verdicts[move])
             progress(done / len(doubtful))
+    replaced = [seat for seat, fault in named.faults.items() if fault.move < len(game.actions)]
     seats = []
     for seat, name in enumerate(named.names):
         own = [verdict for verdict in verdicts.values() if verdict.seat == seat]
         mistakes = sorted((each for each in own if each.is_mistake), key=lambda each: -each.loss)
         seats.append(
             {"seat": seat, "name": name, "faulted": seat in named.faults}
+            | {"against_random": any(other != seat for other in replaced)}
             | result_of(named, seat)
             | {
                 "lost": sum(verdict.loss for verdict in own),

@@ -23,6 +23,7 @@ def _by_seat(entries: list[str]) -> dict[int, list[str]]:
 
 
 def advise(
+    context: typer.Context,
     wild: Annotated[str, typer.Option(help="The wild rank: 3 to 13, or J, Q or K.")],
     hand: Annotated[str, typer.Option(help="Your cards. Give one that you have just drawn last.")],
     discards: Annotated[str, typer.Option(help="The discard pile, with its top card last.")] = "",
@@ -40,6 +41,11 @@ def advise(
     as_json: console.JsonOption = False,
 ) -> None:
     """Say what to do with a real hand, and why."""
+    if context.args:
+        raise FiveCrownsError(
+            f"{brief(context.args[0])} follows no flag. Put a list of cards in quotes, "
+            'as in --hand "9H 10H KD"'
+        )
     from fivecrowns_env.app.coaching import advice_lines, advice_on_position
 
     advice = advice_on_position(

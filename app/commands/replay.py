@@ -34,7 +34,8 @@ def _print_game(named: NamedGame) -> None:
         for seat, fault in named.faults.items():
             if fault.move == move:
                 cause = printable(f"{fault.kind}: {fault.cause}")
-                when = "after the last move" if move == len(game.actions) else f"at move {move + 1}"
+                is_late = game.over and move == len(game.actions)
+                when = "after the last move" if is_late else f"at move {move + 1}"
                 print(f"  {names[seat]} failed {when}, and so forfeited ({cause}).")
                 replaced.append(seat)
 

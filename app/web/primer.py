@@ -1,6 +1,6 @@
 """The rules in force, for someone who has never played. A card is its code in square brackets."""
 
-from fivecrowns_env.cards import RANK_CODES
+from fivecrowns_env.cards import RANK_CODES, SUIT_CODES
 from fivecrowns_env.render.rules_description import (
     counted,
     ending_rules,
@@ -15,7 +15,8 @@ def primer(rules: Rules, players: int) -> dict[str, list[str]]:
     preset, wild, pack = PRESETS[rules.name], rules.rounds[0], rules.pack(players)
     rank = RANK_CODES[wild - 1]
     low, middle, high = ("9", "10", "J") if wild < 9 else ("4", "5", "6")
-    suits = " ".join(f"[{high}{suit}]" for suit in "SHDCT"[: preset.suits])
+    suits = " ".join(f"[{high}{suit}]" for suit in SUIT_CODES[: preset.suits])
+    *suit_names, last_suit = ("spades", "hearts", "diamonds", "clubs", "stars")[: preset.suits]
     jokers = f", and {counted(pack.count('JK'), 'joker')} [JK]" if rules.jokers else ""
     with_wild = f" [{low}H] [{rank}S] [{high}H] is a run too, with a wild in the middle."
     return {
@@ -25,12 +26,13 @@ def primer(rules: Rules, players: int) -> dict[str, list[str]]:
         ],
         "The cards": [
             f"The ranks run from {RANK_CODES[preset.lowest_rank - 1]} up to K, in "
-            f"{preset.suits} suits: {suits}.",
+            f"{', '.join(suit_names)} and {last_suit}: {suits}.",
             f"With {players} players, the pack has {pack.count(pack[0])} of each card{jokers}.",
             f"The game has {counted(len(rules.rounds), 'round')}, in which each player is dealt "
             f"{', '.join(map(str, rules.rounds))} cards.",
             "The rank that matches that number is wild, where J is 11, Q is 12 and K is 13. So "
-            f"[{rank}S] is wild in the first round.{' Jokers always are.' * bool(rules.jokers)}",
+            f"every {rank}, such as [{rank}S], is wild in the first round."
+            f"{' Jokers always are.' * bool(rules.jokers)}",
         ],
         "Your turn": [
             "Draw the top card of the face-down stock, or take the top card of the discard pile. "

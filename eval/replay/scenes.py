@@ -7,7 +7,7 @@ from fivecrowns_env._util.names import printable, short_names
 from fivecrowns_env.game import NamedGame
 from fivecrowns_env.render.text import hand_layout, is_false_declaration, round_title
 from fivecrowns_env.results import Event, RoundResult, event_of
-from fivecrowns_env.scoring import Layout
+from fivecrowns_env.scoring import Layout, score
 from fivecrowns_env.view import View
 
 _LONGEST_NAME = 20
@@ -38,8 +38,11 @@ def _seat(
 def scene_of(view: View, replaced: Collection[int]) -> dict[str, Any]:
     """Only what the view's seat knows. `random` plays the seats that are `replaced`."""
     known, sizes, penalties = view.known, view.hand_sizes, view._penalties
+    layouts = {view.seat: hand_layout(view)}
+    if (out := view.went_out) is not None:  # that hand is laid down
+        layouts[out] = score(known[out], view.wild, view.rules)
     seats = [
-        _seat(seat, view.history, hand_layout(view) if seat == view.seat else None, view.went_out)
+        _seat(seat, view.history, layouts.get(seat), view.went_out)
         | {
             "known": known[seat],
             "size": sizes[seat],

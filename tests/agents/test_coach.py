@@ -109,6 +109,7 @@ def test_a_bot_is_not_charged_for_the_moves_after_its_fault():
     own, other = review_of(named, search=False)["seats"]
     assert all(each["move"] < move for each in own["mistakes"]) and own["lost"] < whole["lost"]
     assert len(own["rounds"]) < len(other["rounds"]) == 3
+    assert (own["against_random"], other["against_random"]) == (False, True)
 
 
 def test_declarations_are_advised_and_both_kinds_of_slip_are_charged():
@@ -163,3 +164,13 @@ def test_the_search_keeps_every_legal_move_and_narrows_the_doubt():
 def test_a_review_refuses_what_has_no_deal():
     with pytest.raises(fc.FiveCrownsError, match="no review"):
         review(finished(fc.Game({"rounds": [3]}).view().sample()))
+
+
+def test_a_take_that_goes_out_is_no_mistake_where_a_draw_would_too():
+    game = fc.Game({"rounds": [3]}, stack=["9H", "4C", "10H", "7D", "JH", "KS", "JH"])
+    best, other = advise(game.view(), search=False)
+    assert best.value - other.value < 2
+    for move in ("take", "discard JH", "draw"):
+        game.apply(fc.action(move))
+    game.apply(game.view().legal_actions[0])
+    assert review(game, search=False)["seats"][0]["mistakes"] == []

@@ -208,3 +208,31 @@ def test_a_position_is_entered_by_touch(page, serve):
     assert cards_in(page, "#advice .better") == best.split()[1:]
     assert is_in_sight(page, "#advice .better") and "Assumed" in page.inner_text("#advice")
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
+
+
+def test_advice_is_offered_under_the_plain_rules_beside_the_house_rules(page, serve):
+    page.goto(serve({"rounds": [3, 4]}) + "advise")
+    expect(page.locator("#wild option")).to_have_count(2)
+    page.select_option("#preset", "five-crowns")
+    expect(page.locator("#wild option")).to_have_count(11)
+
+
+def test_a_hand_that_went_out_shows_its_melds_and_a_notice_hides_no_button(page, serve):
+    def melds_first(seed):
+        game, greedy = fc.Game({"rounds": [3]}, seed=seed), make_agent("greedy")
+        game.apply(fc.action("draw"))
+        game.apply(fc.action(f"discard {game.view().drawn}"))
+        for _ in range(2):
+            game.apply(greedy.act(game.view()))
+        return not game.over and game.view().went_out == 1
+
+    page.set_viewport_size(PHONE)
+    deal(page, serve({"rounds": [3]}, seed=next(filter(melds_first, range(100)))))
+    page.click("button#stock")
+    page.locator(".own .card.drawn").click()
+    page.click("#discard")
+    expect(page.locator(".rivals .meld .card")).to_have_count(3)
+    page.click("button#stock")
+    page.wait_for_selector("#discard")
+    page.evaluate("import('/static/server.js').then((m) => m.showNotice('trouble '.repeat(40)))")
+    assert is_in_sight(page, "#discard")

@@ -1,3 +1,4 @@
+import json
 import os
 import subprocess
 import sys
@@ -165,6 +166,8 @@ def test_advise_passes_on_the_position_and_says_what_it_assumed():
     assert [(m["action"], m["value"], m["error"]) for m in moves] == expected
     output = cli(*arguments).stdout
     assert output.startswith("Best: take JH.") and "Assumed:" in output
+    assert cli(*arguments, "--wild=3s").stdout == output
+    assert "in quotes" in cli("advise", "--wild=3", "--hand", "9H", "10H", status=2).stderr
 
 
 def test_the_terminal_and_a_printed_replay_tell_of_a_false_declaration_and_a_fault(tmp_path):
@@ -185,5 +188,8 @@ def test_the_terminal_and_a_printed_replay_tell_of_a_false_declaration_and_a_fau
     for output in (played, replayed):
         assert output.count("bot.py:Bot: d") == output.count("place of bot.py:Bot: d")
         assert "place of bot.py:Bot:" in output and "bot.py:Bot (forfeited)" in output
+    record = json.loads((tmp_path / "g.json").read_text())
+    (tmp_path / "cut.json").write_text(json.dumps(record | {"actions": record["actions"][:2]}))
+    assert "failed at move 3" in cli("replay", "cut.json", cwd=tmp_path).stdout
     arguments.remove("--no-keep")
     assert "oops" not in cli("play", *arguments, input=f"d\n{card[0]}\nq", cwd=tmp_path).stdout

@@ -8,7 +8,7 @@ const MOST_TURNS = 15;
 const range = (from, to) => Array.from({ length: to - from + 1 }, (_, place) => from + place);
 const number = (id) => (byId(id).value === "" ? null : Number(byId(id).value));
 const options = await ask("options");
-const rules = () => (byId("preset").value === options.rules.preset ? options.rules : options.presets[byId("preset").value]);
+const rules = () => options.presets[byId("preset").value] ?? options.rules;
 
 // The hand, the pile, and then what each other seat has picked up.
 let zones = [];
@@ -51,7 +51,7 @@ function zone(cards, place) {
 }
 
 function drawPack() {
-  const isFiveCrowns = byId("preset").value === "five-crowns";
+  const isFiveCrowns = rules().preset === "five-crowns";
   const pick = (code) =>
     card(code, number("wild"), () => {
       zones[active].push(code);
@@ -107,9 +107,11 @@ async function advise() {
 
 showNotice(options.error);
 if (!options.error) {
-  const isHouse = (name) => name === options.rules.preset && JSON.stringify(options.rules) !== JSON.stringify(options.presets[name]);
-  fill(byId("preset"), Object.keys(options.presets).map((name) => option(name, TITLES[name] + (isHouse(name) ? ", house rules" : ""))));
-  byId("preset").value = options.rules.preset;
+  const { preset } = options.rules;
+  const isHouse = JSON.stringify(options.rules) !== JSON.stringify(options.presets[preset]);
+  const presets = Object.keys(options.presets).map((name) => option(name, TITLES[name]));
+  fill(byId("preset"), presets, isHouse && option("house", `${TITLES[preset]}, house rules`));
+  byId("preset").value = isHouse ? "house" : preset;
   fill(byId("players"), range(2, MOST_PLAYERS).map((count) => option(count)));
   fill(byId("turns"), option("", "not sure"), range(0, MOST_TURNS).map((count) => option(count)));
   for (const menu of document.querySelectorAll("select")) menu.onchange = settingsChanged;

@@ -14,7 +14,7 @@ async function resume(name) {
 function outcome(game) {
   const name = encodeURIComponent(game.name);
   if (game.over) {
-    const result = `${game.won ? "Won" : "Lost"}, with a margin of ${signed(game.margin)}: luck ${signed(game.luck)}, play ${signed(game.play)}.`;
+    const result = `${game.won ? "Won" : "Lost"}, with a margin of ${signed(game.margin)}: luck ${signed(game.luck)}, play ${signed(game.play)}.${game.failed.length ? " Points that random lost count in these." : ""}`;
     const onclick = () => showNotice("Reviewing the game, which takes a few seconds…");
     const review = link(`/games/${name}#show=review`, "Review", { className: "button primary", onclick });
     return [box("", result), box("controls", review, link(`/api/record?name=${name}`, "Save the record", { download: "" }))];

@@ -53,6 +53,7 @@ export function seatReview(seat, title, searched, linkTo) {
     seat.rounds.length > 0 && [
       box("figures", figure("margin", "margin"), "=", figure("luck", "luck"), "+", figure("play", "play")),
       say("The margin is the others' mean points minus this seat's, so higher is better. Luck is what the cards gave. Play is the rest: everyone's moves, and some luck that could not be measured."),
+      seat.against_random && say("A rival failed and random played on for it, which flatters the margin and the play."),
       plot(seat.rounds),
     ],
     element("h3", {}, "Costliest moves"),

@@ -38,7 +38,8 @@ function nameplate(scene, sheet, seat, isOpen) {
   );
 }
 
-function rival(scene, sheet, seat, isOpen) {
+function rival(scene, sheet, seat, isShown) {
+  const isOpen = isShown || seat === scene.wentOut;
   const { layout, known, size } = scene.seats[seat];
   const makeCard = (code) => card(code, scene.wild);
   const backs = Array.from({ length: size - known.length }, () => makeCard(null));
