@@ -78,7 +78,10 @@ class _Tables:
         self._outside, self._waiting = batched[seated], np.zeros(count, np.int64)
         self.log, self.illegal_moves = ActionLog(count), list[IllegalMove]()
         self.results = GameResults.zeros(count, len(rules.rounds), players)
-        self._numbers = [TableNumbers(own_object(agent), count) for agent in agents]
+        self._numbers = {
+            place: TableNumbers(own_object(agents[place]), count)
+            for place in np.flatnonzero(batched).tolist()
+        }
         start_games(self._tables, seeds, entrants, self._players, self._packed)
 
     def play(self) -> None:
@@ -127,12 +130,12 @@ class _Tables:
         self._waiting[game] = self._players["agent"][game, seat]
 
 
-def _side_by_side(seeds: np.ndarray) -> list[np.ndarray]:
-    """Groups of games in which no deal comes twice, since one would show the other's cards."""
+def _side_by_side(seeds: np.ndarray, has_batched: bool) -> list[np.ndarray]:
+    """Groups of games. A batched agent gets no deal twice in one, as it would see hidden cards."""
     groups, seen = defaultdict(list), Counter[int]()
     for game, seed in enumerate(seeds.tolist()):
         groups[game // _MOST_TABLES, seen[seed]].append(game)
-        seen[seed] += 1
+        seen[seed] += has_batched
     return [np.array(games) for games in groups.values()]
 
 
@@ -152,7 +155,7 @@ def play_matches(
     seeds, seated, entrants = (np.asarray(each, np.int64) for each in (seeds, seated, entrants))
     results = GameResults.zeros(len(seeds), len(rules.rounds), seated.shape[1])
     actions = [b""] * len(seeds)
-    for games in _side_by_side(seeds):
+    for games in _side_by_side(seeds, any(map(is_batched, agents))):
         tables = _Tables(agents, rules, seeds[games], seated[games], entrants[games])
         tables.play()
         for whole, part in zip(results, tables.results, strict=True):
