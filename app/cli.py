@@ -1,5 +1,7 @@
 """The `fivecrowns` command."""
 
+import atexit
+import gc
 import sys
 import threading
 from typing import Annotated
@@ -69,6 +71,7 @@ def _report_thread_failure(failure: threading.ExceptHookArgs) -> None:
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # collecting all of numba's objects would hold up the exit
     threading.excepthook = _report_thread_failure
     event.register("numba:compile", console.CompileNotice())
     try:

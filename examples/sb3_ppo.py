@@ -43,7 +43,7 @@ def main(steps: int) -> None:
     agents = [
         {"name": n, "spec": f"{__file__}:Saved:path={n}.zip"} for n in ("trained", "untrained")
     ]
-    results = run_tournament(agents=agents, rules=RULES, deals=500, workers=1, startup_seconds=120)
+    results = run_tournament(agents=agents, rules=RULES, deals=150, workers=1, startup_seconds=120)
     for agent in results["agents"]:
         low, high = agent["margin_ci"]
         print(f"{agent['name']}: margin {agent['margin']:.1f} [{low:.1f}, {high:.1f}]")
