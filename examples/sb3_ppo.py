@@ -43,11 +43,11 @@ def main(steps: int) -> None:
     agents = [
         {"name": n, "spec": f"{__file__}:Saved:path={n}.zip"} for n in ("trained", "untrained")
     ]
-    results = run_tournament(agents=agents, rules=RULES, deals=150, workers=1, startup_seconds=120)
+    results = run_tournament(agents=agents, rules=RULES, deals=250, workers=1, startup_seconds=120)
     for agent in results["agents"]:
         low, high = agent["margin_ci"]
         print(f"{agent['name']}: margin {agent['margin']:.1f} [{low:.1f}, {high:.1f}]")
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 150_000)
+    main(int(sys.argv[1]) if len(sys.argv) > 1 else 70_000)

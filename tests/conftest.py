@@ -18,3 +18,8 @@ settings.load_profile("seeded")
 def own_data_folder(tmp_path_factory):
     """So that no test's game lands among the developer's own."""
     os.environ["XDG_DATA_HOME"] = str(tmp_path_factory.mktemp("data"))
+
+
+def pytest_collection_modifyitems(items):
+    """Long tests first and short ones last, so that no worker is left to finish alone."""
+    items.sort(key=lambda item: {"train": -1, "engine": 1}.get(item.path.parent.name, 0))
