@@ -76,14 +76,12 @@ class Session:
     @property
     def notices(self) -> list[str]:
         """Only each fault's kind: a cause could name the bot's cards."""
+        is_late = self.named_game.failed_after_last_move
         return [
             f"{printable(self.names[seat])} failed ({printable(fault.kind)})"
-            + (" after the last move." if self._is_late(fault) else ", so random plays for it.")
+            + (" after the last move." if is_late(seat) else ", so random plays for it.")
             for seat, fault in self.faults.items()
         ]
-
-    def _is_late(self, fault: SeatFault) -> bool:
-        return self.game.over and fault.move == len(self.game.actions)
 
     def record(self) -> Record:
         return self.named_game.record()._replace(opponents=without_passwords(self.specs))

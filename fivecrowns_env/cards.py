@@ -10,6 +10,7 @@ from fivecrowns_env.errors import CardError
 
 RANK_CODES = ("A", "2", "3", "4", "5", "6", "7", "8", "9", "10", "J", "Q", "K")
 SUIT_CODES = "SHDCT"
+SUIT_NAMES = ("spades", "hearts", "diamonds", "clubs", "stars")
 SUIT_SYMBOLS = "♠♥♦♣★"
 
 _SUIT_FORMS = {"S": "♠♤", "H": "♥♡❤", "D": "♦♢◆◇", "C": "♣♧", "T": "★☆⭐🌟*"}

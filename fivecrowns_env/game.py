@@ -237,6 +237,13 @@ class NamedGame(NamedTuple):
         lowest = tuple(seat for seat in sound if game.totals[seat] == least)
         return tuple(seat for seat in lowest if seat in game.winners) or lowest
 
+    def replaced_by(self, moves: int) -> list[int]:
+        """The seats that `random` has taken over within that many moves."""
+        return [seat for seat, fault in self.faults.items() if fault.move < moves]
+
+    def failed_after_last_move(self, seat: int) -> bool:
+        return self.game.over and self.faults[seat].move == len(self.game.actions)
+
     def record(self) -> Record:
         game = self.game
         if game._seed is None:

@@ -62,7 +62,7 @@ def review_of(
         for done, (move, view) in enumerate(_views(game, doubtful), 1):
             verdicts[move] = _searched(view, verdicts[move])
             progress(done / len(doubtful))
-    replaced = [seat for seat, fault in named.faults.items() if fault.move < len(game.actions)]
+    replaced = named.replaced_by(len(game.actions))
     seats = []
     for seat, name in enumerate(named.names):
         own = [verdict for verdict in verdicts.values() if verdict.seat == seat]
@@ -112,8 +112,8 @@ def result_of(named: NamedGame, seat: int) -> dict[str, Any]:
     """Luck and play, over the finished rounds that the seat's own agent played to their end."""
     game, rows = named.game, []
     scores = game.round_scores
-    if (fault := named.faults.get(seat)) and fault.move < len(game.actions):
-        scores = scores[: next(_views(game, [fault.move]))[1].round]
+    if seat in named.replaced_by(len(game.actions)):
+        scores = scores[: next(_views(game, [named.faults[seat].move]))[1].round]
     for cards, points, fortune in zip(game.rules.rounds, scores, luck(game), strict=False):
         margin = (sum(points) - points[seat]) / (game.players - 1) - points[seat]
         split = {"luck": fortune[seat], "play": margin - fortune[seat]}

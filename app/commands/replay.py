@@ -28,22 +28,20 @@ def _read_game(path: Path, number: int | None) -> NamedGame:
 
 def _print_game(named: NamedGame) -> None:
     game, names = named.game, [printable(name) for name in named.names]
-    replaced: list[int] = []
 
     def print_faults(move: int) -> None:
         for seat, fault in named.faults.items():
             if fault.move == move:
                 cause = printable(f"{fault.kind}: {fault.cause}")
-                is_late = game.over and move == len(game.actions)
+                is_late = named.failed_after_last_move(seat)
                 when = "after the last move" if is_late else f"at move {move + 1}"
                 print(f"  {names[seat]} failed {when}, and so forfeited ({cause}).")
-                replaced.append(seat)
 
     for move, (view, action, after) in enumerate(steps(game)):
         if not view.history:
             print(f"\n{text.round_title(view.round, view.wild, len(game.rules.rounds))}")
         print_faults(move)
-        movers = text.movers(names, replaced)
+        movers = text.movers(names, named.replaced_by(move + 1))
         ended = after.round_results[len(view.round_results) :]
         if view.phase == "discard":
             hand = text.layout_text(text.hand_layout(view), view.wild)

@@ -1,6 +1,6 @@
 """The rules in force, for someone who has never played. A card is its code in square brackets."""
 
-from fivecrowns_env.cards import RANK_CODES, SUIT_CODES
+from fivecrowns_env.cards import RANK_CODES, SUIT_CODES, SUIT_NAMES
 from fivecrowns_env.render.rules_description import (
     counted,
     ending_rules,
@@ -16,7 +16,7 @@ def primer(rules: Rules, players: int) -> dict[str, list[str]]:
     rank = RANK_CODES[wild - 1]
     low, middle, high = ("9", "10", "J") if wild < 9 else ("4", "5", "6")
     suits = " ".join(f"[{high}{suit}]" for suit in SUIT_CODES[: preset.suits])
-    *suit_names, last_suit = ("spades", "hearts", "diamonds", "clubs", "stars")[: preset.suits]
+    *suit_names, last_suit = SUIT_NAMES[: preset.suits]
     jokers = f", and {counted(pack.count('JK'), 'joker')} [JK]" if rules.jokers else ""
     with_wild = f" [{low}H] [{rank}S] [{high}H] is a run too, with a wild in the middle."
     return {

@@ -20,11 +20,7 @@ def _open_scene(game: Game, replaced: list[int]) -> dict[str, Any]:
 
 def _frames(named: NamedGame) -> Iterator[dict[str, Any]]:
     """The table before each move and after each round, with every hand. Moves count from 1."""
-
-    def replaced_by(move: int) -> list[int]:
-        return [seat for seat, fault in named.faults.items() if fault.move < move]
-
-    game = named.game
+    game, replaced_by = named.game, named.replaced_by
     assert game._seed is not None
     scene = _open_scene(Game(game.rules, game.players, game._seed, game._stack), replaced_by(1))
     for move, (view, action, after) in enumerate(steps(game), 1):

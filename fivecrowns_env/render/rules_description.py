@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from fivecrowns_env._core.state import MAX_TIE_BREAKS, TIE_BREAK_CARDS
-from fivecrowns_env.cards import RANK_CODES
+from fivecrowns_env.cards import RANK_CODES, SUIT_CODES, SUIT_NAMES
 from fivecrowns_env.rules import PRESETS, Rules
 
-_SUITS = ("S (spades)", "H (hearts)", "D (diamonds)", "C (clubs)", "T (stars)")
+_SUITS = [f"{code} ({name})" for code, name in zip(SUIT_CODES, SUIT_NAMES, strict=True)]
 
 
 def counted(count: int, noun: str) -> str:
