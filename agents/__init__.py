@@ -4,8 +4,8 @@ if __name__ != "fivecrowns_env.agents":
     raise ImportError("import this package as fivecrowns_env.agents")
 
 from fivecrowns_env.agents.base import Agent
-from fivecrowns_env.agents.external.sb3_agent import SB3Agent
 from fivecrowns_env.agents.listening import Ending, Listener
+from fivecrowns_env.agents.networks.sb3_agent import SB3Agent
 from fivecrowns_env.agents.specs import make_agent
 
 __all__ = ["Agent", "Ending", "Listener", "SB3Agent", "make_agent"]

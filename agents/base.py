@@ -18,6 +18,9 @@ class Agent(Protocol):
 class ManagedAgent:
     """The base of our own agents. A user's class may use these names for anything else."""
 
+    version = 1  # raise it whenever the agent's code comes to choose other moves
+    weights: tuple[str, ...] = ()  # the names of the files in agents/weights that it reads
+
     def check_rules(self, rules: Rules) -> None:
         """Raise `AgentError` if the agent cannot play these rules."""
 

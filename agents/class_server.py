@@ -14,10 +14,10 @@ from numba.core import event
 from fivecrowns_env.actions import checked_action
 from fivecrowns_env.agents.base import reset_agent
 from fivecrowns_env.agents.batched import is_batched
-from fivecrowns_env.agents.external.bot_process import ACTION_LINES
-from fivecrowns_env.agents.external.file_trace import FileTrace
-from fivecrowns_env.agents.external.user_classes import describe_failure
-from fivecrowns_env.agents.external.view_changes import STEP_STARTS_BELOW, ViewReader
+from fivecrowns_env.agents.bots.bot_process import ACTION_LINES
+from fivecrowns_env.agents.bots.file_trace import FileTrace
+from fivecrowns_env.agents.bots.user_classes import describe_failure
+from fivecrowns_env.agents.bots.view_changes import STEP_STARTS_BELOW, ViewReader
 from fivecrowns_env.agents.listening import listens
 from fivecrowns_env.agents.specs import as_agent, build_agent
 from fivecrowns_env.errors import AgentError, IllegalAction

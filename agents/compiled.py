@@ -43,9 +43,12 @@ class CompiledAgent(ManagedAgent):
 
     def act(self, view: View) -> int:
         check_turn(view)
-        if self._roster is None or self._roster.entries[0][1] is not self.parameters(view.rules):
-            self._roster = Roster([self], view.rules)
-        return choose_for_view(self._player, view._table, self._roster.rows, view._packed)
+        return self.choose(view.rules, view._table, view._packed)
+
+    def choose(self, rules: Rules, table: np.ndarray, packed: np.ndarray) -> int:
+        if self._roster is None or self._roster.entries[0][1] is not self.parameters(rules):
+            self._roster = Roster([self], rules)
+        return choose_for_view(self._player, table, self._roster.rows, packed)
 
 
 def is_compiled(agent: object) -> bool:

@@ -7,33 +7,18 @@ import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from fivecrowns_env._util.checks import brief
 from fivecrowns_env._util.passwords import without_passwords
-from fivecrowns_env.agents.builtin.model_file import tensor_digest
-from fivecrowns_env.agents.builtin.policy import WEIGHTS
-from fivecrowns_env.agents.external.bot_files import BotFiles, class_files, program_files
-from fivecrowns_env.agents.external.class_bot import ClassBot
-from fivecrowns_env.agents.external.faults import BotFault, Limits
-from fivecrowns_env.agents.external.file_trace import Trace
-from fivecrowns_env.agents.specs import built_in_defaults, parse_options, parse_spec
+from fivecrowns_env.agents.bots.bot_files import BotFiles, class_files, program_files
+from fivecrowns_env.agents.bots.class_bot import ClassBot
+from fivecrowns_env.agents.bots.faults import BotFault, Limits
+from fivecrowns_env.agents.bots.file_trace import Trace
+from fivecrowns_env.agents.networks.tensor_file import WEIGHTS, tensor_digest
+from fivecrowns_env.agents.specs import built_in_class, built_in_defaults, parse_options, parse_spec
 from fivecrowns_env.errors import FileError, FiveCrownsError
 from fivecrowns_env.rules import Rules
-
-
-class Edition(NamedTuple):
-    version: int = 1  # raise it whenever the agent's code comes to choose other moves
-    weights: tuple[str, ...] = ()  # files in agents/weights
-
-
-# A built-in agent that is not listed has the defaults.
-EDITIONS = {
-    "mcts": Edition(2, ("critic-{preset}.safetensors",)),
-    "champion": Edition(2, ("critic-{preset}.safetensors", "master-{preset}.safetensors")),
-    "master": Edition(1, ("master-{preset}.safetensors",)),
-    "ppo": Edition(1, ("{preset}.safetensors",)),
-}
 
 Parts = dict[str, Any]
 Stamp = tuple[int, ...] | None
@@ -43,9 +28,9 @@ _CONTENT = "sha256:"
 class Edited(FileError):
     """An agent's file changed under it. The advice is for a run that stops there."""
 
-    def __init__(self, reason: str, spec: str, advice: str) -> None:
-        super().__init__(reason, spec, advice)
-        self.reason, self.spec, self._advice = reason, spec, advice
+    def __init__(self, reason: str, name: str, advice: str) -> None:
+        super().__init__(reason, name, advice)
+        self.reason, self.name, self._advice = reason, name, advice
 
     def __str__(self) -> str:
         return f"{self.reason}. {self._advice}"
@@ -78,14 +63,15 @@ def _gather(spec: str, rules: Rules, trace: Trace | None) -> BotFiles:
     kind, target, class_name, text = parse_spec(spec)
     match kind:
         case "built-in":
-            version, weights = EDITIONS.get(target, Edition())
+            agent = built_in_class(target)
+            version, weights = getattr(agent, "version", 1), getattr(agent, "weights", ())
             options, defaults = parse_options(text), built_in_defaults(target)
             texts = {"name": target, "version": version} | {
                 f"option {key}": value
                 for key, value in options.items()
                 if value != defaults.get(key)
             }
-            names = [name.format(preset=rules.name) for name in weights]
+            names = [f"{name.format(preset=rules.name)}.safetensors" for name in weights]
             found = BotFiles(texts, {f"weights {name}": WEIGHTS / name for name in names})
         case "model":
             found = BotFiles({}, {"weights": Path(os.path.expanduser(target))})

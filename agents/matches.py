@@ -11,10 +11,10 @@ from fivecrowns_env._core.state import TABLE
 from fivecrowns_env.agents._core.games import FINISHED, REFUSED, play_games, start_games
 from fivecrowns_env.agents.base import Agent
 from fivecrowns_env.agents.batched import is_batched, own_object
+from fivecrowns_env.agents.bots import bot_clock
+from fivecrowns_env.agents.bots.faults import BotFault, OutsideBot
 from fivecrowns_env.agents.builtin.random import RandomAgent
 from fivecrowns_env.agents.compiled import Roster
-from fivecrowns_env.agents.external import bot_clock
-from fivecrowns_env.agents.external.faults import OutsideBot
 from fivecrowns_env.agents.paused_tables import ActionLog, Waiting, why_refused
 from fivecrowns_env.agents.table_numbers import TableNumbers
 from fivecrowns_env.errors import AgentError
@@ -49,6 +49,14 @@ class IllegalMove(NamedTuple):
     own_moves: int
     own_nanoseconds: int
     cause: str
+
+
+class FailedCall(Exception):
+    """An outside bot's `act_batch` failed, in some game or other."""
+
+    def __init__(self, place: int, cause: str) -> None:
+        super().__init__(cause)
+        self.place = place
 
 
 def own_nanoseconds(agent: object) -> int:
@@ -102,7 +110,12 @@ class _Tables:
         waiting = Waiting(self._tables, games, self._rules, self._packed, np.zeros_like(games))
         question = waiting.question(agent, numbers, self._players[games, seats])
         began = own_nanoseconds(agent)
-        actions = agent.act_rows(*question)
+        try:
+            actions = agent.act_rows(*question)
+        except BotFault as fault:
+            cause = f"a call with {len(games)} rows failed ({fault})"
+            agent.note(f"\n[{cause}, so its games are played again one at a time]\n")
+            raise FailedCall(place, cause) from None
         share = (own_nanoseconds(agent) - began) // len(games)
         self.results.nanoseconds[games, seats] += share
         self._advance(games, actions)

@@ -12,15 +12,12 @@ from fivecrowns_env._util import platforms
 from fivecrowns_env._util.checks import brief, checked_seed, one_of, unknown
 from fivecrowns_env.agents.base import Agent, reset_agent
 from fivecrowns_env.agents.batched import BatchedAgent, has_batches
-from fivecrowns_env.agents.builtin.graph_policy import GraphFileAgent
-from fivecrowns_env.agents.builtin.master import MasterFileAgent
-from fivecrowns_env.agents.builtin.model_file import read_model
-from fivecrowns_env.agents.builtin.policy import PolicyAgent
-from fivecrowns_env.agents.external.class_bot import ClassBot
-from fivecrowns_env.agents.external.faults import Limits
-from fivecrowns_env.agents.external.program import ProgramAgent
-from fivecrowns_env.agents.external.user_classes import load_user_agent
-from fivecrowns_env.agents.external.web import WebAgent
+from fivecrowns_env.agents.bots.class_bot import ClassBot
+from fivecrowns_env.agents.bots.faults import Limits
+from fivecrowns_env.agents.bots.program import ProgramAgent
+from fivecrowns_env.agents.bots.user_classes import load_user_agent
+from fivecrowns_env.agents.bots.web import WebAgent
+from fivecrowns_env.agents.networks.model_file import model_agent
 from fivecrowns_env.errors import AgentError, FiveCrownsError
 
 # Imported on demand, so that no agent pays for another's start-up.
@@ -30,7 +27,7 @@ BUILT_IN = {
     "expert": "builtin.expert:ExpertAgent",
     "mcts": "search.mcts:MctsAgent",
     "champion": "search.mcts:ChampionAgent",
-    "ppo": "builtin.policy:PretrainedAgent",
+    "ppo": "builtin.ppo:PretrainedAgent",
     "master": "builtin.master:MasterAgent",
 }
 _USER_CLASS = re.compile(r"(.+\.py|[\w.]+):([^\W\d]\w*)(?::(.*))?", re.DOTALL)
@@ -119,17 +116,17 @@ def with_files_found(spec: Any, find: Callable[[str], str]) -> Any:
     return spec if moved == words else f"cmd:{shlex.join(moved)}"
 
 
-def _built_in_class(name: str) -> Any:
+def built_in_class(name: str) -> Any:
     return pkgutil.resolve_name(f"fivecrowns_env.agents.{BUILT_IN[name]}")
 
 
 def built_in_defaults(name: str) -> dict[str, Any]:
-    parameters = inspect.signature(_built_in_class(name)).parameters
+    parameters = inspect.signature(built_in_class(name)).parameters
     return {key: parameter.default for key, parameter in parameters.items()}
 
 
 def _make_built_in(name: str, options: str) -> Agent:
-    kind = _built_in_class(name)
+    kind = built_in_class(name)
     try:
         settings = parse_options(options)
         for key in settings:
@@ -137,16 +134,6 @@ def _make_built_in(name: str, options: str) -> Agent:
         return kind(**settings)
     except FiveCrownsError as error:
         raise AgentError(f"{name}: {error}") from None
-
-
-def _model_agent(path: str) -> Agent:
-    model = read_model(path)
-    kinds: dict[str, Callable[..., Agent]] = {
-        "features-v1": PolicyAgent,
-        "afterstates-v1": MasterFileAgent,
-        "raw-v1": GraphFileAgent,
-    }
-    return kinds[model.encoding](path, model)
 
 
 def build_agent(spec: str, limits: Limits | None = None, folder: str | None = None) -> Agent:
@@ -159,7 +146,7 @@ def build_agent(spec: str, limits: Limits | None = None, folder: str | None = No
         case "built-in":
             return _make_built_in(target, options)
         case "model":
-            return _model_agent(os.path.join(folder or "", os.path.expanduser(target)))
+            return model_agent(os.path.join(folder or "", os.path.expanduser(target)))
         case "command":
             return ProgramAgent(target, limits, folder)
         case "web":

@@ -2,8 +2,10 @@
 
 import atexit
 import gc
+import pkgutil
 import sys
 import threading
+from collections.abc import Iterable
 from typing import Annotated
 
 import typer
@@ -11,41 +13,25 @@ from numba.core import event
 
 from fivecrowns_env import __version__
 from fivecrowns_env.app import console
-from fivecrowns_env.app.commands import (
-    advise,
-    benchmark,
-    exploit,
-    export,
-    hand,
-    league,
-    match,
-    replay,
-    table,
-    train,
-    tune,
-)
 from fivecrowns_env.app.streams import guarded_streams
 from fivecrowns_env.errors import FiveCrownsError
 
-app = typer.Typer(
-    add_completion=False,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-)
-app.command()(match.tournament)
-app.command()(match.compare)
-app.command()(league.league)
-app.command()(benchmark.benchmark)
-app.command()(tune.tune)
-app.command()(export.export)
-app.command()(train.train)
-app.command()(exploit.exploit)
-app.command()(table.play)
-app.command()(replay.replay)
-app.command(context_settings={"allow_extra_args": True})(advise.advise)
-app.command()(hand.score)
-app.command()(hand.odds)
+# Each command's module in `commands/`, which is imported only if the command is wanted.
+COMMANDS = {
+    "tournament": "match",
+    "compare": "match",
+    "league": "league",
+    "benchmark": "benchmark",
+    "tune": "tune",
+    "export": "export",
+    "train": "train",
+    "exploit": "exploit",
+    "play": "table",
+    "replay": "replay",
+    "advise": "advise",
+    "score": "hand",
+    "odds": "hand",
+}
 
 
 def _print_version(wanted: bool) -> None:
@@ -54,13 +40,26 @@ def _print_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _options(
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
     ] = False,
 ) -> None:
     """Train, benchmark and rank bots for Five Crowns and Three Thirteen."""
+
+
+def application(names: Iterable[str] = COMMANDS) -> typer.Typer:
+    app = typer.Typer(
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
+    app.callback()(_options)
+    for name in names:
+        command = pkgutil.resolve_name(f"fivecrowns_env.app.commands.{COMMANDS[name]}:{name}")
+        app.command(context_settings={"allow_extra_args": name == "advise"})(command)
+    return app
 
 
 def _report_thread_failure(failure: threading.ExceptHookArgs) -> None:
@@ -76,7 +75,7 @@ def main() -> None:
     event.register("numba:compile", console.CompileNotice())
     try:
         with guarded_streams():
-            app(prog_name="fivecrowns")
+            application(COMMANDS.keys() & sys.argv[1:2] or COMMANDS)(prog_name="fivecrowns")
     except (FiveCrownsError, OSError) as error:  # libraries write files too
         console.say(f"error: {error}")
         sys.exit(2)

@@ -5,8 +5,8 @@ from typing import Any
 
 from fivecrowns_env._util.names import printable
 from fivecrowns_env.actions import ACTION_NAMES
-from fivecrowns_env.agents.coach.advice import advise, basis_of
-from fivecrowns_env.agents.coach.reasons import move_words, plain, reasons
+from fivecrowns_env.coach.advice import advise, basis_of
+from fivecrowns_env.coach.reasons import move_words, plain, reasons
 from fivecrowns_env.position import read_position
 from fivecrowns_env.render.rules_description import counted
 from fivecrowns_env.view import View

@@ -10,13 +10,21 @@ from typing import Annotated, Any
 import typer
 from numba.core import event
 
-from fivecrowns_env._util.passwords import without_passwords
+from fivecrowns_env._util.names import safe_text
 
 RulesOption = Annotated[
     str | None, typer.Option(help="A preset or a TOML file.", show_default="five-crowns")
 ]
 PlayersOption = Annotated[int | None, typer.Option(help="Seats at the table.", show_default="2")]
-SeedOption = Annotated[int | None, typer.Option(help="Decides every deal.", show_default="0")]
+DetailsOption = Annotated[
+    bool, typer.Option("--details", help="Print what the short output leaves out.")
+]
+RunOption = Annotated[
+    int | None,
+    typer.Option(
+        min=1, help="Read the games of this earlier set of entrants.", show_default="the latest"
+    ),
+]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 SaveOption = Annotated[Path | None, typer.Option(help="Write the game here, as a record.")]
 ConfigArgument = Annotated[
@@ -26,22 +34,7 @@ ConfigArgument = Annotated[
 
 def say(text: str) -> None:
     """Print to standard error, which is for all but results."""
-    print(without_passwords(text), file=sys.stderr, flush=True)
-
-
-@contextlib.contextmanager
-def resumable(folder: object) -> Iterator[None]:
-    """Say, after Ctrl-C, what became of the work."""
-    try:
-        yield
-    except KeyboardInterrupt:
-        if folder:
-            say(f"Stopped. The work so far is in {folder}, and the same command carries on.")
-        else:
-            say(
-                "Stopped. Nothing was stored: --out FOLDER keeps the work, so that it can carry on."
-            )
-        raise
+    print(*map(safe_text, text.split("\n")), sep="\n", file=sys.stderr, flush=True)
 
 
 def print_json(value: Any) -> None:
@@ -80,16 +73,13 @@ class CompileNotice(event.Listener):
 
 
 class Bar:
-    """A progress bar on a terminal; in a log, a line for each tenth."""
+    """A progress bar, which only a terminal shows."""
 
     def __init__(self, progress: Any) -> None:
-        self._progress, self._task, self._tenths = progress, progress.add_task("", total=1), -1
+        self._progress, self._task = progress, progress.add_task("", total=1)
 
     def show(self, share: float, text: str) -> None:
         self._progress.update(self._task, completed=share, description=text)
-        if not self._progress.console.is_terminal and int(share * 10) > self._tenths:
-            self._tenths = int(share * 10)
-            say(f"{share:4.0%}  {text}")
 
 
 @contextlib.contextmanager

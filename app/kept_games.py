@@ -9,8 +9,7 @@ import platformdirs
 
 from fivecrowns_env._util.checks import brief
 from fivecrowns_env.errors import FileError
-from fivecrowns_env.game import NamedGame, replayed
-from fivecrowns_env.records import Record, read_record
+from fivecrowns_env.game import Game
 
 
 def default_folder() -> Path:
@@ -40,19 +39,18 @@ class KeptGames:
                 found[path.stem] = path.stat().st_mtime
         return dict(sorted(found.items(), key=lambda pair: (pair[1], pair[0]), reverse=True))
 
-    def load(self, name: object) -> tuple[NamedGame, list[str] | None]:
-        """A game, and its opponents' specs. The name comes from a page, so it is never a path."""
+    def load(self, name: object) -> Game:
+        """The name comes from a page, so it is never a path."""
         if not isinstance(name, str) or self.folder is None or name not in self.times():
             raise FileError(f"there is no kept game named {brief(name)}")
-        record = read_record(path := self.folder / f"{name}.json")
-        return replayed(record, path), record.opponents
+        return Game.load(self.folder / f"{name}.json")
 
-    def save(self, name: str, record: Record) -> str | None:
+    def save(self, name: str, game: Game) -> str | None:
         """The trouble, if there is any. It is no reason to stop a game."""
         try:
             if self.folder:
                 self.folder.mkdir(parents=True, exist_ok=True)
-                record.save(self.folder / f"{name}.json")
+                game.save(self.folder / f"{name}.json")
         except (OSError, FileError) as error:
             return f"This game is not being kept: {error}. Choose another folder with --games."
         return None

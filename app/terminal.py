@@ -2,12 +2,11 @@
 
 from collections.abc import Callable
 
-from fivecrowns_env._util.names import printable
 from fivecrowns_env.actions import action
-from fivecrowns_env.agents.coach.review import review_of
 from fivecrowns_env.app.coaching import advice_lines, advice_on, review_lines
 from fivecrowns_env.app.kept_games import KeptGames, new_name
 from fivecrowns_env.app.session import HUMAN, Session
+from fivecrowns_env.coach.review import review
 from fivecrowns_env.errors import FiveCrownsError
 from fivecrowns_env.render.text import (
     event_text,
@@ -65,7 +64,7 @@ def _print_turn(session: Session, names: list[str]) -> None:
 
 
 def _play(session: Session, keep: Callable[[], None]) -> None:
-    game, names, noticed = session.game, [printable(name) for name in session.names], 0
+    game, names, noticed = session.game, list(session.game.names), 0
     while not game.over:
         if session.ended_round is not None:
             session.carry_on()
@@ -81,19 +80,19 @@ def _play(session: Session, keep: Callable[[], None]) -> None:
             print(notice, "Its own output follows when the round ends.")
         noticed = len(session.notices)
         if game.view().phase == "draw":
-            _print_turn(session, movers(names, session.faults))
+            _print_turn(session, movers(names, game.faults))
         if session.ended_round is not None:
-            result = result_text(game.round_results[-1], movers(names, session.faults))
+            result = result_text(game.round_results[-1], movers(names, game.faults))
             print("", result, *session.take_output(), sep="\n")
-    print(winners_text(game.totals, session.named_game.winners, names, session.faults), end="\n\n")
-    print(*review_lines(review_of(session.named_game, search=True)["seats"][:1]), sep="\n")
+    print(winners_text(game.totals, session.game.winners, names, game.faults), end="\n\n")
+    print(*review_lines(review(session.game, search=True)["seats"][:1]), sep="\n")
 
 
 def play_in_terminal(session: Session, kept: KeptGames) -> None:
     name, troubles = new_name(), set()
 
     def keep() -> None:
-        if (trouble := kept.save(name, session.record())) and trouble not in troubles:
+        if (trouble := kept.save(name, session.game)) and trouble not in troubles:
             troubles.add(trouble)
             print(trouble)
 

@@ -5,17 +5,17 @@ import sys
 from collections import Counter
 
 import numpy as np
+from fivecrowns_env.eval.runner.compiled_match import play_compiled
 
 from fivecrowns_env import Rules
 from fivecrowns_env.agents import make_agent
 from fivecrowns_env.eval import compare, run_tournament
-from fivecrowns_env.eval.runner.compiled_match import play_compiled
-from fivecrowns_env.eval.runner.dispatch import play_deals
-from fivecrowns_env.eval.runner.watcher import Watcher
-from fivecrowns_env.eval.settings import tournament_settings
+from fivecrowns_env.eval.play.dispatch import play_deals
+from fivecrowns_env.eval.play.watcher import Watcher
+from fivecrowns_env.eval.runs.outcomes import fault_cost, margins, win_shares, with_luck
+from fivecrowns_env.eval.runs.settings import tournament_settings
 from fivecrowns_env.eval.stats.sequential import SequentialTest
 from fivecrowns_env.eval.stats.statistics import Statistics
-from fivecrowns_env.eval.storage.outcomes import fault_cost, margins, win_shares, with_luck
 
 RUNS = 400
 SHORT = Rules.preset("three-thirteen", rounds=[3, 4, 5], max_turns=5)

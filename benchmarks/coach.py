@@ -17,8 +17,8 @@ import numpy as np
 
 import fivecrowns_env as fc
 from fivecrowns_env.agents import make_agent
-from fivecrowns_env.agents.coach.counting import ends_the_round
 from fivecrowns_env.agents.search.mcts import ChampionAgent
+from fivecrowns_env.coach.counting import ends_the_round
 from fivecrowns_env.eval import advise, review
 
 TIME_A_HINT = """async () => {

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from fivecrowns_env import Game
 from fivecrowns_env.actions import action
-from fivecrowns_env.agents.coach.review import review_of
 from fivecrowns_env.app.commands.replay import replay
+from fivecrowns_env.coach.review import review
 from fivecrowns_env.eval import run_tournament
 from fivecrowns_env.eval.replay.page import replay_page
 from fivecrowns_env.game import NamedGame
@@ -43,7 +43,7 @@ def long_round(turns: int) -> Game:
 def page(turns: int) -> tuple[int, float]:
     game = long_round(turns)
     named = NamedGame(game, ["a", "b"])
-    return len(game.actions), seconds(lambda: replay_page(named, review_of(named, search=False)))
+    return len(game.actions), seconds(lambda: replay_page(named, review(named, search=False)))
 
 
 def text(turns: int) -> tuple[int, float]:

@@ -16,9 +16,9 @@ from typing import Any
 
 import psutil
 
-from fivecrowns_env.eval.runner.watcher import Watcher
-from fivecrowns_env.eval.schedule import seatings
-from fivecrowns_env.eval.settings import TournamentSettings, tournament_settings
+from fivecrowns_env.eval.play.watcher import Watcher
+from fivecrowns_env.eval.runs.schedule import seatings
+from fivecrowns_env.eval.runs.settings import TournamentSettings, tournament_settings
 from fivecrowns_env.eval.tournament import play_tournament
 
 HERE = Path(__file__).resolve().parent

@@ -19,7 +19,7 @@ from fivecrowns_env.agents import make_agent
 from fivecrowns_env.agents._core.critic import VALUATION
 from fivecrowns_env.agents._core.simulation import SearchParams, simulate
 from fivecrowns_env.agents._core.tree import NODE
-from fivecrowns_env.agents.critic import shipped_critic
+from fivecrowns_env.agents.networks.critic import shipped_critic
 from fivecrowns_env.agents.search.mcts import MctsAgent
 
 BASES, FIRST_SEED = {"mcts": "expert", "champion": "master"}, 3 * 10**9

@@ -5,11 +5,18 @@ from typing import Annotated, Any
 
 import pydantic
 
+from fivecrowns_env._util.config_files import Flag
 from fivecrowns_env._util.files import read_toml
 from fivecrowns_env.configs import find_config, find_rules
 from fivecrowns_env.rules import PRESETS, Rules, check_config_version
 
-RulesField = Annotated[Rules, pydantic.PlainValidator(find_rules)]
+RulesField = Annotated[
+    Rules,
+    pydantic.PlainValidator(find_rules),
+    pydantic.PlainSerializer(Rules.to_dict),
+    pydantic.Field(description="A preset, or a TOML file of rules."),
+    Flag(str, default="five-crowns"),
+]
 
 
 def read_config(name: str | os.PathLike[str] | None) -> dict[str, Any]:

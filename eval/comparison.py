@@ -1,154 +1,134 @@
 """Is my change better? Play two agents until a sequential test knows."""
 
-import contextlib
-import math
-from collections.abc import Iterator
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
+from pydantic import Field
 
-from fivecrowns_env._util.running import RunningMoments
-from fivecrowns_env.agents.roll import Roll
-from fivecrowns_env.errors import FiveCrownsError
-from fivecrowns_env.eval.runner.dispatch import check_entrants, play_deals
-from fivecrowns_env.eval.runner.luck import critic_for
-from fivecrowns_env.eval.runner.watcher import Watcher
-from fivecrowns_env.eval.settings import TournamentSettings, tournament_settings
-from fivecrowns_env.eval.stats.intervals import Estimate, adjusted_rate_interval
-from fivecrowns_env.eval.stats.sequential import (
-    ALPHA,
-    BETA,
-    MIN_DEALS,
-    MOST_DEALS,
-    SMALLEST,
-    SequentialTest,
-)
-from fivecrowns_env.eval.storage.bot_logs import BotLogs
-from fivecrowns_env.eval.storage.outcomes import (
-    Fault,
-    Played,
-    adjusted_win_shares,
-    counted_margins,
-    fault_cost,
-    margins,
-    win_shares,
-    with_luck,
-)
+from fivecrowns_env.eval.play.match import Stop
+from fivecrowns_env.eval.play.watcher import Watcher
+from fivecrowns_env.eval.results import RESULTS_VERSION, summarise, with_withdrawals
+from fivecrowns_env.eval.runs.entrants import Entries
+from fivecrowns_env.eval.runs.folder import settings_for
+from fivecrowns_env.eval.runs.outcomes import faulted, leads, losses
+from fivecrowns_env.eval.runs.settings import Deals
+from fivecrowns_env.eval.stats.answers import rounded_up, too_short
+from fivecrowns_env.eval.stats.intervals import Estimate, with_intervals
+from fivecrowns_env.eval.stats.sequential import MIN_DEALS, SequentialTest
+from fivecrowns_env.eval.tournament import MatchSettings, played, publish
 
 _VERDICTS = {1: "better", -1: "worse", 0: "no difference", None: "undecided"}
+_FROM_THE_FIRST_ROW = ("margin", "win_rate", "adjusted_win_rate", "luck")
 
 
-def compare(
-    first: str | object,
-    second: str | object,
-    *,
-    smallest: float = SMALLEST,
-    alpha: float = ALPHA,
-    beta: float = BETA,
-    max_deals: int = MOST_DEALS,
-    **settings: Any,
-) -> dict[str, Any]:
-    """Return what `fivecrowns compare --json` prints, for two specs or agent objects.
+class ComparisonSettings(MatchSettings):
+    KIND: ClassVar[str] = "comparison"
 
-    Other keywords are a tournament's.
-    """
-    table = tournament_settings(agents=[first, second], deals=max_deals, **settings)
-    return play_comparison(table, smallest, alpha, beta, Watcher())
+    agents: Entries
+    smallest: float = Field(
+        3.0, gt=0, description="The smallest margin that matters, in points a game."
+    )
+    alpha: float = Field(0.05, gt=0, lt=0.5, description="The chance of splitting equal agents.")
+    beta: float = Field(
+        0.05, gt=0, lt=0.5, description="The chance of missing the smallest margin."
+    )
+    max_deals: Deals = Field(100_000, description="Give up after this many deals.")
 
 
-def _in_order(
-    finished: Iterator[Played], logs: BotLogs
-) -> Iterator[tuple[np.ndarray, list[Fault]]]:
-    """Each deal in turn, so that the stopping point does not depend on the workers."""
-    waiting, due = {}, 0
-    for played in finished:
-        logs.add(played.logs)
-        by_deal = with_luck(played.outcomes, played.luck)
-        for deal, outcomes in zip(played.deals, by_deal, strict=True):
-            waiting[deal] = outcomes, [fault for fault in played.faults if fault.deal == deal]
-        while due in waiting:
-            yield waiting.pop(due)
-            due += 1
+def compare(first: str | object, second: str | object, **settings: Any) -> dict[str, Any]:
+    """Return what `fivecrowns compare --json` prints, for two specs or agent objects."""
+    return play_comparison(comparison_settings(first, second, **settings), Watcher())
 
 
-def _without_luck(
-    margin: RunningMoments, wins: RunningMoments, played_wins: RunningMoments, luck: RunningMoments
-) -> dict[str, Any]:
-    return {
-        "adjusted_margin": margin.mean,
-        "adjusted_margin_ci": Estimate.of(margin).interval(),
-        "adjusted_win_rate": wins.mean,
-        "adjusted_win_rate_ci": adjusted_rate_interval(Estimate.of(wins), Estimate.of(played_wins)),
-        "luck": luck.mean,
-        "luck_ci": Estimate.of(luck).interval(),
-    }
+def comparison_settings(first: object, second: object, **keys: Any) -> ComparisonSettings:
+    return settings_for(ComparisonSettings, keys | {"agents": [first, second]})
 
 
-def play_comparison(
-    settings: TournamentSettings, smallest: float, alpha: float, beta: float, watcher: Watcher
-) -> dict[str, Any]:
+def first_agents_lead(outcomes: np.ndarray, forfeit: float) -> tuple[np.ndarray, np.ndarray]:
+    """By deal: its lead over the others, where each pays for its own faults, and its luck."""
+    lost, failed, first = losses(outcomes, forfeit), faulted(outcomes), outcomes["entrant"] == 0
+    forfeited = failed[..., :, None] | failed[..., None, :]
+    gaps = np.where(
+        forfeited, lost[..., None, :] - lost[..., :, None], leads(outcomes, adjusted=False)
+    )
+    by_seat = gaps.sum(axis=-1) / (first.shape[-1] - 1), outcomes["luck"]["margin"]
+    lead, luck = (each[first].reshape(outcomes.shape).mean(axis=1) for each in by_seat)
+    return lead, luck
+
+
+class _Verdict(Stop):
+    def __init__(self, settings: ComparisonSettings) -> None:
+        self._test = SequentialTest(settings.smallest, settings.alpha, settings.beta)
+        self._forfeit = settings.least_loss()
+        self.side: int | None = None
+
+    def after(self, start: int, outcomes: np.ndarray) -> int | None:
+        for lead, luck in zip(*first_agents_lead(outcomes, self._forfeit), strict=True):
+            self.side = self._test.add(lead, luck)
+            if self.side is not None:
+                return self._test.deals
+        return None
+
+
+def play_comparison(settings: ComparisonSettings, watcher: Watcher) -> dict[str, Any]:
     """The first agent sits at a table filled with the second, and its margin is tested."""
-    if not 0 < smallest < math.inf:
-        raise FiveCrownsError(f"the smallest difference must be above 0 points, not {smallest}")
-    if not (0 < alpha < 0.5 and 0 < beta < 0.5):
-        raise FiveCrownsError(f"alpha and beta must be between 0 and 0.5, not {alpha} and {beta}")
-    if settings.out is not None:
-        raise FiveCrownsError("a comparison stores nothing; run a tournament to keep the games")
-    roll = Roll(settings.loadable_specs(), settings.names(), settings.rules, settings.limits())
-    roll.identify(check_entrants(settings, watcher))
-    names, test, side = settings.names(), SequentialTest(smallest, alpha, beta), None
-    logs, wins = BotLogs(None, names), RunningMoments()
-    played, counted, lucks, adjusted_wins = (RunningMoments() for _ in range(4))
-    cost, luck = fault_cost(settings.rules), 0.0
-    faults: list[Fault] = []
-    finished = play_deals(settings, lambda _: range(settings.deals), watcher)
-    with contextlib.closing(finished):
-        for outcomes, new_faults in _in_order(finished, logs):
-            roll.check_unedited()
-            first = outcomes["entrant"] == 0
-            wins.add_one(float(win_shares(outcomes)[first].mean()))
-            faults += new_faults
-            by_seat = counted_margins(outcomes, cost)
-            played.add_one(float(margins(outcomes)[first].mean()))
-            # The table's mean is 0 unless several seats faulted, which must favour neither side.
-            margin = float(by_seat[first].mean() - by_seat.mean())
-            counted.add_one(margin)
-            if settings.luck:
-                luck = float(outcomes["luck"]["margin"][first].mean())
-                lucks.add_one(luck)
-                adjusted_wins.add_one(float(adjusted_win_shares(outcomes)[first].mean()))
-            side = test.add(margin, luck)
-            watcher.progress(wins.count * settings.players, settings.deals * settings.players)
-            all_faulted = len(faults) == wins.count * settings.players**2
-            if side is not None or (all_faulted and wins.count >= MIN_DEALS):
-                break
-    if logs.written:
-        watcher.logs_kept(logs.written)
-    own_faults = [[f for f in faults if (f.entrant == 0) == is_first] for is_first in (True, False)]
-    if side == 0 and all(own_faults):
-        side = None  # faults that cancel say nothing about how the two play
-    return {
-        "version": 1,
-        "first": names[0],
-        "second": names[1],
-        "identities": roll.digests[:2],
-        "verdict": _VERDICTS[side],
-        "better": {1: names[0], -1: names[1]}.get(side or 0),
-        "deals": wins.count,
-        "games": wins.count * settings.players,
-        "margin": played.mean,
-        "margin_ci": Estimate.of(played).interval(),
-        "counted_margin": counted.mean,
-        "counted_margin_ci": Estimate.of(counted).interval(),
-        "fault_cost": cost,
-        "win_rate": wins.mean,
-        "win_rate_ci": Estimate.of(wins).rate_interval(),
-        **(_without_luck(test.margins, adjusted_wins, wins, lucks) if settings.luck else {}),
-        "critic": critic_for(settings),
-        "fresh_deals": settings.fresh_deals,
-        "faults": [len(own) for own in own_faults],
-        "first_faults": [f"{own[0].kind}: {own[0].cause}" if own else None for own in own_faults],
-        "smallest": smallest,
-        "alpha": alpha,
-        "beta": beta,
-    }
+    verdict, forfeit, everyone = _Verdict(settings), settings.least_loss(), range(settings.players)
+    with played(settings, settings.agents, settings.max_deals, watcher, verdict, everyone) as store:
+        schedule, table = store.schedule, summarise(store, forfeit, "comparison")
+        lead, luck = np.hstack([first_agents_lead(each, forfeit) for each in store.windows()])
+        first, *copies = sorted(table["agents"], key=lambda row: schedule.names.index(row["name"]))
+        faults = [[f for row in rows for f in row["first_faults"]] for rows in ([first], copies)]
+        side = None if verdict.side == 0 and all(faults) else verdict.side  # those only cancel
+        if broken := {min(number, 1) for number in schedule.withdrawn}:
+            side = (1 in broken) - (0 in broken) or None
+        results = {
+            "version": RESULTS_VERSION,
+            "first": first["name"],
+            "second": copies[0]["name"],
+            "identities": [first["identity"], copies[0]["identity"]],
+            "verdict": _VERDICTS[side],
+            "better": {1: first["name"], -1: copies[0]["name"]}.get(side or 0),
+            "withdrawn": table["withdrawn"][: len(broken)],
+            **{k: v for k, v in first.items() if k.removesuffix("_ci") in _FROM_THE_FIRST_ROW},
+            **with_intervals(counted_margin=Estimate.of(lead)),
+            **(with_intervals(adjusted_margin=Estimate.of(lead - luck)) if settings.luck else {}),
+            **{
+                k: table[k]
+                for k in ("deals", "games", "seed", "fault_cost", "critic", "fresh_deals")
+            },
+            "faults": [first["faults"], sum(row["faults"] for row in copies)],
+            "first_faults": [
+                f"{own[0]['kind']}: {own[0]['cause']}" if own else None for own in faults
+            ],
+            **settings.model_dump(include={"smallest", "alpha", "beta", "rules", "players"}),
+        }
+        results |= _answer(results, Estimate.of(lead - luck))
+        publish(table | {"answer": results["answer"]}, store, watcher, results)
+        return results
+
+
+def _answer(results: dict[str, Any], lead: Estimate) -> dict[str, Any]:
+    first, second, verdict, more = results["first"], results["second"], results["verdict"], 0
+    if results["withdrawn"]:
+        answer = "Mend that, and compare again."
+    elif results["better"]:
+        answer = (
+            f"{first} is {verdict} than {second} by {abs(lead.mean):.1f} points a game, and that "
+            "is clear."
+        )
+    elif verdict == "no difference":
+        answer = (
+            f"{first} and {second} are level: they differ by less than {results['smallest']:g} "
+            "points a game."
+        )
+    elif all(results["faults"]):
+        answer = f"It is undecided, because both {first} and {second} faulted. Mend them first."
+    else:  # the test takes longest over a margin of half the smallest
+        deals = max(MIN_DEALS, 2 * lead.samples, 11 * lead.variance / results["smallest"] ** 2)
+        more = rounded_up((deals - lead.samples) * results["players"])
+        ahead, behind = (first, second) if lead.mean >= 0 else (second, first)
+        answer = (
+            f"{ahead} leads {behind} by {abs(lead.mean):.1f} points a game, but that is not clear: "
+            f"{too_short(more)}."
+        )
+    return {"answer": with_withdrawals(results["withdrawn"], answer), "more_games": more}

@@ -13,9 +13,9 @@ from fivecrowns_env.discard_ratings import DiscardRating, rate_discards
 from fivecrowns_env.encodings.registry import DEFAULT_ENCODING, observe
 from fivecrowns_env.encodings.registry import encoding_named as encoding
 from fivecrowns_env.encodings.state import split_state
-from fivecrowns_env.envs.aec import TableEnv
 from fivecrowns_env.envs.batch import BatchEnv, Step
-from fivecrowns_env.envs.parallel import ParallelTableEnv
+from fivecrowns_env.envs.pettingzoo.aec import TableEnv
+from fivecrowns_env.envs.pettingzoo.parallel import ParallelTableEnv
 from fivecrowns_env.envs.snapshot import Snapshot
 from fivecrowns_env.errors import (
     AgentError,
@@ -31,7 +31,7 @@ from fivecrowns_env.rules import Rules, RulesLike
 from fivecrowns_env.scoring import Layout, best_discard, score
 from fivecrowns_env.view import View, action_mask
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "AgentError",
     "BatchEnv",
@@ -99,8 +99,8 @@ sys.meta_path.append(MovedModules())
 for _id, _preset in (("FiveCrowns-v0", "five-crowns"), ("ThreeThirteen-v0", "three-thirteen")):
     gymnasium.register(
         _id,
-        entry_point="fivecrowns_env.envs.seat:SeatEnv",
-        vector_entry_point="fivecrowns_env.envs.gym_vector:make_vector_env",
+        entry_point="fivecrowns_env.envs.gymnasium.seat:SeatEnv",
+        vector_entry_point="fivecrowns_env.envs.gymnasium.vector:make_vector_env",
         kwargs={"rules": _preset},
     )
     if hasattr(pettingzoo, "register"):  # it has had a registry since 1.27

@@ -7,10 +7,11 @@ from types import ModuleType
 from typing import Any
 
 MOVED = {
-    "fivecrowns_env.aec_env": "fivecrowns_env.envs.aec",
     "fivecrowns_env.batch_env": "fivecrowns_env.envs.batch",
-    "fivecrowns_env.agents.seat_env": "fivecrowns_env.envs.seat",
-    "fivecrowns_env.agents.vector_env": "fivecrowns_env.envs.gym_vector",
+    "fivecrowns_env.agents.seat_env": "fivecrowns_env.envs.gymnasium.seat",
+    "fivecrowns_env.agents.vector_env": "fivecrowns_env.envs.gymnasium.vector",
+    "fivecrowns_env.envs.seat": "fivecrowns_env.envs.gymnasium.seat",
+    "fivecrowns_env.envs.gym_vector": "fivecrowns_env.envs.gymnasium.vector",
     "fivecrowns_env.train.policy": "fivecrowns_env.train.learners.ppo.policy",
 }
 

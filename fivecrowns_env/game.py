@@ -1,9 +1,8 @@
 """One game, driven move by move."""
 
 import copy
-from collections.abc import Iterable, Iterator, Sequence
-from types import MappingProxyType
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -16,8 +15,7 @@ from fivecrowns_env.actions import ACTION_NAMES, action_card, checked_action
 from fivecrowns_env.actions import action as action_number
 from fivecrowns_env.cards import cards_from, parse_cards
 from fivecrowns_env.errors import FileError, FiveCrownsError, IllegalAction
-from fivecrowns_env.records import Faults, Outcome, Record, read_record, seat_names
-from fivecrowns_env.results import Event, RoundResult, event_of
+from fivecrowns_env.results import Event, RoundResult, SeatFault, event_of, seat_names
 from fivecrowns_env.rules import (
     Rules,
     RulesLike,
@@ -27,6 +25,9 @@ from fivecrowns_env.rules import (
     packed_rules,
 )
 from fivecrowns_env.view import View
+
+if TYPE_CHECKING:
+    from fivecrowns_env.records import Record
 
 _TABLE_BYTES = state.TABLE.itemsize
 
@@ -75,6 +76,9 @@ class Game:
         self._actions = bytearray()
         self._history: list[Event] = []
         self._results: tuple[RoundResult, ...] = ()
+        self.names = seat_names(self._players)
+        self.faults: dict[int, SeatFault] = {}  # by seat
+        self._opponents: list[str] | None = None  # the specs of those at a person's table
 
     @classmethod
     def _resume(cls, view: View, table: np.ndarray) -> "Game":
@@ -84,6 +88,7 @@ class Game:
         game._seed, game._stack, game._actions = None, (), bytearray()
         game._table, game._player, game._over = table, view.player, view.over
         game._history, game._results = list(view.history), view.round_results
+        game.names, game.faults, game._opponents = seat_names(view.players), {}, None
         return game
 
     def __getstate__(self) -> dict[str, Any]:
@@ -94,7 +99,9 @@ class Game:
         }
 
     def __setstate__(self, fields: dict[str, Any]) -> None:
+        self.names, self.faults, self._opponents = seat_names(fields["_players"]), {}, None
         vars(self).update(fields)
+        self.faults = self.faults.copy()
         layout = vars(self).pop("_layout", FIRST_TABLE_LAYOUT)
         self._table = table_from(fields["_table"], layout, self._history)
         self._packed = packed_rules(self._rules, self._players)
@@ -141,9 +148,16 @@ class Game:
 
     @property
     def winners(self) -> tuple[int, ...]:
-        """The winning seats; empty until the game is over."""
-        seats = int(self._table["playing"][0]) if self._over else 0
-        return tuple(seat for seat in range(self._players) if seats >> seat & 1)
+        """The winning seats; empty until the game is over. A seat that faulted has forfeited."""
+        if not self._over:
+            return ()
+        totals, survivors = self.totals, int(self._table["playing"][0])  # of any tie-breaks
+        places = {
+            seat: (totals[seat], not survivors >> seat & 1)
+            for seat in range(self._players)
+            if seat not in self.faults
+        }
+        return tuple(seat for seat, place in places.items() if place == min(places.values()))
 
     @property
     def round_results(self) -> tuple[RoundResult, ...]:
@@ -194,14 +208,58 @@ class Game:
         """An independent copy."""
         return copy.copy(self)
 
+    def _replaced_by(self, moves: int) -> list[int]:
+        """The seats that `random` has taken over within that many moves."""
+        return [seat for seat, fault in self.faults.items() if fault.move < moves]
+
+    def _failed_after_last_move(self, seat: int) -> bool:
+        return self._over and self.faults[seat].move == len(self._actions)
+
+    def _record(self) -> "Record":
+        from fivecrowns_env.records import Record, RecordedFault  # pydantic is slow to import
+
+        if self._seed is None:
+            raise FileError("a game made by view.sample has no deal to record; pickle it instead")
+        return Record(
+            rules=self._rules.to_dict(),
+            players=self._players,
+            names=list(self.names),
+            seed=self._seed,
+            stack=list(map(str, self._stack)),
+            actions=[ACTION_NAMES[each] for each in self._actions],
+            faults=[RecordedFault(seat=seat, **f._asdict()) for seat, f in self.faults.items()],
+            opponents=self._opponents,
+            round_scores=list(map(list, self.round_scores)),
+            went_out=[result.went_out for result in self._results],
+            capped=[result.capped for result in self._results],
+            totals=list(self.totals),
+            winners=list(self.winners),
+        )
+
     def save(self, path: PathLike) -> None:
         """Write the game so far as a versioned JSON record."""
-        NamedGame(self, seat_names(self.players)).record().save(path)
+        self._record().save(path)
 
     @classmethod
     def load(cls, path: PathLike) -> "Game":
         """Replay a record, checking each move and score against the engine."""
-        return load_game(path).game
+        from fivecrowns_env.records import read_record  # as in `_record`
+
+        record = read_record(path)
+        try:
+            game = cls(Rules.from_dict(record.rules), record.players, record.seed, record.stack)
+            for number, text in enumerate(record.actions, 1):
+                try:
+                    game.apply(action_number(text))
+                except FiveCrownsError as error:
+                    place = f"action {number}, in round {game.round + 1}"
+                    raise FileError(f"{place}: {error}") from None
+            game.names, game._opponents = tuple(record.names), record.opponents
+            game.faults = {f.seat: SeatFault(f.move, f.kind, f.cause) for f in record.faults}
+            record.check_outcome(game._record())
+        except FiveCrownsError as error:
+            raise FileError(f"{path}: {error}") from None
+        return game
 
 
 View._resume_game = Game._resume
@@ -219,65 +277,3 @@ def steps(game: Game) -> Iterator[tuple[View, int, Game]]:
         again.apply(action)
         del again._history[: -2 * game.players]
         yield view, action, again
-
-
-class NamedGame(NamedTuple):
-    """A game with who played it: all that a record holds."""
-
-    game: Game
-    names: Sequence[str]
-    faults: Faults = MappingProxyType({})
-
-    @property
-    def winners(self) -> tuple[int, ...]:
-        """A seat that faulted has forfeited, whatever its points."""
-        game = self.game
-        sound = [seat for seat in range(game.players) if game.over and seat not in self.faults]
-        least = min((game.totals[seat] for seat in sound), default=0)
-        lowest = tuple(seat for seat in sound if game.totals[seat] == least)
-        return tuple(seat for seat in lowest if seat in game.winners) or lowest
-
-    def replaced_by(self, moves: int) -> list[int]:
-        """The seats that `random` has taken over within that many moves."""
-        return [seat for seat, fault in self.faults.items() if fault.move < moves]
-
-    def failed_after_last_move(self, seat: int) -> bool:
-        return self.game.over and self.faults[seat].move == len(self.game.actions)
-
-    def record(self) -> Record:
-        game = self.game
-        if game._seed is None:
-            raise FileError("a game made by view.sample has no deal to record; pickle it instead")
-        stack, played = list(map(str, game._stack)), [ACTION_NAMES[each] for each in game.actions]
-        setting = game.rules, game.players, list(self.names), game._seed, stack
-        return Record(*setting, played, self._outcome(), self.faults)
-
-    def _outcome(self) -> Outcome:
-        results = self.game.round_results
-        return Outcome(
-            round_scores=[list(scores) for scores in self.game.round_scores],
-            went_out=[result.went_out for result in results],
-            capped=[result.capped for result in results],
-            totals=list(self.game.totals),
-            winners=list(self.winners),
-        )
-
-
-def replayed(record: Record, path: PathLike) -> NamedGame:
-    """A record's game, checked against the engine. `path` is for the messages."""
-    try:
-        game = Game(record.rules, record.players, record.seed, record.stack)
-        for number, text in enumerate(record.actions, 1):
-            try:
-                game.apply(action_number(text))
-            except FiveCrownsError as error:
-                raise FileError(f"action {number}, in round {game.round + 1}: {error}") from None
-        named = NamedGame(game, record.names, record.faults)
-        record.check_outcome(named._outcome())
-    except FiveCrownsError as error:
-        raise FileError(f"{path}: {error}") from None
-    return named
-
-
-def load_game(path: PathLike) -> NamedGame:
-    return replayed(read_record(path), path)

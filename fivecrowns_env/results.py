@@ -19,6 +19,18 @@ class Event(NamedTuple):
     card: Card | None
 
 
+class SeatFault(NamedTuple):
+    """A bot's failure. From this move on, `random` played its seat."""
+
+    move: int  # how many of the game's actions came before it
+    kind: str
+    cause: str
+
+
+def seat_names(players: int) -> tuple[str, ...]:
+    return tuple(f"seat {seat}" for seat in range(players))
+
+
 def event_of(seat: int, action: int, held: int) -> Event:
     """The public side of an action, after which the seat holds the picked-up card `held`."""
     return _shared_event(seat, action, held if action == state.TAKE else state.NO_CARD)

@@ -231,8 +231,3 @@ def check_supply(cards: Iterable[Card], rules: Rules, players: int | None) -> No
             raise CardError(f"{card} is not in the {rules.name} pack")
         if count > held:
             raise CardError(f"{count} copies of {card}, but the pack holds only {held}")
-
-
-def with_default_rules(settings: dict[str, Any]) -> dict[str, Any]:
-    """A stored run's settings, where each rule that is newer than the run has its default."""
-    return settings | {"rules": Rules.from_dict(settings["rules"]).to_dict()}

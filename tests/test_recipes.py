@@ -8,6 +8,7 @@ import sys
 import gymnasium
 import numpy as np
 import pytest
+from fivecrowns_env.eval.runner.compiled_match import play_compiled
 from helpers import ROOT
 
 import fivecrowns_env as fc
@@ -18,7 +19,6 @@ from fivecrowns_env.agents.compiled import CompiledAgent, is_compiled
 from fivecrowns_env.agents.specs import BUILT_IN
 from fivecrowns_env.encodings.registry import ENCODINGS
 from fivecrowns_env.eval import run_tournament
-from fivecrowns_env.eval.runner.compiled_match import play_compiled
 
 RULES = fc.Rules.preset("five-crowns", rounds=[4, 6], max_turns=6)
 PLAIN, COMPILED = "An agent in plain Python", "A compiled agent"

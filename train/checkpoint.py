@@ -4,7 +4,7 @@ import dataclasses
 import json
 from pathlib import Path
 
-from fivecrowns_env.agents.builtin.model_file import read_tensors, write_tensors
+from fivecrowns_env.agents.networks.tensor_file import read_tensors, write_tensors
 from fivecrowns_env.errors import FileError
 from fivecrowns_env.train.learners.base import Learner
 from fivecrowns_env.train.progress import Evaluation, Progress

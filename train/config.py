@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from fivecrowns_env._util.checks import brief
-from fivecrowns_env._util.config_files import checked_settings
 from fivecrowns_env.agents.specs import with_files_found
 from fivecrowns_env.configs import find_rules
 from fivecrowns_env.configs.loading import beside_config, read_config
-from fivecrowns_env.errors import FiveCrownsError
+from fivecrowns_env.errors import FileError, FiveCrownsError
+from fivecrowns_env.eval.runs.folder import remembered, settings_for
 from fivecrowns_env.rules import PRESETS
 from fivecrowns_env.train.learners.registry import settings_of
 from fivecrowns_env.train.settings import DEFAULT_LEARNER, TrainingSettings
@@ -36,14 +36,25 @@ def training_settings(
     if given.keys() & {"minutes", "steps"}:
         fields |= {"minutes": None, "steps": None}
     fields |= given
+    stored = remembered(TrainingSettings.KIND, fields.get("out"))
+    if (learner := fields.get("learner", stored.get("learner", DEFAULT_LEARNER))) != stored.get(
+        "learner", learner
+    ):
+        raise FileError(
+            f"{fields['out']} holds a different training: its learner is "
+            f"{brief(stored['learner'])}, "
+            f"not {brief(learner)}. Leave that out to carry on, or choose another --out."
+        )
     for key in [key for key in given if "." in key]:
         table, _, rule = key.partition(".")
         if table != "rules":
             raise FiveCrownsError(
                 f"there is no setting {brief(key)}: only rules has parts, as in rules.rounds"
             )
-        fields["rules"] = _as_table(fields.get("rules", {})) | {rule: fields.pop(key)}
-    return checked_settings(settings_of(fields.get("learner", DEFAULT_LEARNER)), fields, config)
+        fields["rules"] = _as_table(fields.get("rules", stored.get("rules", {}))) | {
+            rule: fields.pop(key)
+        }
+    return settings_for(settings_of(learner), fields, config, ("minutes", "steps"))
 
 
 def _as_table(rules: Any) -> dict[str, Any]:

@@ -1,15 +1,15 @@
 """Start a training run, from Python or for the command line."""
 
-import contextlib
 import importlib.util
-import itertools
 import os
 from pathlib import Path
 from typing import Any
 
 from fivecrowns_env._util.checks import brief
 from fivecrowns_env._util.files import PathLike
-from fivecrowns_env.errors import FileError, FiveCrownsError
+from fivecrowns_env.errors import FiveCrownsError
+from fivecrowns_env.eval.play.watcher import Watcher
+from fivecrowns_env.eval.runs.folder import folder_or_new
 from fivecrowns_env.train.config import training_settings
 from fivecrowns_env.train.settings import TrainingSettings
 
@@ -39,19 +39,6 @@ def _as_in_toml(value: Any) -> Any:
     return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
-def _new_folder() -> Path:
-    """Made at once, so that two runs that start together get two folders."""
-    folders = (Path("runs", f"train-{number}") for number in itertools.count(1))
-    try:
-        Path("runs").mkdir(exist_ok=True)
-        while True:
-            with contextlib.suppress(FileExistsError):
-                (folder := next(folders)).mkdir()
-                return folder
-    except OSError as error:
-        raise FileError(f"cannot make a folder in runs: {error.strerror}. Give out.") from None
-
-
 def train(config: PathLike | None = None, *, out: PathLike | None = None, **keys: Any) -> Path:
     """Train a policy as `fivecrowns train` does, and return the path of its model file.
 
@@ -64,14 +51,9 @@ def train(config: PathLike | None = None, *, out: PathLike | None = None, **keys
                 f"{name} must be a path, not {brief(path)}. Give settings as keywords."
             )
     paths_as_text = {key: _as_in_toml(value) for key, value in keys.items() if key != "rules"}
-    settings = runnable_settings(config, keys | paths_as_text)
-    from fivecrowns_env.train.run import MODEL, TrainingRun  # imports torch
+    settings = runnable_settings(config, keys | paths_as_text | {"out": out})
+    from fivecrowns_env.train.run import MODEL, run_training  # imports torch
 
-    folder = _new_folder() if out is None else Path(out).expanduser()
-    try:
-        with contextlib.closing(TrainingRun(settings, folder)) as run:
-            run.run(lambda progress, share: None)
-    finally:
-        if out is None and not any(folder.iterdir()):  # it was refused before it began
-            folder.rmdir()
-    return folder / MODEL
+    with folder_or_new(settings, "train") as settings:
+        run_training(settings, Watcher())
+    return Path(settings.out or "", MODEL)

@@ -6,16 +6,17 @@ import itertools
 import numpy as np
 
 from fivecrowns_env.agents.batched import has_batches
-from fivecrowns_env.agents.builtin.model_file import NETWORKS
+from fivecrowns_env.agents.bots.user_classes import describe_failure
 from fivecrowns_env.agents.compiled import is_compiled
-from fivecrowns_env.agents.external.user_classes import describe_failure
+from fivecrowns_env.agents.networks.kinds import KINDS
 from fivecrowns_env.agents.specs import make_agent
-from fivecrowns_env.envs.sb3_vector import SB3VecEnv
-from fivecrowns_env.envs.seat_options import SeatOptions, seat_options
-from fivecrowns_env.envs.seat_tables import SeatTables
+from fivecrowns_env.envs.gymnasium.sb3_vector import SB3VecEnv
+from fivecrowns_env.envs.gymnasium.sb3_vector import make_vec_env as make_vec_env
+from fivecrowns_env.envs.gymnasium.seat_options import SeatOptions, seat_options
+from fivecrowns_env.envs.gymnasium.seat_tables import SeatTables
 from fivecrowns_env.errors import AgentError, FiveCrownsError
 from fivecrowns_env.rules import Rules
-from fivecrowns_env.train.settings import POLICY_AGENTS, SELF, TableSettings
+from fivecrowns_env.train.settings import SELF, TableSettings
 
 
 class _TrainingTables(SeatTables):
@@ -35,8 +36,8 @@ class Opponents:
     """
 
     def __init__(self, settings: TableSettings, threads: int) -> None:
-        self.pool = np.zeros(settings.pool_size, NETWORKS[settings.encoding])
-        agent_for = POLICY_AGENTS[settings.encoding]
+        weights, agent_for = KINDS[settings.encoding]
+        self.pool = np.zeros(settings.pool_size, weights)
         selves = [agent_for(self.pool[slot : slot + 1]) for slot in range(len(self.pool))]
         rules = [settings.rules]
         if settings.episodes == "round":

@@ -1,11 +1,9 @@
 """A training run, for any learner: its budget, checkpoints, measurements and files."""
 
 import contextlib
-import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import torch
 from joblib import cpu_count
@@ -14,14 +12,15 @@ from stable_baselines3.common.utils import set_random_seed
 
 from fivecrowns_env._core.rng import NEXT_GAME, derive
 from fivecrowns_env._util.checks import seed_word
-from fivecrowns_env._util.files import utf8_path
-from fivecrowns_env._util.folders import claim_folder
 from fivecrowns_env._util.passwords import without_passwords
-from fivecrowns_env.agents.roll import Roll
-from fivecrowns_env.errors import FiveCrownsError
-from fivecrowns_env.eval.runner.entry_check import refusals_here, refuse
+from fivecrowns_env.errors import FileError, FiveCrownsError
+from fivecrowns_env.eval.play.admission import examine, refuse
+from fivecrowns_env.eval.play.watcher import Watcher
+from fivecrowns_env.eval.runs.entrants import Entry, check_unedited, entrants_of
+from fivecrowns_env.eval.runs.folder import RunFolder, open_folder
+from fivecrowns_env.eval.runs.settings import Machines
 from fivecrowns_env.train.checkpoint import load_checkpoint, save_checkpoint
-from fivecrowns_env.train.progress import Progress, draw_curve, evaluate
+from fivecrowns_env.train.progress import Progress, draw_curve, evaluate, line_names
 from fivecrowns_env.train.settings import SELF, TrainingSettings
 
 CHECKPOINT_SECONDS = 5
@@ -29,85 +28,77 @@ MODEL, CHECKPOINT, CURVE = "model.safetensors", "checkpoint.safetensors", "learn
 _MOST_THREADS = 8  # the networks are too small to gain from more
 
 
+def run_training(settings: TrainingSettings, watcher: Watcher) -> Progress:
+    """Start a run in `settings.out`, or carry it on."""
+    if settings.device == "cuda" and not torch.cuda.is_available():
+        raise FiveCrownsError("device is 'cuda', but torch finds no GPU")
+    if not (settings.out or "").isprintable():
+        raise FileError(
+            f"TensorBoard cannot write in {settings.out!r}. Give the folder a plain name."
+        )
+    threads = settings.threads or min(cpu_count(), _MOST_THREADS)
+    with open_folder(settings) as folder, _torch_on(threads):
+        return TrainingRun(settings, folder, watcher).run(threads)
+
+
+@contextlib.contextmanager
+def _torch_on(threads: int) -> Iterator[None]:
+    """A caller in Python goes on after the run."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(threads)
+    torch.set_flush_denormal(True)  # masked actions make many, and they are slow
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+        torch.set_flush_denormal(False)
+
+
 class TrainingRun:
-    def __init__(self, settings: TrainingSettings, folder: Path) -> None:
-        if settings.device == "cuda" and not torch.cuda.is_available():
-            raise FiveCrownsError("device is 'cuda', but torch finds no GPU")
-        self._settings, self._folder, self._progress = settings, folder, Progress()
+    def __init__(self, settings: TrainingSettings, folder: RunFolder, watcher: Watcher) -> None:
+        self._settings, self._run_folder, self._watcher = settings, folder, watcher
+        self._folder, self._progress = Path(settings.out or ""), Progress()
         specs = [spec for spec in settings.opponents if spec != SELF]
-        if (model := getattr(settings, "start_from", None) or "").endswith(".safetensors"):
-            specs.append(model)
-        self._specs, self._roll = specs, Roll(specs, specs, settings.rules)
-        self._resumed = os.path.exists(folder / CHECKPOINT)
-        if not self._resumed:  # a finished run needs no bot to start
-            self._check_opponents()
-        threads = settings.threads or min(cpu_count(), _MOST_THREADS)
-        self._callers_threads = torch.get_num_threads()
-        torch.set_num_threads(threads)
-        torch.set_flush_denormal(True)  # masked actions make many, and they are slow
+        specs = [settings.eval_opponent, *specs, *filter(None, [settings.first_model])]
+        entrants = entrants_of([Entry(spec=spec) for spec in specs], Machines())
+        self._entrants, refusals = examine(entrants, settings.rules, None, watcher)
+        self._refusals = [each for each in refusals if each.spec != settings.first_model]
+
+    def run(self, threads: int) -> Progress:
+        settings, checkpoint = self._settings, self._folder / CHECKPOINT
+        if not checkpoint.exists():
+            refuse(self._refusals)
+        settings.check_opponents()
         self._seed_generators()
-        try:
-            self._learner = settings.make_learner(threads)
-        except BaseException:
-            self._restore_torch()
-            raise
-
-    def run(self, report: Callable[[Progress, float], None]) -> Progress:
-        """Start or carry on, calling `report` with the share done after each update."""
-        settings, folder = self._settings, self._folder
-        self._roll.identify({})
-
-        def updated(stored: dict[str, Any]) -> dict[str, Any]:
-            stored = settings.with_defaults(stored)
-            return stored | {"opponents": self._roll.respelled(stored.get("opponents"))}
-
-        with claim_folder(
-            folder, "training", settings.identity(), updated, self._roll.record()
-        ) as stored:
-            if (folder / CHECKPOINT).exists():
-                self._progress = load_checkpoint(folder / CHECKPOINT, self._learner)
+        with contextlib.closing(settings.make_learner(threads)) as self._learner:
+            if checkpoint.exists():
+                self._progress = load_checkpoint(checkpoint, self._learner)
             unfinished = self._share_done() < 1
-            if unfinished and self._resumed:
-                self._check_opponents()
-            self._roll.check_stored(folder, "training", stored, self._specs, unfinished)
+            if unfinished or not self._is_measured():  # a finished run needs no bot to start
+                refuse(self._refusals)
+            self._run_folder.hold_to(self._entrants[1:])
             if unfinished:
                 seed = self._seed_generators()
                 with self._tensorboard() as logger:
                     self._learner.warm_up(self._progress, seed, logger)
-                    self._learn(report, logger)
+                    self._learn(logger)
             elif not self._is_measured():
                 with self._tensorboard() as logger:
                     self._evaluate(logger)
-                save_checkpoint(folder / CHECKPOINT, self._learner, self._progress)
+                self._save()
             self._publish()
-            return self._progress
+        return self._progress
 
-    def close(self) -> None:
-        self._learner.close()
-        self._restore_torch()
-
-    def _restore_torch(self) -> None:
-        """A caller in Python goes on after the run."""
-        torch.set_num_threads(self._callers_threads)
-        torch.set_flush_denormal(False)
-
-    @contextlib.contextmanager
-    def _tensorboard(self) -> Iterator[Logger]:
-        with utf8_path(self._folder) as alias:
-            logger = Logger(None, [TensorBoardOutputFormat(str(alias / "tensorboard"))])
-            with contextlib.closing(logger):
-                yield logger
+    def _tensorboard(self) -> contextlib.closing[Logger]:
+        output = TensorBoardOutputFormat(str(self._folder / "tensorboard"))
+        return contextlib.closing(Logger(None, [output]))
 
     def _is_measured(self) -> bool:
         """Whether the curve ends on a point against the present `eval_opponent`."""
-        curve = self._progress.curve
-        return bool(curve) and curve[-1].opponent == without_passwords(self._settings.eval_opponent)
-
-    def _check_opponents(self) -> None:
-        self._settings.check_opponents()
-        specs = [spec for spec in self._settings.opponents if spec != SELF]
-        specs.append(self._settings.eval_opponent)
-        refuse(refusals_here(specs, self._settings.rules, None, os.getcwd()))
+        opponent, last = self._entrants[0], self._progress.curve[-1:]
+        return any(
+            p.opponent == opponent.name and p.identity in (None, opponent.identity) for p in last
+        )
 
     def _share_done(self) -> float:
         return self._settings.share_done(self._progress.steps, self._progress.seconds)
@@ -118,14 +109,14 @@ class TrainingRun:
         set_random_seed(seed % 2**32)
         return seed
 
-    def _learn(self, report: Callable[[Progress, float], None], logger: Logger) -> None:
+    def _learn(self, logger: Logger) -> None:
         settings, progress = self._settings, self._progress
         if not self._is_measured():
             self._evaluate(logger)  # this compiles, so it is off the clock
         saved = time.monotonic()
         began = saved - progress.seconds
         while (before := self._share_done()) < 1:
-            report(progress, before)
+            self._watcher.progress(before, progress.summary())
             progress.steps += self._learner.update(before)
             progress.updates += 1
             progress.seconds = time.monotonic() - began
@@ -133,21 +124,28 @@ class TrainingRun:
             due = int(after * settings.evaluations) > int(before * settings.evaluations)
             if due:
                 self._evaluate(logger)
-                self._publish()
             if due or time.monotonic() - saved > CHECKPOINT_SECONDS:
-                save_checkpoint(self._folder / CHECKPOINT, self._learner, progress)
+                self._save()
                 saved = time.monotonic()
-        report(progress, 1.0)
+            if due:
+                self._publish()
+
+    def _save(self) -> None:
+        check_unedited(self._entrants)
+        save_checkpoint(self._folder / CHECKPOINT, self._learner, self._progress)
+        self._run_folder.needs(CHECKPOINT)
 
     def _evaluate(self, logger: Logger) -> None:
-        point = evaluate(self._learner.agent(), self._settings, self._progress)
-        self._progress.curve.append(point)
-        logger.record(f"{point.opponent}/win_rate", point.win_rate)
-        logger.record(f"{point.opponent}/margin", point.margin)
-        logger.dump(point.steps)
+        curve = self._progress.curve
+        curve.append(
+            evaluate(self._learner.agent(), self._entrants[0], self._settings, self._progress)
+        )
+        for figure in ("win_rate", "margin"):
+            logger.record(f"{line_names(curve)[-1]}/{figure}", getattr(curve[-1], figure))
+        logger.dump(curve[-1].steps)
 
     def _publish(self) -> None:
         settings, progress = self._settings, self._progress
-        training = settings.identity() | {"steps": progress.steps, "seconds": progress.seconds}
+        training = settings.recipe() | {"steps": progress.steps, "seconds": progress.seconds}
         self._learner.write_model(self._folder / MODEL, without_passwords(training))
         draw_curve(progress.curve, settings.players[0], self._folder / CURVE)

@@ -1,19 +1,17 @@
 """The settings that every training run has. Each learner adds its own in a subclass."""
 
 import abc
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 from pydantic import Field, field_validator, model_validator
 
-from fivecrowns_env._util import config_files
-from fivecrowns_env.agents.base import Agent
-from fivecrowns_env.agents.builtin.graph_policy import GraphAgent
-from fivecrowns_env.agents.builtin.policy import NetworkAgent
+from fivecrowns_env._util.config_files import Flag, draw_seed
+from fivecrowns_env.agents.networks.kinds import KINDS
 from fivecrowns_env.configs.loading import RulesField
-from fivecrowns_env.encodings.registry import encoding_named
+from fivecrowns_env.encodings.registry import ENCODINGS, encoding_named
 from fivecrowns_env.errors import FiveCrownsError
-from fivecrowns_env.rules import Rules, checked_players, with_default_rules
+from fivecrowns_env.eval.runs.settings import DrawnSeed, RunSettings
+from fivecrowns_env.rules import Rules, checked_players
 
 if TYPE_CHECKING:
     from fivecrowns_env.train.learners.base import Learner
@@ -22,36 +20,46 @@ SELF = "self"
 DEFAULT_LEARNER = "ppo"
 DEFAULT_MINUTES = 5.0
 MAX_COUNT = 2**20
-# For each encoding that has a network, the agent that plays its weights.
-POLICY_AGENTS: dict[str, Callable[[Any], Agent]] = {
-    "features-v1": NetworkAgent,
-    "raw-v1": GraphAgent,
-}
+Threads = Annotated[
+    int | None,
+    Field(ge=1, le=1024, description="The number of cores for training."),
+    Flag(default="up to 8"),
+]
 
 
-class TrainingSettings(config_files.Settings):
+class TrainingSettings(RunSettings):
     """A new setting's default must give the old behaviour, because stored runs take it."""
 
+    KIND: ClassVar[str] = "training"
+    FORGOTTEN: ClassVar[frozenset[str]] = frozenset({"out", "threads", "device"})
     # These may change when a run is carried on. Any other change makes it a different run.
-    FREE: ClassVar[frozenset[str]] = frozenset(
-        {"minutes", "steps", "threads", "device", "eval_deals", "eval_opponent", "evaluations"}
-    )
+    FREE: ClassVar[frozenset[str]] = FORGOTTEN | {
+        "minutes",
+        "steps",
+        "eval_deals",
+        "eval_opponent",
+        "evaluations",
+    }
 
     learner: str = Field(DEFAULT_LEARNER, description="The method of learning.")
-    rules: RulesField = Field(Rules(), description="A preset, a rules file or a table of rules.")
-    players: list[int] = Field(
+    rules: RulesField = Rules()
+    players: Annotated[list[int], Flag(int, default="2")] = Field(
         [2], min_length=1, description="The table sizes. Progress is measured at the first."
     )
-    opponents: list[str] = Field(
-        ["greedy", SELF], min_length=1, description="Specs of the agents to learn against."
+    opponents: Annotated[list[str], Flag(default="by learner")] = Field(
+        ["greedy", SELF], min_length=1, description="An agent to learn against: a spec, or self."
     )
-    seed: config_files.Seed = Field(0, description="Decides the deals and the first weights.")
-    minutes: float | None = Field(None, gt=0, description="The budget, as a length of time.")
+    seed: DrawnSeed = Field(
+        default_factory=draw_seed, description="Decides the deals and the first weights."
+    )
+    minutes: Annotated[float | None, Flag(default="5")] = Field(
+        None, gt=0, description="The budget, as a length of time."
+    )
     steps: int | None = Field(None, gt=0, description="The budget, as a number of steps.")
     evaluations: int = Field(20, ge=1, le=MAX_COUNT, description="Points on the learning curve.")
     eval_deals: int = Field(250, ge=2, description="Deals played for each point on the curve.")
     eval_opponent: str = Field("greedy", description="The spec that the curve is measured against.")
-    threads: int | None = Field(None, ge=1, le=1024, description="Cores to use.")
+    threads: Threads = None
     device: Literal["auto", "cpu", "cuda"] = Field("auto", description="Where torch computes.")
 
     @field_validator("players", "opponents", mode="before")
@@ -86,15 +94,23 @@ class TrainingSettings(config_files.Settings):
     def make_learner(self, threads: int) -> "Learner":
         """The learner that these settings describe, before it has learned anything."""
 
-    def identity(self) -> dict[str, Any]:
-        """What a run's folder records, to tell that run from any other."""
-        fields = self.model_dump(mode="json", exclude={"rules", *self.FREE})
-        return {"learner": self.learner, "rules": self.rules.to_dict()} | fields
+    def recipe(self) -> dict[str, Any]:
+        """What makes it this run and no other."""
+        return self.model_dump(mode="json", exclude=set(self.FREE))
 
-    @classmethod
-    def with_defaults(cls, stored: dict[str, Any]) -> dict[str, Any]:
-        """A stored identity, in which every setting or rule newer than the run has its default."""
-        return with_default_rules(cls.model_construct().identity() | stored)
+    def fixed(self) -> dict[str, Any]:
+        """Agents are known by their identities, however their specs are spelled."""
+        mix = [spec if spec == SELF else "another" for spec in self.opponents]
+        start = self.recipe().get("start_from")
+        return self.recipe() | {
+            "opponents": mix,
+            "start_from": "a model" if self.first_model else start,
+        }
+
+    @property
+    def first_model(self) -> str | None:
+        path = getattr(self, "start_from", None)
+        return path if path and path.endswith(".safetensors") else None
 
     def share_done(self, steps: int, seconds: float) -> float:
         if self.steps is not None:
@@ -105,7 +121,9 @@ class TrainingSettings(config_files.Settings):
 class TableSettings(TrainingSettings):
     """The further settings of a learner that plays at the tables of `opponents.py`."""
 
-    encoding: str = Field("features-v1", description="What the network reads.")
+    encoding: str = Field(
+        "features-v1", description="What the network reads: features-v1 or raw-v1."
+    )
     reward: Literal["margin", "points", "win"] = Field("margin", description="What is rewarded.")
     episodes: Literal["round", "game"] = Field("round", description="What one episode lasts.")
     pool_size: int = Field(4, ge=1, le=64, description="Snapshots that play as 'self'.")
@@ -114,9 +132,10 @@ class TableSettings(TrainingSettings):
     @field_validator("encoding")
     @classmethod
     def _has_a_network(cls, name: str) -> str:
-        if encoding_named(name).name not in POLICY_AGENTS:
+        if encoding_named(name).name not in KINDS:
+            known = [each for each in KINDS if each in ENCODINGS]
             raise FiveCrownsError(
-                f"the trainer has no network for {name}. Choose {' or '.join(POLICY_AGENTS)}, "
+                f"the trainer has no network for {name}. Choose {' or '.join(known)}, "
                 f"or train a network of your own on {name} in one of the environments."
             )
         return name

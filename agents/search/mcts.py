@@ -13,10 +13,10 @@ from fivecrowns_env.agents._core.choices import CHOICES
 from fivecrowns_env.agents._core.master import MASTER
 from fivecrowns_env.agents._core.simulation import SearchParams, rate_root, simulate_deals
 from fivecrowns_env.agents._core.tree import NODE
-from fivecrowns_env.agents.base import check_turn
+from fivecrowns_env.agents.base import ManagedAgent, check_turn
 from fivecrowns_env.agents.builtin.master import master_network
-from fivecrowns_env.agents.critic import shipped_critic
 from fivecrowns_env.agents.move_value import MoveValue
+from fivecrowns_env.agents.networks.critic import shipped_critic
 from fivecrowns_env.agents.search.root_posterior import RootPosterior
 from fivecrowns_env.errors import AgentError
 from fivecrowns_env.rules import Rules
@@ -32,13 +32,14 @@ _SIMULATIONS_A_TREE, _MOST_TREES = 512, 32
 _FIRST_STAGE, _LONGEST_STAGE = 12, 256  # determinizations for each tree
 
 
-class MctsAgent:
+class MctsAgent(ManagedAgent):
     """`mcts`: the expert gives the priors, and the critic values the leaves.
 
     A move takes up to `simulations`, or `seconds` if that is given, and less once it is clear.
-    `foresight` has no effect, and is accepted for the specs that name it.
     """
 
+    version = 2
+    weights: tuple[str, ...] = ("critic-{preset}",)
     _PARAMS = SearchParams(guesses=8, expansion=64)
     _SPREAD = 0.5  # in points: how far a move's true lead strays from its prior
 
@@ -48,7 +49,6 @@ class MctsAgent:
         seconds: float | None = None,
         threads: int | str = 1,
         guesses: int = 8,
-        foresight: bool = True,
     ) -> None:
         if seconds is not None:
             if not isinstance(seconds, int | float) or not 0 < seconds <= 86_400:
@@ -56,8 +56,6 @@ class MctsAgent:
             if simulations is not None:
                 raise AgentError("give simulations or seconds, not both")
             simulations = min(MAX_SIMULATIONS, math.ceil(seconds * _SIMULATIONS_A_SECOND))
-        if foresight not in (True, False):
-            raise AgentError(f"foresight must be true or false, not {brief(foresight)}")
         simulations = SIMULATIONS if simulations is None else simulations
         self._simulations = whole_number("simulations", simulations, 1, MAX_SIMULATIONS)
         self._seconds, self._threads = seconds, checked_threads(threads)
@@ -169,6 +167,7 @@ class MctsAgent:
 class ChampionAgent(MctsAgent):
     """`champion`: the master gives the priors."""
 
+    weights = ("critic-{preset}", "master-{preset}")
     _SPREAD = 0.27
 
     def _masters(self, rules: Rules) -> np.ndarray:

@@ -5,6 +5,8 @@ from typing import Annotated
 import typer
 
 from fivecrowns_env.app import console
+from fivecrowns_env.eval.exports import files
+from fivecrowns_env.eval.report.formatting import counted
 
 
 def export(
@@ -20,11 +22,8 @@ def export(
         list[str] | None,
         typer.Option(help="Keep only this agent's rows. It may be repeated.", show_default="all"),
     ] = None,
+    run: console.RunOption = None,
 ) -> None:
     """Turn stored games into data, for a spreadsheet or for training."""
-    from fivecrowns_env._util.names import printable
-    from fivecrowns_env.eval import exporting
-    from fivecrowns_env.eval.report.formatting import counted
-
-    rows = exporting.export(folder, out, encoding=encoding, agent=agent)
-    console.say(printable(f"Wrote {counted(rows, 'row')} to {out}"))
+    rows = files.export(folder, out, encoding=encoding, agent=agent, run=run)
+    console.say(f"Wrote {counted(rows, 'row')} to {out}")

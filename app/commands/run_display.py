@@ -1,4 +1,4 @@
-"""What `tournament` and `compare` say on standard error while they run."""
+"""What a command says on standard error while it runs."""
 
 import contextlib
 import datetime
@@ -6,13 +6,11 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from typing import Any
 
-from fivecrowns_env._util.names import printable
 from fivecrowns_env.app import console
-from fivecrowns_env.eval.runner.watcher import Watcher
-from fivecrowns_env.eval.storage.outcomes import Fault
+from fivecrowns_env.eval.play.watcher import Watcher
+from fivecrowns_env.eval.runs.settings import RunSettings
 
 QUIET_SECONDS = 30.0
 Show = Callable[[dict[str, Any]], None]
@@ -23,26 +21,18 @@ class _Display(Watcher):
         self._close, self._show = close, show
         self._bar, self._began = bar, time.monotonic()
         self._state, self._advanced = "checking that the agents start", False
+        self._said: set[str] = set()
 
-    def progress(self, games_done: int, games: int) -> None:
-        self._state, self._advanced = f"{games_done:,} of {games:,} games", True
-        self._bar.show(games_done / games, self._state)
+    def progress(self, share: float, text: str) -> None:
+        self._state, self._advanced = text, True
+        self._bar.show(share, text)
 
-    def measuring_luck(self, games: int) -> None:
-        console.say(f"Measuring the luck of {games:,} stored games. --no-luck skips this.")
+    def tell(self, text: str) -> None:
+        if text not in self._said:
+            self._said.add(text)
+            console.say(text)
 
-    def waiting(self, reason: str) -> None:
-        self._state = "waiting"
-        console.say(reason)
-
-    def first_fault(self, name: str, fault: Fault) -> None:
-        console.say(printable(f"{name} had its first fault ({fault.kind}): {fault.cause}"))
-
-    def warn(self, text: str) -> None:
-        console.say(printable(text))
-
-    def logs_kept(self, folder: Path) -> None:
-        console.say(f"The bots' own output is in {folder}")
+    warn = tell
 
     def summed_up(self, results: dict[str, Any]) -> None:
         self._close()
@@ -51,7 +41,7 @@ class _Display(Watcher):
             sys.stdout.flush()
 
     def break_silences(self, finished: threading.Event, on_terminal: bool) -> None:
-        """A bar that moves speaks for itself, but a log gets only a line for each tenth."""
+        """A bar that moves speaks for itself, but a log has no bar."""
         while not finished.wait(QUIET_SECONDS):
             if not (self._advanced and on_terminal):
                 elapsed = datetime.timedelta(seconds=round(time.monotonic() - self._began))
@@ -60,12 +50,29 @@ class _Display(Watcher):
 
 
 @contextlib.contextmanager
-def run_display(show_results: Show | None = None) -> Iterator[Watcher]:
+def run_display(settings: RunSettings, show_results: Show | None = None) -> Iterator[Watcher]:
     on_terminal, finished = sys.stderr.isatty(), threading.Event()
-    with contextlib.ExitStack() as stack:
-        display = _Display(stack.enter_context(console.progress_bar()), stack.close, show_results)
-        ticker = threading.Thread(target=display.break_silences, args=(finished, on_terminal))
-        ticker.start()
-        stack.callback(ticker.join)
-        stack.callback(finished.set)
-        yield display
+    try:
+        with contextlib.ExitStack() as stack:
+            display = _Display(
+                stack.enter_context(console.progress_bar()), stack.close, show_results
+            )
+            ticker = threading.Thread(target=display.break_silences, args=(finished, on_terminal))
+            ticker.start()
+            stack.callback(ticker.join)
+            stack.callback(finished.set)
+            yield display
+    except KeyboardInterrupt:
+        console.say(
+            f"Stopped. The work so far is in {settings.out}, and the same command with that "
+            "--out carries on."
+            if settings.out
+            else (
+                "Stopped. Nothing was stored: --out FOLDER keeps the work, so that it can carry on."
+            )
+        )
+        raise
+
+
+def shown(as_json: bool, details: bool, show: Callable[[dict[str, Any], bool], None]) -> Show:
+    return console.print_json if as_json else lambda results: show(results, details)

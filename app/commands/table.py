@@ -1,4 +1,4 @@
-"""`play`. Its imports wait until it runs, so that `score` starts fast."""
+"""`play`."""
 
 import contextlib
 from pathlib import Path
@@ -6,10 +6,20 @@ from typing import Annotated
 
 import typer
 
+from fivecrowns_env._util.checks import checked_seed
+from fivecrowns_env._util.config_files import checked_settings
+from fivecrowns_env.agents.bots.faults import Limits
 from fivecrowns_env.app import console
-from fivecrowns_env.app.commands.match import MoveSecondsOption
+from fivecrowns_env.app.kept_games import KeptGames, default_folder
+from fivecrowns_env.app.session import DEFAULT_OPPONENT, Session
+from fivecrowns_env.app.web.lobby import MOST_OPPONENTS, Lobby
 from fivecrowns_env.configs import find_rules
 from fivecrowns_env.errors import FileError, FiveCrownsError
+from fivecrowns_env.eval.play.admission import admit
+from fivecrowns_env.eval.play.watcher import Watcher
+from fivecrowns_env.eval.runs.entrants import Entry, entrants_of
+from fivecrowns_env.eval.runs.settings import Machines
+from fivecrowns_env.rules import checked_players
 
 
 def play(
@@ -30,17 +40,11 @@ def play(
         typer.Option(help="Keep your games in this folder.", show_default="your data folder"),
     ] = None,
     keep: Annotated[bool, typer.Option(help="Keep your games, to resume and review.")] = True,
-    move_seconds: MoveSecondsOption = None,
+    move_seconds: Annotated[
+        float, typer.Option(help="An outside bot's limit for a move.")
+    ] = Limits.move_seconds,
 ) -> None:
     """Play against the bots, in a browser or in the terminal."""
-    from fivecrowns_env.agents.external.faults import Limits
-    from fivecrowns_env.app.kept_games import KeptGames, default_folder
-    from fivecrowns_env.app.session import DEFAULT_OPPONENT, Session
-    from fivecrowns_env.app.web.lobby import MOST_OPPONENTS, Lobby
-    from fivecrowns_env.eval.runner.dispatch import check_entrants
-    from fivecrowns_env.eval.runner.watcher import Watcher
-    from fivecrowns_env.eval.settings import tournament_settings
-
     specs, chosen = against or [DEFAULT_OPPONENT], find_rules(rules or "five-crowns")
     if len(specs) > MOST_OPPONENTS:
         raise FiveCrownsError(f"the table seats at most {MOST_OPPONENTS} opponents")
@@ -52,12 +56,12 @@ def play(
         raise FiveCrownsError("give --games or --no-keep, not both")
     if games and games.exists() and not games.is_dir():
         raise FileError(f"cannot keep games in {games}: it is not a folder")
-    settings = tournament_settings(
-        agents=specs, rules=chosen, players=len(specs) + 1, seed=seed, move_seconds=move_seconds
-    )
-    check_entrants(settings, Watcher())
+    machines = checked_settings(Machines, {"move_seconds": move_seconds})
+    checked_players(chosen, len(specs) + 1)
+    checked_seed(seed or 0)
+    admit(entrants_of([Entry(spec=spec) for spec in specs], machines), chosen, None, Watcher())
     kept = KeptGames((games or default_folder()).expanduser() if keep else None)
-    limits = Limits(settings.move_seconds)
+    limits = Limits(move_seconds)
     if not terminal:
         from fivecrowns_env.app.web.server import serve
 
@@ -70,4 +74,4 @@ def play(
             play_in_terminal(session, kept)
         finally:  # Ctrl-C during the review must not cost the record
             if save:
-                session.named_game.record().save(save)
+                session.game.save(save)

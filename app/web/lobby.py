@@ -7,13 +7,13 @@ from typing import Any
 from fivecrowns_env._util.checks import one_of
 from fivecrowns_env._util.passwords import without_passwords
 from fivecrowns_env.actions import action
-from fivecrowns_env.agents.external.faults import Limits
+from fivecrowns_env.agents.bots.faults import Limits
 from fivecrowns_env.agents.specs import BUILT_IN
 from fivecrowns_env.app import console
 from fivecrowns_env.app.kept_games import KeptGames, new_name
 from fivecrowns_env.app.session import DEFAULT_OPPONENT, Session
 from fivecrowns_env.errors import FiveCrownsError
-from fivecrowns_env.game import NamedGame
+from fivecrowns_env.game import Game
 from fivecrowns_env.rules import PRESETS, Rules
 from fivecrowns_env.view import View
 
@@ -67,13 +67,13 @@ class Lobby:
             return self._rules, len(self._against) + 1
         return self._session.game.rules, self._session.game.players
 
-    def finished(self, name: str | None = None) -> NamedGame:
+    def finished(self, name: str | None = None) -> Game:
         """A kept game, or by default the one at the table."""
         is_current = name in (None, self.name)
-        named = self._current().named_game if is_current else self.kept.load(name)[0]
-        if not named.game.over:
+        game = self._current().game if is_current else self.kept.load(name)
+        if not game.over:
             raise FiveCrownsError("only a finished game has a record: it shows every hidden card")
-        return named
+        return game
 
     def own_turn(self, request: dict[str, Any]) -> View:
         self._check_token(request)
@@ -101,7 +101,7 @@ class Lobby:
         """Put an unfinished game back on the table, unless a seed asks for its own."""
         latest, rules, against = next(iter(self.kept.times()), None), self._rules, self._against
         try:
-            if self._seed is None and latest and not self.kept.load(latest)[0].game.over:
+            if self._seed is None and latest and not self.kept.load(latest).over:
                 self._resume(latest)
                 if (rules, against) != (Rules(), [DEFAULT_OPPONENT]):  # flags set the next game
                     self._rules, self._against = rules, against
@@ -130,7 +130,7 @@ class Lobby:
         return self._session
 
     def _keep(self) -> None:
-        self._trouble = self.kept.save(self.name or "", self._current().record())
+        self._trouble = self.kept.save(self.name or "", self._current().game)
 
     def _seat(self, session: Session) -> None:
         if self._session and self.name and not self._session.game.actions:
@@ -147,13 +147,13 @@ class Lobby:
         self._seed = None if self._seed is None else (self._seed + 1) % 2**64
 
     def _resume(self, name: Any) -> None:
-        times, (earlier, opponents) = self.kept.times(), self.kept.load(name)
-        game = earlier.game
+        times, game = self.kept.times(), self.kept.load(name)
+        opponents = game._opponents
         if reason := "it is over" if game.over else self.why_not_resumable(opponents):
             raise FiveCrownsError(reason)
         specs = [self._offered[spec] for spec in opponents or ()]
         # It gets a new name, so that two tables with one game never write over each other.
-        self._seat(Session(game.rules, specs, game._seed, self._limits, earlier))
+        self._seat(Session(game.rules, specs, game._seed, self._limits, game))
         self._rules, self._against = game.rules, specs
         self._keep()
         if not self._trouble and self.kept.times().get(name) == times.get(name):

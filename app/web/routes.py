@@ -118,14 +118,14 @@ class Routes:
         return {"preset": rules.name, "wild": rules.rounds[0], "topics": primer(rules, players)}
 
     def _record(self, request: Request) -> Response:
-        named = self._locked(self._lobby.finished, request.query_params.get("name"))
+        game = self._locked(self._lobby.finished, request.query_params.get("name"))
         headers = {"Content-Disposition": 'attachment; filename="fivecrowns-game.json"'}
-        return Response(named.record().text(), headers=headers, media_type="application/json")
+        return Response(game._record().text(), headers=headers, media_type="application/json")
 
     def _own_review(self, _: Request) -> dict[str, Any]:
         return self._library.review(self._locked(self._lobby.finished))["seats"][HUMAN]
 
     def _replay(self, request: Request) -> Response:
-        named = self._locked(self._lobby.finished, request.path_params["name"])
-        page = replay_page(named, self._library.review(named), ("/", "Table"), served=True)
+        game = self._locked(self._lobby.finished, request.path_params["name"])
+        page = replay_page(game, self._library.review(game), ("/", "Table"), served=True)
         return Response(page, media_type="text/html")

@@ -11,7 +11,7 @@ from starlette.applications import Starlette
 from starlette.middleware import Middleware
 from starlette.middleware.base import BaseHTTPMiddleware
 
-from fivecrowns_env.agents.critic import luck
+from fivecrowns_env.agents.networks.critic import luck
 from fivecrowns_env.agents.specs import make_agent
 from fivecrowns_env.app import console
 from fivecrowns_env.app.coaching import advice_on

@@ -7,15 +7,18 @@ from collections.abc import Collection, Iterable
 import numpy as np
 
 from fivecrowns_env.errors import FiveCrownsError
-from fivecrowns_env.eval.schedule import MAX_LINEUPS
+from fivecrowns_env.eval.runs.schedule import MAX_LINEUPS, Lineup
 
 DEFAULT_LINEUPS = 24  # for each entry, at three seats or more
 
-Lineup = tuple[int, ...]
-
 
 def further_lineups(
-    entrants: int, players: int, budget: int | None, drawn: Iterable[Lineup], new: Collection[int]
+    entrants: int,
+    players: int,
+    budget: int | None,
+    drawn: Iterable[Lineup],
+    new: Collection[int],
+    seed: int,
 ) -> list[Lineup]:
     """What to add to those `drawn`, so that each `new` entrant has `budget` line-ups.
 
@@ -35,7 +38,8 @@ def further_lineups(
     if budget == possible:
         every = itertools.combinations(range(entrants), players)
         return [each for each in every if each not in known and not {*each}.isdisjoint(short)]
-    added, dice, refused = [], np.random.default_rng(len(known)), 0
+    added, dice, refused = [], np.random.default_rng([seed, len(known)]), 0
+    dice.shuffle(short)
     while short := [each for each in short if played[each] < budget]:
         members = [min(short, key=played.__getitem__)]
         while len(members) < players:

@@ -1,18 +1,17 @@
 """A league's pages: the tournament's report with each bot's past, and a page for each author."""
 
 import os
-from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from fivecrowns_env._util.files import write_text
-from fivecrowns_env.eval.league.standings import without_seeds, worst_losses
+from fivecrowns_env._util.files import make_folder, read_json, write_text
+from fivecrowns_env.errors import FileError
 from fivecrowns_env.eval.pages import render_page
 from fivecrowns_env.eval.report import files, formatting
-from fivecrowns_env.eval.storage.bot_logs import file_stem, lasting_log_name
-from fivecrowns_env.eval.storage.league_store import LeagueStore
+from fivecrowns_env.eval.runs.logs import file_stem, log_name
+from fivecrowns_env.eval.runs.store import Store
 
 _ROUNDS_SHOWN = 3
 _LOG_BYTES_SHOWN = 20_000
@@ -35,61 +34,62 @@ def _end_of_log(path: Path) -> str:
         return log.read().decode(errors="replace")
 
 
-def _game_files(store: LeagueStore, game: int, folder: Path) -> Path:
-    stem = folder / "games" / store.lasting_name(game)
+def _game_files(store: Store, game: int, folder: Path) -> Path:
+    """Named for who played it, since a game's number changes with the entries."""
+    deal, lineup, rotation = store.schedule.place_of(game)
+    stem = folder / "games" / f"{store.schedule.label(lineup)[:6].hex()}-{deal}-{rotation}"
     if not stem.with_suffix(".html").exists():
         files.write_game(store, game, stem)
     return stem
 
 
-def _playing_details(
-    agent: dict[str, Any], losses: list[tuple[float, int]], store: LeagueStore, folder: Path
-) -> dict[str, Any]:
-    faults = []
+def _playing_details(agent: dict[str, Any], store: Store, folder: Path) -> dict[str, Any]:
+    faults, losses, name = [], [], agent["name"]
     for fault in agent["first_faults"]:
         stem = _game_files(store, fault["game"], folder)
         files.write_fault_position(store, fault, stem)
         faults.append(fault | {"file": stem.name})
-    log = lasting_log_name(agent["name"], agent["identity"])
+    for loss in agent["worst_losses"]:
+        names, stem = store.game(loss["game"], 0).names, _game_files(store, loss["game"], folder)
+        opponents = [other for other in names if other != name]
+        losses.append(loss | {"seat": names.index(name), "file": stem.name, "opponents": opponents})
+    log = log_name(store.schedule.entrants[store.schedule.names.index(name)])
     return {
         "faults": faults,
-        "losses": [
-            {
-                "margin": margin,
-                "seat": store.replay(game, 0)[1].index(agent["name"]),
-                "file": _game_files(store, game, folder).name,
-                "opponents": [name for name in store.lineup_of(game) if name != agent["name"]],
-            }
-            for margin, game in losses
-        ],
+        "losses": losses,
         "log_file": log,
         "log": _end_of_log(folder / "logs" / log),
     }
 
 
-def write_league_reports(results: dict[str, Any], store: LeagueStore, folder: Path) -> None:
-    public, agents = without_seeds(results), results["agents"]
-    files.write_figures(public, folder)
-    files.make_folder(folder / "games")
-    pages = files.make_folder(folder / "bots")
-    history, past = store.history(), defaultdict(list)
-    for run, table in enumerate(history):
-        for row in table["standings"]:
-            past[row["name"]].append({"run": run, "time": table["time"]} | row)
-    files.write_csv(folder / "history.csv", (row for rows in past.values() for row in rows))
-    shared = {"past": past, "runs": len(history), "file_stem": file_stem}
-    medians = np.median([[each["mean_points"] for each in a["rounds"]] for a in agents], axis=0)
-    losses, playing = worst_losses(store), {agent["name"]: agent for agent in agents}
-    causes = {entry["name"]: entry["cause"] for entry in results["rejected"]}
+def _past_rejections(folder: Path) -> set[str]:
+    """Those in the results that are about to be replaced, whose pages are out of date too."""
+    try:
+        return {each["name"] for each in read_json(folder / "results.json", 10**9)["rejected"]}
+    except (FileError, KeyError, TypeError):
+        return set()
+
+
+def write_league_reports(
+    results: dict[str, Any], store: Store, folder: Path, public: dict[str, Any]
+) -> None:
+    playing, once_rejected = {a["name"]: a for a in results["agents"]}, _past_rejections(folder)
+    past, runs = files.write_figures(public, store, folder, public)
+    make_folder(folder / "games")
+    pages = make_folder(folder / "bots")
+    shared = {"past": past, "runs": runs, "file_stem": file_stem}
+    by_round = [
+        [each["mean_points"] for each in a["rounds"]] for a in playing.values() if a["games"]
+    ]
+    causes = {entry["name"]: entry["cause"] for entry in results["rejected"] + results["withdrawn"]}
     # A bot that has left gets a new page too, or its old one would show a rank that it has lost.
-    names = {*playing, *causes, *past}
-    for page_file in {*pages.glob("*.html")} - {pages / f"{file_stem(n)}.html" for n in names}:
-        page_file.unlink()  # of an entry that never played, and has gone
-    for name in names:
+    for name in {*playing, *causes, *past, *once_rejected}:
         details = {}
         if agent := playing.get(name):
-            details = _playing_details(agent, losses[name], store, folder)
-            details["rounds"] = _weakest_rounds(agent, medians)
+            details = _playing_details(agent, store, folder)
+            details["rounds"] = (
+                _weakest_rounds(agent, np.median(by_round, axis=0)) if agent["games"] else []
+            )
         page = render_page(
             "league/author.html",
             results=public,

@@ -1,167 +1,184 @@
 """Bring a league up to date with its folder of bots."""
 
-import contextlib
+import dataclasses
+import hmac
+import json
 import os
-from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, ClassVar
 
-from fivecrowns_env._util.checks import one_of
-from fivecrowns_env._util.config_files import checked_settings
+from pydantic import Field
+
+from fivecrowns_env._util.config_files import Flag
 from fivecrowns_env._util.files import PathLike
-from fivecrowns_env._util.folders import claim_folder
-from fivecrowns_env._util.names import printable
-from fivecrowns_env._util.passwords import without_passwords
-from fivecrowns_env.agents.external.faults import BotLost
-from fivecrowns_env.agents.external.file_trace import Trace
+from fivecrowns_env._util.names import distinct_names, safe_text
+from fivecrowns_env.agents.bots.faults import BotLost
 from fivecrowns_env.agents.identity import Edited
-from fivecrowns_env.agents.roll import IF_SELF_WRITTEN, Roll
 from fivecrowns_env.agents.specs import parse_spec
 from fivecrowns_env.errors import AgentError, FileError, FiveCrownsError
 from fivecrowns_env.eval.league.draw import further_lineups
-from fivecrowns_env.eval.league.entries import Entries, find_entries
-from fivecrowns_env.eval.league.standings import league_results, standings_row, without_seeds
-from fivecrowns_env.eval.runner.dispatch import find_refusals
-from fivecrowns_env.eval.runner.watcher import Watcher
-from fivecrowns_env.eval.settings import MAX_AGENTS, distinct_names
-from fivecrowns_env.eval.storage.bot_logs import BotLogs, lasting_log_name
-from fivecrowns_env.eval.storage.league_store import LeagueSettings, LeagueStore
-from fivecrowns_env.eval.tournament import play_missing
-from fivecrowns_env.rules import with_default_rules
-
-_KEYS = (
-    *("rules", "players", "deals", "lineups", "luck", "workers", "scheduler", "live_bots"),
-    *("move_seconds", "startup_seconds", "limits"),
+from fivecrowns_env.eval.league.entries import find_entries
+from fivecrowns_env.eval.play.admission import examine
+from fivecrowns_env.eval.play.luck import critic_for
+from fivecrowns_env.eval.play.match import play_match
+from fivecrowns_env.eval.play.watcher import Watcher
+from fivecrowns_env.eval.results import standings_rows, summarise
+from fivecrowns_env.eval.runs.entrants import MAX_AGENTS, Entrant, Entries, Entry, entrants_of
+from fivecrowns_env.eval.runs.folder import check_limits, open_folder, remembered, settings_for
+from fivecrowns_env.eval.runs.opening import open_store
+from fivecrowns_env.eval.runs.schedule import Lineup, Schedule
+from fivecrowns_env.eval.runs.settings import (
+    Deals,
+    Folder,
+    Machines,
+    OwnLimits,
+    RunSettings,
+    Scoring,
 )
+from fivecrowns_env.eval.runs.store import Store
+
+
+class LeagueSettings(RunSettings, OwnLimits, Machines, Scoring):
+    KIND: ClassVar[str] = "league"
+
+    out: Folder = Field(..., description="The league's own folder, which is the same in every run.")
+    agents: Entries = Field([], description='A spec that plays beside the entries, or "" for none.')
+    deals: Deals = Field(20, description="How often each line-up plays every rotation.")
+    lineups: Annotated[int | None, Flag(default="all at two seats, and otherwise 24")] = Field(
+        None, ge=6, description="The number of line-ups for each entry."
+    )
 
 
 def run_league(
-    bots: PathLike, out: PathLike, agents: Sequence[str] = (), **settings: Any
+    bots: PathLike, out: PathLike, agents: Any = None, **settings: Any
 ) -> dict[str, Any]:
     """Play what the league in `out` lacks, and return what `fivecrowns league --json` prints.
 
     `agents` are specs that play beside the folder's entries. The keywords are the command's flags.
     """
-    return play_league(bots, out, agents, settings, Watcher())
+    return play_league(bots, league_settings(out=out, agents=agents, **settings), Watcher())
 
 
-def _reject(entries: Entries, spec: str, cause: str) -> None:
-    for name in [name for name, own in entries.specs.items() if own == spec]:
-        del entries.specs[name]
-        entries.rejected[name] = without_passwords(cause)
+def league_settings(**keys: Any) -> LeagueSettings:
+    return settings_for(
+        LeagueSettings, keys | ({"agents": []} if keys.get("agents") == [""] else {})
+    )
 
 
-def _check_size(entries: Entries, players: int, bots: Path) -> None:
-    if (count := len(entries.specs)) > MAX_AGENTS:
+def _check_size(count: int, rejected: dict[str, str], players: int) -> None:
+    if count > MAX_AGENTS:
         raise FiveCrownsError(f"the league has {count} entries; the limit is {MAX_AGENTS}")
     if count < players:
         heading = (
-            f"a table of {players} needs as many entries that can play, and the league of {bots} "
-            f"has {count}. Add bots to the folder, or others with --agents."
+            f"a table of {players} needs as many entries that can play, and the league has "
+            f"{count}. Add bots to the folder, or others with --agents."
         )
-        causes = [printable(f"{name}: {cause}") for name, cause in entries.rejected.items()]
-        raise AgentError("\n  ".join([heading, *causes]))
+        raise AgentError("\n  ".join([heading, *map(": ".join, rejected.items())]))
 
 
-def _starters(entries: Entries, settings: LeagueSettings, watcher: Watcher) -> Roll:
-    """Reject the entries that cannot start, and identify the rest."""
-    field = settings.with_entries(entries.specs)
-    roll = Roll(field.specs(), field.names(), field.rules, field.limits())
-    traces: dict[str, Trace] = {}
-    for refusal in find_refusals(field, watcher, traces):
-        _reject(entries, refusal.spec, refusal.reason())
-        roll.strike_off(refusal.spec)
-    while True:
-        try:
-            roll.identify(traces)
-            return roll
-        except Edited as edited:
-            _go_on_without(edited, entries, roll, watcher)
+def _lineups(
+    store: Store, entrants: list[Entrant], settings: LeagueSettings, new: set[Any]
+) -> list[Lineup]:
+    """They are drawn once and kept by name, so a bot that changes keeps its opponents."""
+    slots = [entrant.slot for entrant in entrants]
+    places = {slot: place for place, slot in enumerate(slots)}
+    stored = (names for (names,) in store.database.documents("SELECT names FROM drawn"))
+    drawn = [tuple(map(places.__getitem__, names)) for names in stored if places.keys() >= {*names}]
+    seed = int.from_bytes(hmac.digest(store.schedule.key, b"draw", "sha256"))
+    newcomers = {places[slot] for slot in new & places.keys()}
+    further = further_lineups(
+        len(slots), settings.players, settings.lineups, drawn, newcomers, seed
+    )
+    with store.database.transaction():
+        rows = ([json.dumps([slots[each] for each in lineup])] for lineup in further)
+        store.database.write("INSERT INTO drawn VALUES (?)", rows)
+    return sorted(drawn + further)
 
 
-def _go_on_without(lost: BotLost | Edited, entries: Entries, roll: Roll, watcher: Watcher) -> None:
-    cause = " ".join(lost.reason.split())
-    if isinstance(lost, Edited):
-        cause += f". The next run takes the new version. {IF_SELF_WRITTEN}"
-    watcher.warn(f"The league goes on without one entry: {cause}")
-    _reject(entries, lost.spec, cause)
-    roll.strike_off(lost.spec)
+def _entrants(
+    bots: Path, settings: LeagueSettings
+) -> tuple[list[Entrant], dict[str, str], list[str]]:
+    """Those that may play, in order of name, the causes of the rest, and the files that are
+    neither.
+    """
+    out = Path(settings.out or "")
+    if Path(os.path.realpath(bots)).is_relative_to(os.path.realpath(out)):
+        raise FileError(f"the league cannot be kept in {out}, which holds the bots themselves")
+    for entry in settings.agents:
+        parse_spec(entry.spec)
+    names = distinct_names([entry.name or entry.spec for entry in settings.agents])
+    others = dict(zip(names, settings.agents, strict=True))
+    specs, causes, ignored = find_entries(bots, out, {n: e.spec for n, e in others.items()})
+    entries = [
+        (others.get(name) or Entry(spec=spec)).model_copy(update={"name": name})
+        for name, spec in sorted(specs.items())
+    ]
+    rejected = {safe_text(name): safe_text(cause) for name, cause in causes.items()}
+    _check_size(len(entries), rejected, settings.players)
+    entrants = entrants_of(entries, settings, settings.limits)
+    check_limits(settings, [*(entrant.name for entrant in entrants), *rejected])
+    named = zip(entrants, sorted(specs), strict=True)
+    return [dataclasses.replace(each, slot=name) for each, name in named], rejected, ignored
 
 
-def _warn_of_fewer_deals(store: LeagueStore, settings: LeagueSettings, watcher: Watcher) -> None:
-    before = (store.last_field() or {}).get("deals", 0)
-    if "deals" in settings.model_fields_set and settings.deals < before:
+def play_league(bots: PathLike, settings: LeagueSettings, watcher: Watcher) -> dict[str, Any]:
+    entrants, rejected, ignored = _entrants(Path(os.path.expanduser(bots)), settings)
+    blank, before = Schedule(settings.rules, (), (), 0), remembered(settings.KIND, settings.out)
+    if settings.deals < before.get("deals", 0):
         watcher.warn(
-            f"The league had {before:,} deals, and only the first {settings.deals:,} count from "
-            f"now on. No game is deleted: give --deals {before} to count them all again."
+            f"The league had {before['deals']:,} deals, and only the first {settings.deals:,} "
+            "count "
+            f"from now on. No game is deleted: give --deals {before['deals']} to count them "
+            "all again."
         )
-
-
-def _seat(store: LeagueStore, entries: Entries, roll: Roll, settings: LeagueSettings) -> None:
-    """The budgets that are not given stay as they were."""
-    names, last = sorted(entries.specs), store.last_field() or {}
-    budget = settings.lineups_each or last.get("lineups")
-    is_given = "deals" in settings.model_fields_set
-    deals = settings.deals if is_given else last.get("deals", settings.deals)
-    old = last["entries"] if last and last["lineups"] == budget else {}
-    new = {place for place, name in enumerate(names) if name not in old}
-    players, drawn = store.settings.players, store.drawn_among(names)
-    identified = {
-        name: {
-            "spec": entries.specs[name],
-            "identity": digest,
-            "limit": settings.own_limits.get(name),
+    with open_folder(settings) as folder, open_store(folder, blank, keyed=True) as store:
+        entrants, refusals = examine(entrants, settings.rules, settings.scheduler, watcher)
+        causes = {refusal.spec: safe_text(refusal.reason()) for refusal in refusals}
+        rejected |= {each.name: causes[each.spec] for each in entrants if each.spec in causes}
+        entrants, stored = store.recognise(entrants), store.deals_stored()
+        known = {
+            each.slot for each in store.last_entrants() if settings.lineups == before.get("lineups")
         }
-        for name, digest in zip(names, roll.digests, strict=True)
-    }
-    further = further_lineups(len(names), players, budget, drawn, new)
-    store.seat({"entries": identified, "lineups": budget, "deals": deals}, further)
-
-
-def play_league(
-    bots: PathLike, out: PathLike, agents: Sequence[str], keys: dict[str, Any], watcher: Watcher
-) -> dict[str, Any]:
-    given = {one_of("setting", key, _KEYS): each for key, each in keys.items() if each is not None}
-    settings = checked_settings(LeagueSettings, given)
-    bots, folder = Path(os.path.expanduser(bots)), Path(os.path.expanduser(out))
-    if Path(os.path.realpath(bots)).is_relative_to(os.path.realpath(folder)):
-        raise FileError(f"the league cannot be kept in {folder}, which holds the bots themselves")
-    if isinstance(agents, str | os.PathLike):
-        raise AgentError(f"agents must be a list of specs, as in [{os.fspath(agents)!r}]")
-    for spec in agents:
-        parse_spec(spec)
-    specs = list(map(os.fspath, agents))
-    entries = find_entries(bots, folder, dict(zip(distinct_names(specs), specs, strict=True)))
-    _check_size(entries, settings.players, bots)
-    for name in settings.own_limits:
-        one_of("entry", name, entries.specs | entries.rejected)
-    with (
-        claim_folder(folder, "league", settings.identity(), with_default_rules),
-        contextlib.closing(LeagueStore(settings, folder)) as store,
-    ):
-        roll, stored = _starters(entries, settings, watcher), store.games_stored()
-        _warn_of_fewer_deals(store, settings, watcher)
+        store.critic = critic_for(settings.rules, settings.luck)
         while True:
-            _check_size(entries, settings.players, bots)
-            _seat(store, entries, roll, settings)
-            files = list(map(lasting_log_name, store.settings.names(), roll.digests))
+            entrants = [each for each in entrants if each.name not in rejected]
+            _check_size(len(entrants), rejected, settings.players)
+            lineups = _lineups(store, entrants, settings, {each.slot for each in entrants} - known)
+            store.seat(
+                entrants=entrants, lineups=lineups, deals=settings.deals, withdrawn={}, screening=()
+            )
+            folder.remember()
             try:
-                play_missing(store, roll, BotLogs(folder / "logs", files, numbered=False), watcher)
+                play_match(store, settings, watcher)
                 break
             except (BotLost, Edited) as lost:
-                _go_on_without(lost, entries, roll, watcher)
-        results = league_results(store, roll.digests)
-        results |= {
-            "games_played": store.games_stored() - stored,
-            "rejected": [{"name": n, "cause": c} for n, c in sorted(entries.rejected.items())],
-            "ignored": entries.ignored,
+                rejected[lost.name] = " ".join(lost.reason.split())
+                watcher.warn(f"The league goes on without {lost.name}: {rejected[lost.name]}")
+        results = summarise(store, settings.least_loss(), "league") | {
+            "lineups": len(lineups),
+            "games_played": (store.deals_stored() - stored) * settings.players,
+            "rejected": [
+                {"name": name, "cause": cause} for name, cause in sorted(rejected.items())
+            ],
+            "ignored": list(map(safe_text, ignored)),
         }
-        ranks = range(1, len(results["agents"]) + 1)
-        store.add_standings([standings_row(results, rank) for rank in ranks])
+        store.add_standings(standings_rows(results))
+        public = _without_seeds(results)
         try:
-            watcher.summed_up(without_seeds(results))
+            watcher.summed_up(public)
         finally:  # a closed pipe must not cost the reports
             from fivecrowns_env.eval.league.report import write_league_reports  # slow to import
 
-            write_league_reports(results, store, folder)
-        return without_seeds(results)
+            write_league_reports(results, store, Path(settings.out or ""), public)
+        return public
+
+
+def _without_seeds(value: Any) -> Any:
+    if isinstance(value, dict):
+        hidden = "seed", "game_seed", "agent_seed"
+        return {
+            k: v if k == "timing" else _without_seeds(v)
+            for k, v in value.items()
+            if k not in hidden
+        }
+    return list(map(_without_seeds, value)) if isinstance(value, list) else value

@@ -7,7 +7,7 @@ from fivecrowns_env._util.names import printable
 from fivecrowns_env.actions import ACTION_NAMES
 from fivecrowns_env.eval.pages import render_page
 from fivecrowns_env.eval.replay.scenes import history_with, round_end_scene, scene_of, score_sheet
-from fivecrowns_env.game import Game, NamedGame, steps
+from fivecrowns_env.game import Game, steps
 from fivecrowns_env.render.text import hand_layout
 
 
@@ -18,9 +18,9 @@ def _open_scene(game: Game, replaced: list[int]) -> dict[str, Any]:
     return scene
 
 
-def _frames(named: NamedGame) -> Iterator[dict[str, Any]]:
+def _frames(game: Game) -> Iterator[dict[str, Any]]:
     """The table before each move and after each round, with every hand. Moves count from 1."""
-    game, replaced_by = named.game, named.replaced_by
+    replaced_by = game._replaced_by
     assert game._seed is not None
     scene = _open_scene(Game(game.rules, game.players, game._seed, game._stack), replaced_by(1))
     for move, (view, action, after) in enumerate(steps(game), 1):
@@ -34,21 +34,21 @@ def _frames(named: NamedGame) -> Iterator[dict[str, Any]]:
 
 
 def replay_page(
-    named: NamedGame,
+    game: Game,
     review: dict[str, Any],
     back: tuple[str, str] | None = None,
     served: bool = False,
 ) -> str:
     """`back` is a link's address and text. A `served` page fetches its script and style."""
-    frames, previous = [], [None] * named.game.players
-    for frame in _frames(named):
+    frames, previous = [], [None] * game.players
+    for frame in _frames(game):
         # A seat that has not changed is left out, which keeps long games small.
         pairs = zip(frame["seats"], previous, strict=True)
         frames.append(frame | {"seats": [None if new == old else new for new, old in pairs]})
         previous = frame["seats"]
     faults = [
         {"seat": seat, "move": move + 1, "kind": printable(kind), "cause": printable(cause)}
-        for seat, (move, kind, cause) in named.faults.items()
+        for seat, (move, kind, cause) in game.faults.items()
     ]
-    data = {"sheet": score_sheet(named), "frames": frames, "faults": faults, "review": review}
+    data = {"sheet": score_sheet(game), "frames": frames, "faults": faults, "review": review}
     return render_page("replay/replay.html", data=data, back=back, served=served)

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from fivecrowns_env._util.names import printable, short_names
-from fivecrowns_env.game import NamedGame
+from fivecrowns_env.game import Game
 from fivecrowns_env.render.text import hand_layout, is_false_declaration, round_title
 from fivecrowns_env.results import Event, RoundResult, event_of
 from fivecrowns_env.scoring import Layout, score
@@ -95,8 +95,8 @@ def round_end_scene(
     }
 
 
-def score_sheet(named: NamedGame) -> dict[str, Any]:
-    game, names = named.game, [printable(name) for name in named.names]
+def score_sheet(game: Game) -> dict[str, Any]:
+    names = [printable(name) for name in game.names]
     return {
         "names": names,
         "shortNames": short_names(names, _LONGEST_NAME),
@@ -114,5 +114,5 @@ def score_sheet(named: NamedGame) -> dict[str, Any]:
             for result in game.round_results
         ],
         "over": game.over,
-        "winners": named.winners,
+        "winners": game.winners,
     }

@@ -10,7 +10,7 @@ from markupsafe import Markup
 from matplotlib.colors import TABLEAU_COLORS
 from matplotlib.figure import Figure
 
-from fivecrowns_env.eval.report.formatting import figure, rating_text
+from fivecrowns_env.eval.report.formatting import figure
 
 COLOURS = list(TABLEAU_COLORS.values())
 _STYLE: Any = {
@@ -33,23 +33,19 @@ def _svg(drawing: Figure) -> Markup:
 
 
 def _with_errors(rows: Sequence[dict[str, Any]], key: str) -> tuple[np.ndarray, np.ndarray]:
-    values = np.array([row[key] for row in rows])
+    values = np.array([row[key] for row in rows], float)
     return values, np.abs(np.array([row[f"{key}_ci"] for row in rows], float).T - values)
 
 
-def intervals_plot(agents: Sequence[dict[str, Any]], key: str) -> list[dict[str, Any]]:
+def intervals_plot(agents: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
     """A row for each agent, with places from 0 to 100. The page draws them, so names can wrap."""
-    rows = []
-    for agent in agents:
-        value, (low, high) = agent[key], agent[f"{key}_ci"]
-        bound = agent["rating_bound"] if key == "rating" else None
-        if bound or low is None:
-            value = low = high = {"lower": low, "upper": high}.get(bound or "", value)
-        text = rating_text(agent) if key == "rating" else figure(agent, key)
-        rows.append({"text": text, "bound": bound, "at": (low, value, high)})
-    places = np.array([row["at"] for row in rows])
-    places = 4 + 92 * (places - places.min()) / (np.ptp(places) or 1)
-    return [row | {"at": at} for row, at in zip(rows, places.round(1).tolist(), strict=True)]
+    ends = [(each["behind_leader"], *each["behind_leader_ci"]) for each in agents]
+    places = -np.array(
+        [(gap, gap, gap) if low is None else (high, gap, low) for gap, low, high in ends]
+    )
+    places = 4 + 92 * (places - places.min(initial=0)) / (np.ptp(np.append(places, 0)) or 1)
+    rows = zip(agents, places.round(1).tolist(), strict=True)
+    return [{"text": figure(agent, "behind_leader"), "at": at} for agent, at in rows]
 
 
 def rounds_plot(agents: Sequence[dict[str, Any]], key: str, label: str, scale: float) -> Markup:

@@ -1,13 +1,13 @@
 """95% intervals whose unit is the deal, because games on one deal are not independent."""
 
 import math
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
+import numpy as np
 from scipy import special
 
-from fivecrowns_env._util.running import RunningMoments
-
 Interval: TypeAlias = list[float | None]
+ZERO: tuple[float, Interval] = 0.0, [0.0, 0.0]  # an agent's gap to itself
 
 
 def critical_value(deals: float, error: float = 0.05) -> float:
@@ -48,15 +48,20 @@ class Estimate(NamedTuple):
     freedom: float  # the variance's degrees of freedom
 
     @classmethod
-    def of(cls, values: RunningMoments) -> "Estimate":
-        return cls(values.mean, values.variance, values.count, values.count - 1)
+    def of(cls, by_deal: np.ndarray) -> "Estimate":
+        """A deal with no value is NaN, and is left out."""
+        values = by_deal[~np.isnan(by_deal)]
+        mean = float(values.mean()) if len(values) else math.nan
+        variance = float(values.var(ddof=1)) if len(values) > 1 else 0.0
+        return cls(mean, variance, len(values), len(values) - 1)
 
-    def over(self, divisor: float) -> "Estimate":
-        return self._replace(mean=self.mean / divisor, variance=self.variance / divisor**2)
+    @property
+    def standard_error(self) -> float:
+        return math.sqrt(self.variance / self.samples) if self.samples > 1 else math.nan
 
     def reach(self, error: float = 0.05) -> float:
         """Half the width of Student's interval."""
-        return critical_value(self.freedom + 1, error) * math.sqrt(self.variance / self.samples)
+        return critical_value(self.freedom + 1, error) * self.standard_error
 
     def interval(self, error: float = 0.05) -> Interval:
         if self.samples < 2:
@@ -65,7 +70,7 @@ class Estimate(NamedTuple):
 
     @property
     def rate(self) -> float:
-        return min(1.0, max(0.0, self.mean))
+        return float(np.clip(self.mean, 0, 1))
 
     def rate_interval(self, error: float = 0.05, *, mirrored: bool = False) -> Interval:
         return rate_interval(self.rate, self.variance, self.samples, error, mirrored=mirrored)
@@ -89,3 +94,13 @@ def adjusted_rate_interval(
         )
         low, high = max(low, adjusted.rate - below), min(high, adjusted.rate + above)
     return [min(low, adjusted.mean), max(high, adjusted.mean)]
+
+
+def with_intervals(**figures: Estimate | tuple[float, Interval]) -> dict[str, Any]:
+    """As results give them: each under its name, with its interval under the name and `_ci`."""
+    fields: dict[str, Any] = {}
+    for name, each in figures.items():
+        value, interval = (each.mean, each.interval()) if isinstance(each, Estimate) else each
+        known = not math.isnan(value)
+        fields[name], fields[f"{name}_ci"] = (value, interval) if known else (None, [None, None])
+    return fields

@@ -8,7 +8,7 @@ from scipy import optimize, special
 from scipy.sparse import csgraph
 
 from fivecrowns_env.eval.stats.intervals import Interval, mean_interval
-from fivecrowns_env.eval.stats.strata import Stratified, pair_keys, sum_by_key
+from fivecrowns_env.eval.stats.means import Means, pair_keys, sum_by_key
 
 ELO_PER_LOGIT = 400 / math.log(10)
 _PRIOR = 0.5  # one drawn game between each pair that met keeps an unbeaten agent finite
@@ -39,17 +39,23 @@ class Ratings:
         self._meetings = wins + wins.T
         prior = _PRIOR * (self._meetings > 0)
         counts = wins + prior
-        logits = choix.ilsr_pairwise_dense(counts, max_iter=100_000, tol=1e-9)
-        self.centre = _centre(wins, logits)
+        groups = csgraph.connected_components(self._meetings)[1]
+        rated = self._rated = groups == np.bincount(groups).argmax()  # nothing places the others
+        among, logits = np.ix_(rated, rated), np.zeros(len(wins))
+        if rated.sum() > 1:
+            logits[rated] = choix.ilsr_pairwise_dense(counts[among], max_iter=100_000, tol=1e-9)
+        self.centre = rated.copy()
+        self.centre[rated] = _centre(wins[among], logits[rated])
         self.elo = (logits - logits[self.centre].mean()) * ELO_PER_LOGIT
-        self._lopsided_pair = len(wins) == 2 and not _often_beats(wins)[[0, 1], [1, 0]].all()
+        self._lopsided_pair = rated.sum() == 2 and _often_beats(wins[among]).sum() < 2
         self._expected = special.expit(logits[:, None] - logits[None, :])
         information = (counts + counts.T) * self._expected * self._expected.T
         self._response = np.linalg.pinv(_laplacian(information), hermitian=True) * ELO_PER_LOGIT
         # The prior's own games vary too. Without them, winning everything would look certain.
         self._spread = _laplacian(prior**2 * (self._expected**2 + self._expected.T**2))
         self._pulls = np.zeros_like(self._spread)
-        self._scores = Stratified(self._members, (len(wins),))  # wins against the centre
+        self._scores = Means(self._members, (len(wins),))  # wins against the centre
+        self._deals = 0
 
     def add_deals(self, wins: np.ndarray) -> None:
         """Take the `[a, b]` counts of each deal and stratum, by place among its members."""
@@ -59,17 +65,22 @@ class Ratings:
         pulls = (wins - meetings * self._expected.ravel()[pairs]).sum(axis=3)
         products = np.einsum("dsa,dsb->sab", pulls, pulls)
         self._pulls += sum_by_key(pairs, products, self._pulls.shape)
-        scores = (wins * self.centre[self._members][:, None, :]).sum(axis=3)
-        self._scores.add(scores.reshape(-1, scores.shape[-1]))
+        central = self.centre[self._members][:, None, :]
+        self._scores.add(
+            *(np.concatenate((each * central).sum(axis=3)) for each in (wins, meetings))
+        )
+        self._deals += len(wins)
 
     def rating(self, agent: int) -> Rating:
+        if not (self._rated[agent] and self._meetings[agent].any()):
+            return Rating(math.nan, [None, None], None)
         elo = float(self.elo[agent])
         low, high = self._interval(np.eye(len(self.elo))[agent] - self.centre / self.centre.sum())
         if low is None or high is None or (self.centre[agent] and not self._lopsided_pair):
             return Rating(elo, [low, high], None)
         # With few or no wins, the fit's own error means little. The score's interval still holds.
-        games = float(self._meetings[agent] @ self.centre) / self._scores.deals
-        share = self._scores.total(agent).over(max(1.0, games))
+        if not (share := self._scores.of(agent)).samples:
+            return Rating(elo, [low, high], None)
         score, (least, most) = share.rate, share.rate_interval()
         assert least is not None and most is not None
         if score > 0:
@@ -78,19 +89,14 @@ class Ratings:
             high = max(elo, self._performance(agent, most))
         return Rating(elo, [low, high], "upper" if score == 0 else "lower" if score == 1 else None)
 
-    def gap_interval(self, upper: int, lower: int, error: float) -> Interval:
-        weights = np.zeros(len(self.elo))
-        weights[[upper, lower]] = 1, -1
-        return self._interval(weights, error)
-
-    def _interval(self, weights: np.ndarray, error: float = 0.05) -> Interval:
+    def _interval(self, weights: np.ndarray) -> Interval:
         """For a weighted sum of the ratings."""
         (strata, places), response = self._members.shape, self._response @ weights
-        samples, fewest = (self._scores.deals * each for each in (strata, self._fewest_strata))
+        samples, fewest = (self._deals * each for each in (strata, self._fewest_strata))
         fitted = (len(self.elo) - 1) / (places - 1)  # the samples that the fit itself uses up
         pulls = self._pulls * samples / max(1, samples - fitted)
         variance = max(0.0, response @ (pulls + self._spread) @ response)
-        return mean_interval(float(weights @ self.elo), variance * fewest, fewest, error)
+        return mean_interval(float(weights @ self.elo), variance * fewest, fewest)
 
     def _performance(self, agent: int, score: float) -> float:
         """The rating at which the agent would get this share of wins against the centre."""

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from fivecrowns_env.eval.stats.strata import pair_keys
-from fivecrowns_env.eval.storage.outcomes import standings
+from fivecrowns_env.eval.runs.outcomes import standings
+from fivecrowns_env.eval.stats.means import pair_keys
 
 
 def _sum_by(keys: np.ndarray, values: Any, size: int) -> np.ndarray:
@@ -30,21 +30,24 @@ class Samples:
         self.games = self.total(1)
 
     def total(self, by_seat: Any) -> np.ndarray:
-        return _sum_by(self._places, by_seat, self._size)
+        """Over the games that count."""
+        return _sum_by(self._places, by_seat * self.outcomes["counts"], self._size)
 
-    def mean(self, by_seat: Any) -> np.ndarray:
-        return self.total(by_seat) / self.games
+    def stacked(self, by_kind_and_seat: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The totals of several kinds of value, such as rounds, and their counts."""
+        totals = [self.total(each) for each in np.moveaxis(by_kind_and_seat, 2, 0)]
+        return np.stack(totals, axis=2), self.games[..., None]
 
-    def by_round(self, by_round_and_seat: np.ndarray) -> np.ndarray:
-        return np.stack([self.mean(each) for each in np.moveaxis(by_round_and_seat, 2, 0)], axis=2)
+    def in_each_seat(self, by_seat: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        players = by_seat.shape[-1]
+        totals, games = self.stacked(by_seat[..., None, :] * np.eye(players))
+        return totals, games / players  # everyone has each seat equally often
 
-    def in_each_seat(self, by_seat: np.ndarray) -> np.ndarray:
-        players = by_seat.shape[-1]  # everyone has each seat equally often
-        return self.by_round(by_seat[..., None, :] * np.eye(players)) * players
-
-    def pair_totals(self, by_seat_pair: np.ndarray) -> np.ndarray:
-        size = self._size
-        totals = _sum_by(pair_keys(self._places, size), by_seat_pair, size**2)
+    def pair_totals(self, by_seat_pair: Any) -> np.ndarray:
+        """Over the games that count for both."""
+        size, counts = self._size, self.outcomes["counts"]
+        values = by_seat_pair * (counts[..., :, None] & counts[..., None, :])
+        totals = _sum_by(pair_keys(self._places, size), values, size**2)
         return totals.reshape(-1, size, size) * (1 - np.eye(size))
 
     def pair_wins(self) -> np.ndarray:

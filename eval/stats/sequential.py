@@ -2,10 +2,8 @@
 
 import math
 
-from fivecrowns_env._util.running import RunningMoments
+import numpy as np
 
-# What `compare` asks by default.
-SMALLEST, ALPHA, BETA, MOST_DEALS = 3.0, 0.05, 0.05, 100_000
 MIN_DEALS = 20
 MIN_DEALS_FOR_NO_DIFFERENCE = 200  # a rare, large difference needs time to show itself
 # Near-twin agents differ on few deals, so early variances are far too low. One imagined deal with
@@ -25,20 +23,22 @@ class SequentialTest:
         # Without Wald's (1 - error) factors, which leave nothing for an estimated variance.
         self._accept, self._reject = math.log(2 / alpha), math.log(beta)
         self._open_sides = {1, -1}
-        self.margins, self._with_luck = RunningMoments(), RunningMoments()
+        # Of the margins without their luck and with it, by Welford's method.
+        self.deals, self._means, self._squares = 0, np.zeros(2), np.zeros(2)
 
     def add(self, margin: float, luck: float = 0.0) -> int | None:
         """Take one deal. Gives 1 or -1 for a difference, 0 for none, or None to go on."""
-        self.margins.add_one(margin - luck)
-        self._with_luck.add_one(margin)
-        deals, mean = self.margins.count, self.margins.mean
+        self.deals = deals = self.deals + 1
+        shifts = (margin - luck, margin) - self._means
+        self._means += shifts / deals
+        self._squares += shifts**2 * (1 - 1 / deals)
         if deals < MIN_DEALS:
             return None
         # The imagined deal loses as much to the adjustment as the real ones have shown. It is in
         # both terms of that ratio, so twins that have hardly differed yet keep all of it.
         unseen = _UNSEEN_MARGIN**2 / deals
-        left = (self.margins.variance + unseen) / (self._with_luck.variance + unseen)
-        variance = self.margins.variance + unseen * min(1.0, left)
+        mean, (adjusted, played) = self._means[0], self._squares / (deals - 1)
+        variance = adjusted + unseen * min(1.0, (adjusted + unseen) / (played + unseen))
         for side in tuple(self._open_sides):
             evidence = deals * self._smallest * (side * mean - self._smallest / 2) / variance
             if evidence >= self._accept:

@@ -7,9 +7,9 @@ import sys
 from typing import Any, NamedTuple
 
 from fivecrowns_env.agents.batched import own_object
-from fivecrowns_env.agents.external.bot_process import BotProcess
-from fivecrowns_env.agents.external.faults import BotFault
-from fivecrowns_env.agents.external.import_scope import callers_import_path
+from fivecrowns_env.agents.bots.bot_process import BotProcess
+from fivecrowns_env.agents.bots.faults import BotFault
+from fivecrowns_env.agents.bots.import_scope import callers_import_path
 from fivecrowns_env.agents.specs import build_agent, parse_spec
 
 

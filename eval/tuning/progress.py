@@ -1,16 +1,15 @@
 """What a tuning run has found so far, and its file."""
 
-import json
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import pydantic
 
-from fivecrowns_env._util.files import read_text, write_text
+from fivecrowns_env._util.files import read_json, write_json
 from fivecrowns_env._util.passwords import without_passwords
 from fivecrowns_env.errors import FileError
 
-_FILE = "trials.json"
+FILE = "trials.json"
 _MOST_BYTES = 50_000_000
 
 
@@ -25,18 +24,19 @@ class Progress(pydantic.BaseModel):
     deals: pydantic.PositiveInt | None = None  # of each trial, once that is settled
     seconds: float = 0.0  # that the search has taken
     trials: list[Trial] = []
+    error: float | None = None  # the standard error of a trial's margin
     result: dict[str, Any] | None = None
 
     @classmethod
     def load(cls, folder: Path | None) -> "Progress":
-        if folder is None or not (path := folder / _FILE).exists():
+        if folder is None or not (path := folder / FILE).exists():
             return cls()
         try:
-            return cls.model_validate(json.loads(read_text(path, _MOST_BYTES)), strict=False)
-        except (pydantic.ValidationError, json.JSONDecodeError):
+            return cls.model_validate(read_json(path, _MOST_BYTES), strict=False)
+        except pydantic.ValidationError:
             raise FileError(f"{path} is damaged, or is from a newer release") from None
 
     def save(self, folder: Path | None) -> None:
         if folder is not None:
             fields = dict(self) | {"trials": [trial._asdict() for trial in self.trials]}
-            write_text(folder / _FILE, json.dumps(without_passwords(fields), indent=2) + "\n")
+            write_json(folder / FILE, without_passwords(fields))

@@ -61,6 +61,7 @@ def _range(name: Any, given: Any) -> Range:
         shown = f"{name}={given}" if given != "" else name
         raise FiveCrownsError(f"write a range as NAME=LOW:HIGH, not {brief(shown)}")
     low, high, scale = _number(parts[0]), _number(parts[1]), list(parts[2:])
+    scale = ["log"] * scale[0] if scale in ([True], [False]) else scale  # as a `Range` is stored
     if low is None or high is None:
         problem = f"its ends must be numbers from {-_LARGEST:g} to {_LARGEST:g}"
     elif scale not in ([], ["log"]):

@@ -1,5 +1,7 @@
 """Checked settings, whose faults are told in plain words."""
 
+import secrets
+from dataclasses import dataclass
 from typing import Annotated, Any, TypeVar
 
 import pydantic
@@ -8,6 +10,20 @@ from fivecrowns_env._util.checks import brief, unknown
 from fivecrowns_env.errors import FiveCrownsError
 
 Seed = Annotated[int, pydantic.Field(ge=0, lt=2**64)]
+
+
+def draw_seed() -> int:
+    return secrets.randbits(53)  # which any reader of JSON can hold
+
+
+@dataclass(frozen=True)
+class Flag:
+    """How a setting appears on the command line, where its declaration does not show that."""
+
+    kind: Any = None  # the type that the command line takes
+    name: str | None = None
+    metavar: str | None = None
+    default: str | None = None  # in words
 
 
 class Settings(pydantic.BaseModel):
@@ -20,10 +36,13 @@ AnySettings = TypeVar("AnySettings", bound=Settings)
 
 
 def checked_settings(
-    kind: type[AnySettings], fields: dict[str, Any], source: object = None
+    kind: type[AnySettings],
+    fields: dict[str, Any],
+    source: object = None,
+    refusal: type[Exception] = FiveCrownsError,
 ) -> AnySettings:
     try:
-        return kind(**fields)
+        return kind.model_validate(fields)
     except pydantic.ValidationError as invalid:
         error = min(invalid.errors(), key=lambda each: each["type"] != "extra_forbidden")
         key = ".".join(map(str, error["loc"]))
@@ -32,8 +51,8 @@ def checked_settings(
         elif error["type"] == "value_error":
             message = str(error["ctx"]["error"])
         elif error["type"] == "missing":
-            message = f"the setting {key!r} is missing"
+            message = f"{key} is missing"
         else:
             wanted = error["msg"].removeprefix("Input ")
             message = f"{key} {wanted[0].lower()}{wanted[1:]}, not {brief(error['input'])}"
-        raise FiveCrownsError(f"{source}: {message}" if source else message) from None
+        raise refusal(f"{source}: {message}" if source else message) from None

@@ -1,12 +1,15 @@
 """Read files as people save them, and write files so that a crash leaves the old one whole."""
 
-import codecs
+import functools
+import io
+import json
 import os
+import platform
 import re
 import shutil
-import tempfile
 import tomllib
 import uuid
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -18,6 +21,7 @@ from fivecrowns_env.errors import FileError
 
 PathLike: TypeAlias = str | os.PathLike[str]
 MAX_CONFIG_BYTES = 1_000_000
+_MACHINE = f"{zlib.crc32(platform.node().encode()):08x}"  # several may share a disk
 
 
 def read_bytes(path: PathLike, limit: int) -> bytes:
@@ -32,15 +36,24 @@ def read_bytes(path: PathLike, limit: int) -> bytes:
 
 
 def read_text(path: PathLike, limit: int) -> str:
-    """Read UTF-8, or UTF-16 with a byte-order mark, with any line endings."""
+    """Read Unicode text, with or without a byte-order mark, and with any line endings."""
     content = read_bytes(path, limit)
-    wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        text = content.decode("utf-16" if wide else "utf-8-sig")
+        return io.TextIOWrapper(io.BytesIO(content), json.detect_encoding(content)).read()
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise FileError(f"{path}, line {line}: not UTF-8 text; save the file as UTF-8") from None
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_json(path: PathLike, limit: int) -> Any:
+    text = read_text(path, limit)
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        place = f"line {error.lineno}, column {error.colno}"
+        raise FileError(f"{path} is damaged or cut off at {place}: {error.msg}") from None
+    except (ValueError, RecursionError):
+        raise FileError(f"{path} is damaged: a value is too long, or nested too deeply") from None
 
 
 def read_toml(path: PathLike) -> dict[str, Any]:
@@ -57,24 +70,24 @@ def read_toml(path: PathLike) -> dict[str, Any]:
         raise FileError(f"{path} is not valid TOML: {error}.{shown}{hint}") from None
 
 
-@contextmanager
-def utf8_path(path: Path) -> Iterator[Path]:
-    """The path, or a link to it if it is not UTF-8, for the libraries that refuse such a path."""
-    if not re.search("[\ud800-\udfff]", str(path)):
-        yield path
-        return
-    with tempfile.TemporaryDirectory() as folder:
-        link = Path(folder, "link")
-        link.symlink_to(path.absolute())
-        yield link
+@functools.cache
+def _sweep(folder: Path) -> None:
+    """Delete what this machine's killed processes left half written."""
+    import psutil  # slow to import
+
+    for partial in folder.glob(f".{_MACHINE}-*-*.partial"):
+        with suppress(OSError, ValueError):
+            if not psutil.pid_exists(int(partial.name.split("-")[1])):
+                partial.unlink()
 
 
 @contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
     """Give a temporary path that takes the place of `path` once it is written in full."""
     target = Path(os.path.realpath(path))
-    partial = target.parent / f".{uuid.uuid4().hex[:12]}.partial{target.suffix}"
+    partial = target.parent / f".{_MACHINE}-{os.getpid()}-{uuid.uuid4().hex[:8]}.partial"
     try:
+        _sweep(target.parent)
         if target.is_file():
             partial.touch(0o600)  # the old file may be private
         yield partial
@@ -94,3 +107,15 @@ def write_text(path: PathLike, text: str) -> None:
     with replacing(path) as partial:
         # A file name that is not UTF-8 holds lone surrogates, which are written as `\udce9`.
         partial.write_text(text, encoding="utf-8", errors="backslashreplace", newline="")
+
+
+def write_json(path: PathLike, value: Any) -> None:
+    write_text(path, json.dumps(value, indent=2, allow_nan=False) + "\n")
+
+
+def make_folder(folder: Path) -> Path:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise FileError(f"cannot write {folder}: {error.strerror}") from None
+    return folder

@@ -5,6 +5,8 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
+from fivecrowns_env._util.passwords import without_passwords
+
 # Python calls these unprintable, but emoji and some scripts are spelled with them.
 _JOINERS = re.compile("[\u200c\u200d\U000e0020-\U000e007f]")
 
@@ -37,3 +39,26 @@ def short_names(names: Sequence[str], limit: int) -> list[str]:
         each if short.count(each) == 1 else f"{each} ({number})"
         for number, each in enumerate(short, 1)
     ]
+
+
+def safe_text(text: str) -> str:
+    """A name or a cause that may be shown and stored."""
+    return printable(without_passwords(text))
+
+
+def distinct_names(wanted: Sequence[str]) -> list[str]:
+    """The names, made safe, with `#2` and so on after each repeat."""
+    names: list[str] = []
+    wanted = list(map(safe_text, wanted))
+    for base in wanted:
+        name, copy = base, 1
+        while name in names or (copy > 1 and name in wanted):
+            copy += 1
+            name = f"{base}#{copy}"
+        names.append(name)
+    return names
+
+
+def cell_text(text: str) -> str:
+    """So that a spreadsheet does not run it as a formula."""
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

@@ -3,8 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 
 from fivecrowns_env.cards import RANK_CODES, Card
-from fivecrowns_env.records import seat_names
-from fivecrowns_env.results import Event, RoundResult
+from fivecrowns_env.results import Event, RoundResult, seat_names
 from fivecrowns_env.rules import Rules
 from fivecrowns_env.scoring import Layout, best_discard, lay_out
 from fivecrowns_env.seat_state import SeatState

@@ -11,11 +11,11 @@ from hypothesis import given, settings
 
 import fivecrowns_env as fc
 from fivecrowns_env._util import platforms
-from fivecrowns_env.agents.external import bot_process
-from fivecrowns_env.agents.external.class_bot import ClassBot
-from fivecrowns_env.agents.external.faults import BotFault
-from fivecrowns_env.agents.external.pipes import Pipes
-from fivecrowns_env.agents.external.view_changes import STEP_STARTS_BELOW, ViewReader, ViewWriter
+from fivecrowns_env.agents.bots import bot_process
+from fivecrowns_env.agents.bots.class_bot import ClassBot
+from fivecrowns_env.agents.bots.faults import BotFault
+from fivecrowns_env.agents.bots.pipes import Pipes
+from fivecrowns_env.agents.bots.view_changes import STEP_STARTS_BELOW, ViewReader, ViewWriter
 
 LARGE = 5_000_000
 

@@ -6,8 +6,8 @@ from helpers import SAMPLES
 
 import fivecrowns_env as fc
 from fivecrowns_env.agents import identity
-from fivecrowns_env.agents.builtin.model_file import read_model, write_model
 from fivecrowns_env.agents.identity import identify
+from fivecrowns_env.agents.networks.model_file import read_model, write_model
 
 MODEL = SAMPLES / "training-v1" / "model.safetensors"
 BOT = """
@@ -116,7 +116,7 @@ def test_a_named_folder_is_its_first_files(tmp_path, monkeypatch, spec):
     assert noticed(found, tmp_path, used + unused) == used
     (tmp_path / "nets" / "newer.bin").touch()
     assert identified().change_since(found.parts) == "nets/newer.bin is new to it"
-    monkeypatch.setattr("fivecrowns_env.agents.external.bot_files.MAX_FOLDER_FILES", 1)
+    monkeypatch.setattr("fivecrowns_env.agents.bots.bot_files.MAX_FOLDER_FILES", 1)
     assert noticed(identified(), tmp_path, used) == used[:1]
 
 

@@ -79,7 +79,7 @@ STUDY = """
 import helper
 import fivecrowns_env as fc
 from fivecrowns_env.agents import make_agent
-from fivecrowns_env.agents.external.faults import Limits
+from fivecrowns_env.agents.bots.faults import Limits
 from fivecrowns_env.agents.specs import build_agent
 
 mine = helper

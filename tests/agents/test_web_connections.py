@@ -14,8 +14,8 @@ from helpers import cli
 
 import fivecrowns_env as fc
 from fivecrowns_env.agents import make_agent
-from fivecrowns_env.agents.external.faults import BotFault, Limits
-from fivecrowns_env.agents.external.web import WebAgent
+from fivecrowns_env.agents.bots.faults import BotFault, Limits
+from fivecrowns_env.agents.bots.web import WebAgent
 
 VIEW, DRAW = fc.Game().view(), fc.action("draw")
 

@@ -8,7 +8,7 @@ from helpers import SAMPLES, cards_in, cli, finished, totals_in
 from playwright.sync_api import expect
 
 import fivecrowns_env as fc
-from fivecrowns_env.agents.coach.review import review_of
+from fivecrowns_env.coach.review import review
 from fivecrowns_env.eval import run_tournament
 from fivecrowns_env.eval.replay.page import replay_page
 from fivecrowns_env.game import NamedGame, load_game
@@ -33,7 +33,7 @@ STEP_THROUGH = """() => {
 
 
 def open_replay(page, folder, named, address=""):
-    (folder / "game.html").write_text(replay_page(named, review_of(named, search=False)), "utf-8")
+    (folder / "game.html").write_text(replay_page(named, review(named, search=False)), "utf-8")
     page.goto((folder / "game.html").as_uri() + address)
 
 

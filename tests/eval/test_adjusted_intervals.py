@@ -4,13 +4,13 @@ from collections import Counter
 
 import numpy as np
 import pytest
-
 from fivecrowns_env._util.running import RunningMoments
+
 from fivecrowns_env.eval import schedule
+from fivecrowns_env.eval.runs.outcomes import luck_type, outcome_type, with_luck
 from fivecrowns_env.eval.stats.intervals import Estimate, adjusted_rate_interval
 from fivecrowns_env.eval.stats.sequential import SequentialTest
 from fivecrowns_env.eval.stats.statistics import Statistics
-from fivecrowns_env.eval.storage.outcomes import luck_type, outcome_type, with_luck
 
 
 def standings(random, skills, players, deals, style="round-robin"):

@@ -9,17 +9,17 @@ import sqlite3
 
 import numpy as np
 import pytest
+from fivecrowns_env.eval.runner import dispatch
+from fivecrowns_env.eval.runner import luck as measuring
 from helpers import SAMPLES, cli, without_timing
 from scipy import stats
 
 import fivecrowns_env as fc
-from fivecrowns_env.agents.critic import critic_name, luck_of_games, shipped_critic
-from fivecrowns_env.agents.external.faults import HarnessError
+from fivecrowns_env.agents.bots.faults import HarnessError
+from fivecrowns_env.agents.networks.critic import critic_name, luck_of_games, shipped_critic
 from fivecrowns_env.eval import compare, luck, run_tournament
-from fivecrowns_env.eval.runner import dispatch
-from fivecrowns_env.eval.runner import luck as measuring
-from fivecrowns_env.eval.runner.watcher import Watcher
-from fivecrowns_env.eval.settings import tournament_settings
+from fivecrowns_env.eval.play.watcher import Watcher
+from fivecrowns_env.eval.runs.settings import tournament_settings
 from fivecrowns_env.eval.tournament import open_results, play_tournament
 
 SHORT = {"rules": {"rounds": [3, 4], "tie_break": False}, "workers": 1}

@@ -12,15 +12,15 @@ from typer.testing import CliRunner
 
 import fivecrowns_env as fc
 from fivecrowns_env.agents import make_agent
-from fivecrowns_env.agents.builtin.policy import WEIGHTS
-from fivecrowns_env.agents.critic import critic_name, shipped_critic
+from fivecrowns_env.agents.networks.critic import critic_name, shipped_critic
+from fivecrowns_env.agents.networks.tensor_file import WEIGHTS
 from fivecrowns_env.app.cli import app
 from fivecrowns_env.errors import AgentError, FileError, FiveCrownsError
 from fivecrowns_env.eval import luck, protocol, tournament
 from fivecrowns_env.eval.benchmark import benchmark_settings, play_benchmark, run_benchmark
-from fivecrowns_env.eval.protocol import Figure, over_rows, over_seeds
-from fivecrowns_env.eval.runner.watcher import Watcher
-from fivecrowns_env.eval.storage.outcomes import fault_cost
+from fivecrowns_env.eval.benchmark.protocol import Figure, over_rows, over_seeds
+from fivecrowns_env.eval.play.watcher import Watcher
+from fivecrowns_env.eval.runs.outcomes import fault_cost
 
 SMALL = {"deals": 2, "workers": 1}
 FAULTY_PROGRAM = """
@@ -86,7 +86,7 @@ def test_the_critics_of_v1_are_shipped(game):
 
 def test_another_critic_is_refused(monkeypatch):
     refitted = shipped_critic(fc.Rules.preset("three-thirteen-classic"))
-    monkeypatch.setattr("fivecrowns_env.agents.critic._shipped", lambda _: refitted)
+    monkeypatch.setattr("fivecrowns_env.agents.networks.critic._shipped", lambda _: refitted)
     with pytest.raises(FiveCrownsError, match="needs the critic 23a962503167eef2"):
         run_benchmark("greedy", **SMALL)
 

@@ -8,16 +8,16 @@ import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
+from fivecrowns_env.eval.runner import cluster
 from helpers import without_timing
 
 import fivecrowns_env as fc
+from fivecrowns_env.agents.bots.faults import HarnessError
 from fivecrowns_env.agents.builtin.greedy import GreedyAgent
-from fivecrowns_env.agents.external.faults import HarnessError
 from fivecrowns_env.app.session import Session
 from fivecrowns_env.eval import run_tournament
-from fivecrowns_env.eval.runner import cluster
-from fivecrowns_env.eval.runner.watcher import Watcher
-from fivecrowns_env.eval.settings import tournament_settings
+from fivecrowns_env.eval.play.watcher import Watcher
+from fivecrowns_env.eval.runs.settings import tournament_settings
 from fivecrowns_env.eval.tournament import open_results, play_tournament
 
 SHORT = {"rules": {"rounds": [3], "max_turns": 2}, "workers": 1, "deals": 2}

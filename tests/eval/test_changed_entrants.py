@@ -9,11 +9,11 @@ from helpers import SAMPLES, contents, without_timing
 import fivecrowns_env as fc
 from fivecrowns_env._util.passwords import without_passwords
 from fivecrowns_env.agents import identity
-from fivecrowns_env.agents.builtin.model_file import read_model, write_model
+from fivecrowns_env.agents.networks.model_file import read_model, write_model
 from fivecrowns_env.eval import compare, run_tournament
 from fivecrowns_env.eval.comparison import play_comparison
-from fivecrowns_env.eval.runner.watcher import Watcher
-from fivecrowns_env.eval.settings import tournament_settings
+from fivecrowns_env.eval.play.watcher import Watcher
+from fivecrowns_env.eval.runs.settings import tournament_settings
 from fivecrowns_env.eval.tournament import _check_names, open_results, play_tournament
 from fivecrowns_env.train.config import training_settings
 

@@ -5,16 +5,16 @@ import sys
 import threading
 
 import pytest
+from fivecrowns_env.eval.runner import dispatch, jobs, turn_by_turn
 from helpers import cli, contents, wait_until
 
 import fivecrowns_env as fc
-from fivecrowns_env.agents.external.faults import Limits
+from fivecrowns_env.agents.bots.faults import Limits
 from fivecrowns_env.app.commands import run_display
 from fivecrowns_env.eval import run_tournament
-from fivecrowns_env.eval.runner import dispatch, jobs, turn_by_turn
-from fivecrowns_env.eval.runner.entry_check import refusals_here
-from fivecrowns_env.eval.runner.watcher import Watcher
-from fivecrowns_env.eval.settings import tournament_settings
+from fivecrowns_env.eval.play.admission import refusals_here
+from fivecrowns_env.eval.play.watcher import Watcher
+from fivecrowns_env.eval.runs.settings import tournament_settings
 
 SHORT = {"rules": {"rounds": [3], "max_turns": 2}, "workers": 1}
 GREETS = "input(); print('{\"protocol\": 1}', flush=True)\n"

@@ -16,8 +16,8 @@ from fivecrowns_env.agents import make_agent
 from fivecrowns_env.app.cli import app
 from fivecrowns_env.errors import FiveCrownsError
 from fivecrowns_env.eval import decisions, run_league, run_tournament
-from fivecrowns_env.eval.exporting import export
-from fivecrowns_env.eval.stored import stored_games
+from fivecrowns_env.eval.exports.files import export
+from fivecrowns_env.eval.exports.games import stored_games
 
 RULES = fc.Rules.preset("five-crowns", rounds=[3, 4], tie_break=True, max_turns=8)
 FORMULA = '=1+1,"x"\n'

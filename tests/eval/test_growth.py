@@ -5,8 +5,8 @@ import contextlib
 from fivecrowns_env import Game
 from fivecrowns_env.actions import action
 from fivecrowns_env.eval.replay.scenes import scene_of
-from fivecrowns_env.eval.settings import tournament_settings
-from fivecrowns_env.eval.storage.store import Store
+from fivecrowns_env.eval.runs.settings import tournament_settings
+from fivecrowns_env.eval.runs.store import Store
 from fivecrowns_env.game import steps
 
 

@@ -7,21 +7,21 @@ from collections import Counter
 
 import numpy as np
 import pytest
+from fivecrowns_env.eval.runner import agent_cache
+from fivecrowns_env.eval.stats.massey import FittedMargins, Meetings
 from helpers import COMMAND, SAMPLES, cli, posix_only, wait_until
 
 import fivecrowns_env as fc
 from fivecrowns_env._seeds import entrant_seed
 from fivecrowns_env.agents import make_agent
-from fivecrowns_env.agents.external.program import ProcessBot
+from fivecrowns_env.agents.bots.program import ProcessBot
 from fivecrowns_env.eval import run_league, run_tournament
 from fivecrowns_env.eval.league.draw import further_lineups
 from fivecrowns_env.eval.league.entries import find_entries
 from fivecrowns_env.eval.league.report import _weakest_rounds
-from fivecrowns_env.eval.runner import agent_cache
-from fivecrowns_env.eval.schedule import waves
-from fivecrowns_env.eval.stats.massey import FittedMargins, Meetings
-from fivecrowns_env.eval.storage.bot_logs import file_stem
-from fivecrowns_env.eval.storage.outcomes import outcome_type
+from fivecrowns_env.eval.runs.logs import file_stem
+from fivecrowns_env.eval.runs.outcomes import outcome_type
+from fivecrowns_env.eval.runs.schedule import waves
 from fivecrowns_env.eval.tournament import open_results
 
 SHORT = {"rounds": [3, 4], "max_turns": 8}

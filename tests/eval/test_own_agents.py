@@ -8,12 +8,12 @@ from helpers import without_timing
 
 import fivecrowns_env as fc
 from fivecrowns_env.agents import make_agent, matches
-from fivecrowns_env.agents.builtin.policy import WEIGHTS
+from fivecrowns_env.agents.networks.tensor_file import WEIGHTS
 from fivecrowns_env.agents.specs import as_agent
 from fivecrowns_env.eval import compare, run_tournament
-from fivecrowns_env.eval.runner.dispatch import _Planner
-from fivecrowns_env.eval.settings import tournament_settings
-from fivecrowns_env.eval.storage.outcomes import Played, outcome_type
+from fivecrowns_env.eval.play.dispatch import _Planner
+from fivecrowns_env.eval.runs.outcomes import Played, outcome_type
+from fivecrowns_env.eval.runs.settings import tournament_settings
 
 BOTS = """
 import os, random, time

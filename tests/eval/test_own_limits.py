@@ -3,7 +3,7 @@ import pytest
 import fivecrowns_env as fc
 from fivecrowns_env.app.commands.match import parse_limits
 from fivecrowns_env.eval import run_tournament
-from fivecrowns_env.eval.settings import tournament_settings
+from fivecrowns_env.eval.runs.settings import tournament_settings
 
 SLOW = """
 import time

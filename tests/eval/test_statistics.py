@@ -3,15 +3,15 @@ from collections import Counter
 
 import numpy as np
 import pytest
+from fivecrowns_env._util.running import RunningMoments
 from scipy import optimize, stats
 
-from fivecrowns_env._util.running import RunningMoments
 from fivecrowns_env.eval import schedule
+from fivecrowns_env.eval.runs.outcomes import outcome_type, win_shares
 from fivecrowns_env.eval.stats.intervals import mean_interval, rate_interval
 from fivecrowns_env.eval.stats.ratings import Ratings
 from fivecrowns_env.eval.stats.sequential import SequentialTest
 from fivecrowns_env.eval.stats.statistics import Statistics
-from fivecrowns_env.eval.storage.outcomes import outcome_type, win_shares
 
 
 @pytest.mark.parametrize("players", range(2, 9))

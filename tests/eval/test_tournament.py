@@ -23,7 +23,7 @@ from helpers import (
 import fivecrowns_env as fc
 from fivecrowns_env.configs import SHIPPED
 from fivecrowns_env.eval import compare, run_tournament
-from fivecrowns_env.eval.settings import tournament_settings
+from fivecrowns_env.eval.runs.settings import tournament_settings
 from fivecrowns_env.eval.tournament import open_results
 from fivecrowns_env.train.config import training_settings
 

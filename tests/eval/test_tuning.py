@@ -12,8 +12,8 @@ from fivecrowns_env.agents.builtin.greedy import GreedyAgent
 from fivecrowns_env.app.cli import app
 from fivecrowns_env.errors import AgentError, FiveCrownsError
 from fivecrowns_env.eval import run_tournament
-from fivecrowns_env.eval.runner.watcher import Watcher
-from fivecrowns_env.eval.settings import tournament_settings
+from fivecrowns_env.eval.play.watcher import Watcher
+from fivecrowns_env.eval.runs.settings import tournament_settings
 from fivecrowns_env.eval.tuning import contest
 from fivecrowns_env.eval.tuning.options import Option, Signature, signature_of
 from fivecrowns_env.eval.tuning.ranges import Range, fitted_ranges, parse_ranges, with_values

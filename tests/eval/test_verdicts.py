@@ -10,9 +10,7 @@ from fivecrowns_env import Game, Rules
 from fivecrowns_env.actions import action
 from fivecrowns_env.eval import compare, run_tournament, schedule
 from fivecrowns_env.eval.report import formatting
-from fivecrowns_env.eval.stats.ratings import ELO_PER_LOGIT, Ratings
-from fivecrowns_env.eval.stats.statistics import Statistics
-from fivecrowns_env.eval.storage.outcomes import (
+from fivecrowns_env.eval.runs.outcomes import (
     Fault,
     Played,
     counted_margins,
@@ -21,6 +19,8 @@ from fivecrowns_env.eval.storage.outcomes import (
     outcome_type,
     win_shares,
 )
+from fivecrowns_env.eval.stats.ratings import ELO_PER_LOGIT, Ratings
+from fivecrowns_env.eval.stats.statistics import Statistics
 
 SHORT = {"rounds": [3], "max_turns": 2}
 

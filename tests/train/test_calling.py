@@ -7,7 +7,8 @@ import torch
 from helpers import SAMPLES, cli
 
 import fivecrowns_env as fc
-from fivecrowns_env.agents.builtin.model_file import read_model, read_tensors
+from fivecrowns_env.agents.networks.model_file import read_model
+from fivecrowns_env.agents.networks.tensor_file import read_tensors
 from fivecrowns_env.app.commands.train import train as train_command
 from fivecrowns_env.train import train
 from fivecrowns_env.train.assignments import parse_assignments

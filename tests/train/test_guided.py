@@ -9,9 +9,9 @@ import fivecrowns_env as fc
 from fivecrowns_env.agents import make_agent
 from fivecrowns_env.agents._core import critic as compiled_critic
 from fivecrowns_env.agents._core.master import MOVES, rate_all_moves
-from fivecrowns_env.agents.builtin.model_file import read_model, read_tensors
-from fivecrowns_env.agents.builtin.policy import WEIGHTS
-from fivecrowns_env.agents.critic import read_critic, shipped_critic
+from fivecrowns_env.agents.networks.critic import read_critic, shipped_critic
+from fivecrowns_env.agents.networks.model_file import read_model
+from fivecrowns_env.agents.networks.tensor_file import WEIGHTS, read_tensors
 from fivecrowns_env.eval import run_tournament
 from fivecrowns_env.train.config import training_settings
 from fivecrowns_env.train.learners.guided.experience import Draws, _back_up, empty_lessons

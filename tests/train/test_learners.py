@@ -11,8 +11,8 @@ from pydantic import Field
 
 import fivecrowns_env as fc
 from fivecrowns_env.agents import make_agent
-from fivecrowns_env.agents.builtin.model_file import read_tensors, write_tensors
-from fivecrowns_env.agents.builtin.policy import pretrained_network
+from fivecrowns_env.agents.networks.model_file import shipped_network
+from fivecrowns_env.agents.networks.tensor_file import read_tensors, write_tensors
 from fivecrowns_env.app.commands.train import train as train_command
 from fivecrowns_env.train.config import training_settings
 from fivecrowns_env.train.learners.base import Learner
@@ -157,7 +157,7 @@ def test_a_snapshot_reaches_tables_that_are_already_playing(others):
     opponents = Opponents(settings, 1)
     before = reward_against_self(opponents)
     assert reward_against_self(opponents) == before
-    opponents.pool[:] = pretrained_network(settings.rules)
+    opponents.pool[:] = shipped_network(settings.rules.name)
     assert reward_against_self(opponents) < before
 
 

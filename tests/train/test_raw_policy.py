@@ -8,16 +8,17 @@ from helpers import SAMPLES, dealt, positions
 
 import fivecrowns_env as fc
 from fivecrowns_env.agents import make_agent
-from fivecrowns_env.agents.builtin.graph_layers import RELATIONS
-from fivecrowns_env.agents.builtin.graph_policy import GraphAgent
-from fivecrowns_env.agents.builtin.model_file import read_model, read_tensors, write_model
 from fivecrowns_env.agents.identity import identify
+from fivecrowns_env.agents.networks.card_graph import card_graph
+from fivecrowns_env.agents.networks.graph_layers import RELATIONS
+from fivecrowns_env.agents.networks.graph_network import GraphNetwork
+from fivecrowns_env.agents.networks.graph_policy import GraphAgent
+from fivecrowns_env.agents.networks.model_file import read_model, write_model
+from fivecrowns_env.agents.networks.tensor_file import read_tensors
 from fivecrowns_env.cards import ALL_CARDS
 from fivecrowns_env.eval import run_tournament
 from fivecrowns_env.train import train
 from fivecrowns_env.train.config import training_settings
-from fivecrowns_env.train.learners.ppo.card_graph import card_graph
-from fivecrowns_env.train.learners.ppo.graph_network import GraphNetwork
 from fivecrowns_env.train.learners.ppo.muon import Muon
 from fivecrowns_env.train.learners.torch_state import restore_weights, weights_state
 from fivecrowns_env.train.progress import Progress, evaluate
@@ -142,6 +143,6 @@ def test_new_weights_reach_tables_that_are_already_playing():
 def test_without_torch_the_model_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
     monkeypatch.delitem(sys.modules, GraphNetwork.__module__)
-    monkeypatch.delattr("fivecrowns_env.train.learners.ppo.graph_network")
+    monkeypatch.delattr("fivecrowns_env.agents.networks.graph_network")
     with pytest.raises(fc.AgentError, match="needs torch to play"):
         make_agent(str(MODEL))

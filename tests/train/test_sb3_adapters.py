@@ -7,7 +7,7 @@ from stable_baselines3.common.vec_env import VecNormalize
 
 import fivecrowns_env as fc
 from fivecrowns_env.agents import SB3Agent
-from fivecrowns_env.agents.builtin.model_file import read_model
+from fivecrowns_env.agents.networks.model_file import read_model
 from fivecrowns_env.train import CardPolicy, make_vec_env
 from fivecrowns_env.train.config import training_settings
 from fivecrowns_env.train.run import TrainingRun

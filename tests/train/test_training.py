@@ -15,7 +15,8 @@ from stable_baselines3 import DQN
 
 import fivecrowns_env as fc
 from fivecrowns_env.agents import SB3Agent, make_agent
-from fivecrowns_env.agents.builtin.model_file import read_model, read_tensors, write_tensors
+from fivecrowns_env.agents.networks.model_file import read_model
+from fivecrowns_env.agents.networks.tensor_file import read_tensors, write_tensors
 from fivecrowns_env.eval import run_tournament
 from fivecrowns_env.train import CardPolicy, make_vec_env, save_policy
 from fivecrowns_env.train.config import training_settings

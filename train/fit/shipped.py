@@ -5,21 +5,25 @@ python -m fivecrowns_env.train.fit.shipped FOLDER [PRESET]...
 The runs are kept in FOLDER, so the same command carries on after an interruption.
 """
 
-import contextlib
 import shutil
 import sys
 from pathlib import Path
 
-from fivecrowns_env.agents.builtin.policy import WEIGHTS
+from fivecrowns_env.agents.networks.tensor_file import WEIGHTS
+from fivecrowns_env.eval.play.watcher import Watcher
 from fivecrowns_env.rules import PRESETS
 from fivecrowns_env.train.config import training_settings
 from fivecrowns_env.train.learners.guided.learner import CRITIC_FILE
-from fivecrowns_env.train.run import MODEL, TrainingRun
+from fivecrowns_env.train.run import MODEL, run_training
+
+
+class _Printer(Watcher):
+    def progress(self, share: float, text: str) -> None:
+        print(f"{share:.0%}", end="\r", flush=True)
 
 
 def refit(preset: str, folder: Path) -> None:
-    with contextlib.closing(TrainingRun(training_settings(f"guided-{preset}"), folder)) as run:
-        run.run(lambda _, share: print(f"{preset}: {share:.0%}", end="\r", flush=True))
+    run_training(training_settings(f"guided-{preset}", out=folder), _Printer())
     shutil.copyfile(folder / CRITIC_FILE, WEIGHTS / f"critic-{preset}.safetensors")
     shutil.copyfile(folder / MODEL, WEIGHTS / f"master-{preset}.safetensors")
     print()

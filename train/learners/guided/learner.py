@@ -12,10 +12,16 @@ import torch
 from fivecrowns_env._core.rng import DEAL, derive
 from fivecrowns_env._util.threads import run_in_slices
 from fivecrowns_env.agents.builtin.expert import ExpertAgent
-from fivecrowns_env.agents.builtin.master import MasterNetworkAgent, master_network
-from fivecrowns_env.agents.builtin.model_file import Model, read_model, write_model
+from fivecrowns_env.agents.builtin.master import master_network
 from fivecrowns_env.agents.compiled import Roster
-from fivecrowns_env.agents.critic import critic_name, read_critic, shipped_critic, write_critic
+from fivecrowns_env.agents.networks.afterstates import AfterstateAgent
+from fivecrowns_env.agents.networks.critic import (
+    critic_name,
+    read_critic,
+    shipped_critic,
+    write_critic,
+)
+from fivecrowns_env.agents.networks.model_file import Model, read_model, write_model
 from fivecrowns_env.errors import FileError
 from fivecrowns_env.rules import Rules, packed_rules
 from fivecrowns_env.train.learners.base import Learner
@@ -174,8 +180,8 @@ class GuidedLearner(Learner):
             )
         return settings.draws
 
-    def agent(self) -> MasterNetworkAgent:
-        return MasterNetworkAgent(self._policy.network.export())
+    def agent(self) -> AfterstateAgent:
+        return AfterstateAgent(self._policy.network.export())
 
     def write_model(self, path: Path, training: dict[str, Any]) -> None:
         critic, rules = self._critic.network.export()[:1], self._settings.rules

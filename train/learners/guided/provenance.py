@@ -9,7 +9,7 @@ from fivecrowns_env.agents._core.critic import CRITIC, OTHERS_SCALE
 from fivecrowns_env.agents._core.master import MASTER
 from fivecrowns_env.agents.builtin.expert import ExpertAgent
 from fivecrowns_env.agents.compiled import Roster
-from fivecrowns_env.agents.critic import critic_name
+from fivecrowns_env.agents.networks.critic import critic_name
 from fivecrowns_env.rules import Rules, packed_rules
 from fivecrowns_env.train.learners.guided.experience import Seating, empty_lessons, gather
 

@@ -10,7 +10,8 @@ from stable_baselines3.common.callbacks import ConvertCallback
 from stable_baselines3.common.logger import Logger
 
 from fivecrowns_env.agents.base import Agent
-from fivecrowns_env.agents.builtin.model_file import Model, read_model, write_model
+from fivecrowns_env.agents.networks.kinds import KINDS
+from fivecrowns_env.agents.networks.model_file import Model, read_model, write_model
 from fivecrowns_env.errors import FileError
 from fivecrowns_env.train.learners.base import Learner
 from fivecrowns_env.train.learners.ppo.lean import LeanRolloutBuffer
@@ -18,7 +19,6 @@ from fivecrowns_env.train.learners.ppo.policy import CardPolicy, GraphPolicy
 from fivecrowns_env.train.learners.torch_state import check_finite, restore_weights, weights_state
 from fivecrowns_env.train.opponents import Opponents
 from fivecrowns_env.train.progress import Progress
-from fivecrowns_env.train.settings import POLICY_AGENTS
 
 if TYPE_CHECKING:
     from fivecrowns_env.train.learners.ppo.settings import PPOSettings
@@ -80,7 +80,7 @@ class PPOLearner(Learner):
         return steps
 
     def agent(self) -> Agent:
-        return POLICY_AGENTS[self._settings.encoding](self._network.export())
+        return KINDS[self._settings.encoding].agent(self._network.export())
 
     def write_model(self, path: Path, training: dict[str, Any]) -> None:
         write_model(path, Model(self._network.export(), self._settings.rules, training))

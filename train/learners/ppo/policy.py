@@ -12,12 +12,14 @@ from torch import nn
 from fivecrowns_env._core.state import CARDS, DISCARD, MAX_HAND, MAX_PLAYERS
 from fivecrowns_env._util.files import PathLike
 from fivecrowns_env.agents._core import network
-from fivecrowns_env.agents.builtin.model_file import Model, network_from, write_model
+from fivecrowns_env.agents._core.network import NETWORK
+from fivecrowns_env.agents.networks.graph_network import GraphNetwork
+from fivecrowns_env.agents.networks.model_file import Model, write_model
+from fivecrowns_env.agents.networks.tensor_file import network_from
 from fivecrowns_env.encodings import features
 from fivecrowns_env.encodings.raw import RAW, RAW_SIZE
 from fivecrowns_env.errors import FiveCrownsError
 from fivecrowns_env.rules import RulesLike, as_rules
-from fivecrowns_env.train.learners.ppo.graph_network import GraphNetwork
 from fivecrowns_env.train.learners.ppo.lean import NEVER, LeanCategorical
 from fivecrowns_env.train.learners.ppo.muon import Muon
 
@@ -100,7 +102,7 @@ class CardNetwork(nn.Module):
             layer, part = name.split(".")
             array = values.detach().cpu().numpy()
             tensors[f"{layer}_{part}"] = array if layer in network.OUTPUT_LAYERS else array.T
-        return network_from(tensors)
+        return network_from(tensors, NETWORK)
 
     def adopt(self, weights: np.ndarray) -> None:
         """The reverse of `export`."""

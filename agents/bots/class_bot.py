@@ -1,0 +1,110 @@
+"""A user's Python class in a process of its own, where it cannot take a tournament down."""
+
+import pickle
+import sys
+import time
+from typing import Any
+
+import numpy as np
+
+from fivecrowns_env.agents.bots import bot_clock
+from fivecrowns_env.agents.bots.bot_clock import TICK_SECONDS
+from fivecrowns_env.agents.bots.bot_process import BotProcess
+from fivecrowns_env.agents.bots.faults import BotFault, HarnessError, Limits, too_slow
+from fivecrowns_env.agents.bots.file_trace import Trace
+from fivecrowns_env.agents.bots.import_scope import callers_import_path
+from fivecrowns_env.agents.bots.program import ProcessBot
+from fivecrowns_env.agents.bots.view_changes import ViewWriter
+from fivecrowns_env.agents.listening import Ending
+from fivecrowns_env.encodings.base import Encoding
+from fivecrowns_env.encodings.registry import ENCODINGS
+from fivecrowns_env.view import View
+
+_COMPILE_SECONDS = 600.0  # for one move, in all
+
+
+def _send_arrays(process: BotProcess, *arrays: np.ndarray) -> None:
+    """Their bytes follow the request as they are, since a pickle would copy megabytes."""
+    process.send(pickle.dumps(("act_rows", [(each.shape, each.dtype) for each in arrays])))
+    for array in arrays:
+        process.send(array.ravel().view(np.uint8).data)
+
+
+class ClassBot(ProcessBot):
+    """`class_server` is the other end. Requests are pickled; replies, being the bot's, are not."""
+
+    def __init__(self, spec: str, limits: Limits | None = None, folder: str | None = None) -> None:
+        # -P: the user's folder must not shadow the libraries.
+        command = [sys.executable, "-P", "-u", "-m", "fivecrowns_env.agents.class_server", spec]
+        super().__init__(command, limits, folder)
+        self.trace: Trace | None = None  # of its last start
+        self.encoding: Encoding | None = None  # once it has started, if it has `act_batch`
+        self._views = ViewWriter()
+
+    def _greet(self, process: BotProcess) -> None:
+        self._views = ViewWriter()
+        inherited = callers_import_path()
+        process.send(pickle.dumps([path for path in inherited if path]))
+        try:
+            self._await(process, "loading", _COMPILE_SECONDS)
+        except BotFault as fault:  # none of the bot's code has run yet
+            self.close()
+            raise HarnessError(
+                f"the process that hosts a class failed: {fault.cause}. {self.last_words()}"
+            ) from None
+        trace: Trace = {"read": [], "written": [], "import_path": []}
+        while traced := self._await(process, "traced", self.limits.startup_seconds):
+            trace[traced[0]].append(traced[1])
+        self.trace = trace
+        self.encoding = ENCODINGS.get(self._await(process, "encoding", self.limits.startup_seconds))
+        self.listens = self._await(process, "listens", self.limits.startup_seconds)
+
+    def act_rows(self, observations: np.ndarray, masks: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """The whole call has the time of one move."""
+        with self.closing_on_failure():
+            process = self.start()
+            _send_arrays(process, observations, masks, rows)
+            actions = np.array(self._await(process, "actions", self.limits.move_seconds))
+            if actions.shape != rows.shape or actions.dtype != np.int64:
+                raise BotFault("bad reply", "not one action for each row")
+            return actions
+
+    def _send_seed(self, process: BotProcess, seed: int) -> None:
+        began = bot_clock.nanoseconds()
+        process.send(pickle.dumps(("reset", seed)))
+        self._await(process, "ready", self.limits.startup_seconds)
+        self.startup_nanoseconds += bot_clock.nanoseconds() - began
+
+    def _tell(self, process: BotProcess, news: str, ending: Ending) -> None:
+        process.send(pickle.dumps((news, ending)))
+        self._await(process, "ready", self.limits.move_seconds)
+
+    def _ask(self, process: BotProcess, view: View) -> int:
+        seconds, asked = self.limits.move_seconds, time.perf_counter()
+        wait = seconds / 2 if seconds < 2 * TICK_SECONDS else TICK_SECONDS
+        action = process.quick_action(self._views.change_to(view), wait)
+        if action is None:
+            return self._await(process, "action", seconds, min(time.perf_counter() - asked, wait))
+        return action
+
+    def _await(self, process: BotProcess, key: str, seconds: float, spent: float = 0) -> Any:
+        """Wait for a reply, with the clock stopped while numba compiles."""
+        left, compiling_left = seconds - spent, _COMPILE_SECONDS
+        while True:
+            began = bot_clock.seconds()
+            try:
+                reply = process.receive([key, "fault", "trouble", "compiling"], left)
+            except BotFault as fault:
+                raise too_slow(seconds) if fault.kind == "timeout" else fault from None
+            if "trouble" in reply:
+                raise HarnessError(f"the process that hosts a class failed: {reply['trouble']}")
+            if "fault" in reply:
+                raise BotFault(*reply["fault"])
+            if key in reply:
+                return reply[key]
+            paused = bot_clock.seconds()
+            process.receive(["compiled"], compiling_left)
+            pause = bot_clock.seconds() - paused
+            left, compiling_left = left - (paused - began), compiling_left - pause
+            if key in ("action", "actions"):
+                self.startup_nanoseconds += int(pause * 1e9)

@@ -1,0 +1,1 @@
+"""Trained networks: their kinds, their files, and the agents that play them."""

@@ -1,0 +1,100 @@
+"""Named arrays in a safetensors file, with a format, a version and a checksum."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from fivecrowns_env._util.checks import brief
+from fivecrowns_env._util.files import PathLike, read_bytes, replacing
+from fivecrowns_env.errors import FileError
+
+WEIGHTS = Path(__file__).parent.parent / "weights"
+MAX_MODEL_BYTES = 20_000_000
+
+
+def _checksum(tensors: Mapping[str, np.ndarray]) -> str:
+    return hashlib.sha256(b"".join(tensors[key].tobytes() for key in sorted(tensors))).hexdigest()
+
+
+def tensor_digest(path: PathLike) -> str | None:
+    """The same for the same weights, whatever else the header says. None if it is not ours."""
+    try:
+        content = read_bytes(path, MAX_MODEL_BYTES)
+        tensors, header = safetensors.numpy.load(content), _header(content)
+        # A policy refuses to play any preset but its own.
+        preset = json.loads(header.get("rules", "{}")).get("preset")
+    except (
+        FileError,
+        safetensors.SafetensorError,
+        KeyError,
+        TypeError,
+        ValueError,
+        AttributeError,
+    ):
+        return None
+    if not header.get("format", "").startswith("fivecrowns-"):
+        return None
+    layout = [(name, str(tensors[name].dtype), tensors[name].shape) for name in sorted(tensors)]
+    described = [header.get("encoding"), preset, layout, _checksum(tensors)]
+    return hashlib.sha256(json.dumps(described).encode()).hexdigest()
+
+
+def _header(content: bytes) -> dict[str, str]:
+    size = int.from_bytes(content[:8], "little")
+    return json.loads(content[8 : 8 + size]).get("__metadata__") or {}
+
+
+def write_tensors(
+    path: PathLike, tensors: Mapping[str, np.ndarray], header: dict[str, str]
+) -> None:
+    arrays = {name: np.array(tensor, order="C") for name, tensor in tensors.items()}
+    with replacing(path) as partial:
+        partial.write_bytes(safetensors.numpy.save(arrays, header | {"sha256": _checksum(arrays)}))
+
+
+def read_tensors(
+    path: PathLike, kind: str, version: str
+) -> tuple[dict[str, np.ndarray], dict[str, str]]:
+    """Read a file of this format and version whose checksum holds. No code in it is run."""
+    content = read_bytes(path, MAX_MODEL_BYTES)
+    try:
+        tensors = safetensors.numpy.load(content)
+    except (safetensors.SafetensorError, KeyError, TypeError) as error:
+        raise FileError(f"{path} is damaged, or is not a safetensors file: {error}") from None
+    header = _header(content)
+    if header.get("format") != kind:
+        beside = Path(path).with_name("model.safetensors")
+        advice = (
+            f". The run's agent is {beside}" if beside != Path(path) and beside.exists() else ""
+        )
+        found = brief(header.get("format"))
+        raise FileError(f"{path} is not a {kind} file: its format is {found}{advice}")
+    if header.get("version") != version:
+        raise FileError(
+            f"{path} has format version {brief(header.get('version'))}; this release reads "
+            f"version {version}. Upgrade fivecrowns-env."
+        )
+    if header.get("sha256") != _checksum(tensors):
+        raise FileError(f"{path} is damaged: its weights do not match their checksum")
+    return tensors, header
+
+
+def tensors_of(network: np.ndarray) -> dict[str, np.ndarray]:
+    return {name: network[name][0] for name in network.dtype.names or ()}
+
+
+def network_from(tensors: Mapping[str, np.ndarray], kind: np.dtype) -> np.ndarray:
+    network = np.zeros(1, kind)
+    for name in kind.names or ():
+        shape = kind[name].shape
+        if name not in tensors or tensors[name].shape != shape:
+            raise FileError(f"it has no tensor {name!r} of shape {shape}")
+        if not np.isfinite(tensors[name]).all():
+            raise FileError(f"the tensor {name!r} holds values that are not finite")
+        network[name] = tensors[name]
+    return network

@@ -1,0 +1,10 @@
+from .benchmark.run import run_benchmark as run_benchmark
+from .comparison import compare as compare
+from .exports.files import export as export
+from .exports.games import stored_games as stored_games
+from .judging import advise as advise
+from .judging import luck as luck
+from .judging import review as review
+from .league.run import run_league as run_league
+from .tournament import run_tournament as run_tournament
+from .tuning.run import tune as tune

@@ -1,0 +1,1 @@
+"""One score that others can check."""

@@ -1,0 +1,166 @@
+"""Cut the deals into jobs, and keep the workers busy. No result depends on how they are cut."""
+
+import contextlib
+import dataclasses
+import heapq
+import itertools
+import math
+import os
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+
+import numpy as np
+
+from fivecrowns_env.agents.bots.faults import HarnessError
+from fivecrowns_env.eval.play.cluster import ClusterWorkers
+from fivecrowns_env.eval.play.jobs import Job, play_job
+from fivecrowns_env.eval.play.luck import compile_luck
+from fivecrowns_env.eval.play.seat_cache import release_seats
+from fivecrowns_env.eval.play.watcher import Watcher
+from fivecrowns_env.eval.play.workers import Workers, local_workers
+from fivecrowns_env.eval.runs.outcomes import Played
+from fivecrowns_env.eval.runs.schedule import Lineup
+from fivecrowns_env.eval.runs.settings import Machines
+from fivecrowns_env.eval.runs.store import Store
+
+_MOST_GAMES = 2000  # in one job
+_FIRST_GAMES = 64  # in a line-up's first job, unless a time limit makes a large batch a risk
+_MOST_LOSSES = 3  # of one job
+_BATCHED_JOB_SECONDS = 4.0  # a call has a row for each of the job's deals, so a long job is faster
+DealsDue = Callable[[int], Iterable[int]]  # of a line-up
+
+
+def waves(tables: Sequence[Lineup], bots: Sequence[int], live: int) -> list[list[int]]:
+    """The line-ups' numbers, in groups that each need at most `live` of the bots to be running.
+
+    As in a block nested-loop join, some blocks of bots stay while the others pass one by one.
+    """
+    if len(bots) <= live:
+        return [list(range(len(tables)))]
+    places = {entrant: place for place, entrant in enumerate(bots)}
+    block = max(1, (live - 2) // (len(tables[0]) - 1))  # two of them are passing: in and out
+    groups = defaultdict(list)
+    for number, table in enumerate(tables):
+        own = [places[entrant] for entrant in table if entrant in places]
+        groups[tuple(place // block for place in own[:-1]), tuple(own[-1:])].append(number)
+    return [groups[key] for key in sorted(groups)]
+
+
+class Dispatcher:
+    """Its workers start with the first job, and stop at once when it is closed."""
+
+    def __init__(self, store: Store, machines: Machines, watcher: Watcher) -> None:
+        self._store, self._machines, self._watcher = store, machines, watcher
+        schedule = store.schedule
+        self._entrants = [dataclasses.replace(each, content=None) for each in schedule.entrants]
+        self._bots = [number for number, each in enumerate(self._entrants) if each.can_fault]
+        first, bots = _FIRST_GAMES // schedule.players, set(self._bots)
+        self._sizes = [first if bots.isdisjoint(each) else 1 for each in schedule.lineups]
+        self._largest = [_MOST_GAMES // schedule.players] * len(schedule.lineups)
+        self._deal_seconds: dict[int, float] = {}  # by line-up, in its last job
+        self._workers: Workers | None = None
+
+    def close(self) -> None:
+        with contextlib.ExitStack() as cleanup:
+            cleanup.callback(release_seats)
+            if self._workers:
+                cleanup.callback(self._workers.close)
+
+    def _started_workers(self) -> Workers:
+        machines, rules = self._machines, self._store.schedule.rules
+        if self._workers is None and machines.scheduler:
+            specs = [entrant.spec for entrant in self._entrants]
+            self._workers = ClusterWorkers(machines.scheduler, specs, rules, self._watcher)
+        elif self._workers is None:
+            self._warm_up()
+            has_objects = any(entrant.agent is not None for entrant in self._entrants)
+            self._workers = local_workers(1 if has_objects else machines.workers)
+        return self._workers
+
+    def _warm_up(self) -> None:
+        """Compile here, once, what every worker would otherwise compile for itself."""
+        rules = self._store.schedule.rules
+        small = dataclasses.replace(rules, rounds=(3,), max_turns=2, tie_break=False)
+        seeds, seated = np.zeros((1, 2), np.int64), np.array([[[0, 1], [1, 0]]])
+        ours = {
+            each.spec: each for each in self._entrants if each.agent is None and not each.can_fault
+        }
+        for entrant in ours.values():
+            play_job(
+                Job(small, os.getcwd(), 2, None, 0, {0: entrant, 1: entrant}, [0], seeds, seated)
+            )
+            release_seats()
+        if self._store.critic:
+            compile_luck(small)
+
+    def _job(self, lineup: int, deals: list[int], only_luck: bool) -> Job:
+        store, schedule = self._store, self._store.schedule
+        members = schedule.lineups[lineup]
+        present = [] if only_luck else [each for each in members if each not in schedule.withdrawn]
+        return Job(
+            schedule.rules,
+            os.getcwd(),
+            self._machines.live_bots,
+            store.critic,
+            lineup,
+            {number: self._entrants[number] for number in present},
+            deals,
+            schedule.seeds(lineup, deals),
+            np.array(members)[schedule.seatings(lineup, deals)],
+            store.games_of(lineup, deals) if only_luck else None,
+        )
+
+    def _resize(self, job: Job, played: Played) -> None:
+        lineup, deals, job_seconds = (
+            job.lineup,
+            len(played.deals),
+            self._started_workers().job_seconds,
+        )
+        if played.failed_call and not played.faults and played.deals == job.deals:
+            self._largest[lineup] = min(self._largest[lineup], deals // 2)  # only the batch failed
+        each = (
+            played.seconds + len(played.faults) * job_seconds
+        ) / deals  # a fault costs a restart
+        size = (_BATCHED_JOB_SECONDS if played.batched else job_seconds) / max(each, 1e-6)
+        # A network's call may take as long for one row as for a hundred.
+        if played.batched and each < self._deal_seconds.get(lineup, math.inf) / 2:
+            size = max(size, 8 * deals)
+        if played.batched:
+            self._deal_seconds[lineup] = each
+        self._sizes[lineup] = max(1, int(min(size, self._largest[lineup])))
+
+    def play(self, deals_due: DealsDue, *, only_luck: bool = False) -> Iterator[Played]:
+        """Yield each line-up's due deals as they finish. The one that is furthest behind goes next."""
+        groups = waves(self._store.schedule.lineups, self._bots, self._machines.live_bots)
+        queue: list[tuple[int, int, Iterator[int]]] = []  # by the next deal
+        running: dict[Future[Played], tuple[Job, int]] = {}
+
+        def enqueue(lineup: int, due: Iterator[int]) -> None:
+            if (deal := next(due, None)) is not None:
+                heapq.heappush(queue, (deal, lineup, due))
+
+        while groups or queue or running:
+            if groups and not queue:
+                for lineup in groups.pop(0):
+                    enqueue(lineup, iter(deals_due(lineup)))
+            elif queue and len(running) < (workers := self._started_workers()).slots:
+                deal, lineup, due = heapq.heappop(queue)
+                deals = [deal, *itertools.islice(due, self._sizes[lineup] - 1)]
+                enqueue(lineup, due)
+                job = self._job(lineup, deals, only_luck)
+                running[workers.submit(job)] = job, 0
+            else:
+                for future in wait(running, timeout=1, return_when=FIRST_COMPLETED).done:
+                    job, losses = running.pop(future)
+                    if future.cancelled() or isinstance(future.exception(), workers.lost_errors):
+                        if losses >= _MOST_LOSSES:
+                            names = ", ".join(each.name for each in job.entrants.values())
+                            work = "they measure luck" if only_luck else f"{names} play"
+                            raise HarnessError(f"workers keep dying while {work}")
+                        running[workers.submit(job)] = job, losses + 1
+                        continue
+                    played = workers.result(future)
+                    self._resize(job, played)
+                    enqueue(job.lineup, iter(job.deals[len(played.deals) :]))
+                    yield played

@@ -1,1 +1,0 @@
-"""Jobs of games, and the workers that play them."""

@@ -1,0 +1,1 @@
+"""One seat against any agents, for Gymnasium and Stable-Baselines3."""

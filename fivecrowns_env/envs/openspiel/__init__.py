@@ -1,0 +1,1 @@
+"""The game with explicit chance moves, for OpenSpiel."""

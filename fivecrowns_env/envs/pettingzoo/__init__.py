@@ -1,0 +1,1 @@
+"""Every seat of one table, for PettingZoo."""

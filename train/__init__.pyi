@@ -1,0 +1,5 @@
+from .exploiter.stages import exploit as exploit
+from .launch import train as train
+from .learners.ppo.policy import CardPolicy as CardPolicy
+from .learners.ppo.policy import save_policy as save_policy
+from .opponents import make_vec_env as make_vec_env
