@@ -1,181 +1,177 @@
-"""How often intervals cover the truth, how often `compare` errs, and what removing luck saves."""
+"""How often intervals cover the truth, how often the best agent is first, and how `compare` errs.
 
-import itertools
+python benchmarks/calibration.py [gaps] [first] [figures] [comparisons]
+
+Short runs are drawn, with replacement, from the deals of one long run, whose own figures are then
+exactly the truth.
+"""
+
+import dataclasses
 import sys
+import tempfile
 from collections import Counter
+from pathlib import Path
+from typing import Any
 
 import numpy as np
-from fivecrowns_env.eval.runner.compiled_match import play_compiled
 
 from fivecrowns_env import Rules
-from fivecrowns_env.agents import make_agent
-from fivecrowns_env.eval import compare, run_tournament
-from fivecrowns_env.eval.play.dispatch import play_deals
+from fivecrowns_env.eval import compare, run_league
+from fivecrowns_env.eval.comparison import first_agents_lead
 from fivecrowns_env.eval.play.watcher import Watcher
-from fivecrowns_env.eval.runs.outcomes import fault_cost, margins, win_shares, with_luck
-from fivecrowns_env.eval.runs.settings import tournament_settings
+from fivecrowns_env.eval.results import places_in
+from fivecrowns_env.eval.runs.schedule import Schedule
+from fivecrowns_env.eval.runs.settings import default_forfeit
+from fivecrowns_env.eval.stats.ranking import Ranking
 from fivecrowns_env.eval.stats.sequential import SequentialTest
 from fivecrowns_env.eval.stats.statistics import Statistics
+from fivecrowns_env.eval.tournament import played, tournament_settings
 
 RUNS = 400
-SHORT = Rules.preset("three-thirteen", rounds=[3, 4, 5], max_turns=5)
+CLOSE = ["master", "expert", "ppo", "expert:defence=false", "expert:wilds=false"]
+FIELD = [*CLOSE, "greedy", "random"]
+CRASHES_ON_JOKERS = """
+import json, sys
+for message in map(json.loads, sys.stdin):
+    if message["type"] == "hello":
+        print('{"protocol": 1}', flush=True)
+    elif message["type"] == "act":
+        view = message["view"]
+        assert view["phase"] == "discard" or view["discards"][-1] != "JK"
+        print(json.dumps({"action": view["legal_actions"][-(view["phase"] != "draw")]}), flush=True)
+"""
+Run = tuple[Schedule, np.ndarray]  # with its `[deal, game]` outcomes
 
 
-def coverage(players: int, deals: int) -> dict[str, float]:
-    """Copies of `random` are equal but play differently, so the true figures are known."""
-    covered, marked = Counter(), 0
-    for seed in range(RUNS):
-        settings = {"players": players, "deals": deals, "seed": seed, "workers": 1, "luck": False}
-        agents = run_tournament(agents=["random"], rules=SHORT, **settings)["agents"]
-        marked += sum(bool(agent["clear_of_next"]) for agent in agents) / (players - 1)
-        row = next(agent for agent in agents if agent["name"] == "random")
-        for key, truth in (("win_rate", 1 / players), ("margin", 0), ("rating", 0)):
-            covered[key] += row[f"{key}_ci"][0] <= truth <= row[f"{key}_ci"][1]
-    return {key: count / RUNS for key, count in covered.items()} | {"told apart": marked / RUNS}
+def long_run(agents: list[str], deals: int, **keys: Any) -> Run:
+    settings = tournament_settings(agents=agents, seed=1, **keys)
+    with played(settings, settings.agents, deals, Watcher()) as store:
+        return store.schedule, np.concatenate(list(store.windows()))
 
 
-def rating_coverage(specs: list[str], rules: Rules, pool: int) -> None:
-    """Tournaments drawn from one long run's deals, so that its ratings are exactly the truth."""
-    agents, random = [make_agent(spec) for spec in specs], np.random.default_rng(0)
-    tables = [
-        play_compiled([agents[each] for each in pair], pair, rules, 1, range(pool))[0]
-        for pair in itertools.combinations(range(len(specs)), 2)
-    ]
-    games = np.concatenate(tables, axis=1)
+def short_run(run: Run, deals: int, dice: np.random.Generator) -> Run:
+    schedule, outcomes = run
+    tables = outcomes.reshape(len(outcomes), len(schedule.lineups), -1)
+    picks = dice.integers(len(tables), size=(deals, tables.shape[1] if schedule.fresh else 1))
+    drawn = tables[picks, np.arange(tables.shape[1])].reshape(deals, -1)
+    return dataclasses.replace(schedule, deals=deals), drawn
 
-    def standings(outcomes: np.ndarray) -> dict[str, dict]:
-        figures = Statistics(
-            lambda: [outcomes], len(specs), by_rating=False, fault_cost=fault_cost(rules)
-        )
-        return {specs[each]: figures.standing(rank, []) for rank, each in enumerate(figures.order)}
 
-    truth = standings(games)
-    print(
-        *(f"{name} {row['rating']:.0f} (wins {row['win_rate']:.3%})" for name, row in truth.items())
+def with_faults(run: Run, rates: dict[int, float]) -> Run:
+    """These entrants forfeit that share of their games, at random."""
+    schedule, outcomes = run[0], run[1].copy()
+    chances = np.array([rates.get(each, 0) for each in range(len(schedule.entrants))])
+    failed = (
+        np.random.default_rng(0).random(outcomes["entrant"].shape) < chances[outcomes["entrant"]]
     )
-    for deals in (100, 400, 1600):
-        runs = [standings(games[random.integers(pool, size=deals)]) for _ in range(RUNS)]
-        for name, true in truth.items():
-            rows = [run[name] for run in runs]
-            low, high = np.array([row["rating_ci"] for row in rows]).T
-            bounds = np.array([row["rating_bound"] for row in rows])
-            low[bounds == "upper"], high[bounds == "lower"] = -np.inf, np.inf
-            covered = np.mean((low <= true["rating"]) & (true["rating"] <= high))
-            print(
-                f"  {deals:4} deals, {name}: median ±{np.median(high - low) / 2:.1f}, "
-                f"covers {covered:.1%}, a bound in {np.isinf(high - low).mean():.0%}",
-                flush=True,
-            )
+    outcomes["faulted"] = failed @ (1 << np.arange(schedule.players))
+    return schedule, outcomes
 
 
-def first_agents_games(specs: list[str], deals: int) -> tuple[np.ndarray, np.ndarray]:
-    """Its margins and wins, by deal and rotation."""
-    agents = [make_agent(spec) for spec in specs]
-    outcomes, _ = play_compiled(agents, range(len(specs)), Rules(), 1, range(deals))
-    mine = outcomes["entrant"] == 0
-    return margins(outcomes)[mine].reshape(deals, -1), win_shares(outcomes)[mine].reshape(deals, -1)
+def gap_coverage(label: str, run: Run, sizes: tuple[int, ...]) -> None:
+    """Of each gap to whichever agent the short run puts first."""
+    forfeit, dice, cells = default_forfeit(run[0].rules), np.random.default_rng(0), []
+    truth = Ranking(run[0], [run[1]], forfeit)
+    true = np.array([truth.margin(each).mean for each in range(len(truth.order))])
+    for deals in sizes:
+        covered = []
+        for _ in range(RUNS):
+            schedule, outcomes = short_run(run, deals, dice)
+            ranking = Ranking(schedule, [outcomes], forfeit)
+            for agent, place in list(zip(ranking.order, places_in(ranking), strict=True))[1:]:
+                if (ends := place["behind_leader_ci"])[0] is not None:
+                    covered.append(ends[0] <= true[ranking.order[0]] - true[agent] <= ends[1])
+        cells.append(
+            f"{deals} deals: {np.mean(covered):.1%}" if covered else f"{deals} deals: none"
+        )
+    print(f"{label}: {', '.join(cells)}", flush=True)
 
 
-def sequential_errors(by_deal: np.ndarray, truth: float, lucks: np.ndarray | None = None) -> str:
+def gaps() -> None:
+    for players, agents, pool in ((2, FIELD, 1000), (4, FIELD, 300), (7, [*FIELD, "greedy"], 400)):
+        for fresh in (False, True):
+            run = long_run(agents, pool, players=players, fresh_deals=fresh)
+            label = f"{players} seats, {'fresh' if fresh else 'shared'} deals"
+            gap_coverage(label, run, (2, 5, 20, 100))
+            gap_coverage(f"{label}, faults", with_faults(run, {1: 0.05, 2: 0.3}), (2, 5, 20, 100))
+    equals = long_run(["random"] * 7, 3000, rules={"rounds": [3, 4]}, fresh_deals=True)
+    gap_coverage("seven equal agents", equals, (1, 2, 5, 20, 100))
+    gap_coverage("near twins", long_run(["expert", "expert:counting=false"], 4000), (2, 5, 20, 100))
+
+
+def first() -> None:
+    """Real leagues of 20 deals, each with a key of its own."""
+    leaders: Counter[str] = Counter()
+    with tempfile.TemporaryDirectory() as folder:
+        (bots := Path(folder, "bots", "crasher")).mkdir(parents=True)
+        (bots / "crasher.py").write_text(CRASHES_ON_JOKERS)
+        (bots / "bot.toml").write_text(f"spec = 'cmd:{sys.executable} -S ./crasher.py'")
+        for number in range(100):
+            results = run_league(bots.parent, Path(folder, str(number)), FIELD)
+            leaders[results["agents"][0]["name"]] += 1
+            print("first in the leagues so far:", dict(leaders), end="\r", flush=True)
+    print()
+    run, dice = long_run(FIELD, 2000, fresh_deals=True), np.random.default_rng(0)
+    draws = (short_run(run, 20, dice) for _ in range(5 * RUNS))
+    share = np.mean(
+        [Ranking(schedule, [outcomes], 0).order[0] == 0 for schedule, outcomes in draws]
+    )
+    print(f"master is first in {share:.1%} of {5 * RUNS:,} drawn leagues without the crasher")
+
+
+def figures() -> None:
+    """The coverage of the figures that only describe a run."""
+    for players, fresh in ((2, False), (2, True), (4, False), (4, True)):
+        run = long_run(
+            ["expert", "ppo", "expert:lookahead=false", "greedy"],
+            1000,
+            players=players,
+            fresh_deals=fresh,
+        )
+
+        def rows(schedule: Schedule, outcomes: np.ndarray) -> list[dict[str, Any]]:
+            statistics = Statistics(schedule, lambda: [outcomes], 0, adjusted=True)
+            return [statistics.standing(each) for each in range(len(schedule.entrants))]
+
+        truth, dice = rows(*run), np.random.default_rng(0)
+        for deals in (10, 100):
+            runs, shares = [rows(*short_run(run, deals, dice)) for _ in range(RUNS)], {}
+            for key in ("margin", "adjusted_margin", "win_rate", "adjusted_win_rate", "rating"):
+                low, high = np.array([[row[f"{key}_ci"] for row in each] for each in runs]).T
+                true = np.array([[row[key]] for row in truth])
+                shares[key] = f"{np.mean((low <= true) & (true <= high)):.1%}"
+            print(f"{players} seats, fresh={fresh}, {deals} deals: {shares}", flush=True)
+
+
+def sequential_errors(leads: np.ndarray, lucks: np.ndarray, truth: float) -> str:
     """Run the default test on real deals' margins, resampled and shifted to a known mean."""
-    random, wrong, lengths = np.random.default_rng(0), 0, []
-    lucks = np.zeros_like(by_deal) if lucks is None else lucks - lucks.mean()
-    deals = list(zip((by_deal - by_deal.mean() + truth).tolist(), lucks.tolist(), strict=True))
+    dice, wrong, lengths = np.random.default_rng(0), 0, []
+    deals = np.stack([leads - leads.mean() + truth, lucks - lucks.mean()], axis=1).tolist()
     for _ in range(2 * RUNS):
-        test, picks = SequentialTest(3, 0.05, 0.05), random.choice(len(deals), 20_000)
+        test, picks = SequentialTest(3, 0.05, 0.05), dice.choice(len(deals), 20_000)
         verdicts = (test.add(*deals[pick]) for pick in picks)
         wrong += next(each for each in verdicts if each is not None) != np.sign(truth)
-        lengths.append(test.margins.count)
-    return f"margin {truth}: {wrong / len(lengths):.1%} wrong, after {np.mean(lengths):.0f} deals"
-
-
-def ratings() -> None:
-    field = ["expert", "expert:lookahead=false", "greedy", "random"]
-    # `random` all but never wins a whole game, and wins a short one now and then.
-    for rounds in (Rules().rounds, (3, 4, 5, 6)):
-        print("ratings, rounds", rounds)
-        rating_coverage(field, Rules.preset(rounds=rounds), 2000)
-
-
-def intervals() -> None:
-    for players, deals in ((2, 100), (4, 100), (7, 50)):
-        print(f"coverage, {players} players, {deals} deals:", coverage(players, deals), flush=True)
+        lengths.append(test.deals)
+    return f"at {truth}, {wrong / len(lengths):.1%} wrong after {np.mean(lengths):.0f} deals"
 
 
 def comparisons() -> None:
-    runs = (
-        compare("random", "random", rules=SHORT, seed=seed, luck=False, workers=1)
-        for seed in range(RUNS)
-    )
-    print("compare, between equal agents:", Counter(run["verdict"] for run in runs), flush=True)
-    for specs in (["expert", "greedy"], ["expert", "ppo"], ["expert", "expert:counting=false"]):
-        games = first_agents_games(specs, 2000)
-        factors = [each.var() / len(specs) / each.mean(axis=1).var() for each in games]
-        print(
-            *specs,
-            "- unshared deals need {:.1f}x the games for margin, {:.1f}x for wins".format(*factors),
-        )
-        for truth in (0, 3):
-            print("  ", sequential_errors(games[0].mean(axis=1), truth), flush=True)
-
-
-def games_with_luck(specs: list[str], deals: int, **keys: object) -> np.ndarray:
-    """Outcomes by deal, line-up and rotation."""
-    settings = tournament_settings(agents=specs, deals=deals, seed=1, workers=1, **keys)
-    tables: list[list[np.ndarray]] = [[] for _ in settings.lineups()]
-    for played in play_deals(settings, lambda _: range(deals), Watcher()):
-        tables[played.lineup].append(with_luck(played.outcomes, played.luck))
-    return np.stack([np.concatenate(each) for each in tables], axis=1)
-
-
-def adjusted_coverage(games: np.ndarray, sizes: tuple[int, ...], *, fresh: bool) -> None:
-    """Tournaments drawn from one long run, whose own figures are then exactly the truth."""
-    pool, tables = games.shape[:2]
-    lineups, random = np.sort(games["entrant"][0, :, 0]).tolist(), np.random.default_rng(0)
-    options = {"by_rating": False, "fault_cost": 0, "fresh_lineups": lineups if fresh else None}
-
-    def standings(outcomes: np.ndarray) -> list[dict]:
-        by_deal = outcomes.reshape(len(outcomes), -1)
-        figures = Statistics(lambda: [by_deal], lineups[-1][-1] + 1, **options)
-        return [figures.standing(rank, []) for rank in np.argsort(figures.order).tolist()]
-
-    truth = standings(games)
-    print("  luck {luck:.2f} [{luck_ci[0]:.2f}, {luck_ci[1]:.2f}]".format(**truth[0]))
-    for deals in sizes:
-        picks = random.integers(pool, size=(RUNS, deals, tables if fresh else 1))
-        runs = [standings(games[pick, np.arange(tables)]) for pick in picks]
-        for key in ("adjusted_margin", "margin", "adjusted_win_rate", "win_rate", "rating"):
-            ends = np.array([[row[f"{key}_ci"] for row in run] for run in runs])
-            low, high, true = ends[..., 0], ends[..., 1], np.array([row[key] for row in truth])
-            covered = np.mean((low <= true) & (true <= high), axis=0)
-            print(
-                f"  {deals:3} deals, {key}: median ±{np.median(high - low) / 2:.3f}, "
-                f"covers {covered.mean():.1%}, and {covered.min():.1%} for the worst agent",
-                flush=True,
+    short = Rules.preset("three-thirteen", rounds=[3, 4, 5], max_turns=5)
+    runs = (compare("random", "random", rules=short, seed=n, workers=1) for n in range(RUNS))
+    print("between equal agents:", dict(Counter(run["verdict"] for run in runs)), flush=True)
+    for rival in ("ppo", "expert:counting=false", "greedy"):
+        spreads = {}
+        for fresh in (False, True):
+            leads, lucks = first_agents_lead(
+                long_run(["expert", rival], 2000, fresh_deals=fresh)[1], 0
             )
-
-
-def luck() -> None:
-    pairs = [("ppo", False), ("ppo", True), ("expert:counting=false", False), ("greedy", False)]
-    for rival, fresh in pairs:
-        print("expert against", rival, "on fresh deals" if fresh else "on shared deals")
-        games = games_with_luck(["expert", rival], 1000, fresh_deals=fresh)
-        adjusted_coverage(games, (10, 100), fresh=fresh)
-        mine = games["entrant"] == 0
-        margin, lucks = (
-            each[mine].reshape(len(games), -1).mean(axis=1)
-            for each in (margins(games), games["luck"]["margin"])
-        )
-        print(f"  with its luck, it needs {margin.var() / (margin - lucks).var():.1f}x the games")
-        for truth in (0, 3):
-            print("  compare,", sequential_errors(margin, truth, lucks), flush=True)
-    print("35 line-ups of four seats, on fresh deals")
-    field = ["expert", "ppo", "expert:lookahead=false", *["greedy"] * 4]
-    games = games_with_luck(field, 40, players=4, rules=SHORT, fresh_deals=True)
-    adjusted_coverage(games, (1, 3), fresh=True)
+            spreads[fresh] = (leads - lucks).var()
+            errors = "; ".join(sequential_errors(leads, lucks, truth) for truth in (0, 3))
+            print(f"expert against {rival}, fresh={fresh}: {errors}", flush=True)
+        print(f"  fresh deals need {spreads[True] / spreads[False]:.1f}x the games", flush=True)
 
 
 if __name__ == "__main__":
-    for part in (intervals, ratings, comparisons, luck):
+    for part in (gaps, first, figures, comparisons):
         if part.__name__ in sys.argv or len(sys.argv) == 1:
             part()

@@ -14,7 +14,6 @@ from fivecrowns_env.app.commands.replay import replay
 from fivecrowns_env.coach.review import review
 from fivecrowns_env.eval import run_tournament
 from fivecrowns_env.eval.replay.page import replay_page
-from fivecrowns_env.game import NamedGame
 
 
 def seconds(work: Callable[[], object]) -> float:
@@ -42,8 +41,7 @@ def long_round(turns: int) -> Game:
 
 def page(turns: int) -> tuple[int, float]:
     game = long_round(turns)
-    named = NamedGame(game, ["a", "b"])
-    return len(game.actions), seconds(lambda: replay_page(named, review(named, search=False)))
+    return len(game.actions), seconds(lambda: replay_page(game, review(game, search=False)))
 
 
 def text(turns: int) -> tuple[int, float]:

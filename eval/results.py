@@ -29,7 +29,7 @@ def with_withdrawals(withdrawn: list[dict[str, str]], answer: str) -> str:
     return "\n".join([*causes, answer])
 
 
-def _places(ranking: Ranking) -> list[dict[str, Any]]:
+def places_in(ranking: Ranking) -> list[dict[str, Any]]:
     leader, *rest = ranking.order
     gaps = [ranking.gap(leader, each) for each in rest]
     close = max(2, 1 + sum(not is_clear(gap.interval()) for gap in gaps))
@@ -90,7 +90,7 @@ def summarise(store: Store, forfeit: float, style: str) -> dict[str, Any]:
     ranking = Ranking(schedule, store.windows(), forfeit)
     statistics = Statistics(schedule, store.windows, forfeit, adjusted=bool(store.critic))
     agents, games = [], statistics.total("all_games")
-    for number, place in zip(ranking.order, _places(ranking), strict=True):
+    for number, place in zip(ranking.order, places_in(ranking), strict=True):
         entrant = schedule.entrants[number]
         worst = [{"game": game, "margin": by} for by, game in statistics.worst_losses[number]]
         agents.append(

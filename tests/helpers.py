@@ -5,11 +5,17 @@ import sys
 import time
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import strategies as st
 
 import fivecrowns_env as fc
 from fivecrowns_env.agents import make_agent, specs
+from fivecrowns_env.eval.play.watcher import Watcher
+from fivecrowns_env.eval.runs.entrants import Entrant
+from fivecrowns_env.eval.runs.outcomes import figures_type
+from fivecrowns_env.eval.runs.schedule import Schedule, every_lineup
+from fivecrowns_env.train.config import training_settings
 
 ROOT = Path(__file__).parent.parent
 SAMPLES = ROOT / "tests" / "samples"
@@ -112,3 +118,38 @@ def cards_in(page, where):
 
 def totals_in(page):
     return tuple(map(int, page.locator(".totals td").all_text_contents()))
+
+
+def schedule_of(entrants, players, deals, *, hosts=0, rounds=(3,), **fields):
+    field = [Entrant(str(number), "random", number) for number in range(entrants)]
+    lineups = fields.pop("lineups", None) or every_lineup(entrants, players, hosts)
+    return Schedule(fc.Rules(rounds=rounds), field, lineups, deals, **fields)
+
+
+def blank_games(schedule):
+    """`[deal, game]` outcomes with the schedule's seats, for a test to fill in."""
+    deals, lineups = range(schedule.deals), enumerate(schedule.lineups)
+    seated = np.hstack([np.array(each)[schedule.seatings(at, deals)] for at, each in lineups])
+    games = np.zeros(seated.shape[:2], figures_type(schedule.players, len(schedule.rules.rounds)))
+    games["entrant"], games["counts"] = seated, True
+    return games
+
+
+def set_faults(games, failed):
+    games["faulted"] = failed @ (1 << np.arange(failed.shape[-1]))
+
+
+def named(game, names, faults=None):
+    game.names, game.faults = tuple(names), faults or {}
+    return game
+
+
+def with_names(store, number):
+    game = store.game(number)
+    return game, list(game.names)
+
+
+def train_in(folder, config=None, **flags):
+    from fivecrowns_env.train.run import run_training  # torch is slow to import
+
+    return run_training(training_settings(config, out=folder, **flags), Watcher())

@@ -1,5 +1,6 @@
 import importlib
 import re
+import runpy
 
 import pytest
 import typer
@@ -12,7 +13,7 @@ from fivecrowns_env.app import cli
 from fivecrowns_env.encodings.registry import ENCODINGS
 from fivecrowns_env.rules import RULE_FIELDS
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 PACKAGES = ["fivecrowns_env", *(f"fivecrowns_env.{name}" for name in ("agents", "eval", "train"))]
 
 
@@ -73,17 +74,13 @@ def public_names():
     for kind in classes:
         if names := attributes(kind, samples.get(kind)):
             public[kind.__name__] = names
-    program = typer.main.get_command(cli.app)
-    commands = {f"fivecrowns {name}": each for name, each in program.commands.items()}
-    for name, command in {"fivecrowns": program, **commands}.items():
-        spellings = [word for each in command.params for word in each.opts + each.secondary_opts]
-        words = [word if word.startswith("-") else word.upper() for word in spellings]
-        public[name] = sorted([*words, *getattr(command, "commands", ())])
     return public
 
 
 def test_the_reference_lists_every_public_name_and_no_other():
-    listed = tables("reference.md")
+    page = runpy.run_path(ROOT / "docs" / "make_reference.py")["reference"]()
+    assert page == (ROOT / "docs" / "reference.md").read_text(), "run docs/make_reference.py"
+    listed = {k: v for k, v in tables("reference.md").items() if k.split()[0] != "fivecrowns"}
     assert {heading: names_in(rows) for heading, rows in listed.items()} == public_names()
     assert all(row[1].endswith(".") for rows in listed.values() for row in rows)
 

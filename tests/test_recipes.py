@@ -8,7 +8,6 @@ import sys
 import gymnasium
 import numpy as np
 import pytest
-from fivecrowns_env.eval.runner.compiled_match import play_compiled
 from helpers import ROOT
 
 import fivecrowns_env as fc
@@ -142,4 +141,4 @@ def test_a_compiled_agents_illegal_move_stops_the_games_and_names_it():
         move = compiled(lambda parameters, player, table, rules: 0)
 
     with pytest.raises(fc.AgentError, match="AlwaysDraws made an illegal move"):
-        play_compiled([make_agent("greedy"), AlwaysDraws()], [0, 1], RULES, 0, [0])
+        run_tournament(agents=["greedy", AlwaysDraws()], rules=RULES, deals=1, luck=False)

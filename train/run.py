@@ -66,9 +66,9 @@ class TrainingRun:
 
     def run(self, threads: int) -> Progress:
         settings, checkpoint = self._settings, self._folder / CHECKPOINT
+        settings.check_opponents()
         if not checkpoint.exists():
             refuse(self._refusals)
-        settings.check_opponents()
         self._seed_generators()
         with contextlib.closing(settings.make_learner(threads)) as self._learner:
             if checkpoint.exists():

@@ -47,6 +47,25 @@ def waves(tables: Sequence[Lineup], bots: Sequence[int], live: int) -> list[list
     return [groups[key] for key in sorted(groups)]
 
 
+class JobSize:
+    """The number of deals in a line-up's next job, by its speed so far."""
+
+    def __init__(self, players: int, has_bots: bool) -> None:
+        self.deals, self._most = 1 if has_bots else _FIRST_GAMES // players, _MOST_GAMES // players
+        self._batched_seconds = math.inf  # a deal, in the last batched job
+
+    def learn(self, played: Played, asked: int, job_seconds: float) -> None:
+        deals = len(played.deals)
+        if played.failed_call and not played.faults and deals == asked:
+            self._most = min(self._most, deals // 2)  # only the batch failed
+        each = (played.seconds + len(played.faults) * job_seconds) / deals  # with the restarts
+        size = (_BATCHED_JOB_SECONDS if played.batched else job_seconds) / max(each, 1e-6)
+        if played.batched:  # a network's call may take as long for one row as for a hundred
+            size = max(size, 8 * deals * (each < self._batched_seconds / 2))
+            self._batched_seconds = each
+        self.deals = max(1, int(min(size, self._most)))
+
+
 class Dispatcher:
     """Its workers start with the first job, and stop at once when it is closed."""
 
@@ -55,10 +74,10 @@ class Dispatcher:
         schedule = store.schedule
         self._entrants = [dataclasses.replace(each, content=None) for each in schedule.entrants]
         self._bots = [number for number, each in enumerate(self._entrants) if each.can_fault]
-        first, bots = _FIRST_GAMES // schedule.players, set(self._bots)
-        self._sizes = [first if bots.isdisjoint(each) else 1 for each in schedule.lineups]
-        self._largest = [_MOST_GAMES // schedule.players] * len(schedule.lineups)
-        self._deal_seconds: dict[int, float] = {}  # by line-up, in its last job
+        bots = set(self._bots)
+        self._sizes = [
+            JobSize(schedule.players, not bots.isdisjoint(each)) for each in schedule.lineups
+        ]
         self._workers: Workers | None = None
 
     def close(self) -> None:
@@ -111,27 +130,8 @@ class Dispatcher:
             store.games_of(lineup, deals) if only_luck else None,
         )
 
-    def _resize(self, job: Job, played: Played) -> None:
-        lineup, deals, job_seconds = (
-            job.lineup,
-            len(played.deals),
-            self._started_workers().job_seconds,
-        )
-        if played.failed_call and not played.faults and played.deals == job.deals:
-            self._largest[lineup] = min(self._largest[lineup], deals // 2)  # only the batch failed
-        each = (
-            played.seconds + len(played.faults) * job_seconds
-        ) / deals  # a fault costs a restart
-        size = (_BATCHED_JOB_SECONDS if played.batched else job_seconds) / max(each, 1e-6)
-        # A network's call may take as long for one row as for a hundred.
-        if played.batched and each < self._deal_seconds.get(lineup, math.inf) / 2:
-            size = max(size, 8 * deals)
-        if played.batched:
-            self._deal_seconds[lineup] = each
-        self._sizes[lineup] = max(1, int(min(size, self._largest[lineup])))
-
     def play(self, deals_due: DealsDue, *, only_luck: bool = False) -> Iterator[Played]:
-        """Yield each line-up's due deals as they finish. The one that is furthest behind goes next."""
+        """Yield the due deals as they finish. The line-up that is furthest behind goes next."""
         groups = waves(self._store.schedule.lineups, self._bots, self._machines.live_bots)
         queue: list[tuple[int, int, Iterator[int]]] = []  # by the next deal
         running: dict[Future[Played], tuple[Job, int]] = {}
@@ -146,7 +146,7 @@ class Dispatcher:
                     enqueue(lineup, iter(deals_due(lineup)))
             elif queue and len(running) < (workers := self._started_workers()).slots:
                 deal, lineup, due = heapq.heappop(queue)
-                deals = [deal, *itertools.islice(due, self._sizes[lineup] - 1)]
+                deals = [deal, *itertools.islice(due, self._sizes[lineup].deals - 1)]
                 enqueue(lineup, due)
                 job = self._job(lineup, deals, only_luck)
                 running[workers.submit(job)] = job, 0
@@ -161,6 +161,6 @@ class Dispatcher:
                         running[workers.submit(job)] = job, losses + 1
                         continue
                     played = workers.result(future)
-                    self._resize(job, played)
+                    self._sizes[job.lineup].learn(played, len(job.deals), workers.job_seconds)
                     enqueue(job.lineup, iter(job.deals[len(played.deals) :]))
                     yield played

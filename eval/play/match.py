@@ -75,8 +75,8 @@ class _Match:
             yield played.outcomes.size
 
     def play_one_each(self, deals: dict[int, int]) -> None:
-        for _ in self._stored(lambda lineup: [deals[lineup]] if lineup in deals else []):
-            self._watcher.progress(0, "trying the bots")
+        self._watcher.progress(0, "trying the bots")
+        list(self._stored(lambda lineup: [deals[lineup]] if lineup in deals else []))
 
     def measure_stored_luck(self) -> None:
         store, done = self._store, 0

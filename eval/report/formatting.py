@@ -154,10 +154,10 @@ def footnotes(results: dict[str, Any]) -> list[str]:
     if any(agent["rating_bound"] for agent in agents):
         lines.append("An Elo is only a bound where every game against those went the same way.")
     if results["critic"]:
-        lines.append(
-            f"Luck is the points of margin that the cards gave, by critic {results['critic']}. "
-            "An adjusted win % can stray past 0 or 100, because clipping would bias it."
-        )
+        lines += [
+            f"Luck is the points of margin that the cards gave, by critic {results['critic']}.",
+            "An adjusted win % can stray past 0 or 100, because clipping would bias it.",
+        ]
     return [*lines, f"Rounds capped at max_turns: {results['capped_rounds']:,}."]
 
 

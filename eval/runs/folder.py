@@ -104,7 +104,7 @@ class RunFolder:
         check_whole(self.path, manifest)
         source = f"{self.path / self._kind}.json is damaged"
         stored = checked_settings(
-            type(self._settings), manifest.settings, source, FileError
+            type(self._settings), manifest.settings | {"out": self.path}, source, FileError
         ).fixed()
         for key, new in self._settings.fixed().items():
             if json.dumps(old := stored[key]) != json.dumps(new):  # which tells 1 from 1.0

@@ -72,8 +72,6 @@ def upgraded_manifest(folder: Path, kind: str, old: dict[str, Any]) -> dict[str,
             entrants = _tournament_entrants(old)
             settings["agents"] = [{"spec": each.spec, "name": each.name} for each in entrants]
             settings["limits"] = {each.name: each.own_limit for each in entrants if each.own_limit}
-            with contextlib.suppress(FileError):
-                settings["deals"] = read_json(folder / "results.json", _MOST_BYTES)["deals"]
         case "league":
             settings |= _league_settings(folder)
         case "tuning":
@@ -86,6 +84,9 @@ def upgraded_manifest(folder: Path, kind: str, old: dict[str, Any]) -> dict[str,
             settings.setdefault("learner", "ppo")
             specs = [spec for spec in old.get("opponents", ["imitation"]) if spec != "self"]
             specs += [model for model in [old.get("start_from") or ""] if model.endswith("tensors")]
+    with contextlib.suppress(FileError):
+        if kind in ("tournament", "benchmark"):
+            settings["deals"] = read_json(folder / "results.json", _MOST_BYTES)["deals"]
     parts = [each["parts"] for each in old.get("identities", ())] or [None] * len(specs)
     agents = [{"spec": spec, "parts": own} for spec, own in zip(specs, parts, strict=False)]
     data, signs = _DATA.get(kind, ([], []))

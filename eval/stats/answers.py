@@ -27,7 +27,7 @@ def times_more(gap: float, error: float, rules: Rules) -> float:
 
 
 def more_games(gap: float, error: float, interval: Interval, games: int, rules: Rules) -> int:
-    """About how many more would settle it. It is 0 for a gap that is clear, or too small to matter."""
+    """About how many more would settle it: none, if it is clear or too small to matter."""
     low, high = interval
     if low is None or high is None:
         return rounded_up(games * _FIRST_INTERVAL)

@@ -191,9 +191,3 @@ def test_a_users_class_gets_its_options_and_seed(tmp_path):
 def test_the_fast_players_beat_greedy(spec, preset):
     best = run_tournament(agents=[spec, "greedy"], rules=preset, deals=100, workers=1)["agents"][0]
     assert best["name"] == spec and best["margin_ci"][0] > 0
-
-
-@pytest.mark.parametrize("spec", ["mcts", "champion"])
-def test_the_released_foresight_option_is_accepted_and_changes_nothing(spec):
-    view = fc.Game({"rounds": [7]}).view()
-    assert make_agent(f"{spec}:foresight=false").analyse(view) == make_agent(spec).analyse(view)

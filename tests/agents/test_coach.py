@@ -4,17 +4,16 @@ from collections import Counter
 import numpy as np
 import pytest
 import reference
-from helpers import dealt, finished, play, positions
+from helpers import dealt, finished, named, play, positions
 
 import fivecrowns_env as fc
 from fivecrowns_env.agents import make_agent
 from fivecrowns_env.agents.move_value import MoveValue
 from fivecrowns_env.app.coaching import advice_on
 from fivecrowns_env.coach.reasons import reasons
-from fivecrowns_env.coach.review import Verdict, review
+from fivecrowns_env.coach.review import Verdict
 from fivecrowns_env.eval import advise, luck, review
-from fivecrowns_env.game import NamedGame
-from fivecrowns_env.records import SeatFault
+from fivecrowns_env.results import SeatFault
 
 
 def between(specs, seed, **rules):
@@ -105,8 +104,8 @@ def test_a_bot_is_not_charged_for_the_moves_after_its_fault():
     game = between(["random", "greedy"], 2, rounds=[3, 4, 5])
     whole = review(game, search=False)["seats"][0]
     move = min(each["move"] for each in whole["mistakes"] if each["round"] > 1)
-    named = NamedGame(game, ["a", "b"], {0: SeatFault(move - 1, "crash", "")})
-    own, other = review(named, search=False)["seats"]
+    recorded = named(game, ["a", "b"], {0: SeatFault(move - 1, "crash", "")})
+    own, other = review(recorded, search=False)["seats"]
     assert all(each["move"] < move for each in own["mistakes"]) and own["lost"] < whole["lost"]
     assert len(own["rounds"]) < len(other["rounds"]) == 3
     assert (own["against_random"], other["against_random"]) == (False, True)

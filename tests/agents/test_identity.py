@@ -5,7 +5,7 @@ import pytest
 from helpers import SAMPLES
 
 import fivecrowns_env as fc
-from fivecrowns_env.agents import identity
+from fivecrowns_env.agents import identity, specs
 from fivecrowns_env.agents.identity import identify
 from fivecrowns_env.agents.networks.model_file import read_model, write_model
 
@@ -142,7 +142,7 @@ def test_a_built_in_is_its_options_version_and_weights(tmp_path, monkeypatch):
     assert digest("mcts:guesses=8") == digest("mcts") != digest("mcts:guesses=2")
     assert digest("ppo") != digest("ppo", "three-thirteen")
     before = {name: digest(name) for name in ("greedy", "expert", "mcts", "champion", "ppo")}
-    monkeypatch.setitem(identity.EDITIONS, "expert", identity.Edition(99))
+    monkeypatch.setattr(specs.built_in_class("expert"), "version", 99)
     monkeypatch.setattr(identity, "WEIGHTS", shutil.copytree(identity.WEIGHTS, tmp_path / "w"))
     shutil.copy(MODEL, tmp_path / "w" / "five-crowns.safetensors")
     shutil.copy(MODEL, tmp_path / "w" / "master-five-crowns.safetensors")
@@ -151,7 +151,8 @@ def test_a_built_in_is_its_options_version_and_weights(tmp_path, monkeypatch):
 
 def test_every_shipped_weights_file_is_declared():
     presets = [fc.Rules.from_dict({"preset": name}).name for name in fc.rules.PRESETS]
-    names = {name for edition in identity.EDITIONS.values() for name in edition.weights}
+    names = {name for agent in specs.BUILT_IN for name in specs.built_in_class(agent).weights}
+    names = {f"{name}.safetensors" for name in names}
     declared = {name.format(preset=preset) for name in names for preset in presets}
     assert declared == {path.name for path in identity.WEIGHTS.iterdir()}
 

@@ -6,6 +6,7 @@ import sys
 import gymnasium
 import numpy as np
 import pytest
+from helpers import with_names
 
 import fivecrowns_env as fc
 from fivecrowns_env.agents import make_agent
@@ -15,7 +16,7 @@ from fivecrowns_env.app.session import Session
 from fivecrowns_env.eval import compare, run_tournament
 from fivecrowns_env.eval.report import files
 from fivecrowns_env.eval.report.formatting import fault_text
-from fivecrowns_env.eval.tournament import open_results
+from fivecrowns_env.eval.runs.opening import open_results
 
 RULES = fc.Rules(rounds=(3, 4), max_turns=2)
 SHORT = {"rules": RULES, "workers": 1, "deals": 2, "luck": False}
@@ -111,7 +112,7 @@ def due(game, seat):
 def stored_games(folder):
     """Each game, with the seat of the agent named `bot`."""
     with open_results(folder) as store:
-        replays = [store.replay(number) for number in range(store.games_done())]
+        replays = [with_names(store, number) for number in range(store.games_done())]
     return [(game, list(names).index("bot")) for game, names in replays]
 
 

@@ -3,13 +3,12 @@ import subprocess
 import sys
 
 import pytest
-from helpers import ROOT, SAMPLES, cli, cli_json, dealt, play, without_timing
+from helpers import ROOT, SAMPLES, cli, cli_json, dealt, named, play, without_timing
 
 import fivecrowns_env as fc
 from fivecrowns_env.agents import make_agent
 from fivecrowns_env.eval import advise, compare, run_tournament
-from fivecrowns_env.game import NamedGame
-from fivecrowns_env.records import SeatFault
+from fivecrowns_env.results import SeatFault
 
 
 def python(source, **options):
@@ -189,8 +188,8 @@ def test_the_terminal_and_a_printed_replay_tell_of_a_false_declaration_and_a_fau
     for output in (played, replayed):
         assert output.count("bot.py:Bot: d") == output.count("place of bot.py:Bot: d")
         assert "place of bot.py:Bot:" in output and "bot.py:Bot (forfeited)" in output
-    cut_short = NamedGame(fc.Game(), ["a", "b"], {0: SeatFault(0, "crash", "oops")})
-    (tmp_path / "cut.json").write_text(cut_short.record().text())
+    cut_short = named(fc.Game(), ["a", "b"], {0: SeatFault(0, "crash", "oops")})
+    cut_short.save(tmp_path / "cut.json")
     assert "failed at move 1" in cli("replay", "cut.json", cwd=tmp_path).stdout
     arguments.remove("--no-keep")
     assert "oops" not in cli("play", *arguments, input=f"d\n{card[0]}\nq", cwd=tmp_path).stdout

@@ -4,15 +4,14 @@ import re
 from collections import Counter
 
 import pytest
-from helpers import SAMPLES, cards_in, cli, finished, totals_in
+from helpers import SAMPLES, cards_in, cli, finished, named, totals_in
 from playwright.sync_api import expect
 
 import fivecrowns_env as fc
 from fivecrowns_env.coach.review import review
 from fivecrowns_env.eval import run_tournament
 from fivecrowns_env.eval.replay.page import replay_page
-from fivecrowns_env.game import NamedGame, load_game
-from fivecrowns_env.records import SeatFault
+from fivecrowns_env.results import SeatFault
 
 # At each step: the cards drawn on the table, those drawn anywhere else, and all the words.
 STEP_THROUGH = """() => {
@@ -32,8 +31,10 @@ STEP_THROUGH = """() => {
 }"""
 
 
-def open_replay(page, folder, named, address=""):
-    (folder / "game.html").write_text(replay_page(named, review(named, search=False)), "utf-8")
+def open_replay(page, folder, recorded, address=""):
+    (folder / "game.html").write_text(
+        replay_page(recorded, review(recorded, search=False)), "utf-8"
+    )
     page.goto((folder / "game.html").as_uri() + address)
 
 
@@ -51,10 +52,10 @@ def views_by_frame(game, seat):
 def test_no_seat_is_shown_a_hidden_card_in_a_whole_game(page, tmp_path, players, declare):
     game = finished(fc.Game({"rounds": [3, 6, 9], "declare": declare}, players, seed=4))
     at_fault = list(views_by_frame(game, 1))[2]
-    named = NamedGame(game, list("abcd"[:players]), {1: SeatFault(2, "crash", str(at_fault.hand))})
+    recorded = named(game, list("abcd"[:players]), {1: SeatFault(2, "crash", str(at_fault.hand))})
     for seat in range(players):
         page.goto("about:blank")
-        open_replay(page, tmp_path, named, f"#seat={seat}")
+        open_replay(page, tmp_path, recorded, f"#seat={seat}")
         frames = zip(views_by_frame(game, seat), page.evaluate(STEP_THROUGH), strict=True)
         for view, (in_hands, elsewhere, markup, has_verdict) in filter(
             lambda pair: pair[0], frames
@@ -68,12 +69,12 @@ def test_no_seat_is_shown_a_hidden_card_in_a_whole_game(page, tmp_path, players,
                 named_in_text -= {*at_fault.hand}
             assert {*elsewhere, *named_in_text} <= public
         page.click("#show-review")
-        assert page.locator(".review h2").all_text_contents() == [named.names[seat]]
+        assert page.locator(".review h2").all_text_contents() == [recorded.names[seat]]
 
 
 def test_a_replay_keeps_its_seat_through_arrow_keys_and_a_reload(page, tmp_path):
     game = fc.Game.load(SAMPLES / "game-v1.json")
-    open_replay(page, tmp_path, NamedGame(game, list("abcd")))
+    open_replay(page, tmp_path, named(game, list("abcd")))
     assert not cards_in(page, ".rivals .hand")
     page.focus("#eyes")
     page.select_option("#eyes", "2")
@@ -109,7 +110,7 @@ def test_each_mistake_of_a_review_is_a_click_from_its_marked_position(page, tmp_
 
 
 def test_a_faulted_games_replay_credits_the_bot_with_no_move_and_no_win(page, tmp_path):
-    open_replay(page, tmp_path, load_game(SAMPLES / "game-v2.json"))
+    open_replay(page, tmp_path, fc.Game.load(SAMPLES / "game-v2.json"))
     expect(page.locator("#faults")).to_contain_text(
         "lucky failed at move 3, and so forfeited (crash)."
     )
@@ -139,4 +140,4 @@ def test_the_report_keeps_names_as_text_and_links_to_replays(page, tmp_path):
     expect(page.locator("#status")).to_contain_text(f"Move {move}: random, in the place of broken,")
     expect(page.locator("#faults")).to_contain_text(f"broken failed at move {move}")
     record = out / "games" / page.url.split("/")[-1].split("#")[0].replace(".html", ".json")
-    assert [each.kind for each in load_game(record).faults.values()] == ["illegal move"]
+    assert [each.kind for each in fc.Game.load(record).faults.values()] == ["illegal move"]

@@ -12,6 +12,7 @@ from helpers import cli
 
 import fivecrowns_env as fc
 from fivecrowns_env.agents import SB3Agent, make_agent
+from fivecrowns_env.eval import stored_games
 
 
 @pytest.fixture
@@ -116,8 +117,9 @@ def test_a_tournament_of_a_class_file_and_a_model_opens_and_extends(users_folder
     assert pins.figures(extended) == pins.stored("figures")[f"{name} extended"]
 
 
-def test_a_tournament_with_the_first_mcts_opens_and_says_why_it_cannot_extend(users_folder):
+def test_a_tournament_with_the_first_mcts_stays_readable_when_that_plays_again(users_folder):
     name = "mcts-tournament"
-    assert pins.figures(pins.folder_tournament(name, 2, out=name)) == pins.stored("figures")[name]
-    with pytest.raises(fc.FileError, match=r"cannot be extended.*version was 1, and is now 2"):
-        pins.folder_tournament(name, 3, out=name)
+    before = [each.game.actions for each in stored_games(name)]
+    pins.folder_tournament(name, 2, out=name)
+    assert [each.game.actions for each in stored_games(name, run=1)] == before
+    assert [each.game.actions for each in stored_games(name)] != before and len(before) == 4

@@ -4,7 +4,6 @@ import pytest
 from helpers import SAMPLES, dealt, finished, play
 
 import fivecrowns_env as fc
-from fivecrowns_env.game import load_game
 
 SAMPLE = SAMPLES / "game-v1.json"
 
@@ -17,10 +16,14 @@ def test_a_game_survives_its_record(tmp_path):
     assert fc.Game.load(tmp_path / "game.json").round_results == game.round_results
 
 
-def test_a_version_two_record_keeps_its_fault_which_forfeits_the_win():
-    named = load_game(SAMPLES / "game-v2.json")
-    assert named.game.winners == (1,) == tuple(named.faults) and named.winners == (0,)
-    assert named.record().text() == (SAMPLES / "game-v2.json").read_text()
+def test_a_record_keeps_its_names_and_its_fault_which_forfeits_the_win(tmp_path):
+    game = fc.Game.load(SAMPLES / "game-v2.json")
+    assert game.totals[1] < game.totals[0] and list(game.faults) == [1] and game.winners == (0,)
+    game.clone().save(tmp_path / "game.json")
+    saved, stored = (
+        json.loads(each.read_text()) for each in (tmp_path / "game.json", SAMPLES / "game-v2.json")
+    )
+    assert saved == stored
 
 
 def test_a_version_one_record_opens():
@@ -31,19 +34,18 @@ def test_a_version_one_record_opens():
     ("change", "message"),
     [
         ({"version": 3}, "version 3.*Upgrade"),
-        ({"version": 2}, "'faults' is missing"),
-        ({"version": 2, "faults": [5]}, "a fault cannot be 5"),
-        ({"version": 2, "faults": [{"seat": 4}]}, "a fault's seat"),
-        ({"version": 2, "faults": [{"seat": 0, "move": 10**6}]}, "a fault's move"),
-        ({"opponents": "greedy"}, "'opponents'"),
+        ({"faults": [5]}, "faults.0 should be"),
+        ({"faults": [{"seat": 4, "move": 0, "kind": "", "cause": ""}]}, "a seat of its own"),
+        ({"faults": [{"seat": 0, "move": 10**6, "kind": "", "cause": ""}]}, "a move of the game"),
+        ({"opponents": ["greedy"]}, "'opponents'"),
         ({"format": "other"}, "not a game record"),
         ({"actions": ["draw", "draw"]}, "action 2, in round 1: cannot draw"),
-        ({"actions": [5]}, "action 1"),
+        ({"actions": [5]}, "actions.0"),
         ({"totals": [1, 2, 3]}, r"totals\[0\] says 1"),
         ({"totals": [1, 2, 3, 4]}, r"totals\[0\] says 1"),
-        ({"players": "3"}, "'players'"),
+        ({"players": "3"}, "players should be"),
         ({"seed": "-1"}, "seed"),
-        ({"names": [1]}, "'names'"),
+        ({"names": ["a"]}, "'names'"),
         ({"rules": {"decks": 9}}, "decks"),
     ],
 )

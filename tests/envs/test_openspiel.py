@@ -209,5 +209,6 @@ def test_bad_input_names_its_cause():
 def test_a_missing_openspiel_names_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "pyspiel", None)
     monkeypatch.delitem(sys.modules, fivecrowns_env.openspiel.__name__)
+    monkeypatch.delitem(sys.modules, "fivecrowns_env.envs.openspiel.game")
     with pytest.raises(ImportError, match=r'pip install "\.\[openspiel\]"'):
         importlib.import_module("fivecrowns_env.openspiel")

@@ -9,8 +9,6 @@ import sqlite3
 
 import numpy as np
 import pytest
-from fivecrowns_env.eval.runner import dispatch
-from fivecrowns_env.eval.runner import luck as measuring
 from helpers import SAMPLES, cli, without_timing
 from scipy import stats
 
@@ -18,18 +16,19 @@ import fivecrowns_env as fc
 from fivecrowns_env.agents.bots.faults import HarnessError
 from fivecrowns_env.agents.networks.critic import critic_name, luck_of_games, shipped_critic
 from fivecrowns_env.eval import compare, luck, run_tournament
+from fivecrowns_env.eval.play import luck as measuring
 from fivecrowns_env.eval.play.watcher import Watcher
-from fivecrowns_env.eval.runs.settings import tournament_settings
-from fivecrowns_env.eval.tournament import open_results, play_tournament
+from fivecrowns_env.eval.runs.opening import open_results
+from fivecrowns_env.eval.tournament import play_tournament, tournament_settings
 
-SHORT = {"rules": {"rounds": [3, 4], "tie_break": False}, "workers": 1}
+SHORT = {"rules": {"rounds": [3, 4], "tie_break": False}, "workers": 1, "seed": 0}
 FIELD = SHORT | {"agents": ["expert", "greedy", "random"], "deals": 4}
 ADJUSTED = ["adjusted_margin", "adjusted_win_rate", "luck"]
 
 
 def replayed(folder, results):
     with open_results(folder) as store:
-        return [store.replay(number) for number in range(results["games"])]
+        return [(game, game.names) for game in map(store.game, range(results["games"]))]
 
 
 def figures_of(game):
@@ -82,17 +81,17 @@ def test_adjusted_figures_are_those_of_the_games(tmp_path, fresh):
         own, other = np.mean(met, axis=0)[:, :2] @ [1, -1]
         assert pair["adjusted_margin"] == pytest.approx((own - other) * 2 / 3)
     margins = [agent["adjusted_margin"] for agent in results["agents"]]
-    assert margins == sorted(margins, reverse=True) and results["ranked_by"] == "adjusted_margin"
     with open(tmp_path / "standings.csv", encoding="utf-8-sig") as file:
         assert [float(row["adjusted_margin"]) for row in csv.DictReader(file)] == margins
 
 
 def test_luck_changes_no_figure_as_played():
     adjusted, plain = (run_tournament(luck=each, **FIELD) for each in (True, False))
-    assert (plain["critic"], plain["ranked_by"]) == (None, "win_rate")
+    assert (plain["critic"], plain["ranked_by"]) == (None, "fitted_margin")
     by_name = {agent["name"]: agent for agent in adjusted["agents"]}
     for agent in plain["agents"]:
-        del agent["clear_of_next"]
+        fitted = "fitted_margin", "behind_leader", "clear_of_next"
+        agent = {key: value for key, value in agent.items() if not key.startswith(fitted)}
         assert agent.items() < by_name[agent["name"]].items() and "luck" not in agent
 
 
@@ -108,8 +107,8 @@ def test_twins_still_cancel(players):
 
 def test_stored_games_get_their_luck_once_and_again_for_another_critic(tmp_path, measured):
     class Interrupting(Watcher):
-        def progress(self, games_done, _):
-            if games_done:
+        def progress(self, share, _):
+            if share:
                 raise KeyboardInterrupt
 
     def games_measured():
@@ -121,7 +120,7 @@ def test_stored_games_get_their_luck_once_and_again_for_another_critic(tmp_path,
     run_tournament(out=tmp_path, luck=False, **FIELD | {"deals": 3})
     with pytest.raises(KeyboardInterrupt):
         play_tournament(tournament_settings(out=tmp_path, **FIELD), Interrupting())
-    assert (games_measured(), games_measured()) == (24 - 2, 0)
+    assert (games_measured(), games_measured()) == (24 - 6, 0)
     with contextlib.closing(sqlite3.connect(tmp_path / "results.sqlite")) as database, database:
         database.execute("UPDATE luck SET critic = 'old', luck = zeroblob(64) WHERE deal = 1")
     assert games_measured() == 6
@@ -148,8 +147,8 @@ def test_damaged_actions_are_named_and_the_played_figures_remain(tmp_path):
 
 def test_a_gauntlet_gives_the_figure_that_ranks_it():
     field = {"agents": ["greedy", "expert", "random"], "rules": {"rounds": [8, 9]}, "deals": 60}
-    results = run_tournament(format="gauntlet", workers=1, **field)
-    leads = {agent["name"]: agent[results["ranked_by"]] for agent in results["agents"]}
+    results = run_tournament(format="gauntlet", workers=1, seed=0, **field)
+    leads = {agent["name"]: agent["adjusted_lead"] for agent in results["agents"]}
     assert list(leads) == ["expert", "greedy", "random"]
     assert leads["expert"] > leads["greedy"] == 0 > leads["random"]
     for pair in results["head_to_head"]:
@@ -159,14 +158,13 @@ def test_a_gauntlet_gives_the_figure_that_ranks_it():
 
 def test_a_stored_folder_of_fresh_deals_extends(tmp_path):
     out = shutil.copytree(SAMPLES / "tournament-v2", tmp_path / "out")
-    field = {"rules": {"rounds": [3, 4]}, "fresh_deals": True, "deals": 5, "workers": 1}
+    field = {"rules": {"rounds": [3, 4]}, "fresh_deals": True, "deals": 5, "seed": 0, "workers": 1}
     extended = run_tournament(out=out, **field)
     assert without_timing(extended) == without_timing(run_tournament(out=tmp_path / "new", **field))
-    assert '"version": 2' in (tmp_path / "new" / "tournament.json").read_text()
 
 
 def test_a_worker_with_another_critic_stops_the_run(monkeypatch):
-    monkeypatch.setattr(dispatch, "critic_for", lambda _: "another")
+    monkeypatch.setattr("fivecrowns_env.eval.tournament.critic_for", lambda *_: "another")
     with pytest.raises(HarnessError, match=r"has the critic \w+, not another"):
         run_tournament(**FIELD)
 
@@ -176,8 +174,9 @@ def test_a_faulted_game_keeps_its_luck_and_is_lost_on_fresh_deals(tmp_path):
     agents, out = ["greedy", f"{tmp_path}/bot.py:Bot"], tmp_path / "out"
     results = run_tournament(agents=agents, deals=1, fresh_deals=True, out=out, **SHORT)
     games, bot = replayed(out, results), results["agents"][1]
-    _, points, _, wins = np.mean([figures_of(g)[n.index(bot["name"])] for g, n in games], axis=0)
-    expected = [-results["fault_cost"] - points, -wins, points]
+    margin, points, _, wins = np.array([figures_of(g)[n.index(bot["name"])] for g, n in games]).T
+    points, wins = points.mean(), wins.mean()
+    expected = [np.minimum(margin, -results["fault_cost"]).mean() - points, -wins, points]
     assert [bot[key] for key in ADJUSTED] == pytest.approx(expected) and points != 0
     assert [fault["game_seed"] for fault in bot["first_faults"]] == [str(g._seed) for g, _ in games]
 
@@ -188,7 +187,7 @@ def test_fresh_deals_are_all_different_and_extend(tmp_path):
     assert without_timing(extended) == without_timing(run_tournament(fresh_deals=True, **FIELD))
     assert len({game._seed for game, _ in replayed(tmp_path, extended)}) == extended["games"] == 24
     with pytest.raises(fc.FileError, match="its fresh_deals is True, not False"):
-        run_tournament(out=tmp_path, **FIELD)
+        run_tournament(out=tmp_path, fresh_deals=False, **FIELD)
 
 
 @pytest.mark.parametrize("fresh", [False, True])
@@ -203,7 +202,7 @@ def test_compare_gives_a_tournaments_adjusted_figures(fresh):
 
 
 def test_the_flags_reach_the_run_and_the_tables_fit_a_terminal(tmp_path):
-    flags = ["--deals=3", "--workers=1", "--fresh-deals", "--out", tmp_path]
+    flags = ["--deals=3", "--workers=1", "--fresh-deals", "--details", "--out", tmp_path]
     text = cli("tournament", *flags).stdout
     results = json.loads((tmp_path / "results.json").read_text())
     assert results["fresh_deals"] and max(map(len, text.splitlines())) <= 120

@@ -8,7 +8,6 @@ import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
-from fivecrowns_env.eval.runner import cluster
 from helpers import without_timing
 
 import fivecrowns_env as fc
@@ -16,11 +15,12 @@ from fivecrowns_env.agents.bots.faults import HarnessError
 from fivecrowns_env.agents.builtin.greedy import GreedyAgent
 from fivecrowns_env.app.session import Session
 from fivecrowns_env.eval import run_tournament
+from fivecrowns_env.eval.play import cluster
 from fivecrowns_env.eval.play.watcher import Watcher
-from fivecrowns_env.eval.runs.settings import tournament_settings
-from fivecrowns_env.eval.tournament import open_results, play_tournament
+from fivecrowns_env.eval.runs.opening import open_results
+from fivecrowns_env.eval.tournament import play_tournament, tournament_settings
 
-SHORT = {"rules": {"rounds": [3], "max_turns": 2}, "workers": 1, "deals": 2}
+SHORT = {"rules": {"rounds": [3], "max_turns": 2}, "workers": 1, "deals": 2, "seed": 0}
 PROGRAM = """
 import json, os, sys
 marker = os.environ["MARKER"]
@@ -53,7 +53,7 @@ def faults(results):
 def stored(folder):
     """How many games and faults of the first entrant a folder holds."""
     with open_results(folder) as store:
-        return store.games_done(), len(store.first_faults(0, 100))
+        return store.games_done(), sum(len(deal.faults) for deal in store.counted_deals())
 
 
 def test_a_bot_that_no_longer_starts_stops_the_run_which_then_carries_on(
@@ -156,8 +156,8 @@ def test_a_web_server_that_has_gone_for_good_stops_the_run(tmp_path):
             self.wfile.write(json.dumps({"stack": "deck", "card": asked["hand"][0]}).encode())
 
     class Unplugging(Watcher):
-        def progress(self, games_done, _):
-            if games_done:
+        def progress(self, *_):
+            if server.fileno() >= 0:
                 server.shutdown()
                 server.server_close()
 
@@ -178,8 +178,8 @@ def test_an_illegal_move_by_a_built_in_is_named_and_not_stored(tmp_path, monkeyp
 
 
 def test_a_bot_whose_turn_was_cut_short_does_not_move_for_the_person(monkeypatch):
-    def act(self, view):
-        if view.phase == "discard":
+    def choose(self, *_):
+        if session.game.view().phase == "discard":
             raise HarnessError("no memory")
         return 0
 
@@ -187,7 +187,7 @@ def test_a_bot_whose_turn_was_cut_short_does_not_move_for_the_person(monkeypatch
     for _ in range(2):
         session.move(session.game.view().legal_actions[0])
     with monkeypatch.context() as patch, pytest.raises(HarnessError):
-        patch.setattr(GreedyAgent, "act", act)
+        patch.setattr(GreedyAgent, "choose", choose)
         session.carry_on()
     session.carry_on()
     assert (len(session.game.actions), session.notices) == (4, [])
@@ -204,9 +204,9 @@ def test_a_cluster_is_checked_on_its_workers_and_a_late_one_is_not_trusted(tmp_p
     with distributed.LocalCluster(n_workers=0, **local) as dask, dask.get_client() as client:
 
         class Hiring(Watcher):
-            def waiting(self, reason):
-                assert "no workers" in reason
-                dask.scale(1)
+            def tell(self, reason):
+                if "no workers" in reason:
+                    dask.scale(1)
 
         def play(out, watcher):
             agents = [f"{tmp_path}/bot.py:Bot", "random"]

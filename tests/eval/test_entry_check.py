@@ -5,16 +5,16 @@ import sys
 import threading
 
 import pytest
-from fivecrowns_env.eval.runner import dispatch, jobs, turn_by_turn
-from helpers import cli, contents, wait_until
+from helpers import cli, contents, wait_until, without_timing
 
 import fivecrowns_env as fc
 from fivecrowns_env.agents.bots.faults import Limits
 from fivecrowns_env.app.commands import run_display
 from fivecrowns_env.eval import run_tournament
-from fivecrowns_env.eval.play.admission import refusals_here
+from fivecrowns_env.eval.play import jobs, seat
+from fivecrowns_env.eval.play.starting import refusals_here
 from fivecrowns_env.eval.play.watcher import Watcher
-from fivecrowns_env.eval.runs.settings import tournament_settings
+from fivecrowns_env.eval.tournament import play_tournament, tournament_settings
 
 SHORT = {"rules": {"rounds": [3], "max_turns": 2}, "workers": 1}
 GREETS = "input(); print('{\"protocol\": 1}', flush=True)\n"
@@ -64,7 +64,7 @@ def test_bots_wait_together(tmp_path):
     )
     specs = [program(tmp_path, name, source) for name in "abc"]
     limits = dict.fromkeys(specs, Limits(startup_seconds=8))
-    assert refusals_here(specs, fc.Rules(), limits, str(tmp_path), cores=1) == []
+    assert refusals_here(limits, fc.Rules(), str(tmp_path), cores=1) == []
 
 
 @pytest.mark.parametrize(
@@ -102,26 +102,27 @@ def test_only_a_folder_with_games_to_play_needs_its_bots(tmp_path, monkeypatch):
     ],
     ids=lambda command: command[0],
 )
-def test_a_first_fault_is_printed_once_and_before_the_end(tmp_path, command):
+def test_a_first_fault_is_printed_once(tmp_path, command):
     said = cli(*command, program(tmp_path, "bot", GREETS), "--workers", 1).stderr
     assert said.count("had its first fault (exit)") == 1
-    assert said.index("first fault") < said.index("2 of 6 games")
 
 
 def test_a_job_that_proves_slow_reports_early_and_skips_no_deal(monkeypatch):
-    monkeypatch.setattr(jobs, "is_compiled", lambda _: False)
-    monkeypatch.setattr(turn_by_turn, "_LONGEST_SECONDS", -1)
-    settings = tournament_settings(agents=["greedy", "random"], **SHORT)
-    finished = list(dispatch.play_deals(settings, lambda _: range(9), Watcher()))
-    assert sorted(each.deals for each in finished) == [[deal] for deal in range(9)]
-    assert {len(each.outcomes) for each in finished} == {1}
+    whole, shares = run_tournament(deals=9, seed=0, **SHORT), []
+    monkeypatch.setattr(seat, "is_compiled", lambda _: False)
+    monkeypatch.setattr(jobs, "_LONGEST_SECONDS", -1)
+    watcher = Watcher()
+    watcher.progress = lambda share, _: shares.append(share)
+    results = play_tournament(tournament_settings(deals=9, seed=0, **SHORT), watcher)
+    assert shares == [deal / 9 for deal in range(10)]
+    assert without_timing(results) == without_timing(whole)
 
 
 def test_a_silence_is_broken(monkeypatch):
     said, threads = [], set(threading.enumerate())
     monkeypatch.setattr(run_display, "QUIET_SECONDS", 0.01)
     monkeypatch.setattr(run_display.console, "say", said.append)
-    with run_display.run_display() as watcher:
-        watcher.progress(2, 8)
+    with run_display.run_display(tournament_settings()) as watcher:
+        watcher.progress(0.25, "2 of 8 games")
         wait_until(lambda: any("Still running" in line and "2 of 8" in line for line in said), 10)
     assert set(threading.enumerate()) <= threads

@@ -13,9 +13,10 @@ from typer.testing import CliRunner
 
 import fivecrowns_env as fc
 from fivecrowns_env.agents import make_agent
-from fivecrowns_env.app.cli import app
+from fivecrowns_env.app.cli import application
 from fivecrowns_env.errors import FiveCrownsError
-from fivecrowns_env.eval import decisions, run_league, run_tournament
+from fivecrowns_env.eval import run_league, run_tournament
+from fivecrowns_env.eval.exports import decisions
 from fivecrowns_env.eval.exports.files import export
 from fivecrowns_env.eval.exports.games import stored_games
 
@@ -87,7 +88,7 @@ def test_decisions_are_what_each_mover_saw_however_they_are_batched(
 
 def test_one_agents_rows_are_its_own_moves(played, tmp_path):
     flags = "--agent", "expert", "--encoding", "raw-v1"
-    CliRunner().invoke(app, ["export", str(played[0]), str(tmp_path / "a.npz"), *flags])
+    CliRunner().invoke(application(), ["export", str(played[0]), str(tmp_path / "a.npz"), *flags])
     check_against_the_engine(played[0], dict(np.load(tmp_path / "a.npz")), "raw-v1", {"expert"})
     expert = make_agent("expert")
     for stored in stored_games(played[0]):

@@ -2,21 +2,23 @@
 
 import contextlib
 
+from helpers import schedule_of
+
 from fivecrowns_env import Game
 from fivecrowns_env.actions import action
 from fivecrowns_env.eval.replay.scenes import scene_of
-from fivecrowns_env.eval.runs.settings import tournament_settings
 from fivecrowns_env.eval.runs.store import Store
 from fivecrowns_env.game import steps
 
 
 def database_steps(agents):
     """What it takes SQLite to find one line-up's due deals, when every line-up has played two."""
-    settings, counted = tournament_settings(agents=["random"] * agents, deals=40), []
-    with contextlib.closing(Store(settings, None)) as store:
-        rows = [(deal, lineup) for deal in (0, 17) for lineup in range(len(store.lineups))]
-        store._database.executemany("INSERT INTO deals VALUES (?, ?, '', '')", rows)
-        store._database.set_progress_handler(lambda: counted.append(1), 1)
+    schedule, counted = schedule_of(agents, 2, 40), []
+    with contextlib.closing(Store(None, schedule)) as store:
+        store.seat()
+        rows = [(deal, lineup + 1) for deal in (0, 17) for lineup in range(len(schedule.lineups))]
+        store.database.write("INSERT INTO deals VALUES (?, ?, '', '')", rows)
+        store.database._connection.set_progress_handler(lambda: counted.append(1), 1)
         assert list(store.deals_due(1)) == [deal for deal in range(40) if deal not in (0, 17)]
     return len(counted)
 

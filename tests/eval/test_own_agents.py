@@ -11,9 +11,8 @@ from fivecrowns_env.agents import make_agent, matches
 from fivecrowns_env.agents.networks.tensor_file import WEIGHTS
 from fivecrowns_env.agents.specs import as_agent
 from fivecrowns_env.eval import compare, run_tournament
-from fivecrowns_env.eval.play.dispatch import _Planner
-from fivecrowns_env.eval.runs.outcomes import Played, outcome_type
-from fivecrowns_env.eval.runs.settings import tournament_settings
+from fivecrowns_env.eval.play.dispatch import JobSize
+from fivecrowns_env.eval.runs.outcomes import Played
 
 BOTS = """
 import os, random, time
@@ -194,15 +193,14 @@ def test_a_batched_class_has_act_too(file):
     assert agent.largest == 1
 
 
-@pytest.mark.parametrize(("call", "row", "largest"), [(30.0, 0.0, 1000), (0.0, 30.0, 8)])
+@pytest.mark.parametrize(("call", "row", "largest"), [(30.0, 0.0, 1000), (0.0, 30.0, 1)])
 def test_a_slow_agents_batches_grow_for_as_long_as_that_pays(call, row, largest):
-    planner = _Planner(tournament_settings(deals=10**6), lambda _: range(10**6), None)
+    size = JobSize(2, has_bots=True)
     for _ in range(8):
-        deals = planner.next_job().deals
-        outcomes = np.zeros((len(deals), 2), outcome_type(2, 11))
-        outcomes["nanoseconds"][0, 0, 0] = 1e9 * (call + row * len(deals))
-        planner.learn_speed(Played(0, deals, outcomes, [], [], {}, batched=True), 0.4)
-    assert len(deals) == largest
+        deals = list(range(asked := size.deals))
+        played = Played(0, deals, None, [], [], {}, seconds=call + row * asked, batched=True)
+        size.learn(played, asked, 0.4)
+    assert asked == largest
 
 
 def test_a_bot_that_fails_only_on_batches_is_told_once_and_loses_nothing(file):

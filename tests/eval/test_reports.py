@@ -7,10 +7,11 @@ from collections import Counter
 
 import numpy as np
 import pytest
+from helpers import with_names
 from scipy import stats
 
 from fivecrowns_env.eval import run_tournament
-from fivecrowns_env.eval.tournament import open_results
+from fivecrowns_env.eval.runs.opening import open_results
 
 AGENTS = ["expert", "greedy", "random", "ppo"]
 RULES = {"rounds": [3, 4], "tie_break": False}
@@ -34,7 +35,7 @@ def results(folder):
 @pytest.fixture(scope="module")
 def games(folder, results):
     with open_results(folder) as store:
-        return [store.replay(number) for number in range(results["games"])]
+        return [with_names(store, number) for number in range(results["games"])]
 
 
 def read_csv(path):
@@ -61,18 +62,6 @@ def test_a_gauntlet_seats_the_first_agent_against_every_set_of_the_others(games)
     tables = Counter(frozenset(names) for _, names in games)
     rivals = itertools.combinations(AGENTS[1:], 2)
     assert tables == {frozenset([AGENTS[0], *pair]): 3 * DEALS for pair in rivals}
-
-
-def test_a_gauntlet_ranks_by_rating_if_luck_is_left_in():
-    settings = {"rules": RULES, "format": "gauntlet", "deals": 3, "workers": 1, "luck": False}
-    orders = []
-    for seed in range(6):
-        agents = run_tournament(agents=AGENTS, players=3, seed=seed, **settings)["agents"]
-        orders.append(
-            [(np.diff([a[key] for a in agents]) < 1e-6).all() for key in ("rating", "win_rate")]
-        )
-    by_rating, by_win_rate = np.all(orders, axis=0)
-    assert by_rating and not by_win_rate
 
 
 def test_head_to_head_figures_are_those_of_the_games(folder, results, games):

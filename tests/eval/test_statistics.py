@@ -3,12 +3,12 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from fivecrowns_env._util.running import RunningMoments
+from helpers import blank_games, schedule_of
 from scipy import optimize, stats
 
-from fivecrowns_env.eval import schedule
 from fivecrowns_env.eval.runs.outcomes import outcome_type, win_shares
-from fivecrowns_env.eval.stats.intervals import mean_interval, rate_interval
+from fivecrowns_env.eval.runs.schedule import every_lineup
+from fivecrowns_env.eval.stats.intervals import Estimate, rate_interval
 from fivecrowns_env.eval.stats.ratings import Ratings
 from fivecrowns_env.eval.stats.sequential import SequentialTest
 from fivecrowns_env.eval.stats.statistics import Statistics
@@ -16,7 +16,7 @@ from fivecrowns_env.eval.stats.statistics import Statistics
 
 @pytest.mark.parametrize("players", range(2, 9))
 def test_seats_and_neighbours_are_balanced(players):
-    seatings = schedule.seatings(players, range(2 * (players - 1)))
+    seatings = schedule_of(players, players, 1).seatings(0, range(2 * (players - 1)))
     assert (np.sort(seatings, axis=1) == np.arange(players)[:, None]).all()
     tables = seatings.reshape(-1, players)
     neighbours = Counter(zip(tables.ravel(), np.roll(tables, -1, axis=1).ravel(), strict=True))
@@ -25,16 +25,14 @@ def test_seats_and_neighbours_are_balanced(players):
 
 
 def test_line_ups():
-    assert schedule.lineups(3, 2, "round-robin") == [(0, 1), (0, 2), (1, 2)]
-    assert schedule.lineups(4, 3, "gauntlet") == [(0, 1, 2), (0, 1, 3), (0, 2, 3)]
+    assert every_lineup(3, 2) == [(0, 1), (0, 2), (1, 2)]
+    assert every_lineup(4, 3, hosts=1) == [(0, 1, 2), (0, 1, 3), (0, 2, 3)]
 
 
 def test_a_mean_interval_is_students():
-    values, means = np.random.default_rng(0).normal(5, 3, 50), RunningMoments()
-    for part in np.split(values, [1, 20]):
-        means.add(part)
+    values = np.random.default_rng(0).normal(5, 3, 50)
     expected = stats.ttest_1samp(values, 0).confidence_interval()
-    assert mean_interval(float(means.mean), float(means.variance), 50) == pytest.approx(expected)
+    assert Estimate.of(np.append(values, np.nan)).interval() == pytest.approx(expected)
 
 
 def test_a_rate_interval_is_wilsons_for_single_games_and_never_certain():
@@ -55,8 +53,8 @@ def test_ratings_maximise_the_likelihood():
 
 def synthetic(random, deals, players):
     """Equal agents whose luck lasts a whole deal, the hardest case for an interval."""
-    outcomes = np.zeros((deals, players), outcome_type(players, 1))
-    outcomes["entrant"] = seated = schedule.seatings(players, range(deals))
+    outcomes = blank_games(schedule_of(players, players, deals))
+    seated = outcomes["entrant"]
     form = np.take_along_axis(random.normal(0, 30, (deals, 1, players)), seated, axis=2)
     outcomes["scores"][:, :, 0] = 500 + form + random.normal(0, 10, seated.shape)
     return outcomes
@@ -67,8 +65,10 @@ def test_intervals_cover_the_truth_when_games_on_a_deal_go_together(players):
     random, covered = np.random.default_rng(1), Counter()
     for _ in range(300):
         outcomes = synthetic(random, 60, players)
-        statistics = Statistics(lambda o=outcomes: [o], players, by_rating=False, fault_cost=1000)
-        row = statistics.standing(statistics.order.index(0), [3])
+        statistics = Statistics(
+            schedule_of(players, players, 60), lambda o=outcomes: [o], 0, adjusted=False
+        )
+        row = statistics.standing(0)
         for key, truth in (("win_rate", 1 / players), ("margin", 0), ("rating", 0)):
             covered[key] += row[f"{key}_ci"][0] <= truth <= row[f"{key}_ci"][1]
     assert all(0.91 <= count / 300 <= 0.99 for count in covered.values()), covered
@@ -78,7 +78,7 @@ def test_figures_do_not_depend_on_the_order_of_games():
     outcomes = synthetic(np.random.default_rng(2), 40, 4)
     orders = [outcomes], [outcomes[:9:-1, ::-1], outcomes[9::-1]]
     first, second = (
-        Statistics(lambda o=o: o, 4, by_rating=True, fault_cost=1000).standing(0, [3])
+        Statistics(schedule_of(4, 4, 40), lambda o=o: o, 0, adjusted=False).standing(0)
         for o in orders
     )
     assert first["rating_ci"] == pytest.approx(second["rating_ci"])

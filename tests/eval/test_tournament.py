@@ -17,18 +17,28 @@ from helpers import (
     contents,
     posix_only,
     wait_until,
+    with_names,
     without_timing,
 )
 
 import fivecrowns_env as fc
 from fivecrowns_env.configs import SHIPPED
 from fivecrowns_env.eval import compare, run_tournament
-from fivecrowns_env.eval.runs.settings import tournament_settings
-from fivecrowns_env.eval.tournament import open_results
+from fivecrowns_env.eval.runs.opening import open_results
+from fivecrowns_env.eval.tournament import tournament_settings
 from fivecrowns_env.train.config import training_settings
 
 SHORT = {"rounds": [3, 4], "tie_break": True}
-LONG_RUN = ["tournament", "--agents", "expert", "--agents", "greedy", "--deals=3000", "--no-luck"]
+LONG_RUN = [
+    "tournament",
+    "--agents",
+    "expert",
+    "--agents",
+    "greedy",
+    "--deals=3000",
+    "--no-luck",
+    "--seed=0",
+]
 
 
 def stored_deals(folder):
@@ -62,12 +72,13 @@ def test_figures_are_those_of_the_stored_games(tmp_path):
         players=3,
         rules=SHORT,
         deals=6,
+        seed=0,
         workers=1,
         out=tmp_path,
     )
     assert results["games"] == 4 * 6 * 3
     with open_results(tmp_path) as store:
-        games = [store.replay(number) for number in range(results["games"])]
+        games = [with_names(store, number) for number in range(results["games"])]
     assert len({game._seed for game, _ in games}) == 6
     for agent in results["agents"]:
         seats = [
@@ -93,7 +104,7 @@ def test_figures_are_those_of_the_stored_games(tmp_path):
 def test_compiled_and_hosted_agents_play_the_same_games(tmp_path):
     (tmp_path / "bot.py").write_text("from fivecrowns_env.agents.builtin.random import RandomAgent")
     specs = "random", f"{tmp_path}/bot.py:RandomAgent"
-    settings = {"rules": SHORT, "deals": 5, "workers": 1}
+    settings = {"rules": SHORT, "deals": 5, "workers": 1, "seed": 0}
     runs = [
         run_tournament(agents=["greedy", "expert", {"name": "r", "spec": spec}], **settings)
         for spec in specs
@@ -110,7 +121,7 @@ def test_twins_cancel_exactly_and_cannot_be_told_apart():
 
 
 def test_an_unbeaten_agent_has_a_finite_uncertain_rating():
-    best = run_tournament(deals=20, workers=1)["agents"][0]
+    best = run_tournament(deals=20, workers=1, seed=0)["agents"][0]
     assert best["win_rate"] == 1 > best["win_rate_ci"][0]
     assert best["clear_of_next"] and 0 < best["rating_ci"][0] < best["rating"] - 50 < 1000
 
@@ -165,7 +176,7 @@ def test_a_dask_cluster_gives_the_same_results_with_a_worker_killed(tmp_path, un
             assert wait_until(lambda: stored_deals(out) > 3 and stored_deals(out)) < 3000
             cluster[1].kill()
             assert without_timing(json.load(run.stdout)) == unbroken
-        short = {"agents": ["expert", "greedy"], "deals": 5}
+        short = {"agents": ["expert", "greedy"], "deals": 5, "seed": 0}
         with_luck = run_tournament(scheduler=address, out=out, **short)
         assert without_timing(with_luck) == without_timing(run_tournament(workers=1, **short))
     finally:
@@ -175,7 +186,12 @@ def test_a_dask_cluster_gives_the_same_results_with_a_worker_killed(tmp_path, un
 
 
 def test_more_deals_extend_a_run(tmp_path):
-    settings = {"agents": ["mcts:simulations=20", "random"], "rules": SHORT, "workers": 1}
+    settings = {
+        "agents": ["mcts:simulations=20", "random"],
+        "rules": SHORT,
+        "workers": 1,
+        "seed": 0,
+    }
     run_tournament(deals=3, out=tmp_path, **settings)
     extended = run_tournament(deals=8, out=tmp_path, **settings)
     assert without_timing(extended) == without_timing(run_tournament(deals=8, **settings))
@@ -185,7 +201,7 @@ def test_a_folder_with_something_else_or_in_use_is_left_as_it_is(tmp_path):
     import filelock
 
     settings = {"rules": SHORT, "deals": 2, "workers": 1}
-    run_tournament(out=tmp_path / "a", **settings)
+    run_tournament(out=tmp_path / "a", seed=0, **settings)
     before = contents(tmp_path)
     with pytest.raises(fc.FileError, match="its seed is 0, not 1"):
         run_tournament(out=tmp_path / "a", seed=1, **settings)
@@ -222,14 +238,16 @@ def test_shipped_configs_load_by_name(path):
     if path.stem.startswith("rules-"):
         assert tournament_settings(rules=path.stem).rules != fc.Rules()
     elif path.stem.startswith(("train-", "ppo-", "guided-")):
-        assert training_settings(path.stem) != training_settings()
+        assert training_settings(path.stem, seed=0) != training_settings(seed=0)
     else:
-        assert tournament_settings(path.stem) != tournament_settings()
+        assert tournament_settings(path.stem, seed=0) != tournament_settings(seed=0)
 
 
 def test_compare_stops_as_soon_as_it_knows():
-    clear = compare("random", "greedy", workers=1)
+    clear = compare("random", "greedy", seed=0, workers=1)
     assert (clear["verdict"], clear["better"]) == ("worse", "greedy") and clear["deals"] < 100
     assert compare("greedy", "greedy", rules=SHORT, workers=1)["verdict"] == "no difference"
     assert compare("expert", "greedy", max_deals=5, workers=1)["verdict"] == "undecided"
-    assert compare("expert", "greedy", workers=1) == compare("expert", "greedy", workers=2)
+    assert compare("expert", "greedy", seed=0, workers=1) == compare(
+        "expert", "greedy", seed=0, workers=2
+    )

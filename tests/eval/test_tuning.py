@@ -7,19 +7,18 @@ from helpers import ROOT, SAMPLES, contents
 from typer.testing import CliRunner
 
 import fivecrowns_env as fc
-from fivecrowns_env.agents import specs
+from fivecrowns_env.agents import identity, specs
 from fivecrowns_env.agents.builtin.greedy import GreedyAgent
-from fivecrowns_env.app.cli import app
+from fivecrowns_env.app.cli import application
 from fivecrowns_env.errors import AgentError, FiveCrownsError
 from fivecrowns_env.eval import run_tournament
 from fivecrowns_env.eval.play.watcher import Watcher
-from fivecrowns_env.eval.runs.settings import tournament_settings
-from fivecrowns_env.eval.tuning import contest
+from fivecrowns_env.eval.tuning import gauntlet, stages
 from fivecrowns_env.eval.tuning.options import Option, Signature, signature_of
 from fivecrowns_env.eval.tuning.ranges import Range, fitted_ranges, parse_ranges, with_values
-from fivecrowns_env.eval.tuning.run import run_tuning, tune
+from fivecrowns_env.eval.tuning.run import run_tuning, tune, tuning_settings
 
-SHORT = {"rules": fc.Rules.preset("five-crowns", rounds=[4]), "workers": 1}
+SHORT = {"rules": fc.Rules.preset("five-crowns", rounds=[4]), "workers": 1, "seed": 0}
 FRAGILE = """
 from fivecrowns_env.agents import make_agent
 
@@ -47,8 +46,9 @@ def built_in_test_agents(monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "benchmarks")
     from planted import Planted
 
-    known, own = specs._built_in_class, {"planted": Planted, "idle": Idle}
-    monkeypatch.setattr(specs, "_built_in_class", lambda name: own.get(name) or known(name))
+    known, own = specs.built_in_class, {"planted": Planted, "idle": Idle}
+    for module in (specs, identity):
+        monkeypatch.setattr(module, "built_in_class", lambda name: own.get(name) or known(name))
     for name in own:
         monkeypatch.setitem(specs.BUILT_IN, name, "")
 
@@ -71,17 +71,17 @@ def test_beating_another_agent_is_no_gain_and_refused_values_cannot_win():
     assert result["margin_ci"][0] > 0 and result["gain_ci"] == [0, 0] and not result["improved"]
     assert result["best"] == {"x": 0.5}
     failures = {t["failure"] for t in result["trials"] if t["values"]["x"] > 0.8}
-    assert failures == {"cannot start: idle: x is too large"}
+    assert failures == {"it cannot start: idle: x is too large"}
 
 
 def test_a_tournament_repeats_the_confirmation_whose_deals_are_new(monkeypatch):
-    seeds, play = [], contest.play_deals
+    seeds, play = [], gauntlet.play_match
 
-    def noting(settings, *others):
-        seeds.append(set(settings.dealing().seeds(0, range(200)).ravel()))
-        return play(settings, *others)
+    def noting(store, *others):
+        seeds.append(set(store.schedule.seeds(0, range(200)).ravel()))
+        return play(store, *others)
 
-    monkeypatch.setattr(contest, "play_deals", noting)
+    monkeypatch.setattr(gauntlet, "play_match", noting)
     spec, table = "expert:lookahead=false,wilds=true", SHORT | {"players": 3}
     result = tune(spec, ["lookahead=0:1", "risk=0:1"], against="greedy", trials=9, deals=6, **table)
     assert len(result["trials"]) == 4 and result["deals"] == 60
@@ -89,7 +89,7 @@ def test_a_tournament_repeats_the_confirmation_whose_deals_are_new(monkeypatch):
 
     def margin(agent):
         again = {"seed": result["confirmation_seed"], "deals": result["deals"]}
-        rows = run_tournament(agents=["greedy", "greedy", agent], **again, **table)["agents"]
+        rows = run_tournament(agents=["greedy", "greedy", agent], **table | again)["agents"]
         return next(row for row in rows if row["spec"] == agent)
 
     tuned, untuned = margin(result["best_spec"]), margin(spec)
@@ -102,25 +102,28 @@ def test_a_stopped_run_carries_on_to_the_same_result(tmp_path, monkeypatch):
     flags = SHORT | {"trials": 12, "deals": 2}
     whole, flags = tune("planted", "x=0:10", **flags), flags | {"out": tmp_path}
 
-    def interrupt(line):
-        if line.startswith("Trial 10"):
-            raise KeyboardInterrupt
+    proposed, propose = [], stages.propose
 
+    def interrupt(ranges, trials, *others):
+        proposed.append(len(trials))
+        if proposed == [0, 8]:
+            raise KeyboardInterrupt
+        return propose(ranges, trials, *others)
+
+    monkeypatch.setattr(stages, "propose", interrupt)
     with pytest.raises(KeyboardInterrupt):
-        run_tuning("planted", "x=0:10", flags, Watcher(), interrupt)
-    lines = []
-    assert run_tuning("planted", "x=0:10", flags, Watcher(), lines.append) == whole
-    assert lines[0].startswith("Trial 9")
+        tune("planted", "x=0:10", **flags)
+    assert tune("planted", "x=0:10", **flags) == whole and proposed == [0, 8, 8]
     longer = tune("planted", "x=0:10", **flags | {"trials": 13})
     assert longer["trials"][:12] == whole["trials"] and len(longer["trials"]) == 13
 
-    monkeypatch.setattr(contest, "play_deals", None)
+    monkeypatch.setattr(gauntlet, "play_match", None)
     assert tune("planted", "x=0:10", **flags | {"trials": 13}) == longer
     assert tune("planted", "x=0:10", **flags | {"trials": 2, "deals": None}) == longer
     before = contents(tmp_path)
     for spec, param, change, message in [
-        ("planted", "x=0:9", {}, "its ranges.x"),
-        ("planted:idle=1", "x=0:10", {}, "is another"),
+        ("planted", "x=0:9", {}, "its param.x"),
+        ("planted:idle=1", "x=0:10", {}, "in the place of"),
         ("planted", "x=0:10", {"deals": 4}, "2 deals each"),
     ]:
         with pytest.raises(FiveCrownsError, match=message):
@@ -132,7 +135,7 @@ def test_a_folder_tells_whole_numbers_from_others_and_warns_of_a_short_first_run
     (tmp_path / "bot.py").write_text(FRAGILE)
     spec, flags = f"{tmp_path}/bot.py:Bot", SHORT | {"out": tmp_path / "class"}
     tune(spec, "depth=1:2", trials=1, deals=2, **flags)
-    with pytest.raises(FiveCrownsError, match="whole numbers"):
+    with pytest.raises(FiveCrownsError, match=r"param.depth is .*1, .*not .*1\.0"):
         tune(spec, "depth=1.0:2.0", trials=2, deals=2, **flags)
 
     def stop(text):
@@ -141,8 +144,8 @@ def test_a_folder_tells_whole_numbers_from_others_and_warns_of_a_short_first_run
     flags, watcher = SHORT | {"out": tmp_path / "short"}, Watcher()
     tune("expert", "risk=0:1", minutes=1e-9, **flags)
     watcher.warn = stop
-    with pytest.raises(KeyboardInterrupt, match="keeps the 4 deals"):
-        run_tuning("expert", "risk=0:1", flags | {"minutes": 1000}, watcher, print)
+    with pytest.raises(KeyboardInterrupt, match="keeps the 32 deals"):
+        run_tuning(tuning_settings("expert", minutes=1000, **flags), watcher)
 
 
 def test_the_sample_of_version_1_carries_on(tmp_path):
@@ -162,18 +165,20 @@ def test_a_clock_that_has_run_out_still_gives_a_confirmed_result():
 
 def test_the_command_claims_no_gain_and_counts_the_failures():
     flags = "--against random --trials 8 --deals 2 --workers 1 --no-luck --rules rules-short"
-    ran = CliRunner().invoke(app, ["tune", "idle", "--param", "x=0:1", *flags.split()])
-    assert "is idle:x=0.5" in ran.stdout and "shows no gain" in ran.stdout
+    ran = CliRunner().invoke(application(), ["tune", "idle", "--param", "x=0:1", *flags.split()])
+    assert "idle:x=0.5, gains 0.00" in ran.stdout
     assert "failed and could not win" in ran.stdout and "x is too large" in ran.stdout
 
 
 def test_a_class_that_crashes_plays_no_more_deals(tmp_path):
     (tmp_path / "bot.py").write_text(FRAGILE)
-    candidates, games = [f"{tmp_path}/bot.py:Bot:depth=3", "greedy"], []
-    table, length = tournament_settings(**SHORT), contest.Length(10)
-    crash, twin = contest.play_contest(table, candidates, "greedy", length, Watcher(), games.append)
-    assert crash.startswith("crash: ZeroDivisionError") and twin.tolist() == [0] * 10
-    assert sum(games) == 2 + 20
+    candidates, settings = (
+        [f"{tmp_path}/bot.py:Bot:depth=3", "greedy"],
+        tuning_settings("greedy", param="x=0:1", **SHORT),
+    )
+    crash, twin = gauntlet.play_gauntlet(settings, candidates, 0, 10, None, Watcher())
+    assert crash.startswith("it faulted in 8 of 8 games (crash: ZeroDivisionError")
+    assert twin.tolist() == [0] * 10
 
 
 def test_a_classs_own_options_decide_what_is_whole(tmp_path):

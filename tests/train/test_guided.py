@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 import torch
-from helpers import PRESETS, SAMPLES, positions
+from helpers import PRESETS, SAMPLES, positions, train_in
 
 import fivecrowns_env as fc
 from fivecrowns_env.agents import make_agent
@@ -18,7 +18,6 @@ from fivecrowns_env.train.learners.guided.experience import Draws, _back_up, emp
 from fivecrowns_env.train.learners.guided.networks import CriticNetwork, MasterNetwork
 from fivecrowns_env.train.learners.guided.provenance import provenance
 from fivecrowns_env.train.progress import Progress
-from fivecrowns_env.train.run import TrainingRun
 
 TINY = {
     "learner": "guided",
@@ -31,7 +30,7 @@ TINY = {
 
 
 def train(folder, **flags):
-    return TrainingRun(training_settings(**TINY | flags), folder).run(lambda *_: None)
+    return train_in(folder, **{"seed": 0} | TINY | flags)
 
 
 def scrambled(network):
@@ -92,14 +91,10 @@ def test_targets_are_lambda_returns_less_the_luck_of_later_draws():
     assert draws.before.tolist() == [[-11, 11], [14, -14]]
 
 
-def test_a_run_resumes_and_does_not_depend_on_the_threads(tmp_path):
+def test_a_run_resumes_and_does_not_depend_on_the_threads(tmp_path, monkeypatch):
+    monkeypatch.setattr(torch, "set_num_threads", lambda _: None)  # its own sums do depend on them
     for name, threads in (("a", 1), ("b", 3)):
-        run = TrainingRun(
-            training_settings(**TINY | {"steps": 1024, "players": [2, 3], "threads": threads}),
-            tmp_path / name,
-        )
-        torch.set_num_threads(1)  # its own sums do depend on them
-        run.run(lambda *_: None)
+        train(tmp_path / name, steps=1024, players=[2, 3], threads=threads)
     first, second = (read_model(tmp_path / name / "model.safetensors").network for name in "ab")
     assert first == second and first["outputs_weight"].any()
     train(tmp_path / "a", steps=1024, players=[2, 3])
@@ -146,9 +141,7 @@ def test_what_the_learners_cannot_use_is_refused(tmp_path):
     with pytest.raises(fc.AgentError, match="only compiled opponents, and cmd:missing"):
         train(tmp_path, opponents=["cmd:missing"])
     with pytest.raises(fc.FileError, match="another learner"):
-        TrainingRun(
-            training_settings(start_from=str(SAMPLES / "guided-v1.safetensors"), tables=8), tmp_path
-        )
+        train_in(tmp_path, start_from=str(SAMPLES / "guided-v1.safetensors"), tables=8)
 
 
 @pytest.mark.parametrize("preset", PRESETS)
@@ -161,6 +154,6 @@ def test_no_shipped_weights_are_stale(preset):
         json.loads(header["training"]),
         read_model(WEIGHTS / f"master-{preset}.safetensors").training,
     ):
-        assert config.with_defaults(made).items() >= config.identity().items()
+        assert (type(config)().recipe() | made).items() >= config.recipe().items()
         assert made["critic"] == today["critic"]
         assert made["input_sums"] == pytest.approx(today["input_sums"], rel=1e-6)

@@ -1,4 +1,3 @@
-import contextlib
 import json
 import shutil
 import subprocess
@@ -6,7 +5,7 @@ import sys
 
 import numpy as np
 import pytest
-from helpers import SAMPLES, contents
+from helpers import SAMPLES, contents, train_in
 from pydantic import Field
 
 import fivecrowns_env as fc
@@ -18,7 +17,7 @@ from fivecrowns_env.train.config import training_settings
 from fivecrowns_env.train.learners.base import Learner
 from fivecrowns_env.train.learners.registry import LEARNERS, settings_of
 from fivecrowns_env.train.opponents import Opponents
-from fivecrowns_env.train.run import CHECKPOINT, CURVE, MODEL, TrainingRun
+from fivecrowns_env.train.run import CHECKPOINT, CURVE, MODEL
 from fivecrowns_env.train.settings import TrainingSettings
 
 TINY = SAMPLES / "training-v1.toml"
@@ -65,8 +64,7 @@ def toy(monkeypatch):
 
 
 def train(folder, config=None, report=lambda *_: None, **flags):
-    with contextlib.closing(TrainingRun(training_settings(config, **flags), folder)) as run:
-        return run.run(report)
+    return train_in(folder, config, **{"seed": 0} | flags)
 
 
 def test_a_new_learner_is_run_interrupted_and_resumed(tmp_path, toy):

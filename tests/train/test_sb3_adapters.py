@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 import torch
-from helpers import SAMPLES, positions
+from helpers import SAMPLES, positions, train_in
 from sb3_contrib import QRDQN, MaskablePPO, RecurrentPPO
 from stable_baselines3.common.vec_env import VecNormalize
 
@@ -10,7 +10,6 @@ from fivecrowns_env.agents import SB3Agent
 from fivecrowns_env.agents.networks.model_file import read_model
 from fivecrowns_env.train import CardPolicy, make_vec_env
 from fivecrowns_env.train.config import training_settings
-from fivecrowns_env.train.run import TrainingRun
 
 RULES = fc.Rules.preset(rounds=[5, 6])
 SMALL = {"n_steps": 16, "batch_size": 32, "n_epochs": 1, "seed": 0, "device": "cpu"}
@@ -91,11 +90,11 @@ def test_card_policy_has_a_distribution():
 def test_a_last_minibatch_of_one_step_spoils_no_weight(tmp_path):
     shape = {"tables": 13, "rollout_steps": 5, "batch_size": 64, "steps": 130}
     settings = training_settings(SAMPLES / "training-v1.toml", **shape)
-    assert TrainingRun(settings, tmp_path).run(lambda *_: None).steps == 130
+    assert train_in(tmp_path, **settings.remembered()).steps == 130
     assert np.isfinite(read_model(tmp_path / "model.safetensors").network["row_weight"]).all()
 
 
 def test_a_rollout_that_cannot_fit_in_memory_is_refused_at_once(tmp_path):
     with pytest.raises(fc.FiveCrownsError, match=r"GB of memory.*Lower tables"):
-        TrainingRun(training_settings(tables=2**20, rollout_steps=4096), tmp_path / "out")
+        train_in(tmp_path / "out", tables=2**20, rollout_steps=4096)
     assert not (tmp_path / "out").exists()

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import safetensors.numpy
 import torch
-from helpers import COMMAND, ROOT, SAMPLES, cli, contents, positions, wait_until
+from helpers import COMMAND, ROOT, SAMPLES, cli, contents, positions, train_in, wait_until
 from sb3_contrib import MaskablePPO
 from stable_baselines3 import DQN
 
@@ -19,15 +19,13 @@ from fivecrowns_env.agents.networks.model_file import read_model
 from fivecrowns_env.agents.networks.tensor_file import read_tensors, write_tensors
 from fivecrowns_env.eval import run_tournament
 from fivecrowns_env.train import CardPolicy, make_vec_env, save_policy
-from fivecrowns_env.train.config import training_settings
-from fivecrowns_env.train.run import TrainingRun
 
 TINY = SAMPLES / "training-v1.toml"
 MODEL = SAMPLES / "training-v1" / "model.safetensors"
 
 
 def train(folder, config=TINY, **flags):
-    return TrainingRun(training_settings(config, **flags), folder).run(lambda *_: None)
+    return train_in(folder, config, **{"seed": 0} | flags)
 
 
 def test_a_short_run_learns_to_beat_greedy(tmp_path):
