@@ -49,7 +49,9 @@ def with_flags(
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
         def run(**values: Any) -> None:
-            given = {name: value for name in names if (value := values.pop(name)) not in (None, [])}
+            given = {
+                name: value for name in names if (value := values.pop(name, None)) not in (None, [])
+            }
             command(given, **values)
 
         _, *own = inspect.signature(command).parameters.values()

@@ -36,7 +36,9 @@ def commands() -> str:
     uses = Counter(row for own in rows.values() for row in own)
     usual = {row[0]: row for row, count in uses.most_common()[::-1] if count > 1}
     shared = [row for row in uses if row in usual.values()]
-    text = f"{HEADING}\nEvery command takes `--help`, and `fivecrowns --version` prints the version. "
+    text = (
+        f"{HEADING}\nEvery command takes `--help`, and `fivecrowns --version` prints the version. "
+    )
     text += "A flag is also a keyword in Python and a key in a config, with `_` for `-`. "
     text += f"Several commands take these.\n\n{_table(shared)}"
     for name, own in rows.items():

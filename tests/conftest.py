@@ -1,7 +1,10 @@
 import os
+import types
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+from fivecrowns_env._util import config_files
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 settings.register_profile(
@@ -18,6 +21,14 @@ settings.load_profile("seeded")
 def own_data_folder(tmp_path_factory):
     """So that no test's game lands among the developer's own."""
     os.environ["XDG_DATA_HOME"] = str(tmp_path_factory.mktemp("data"))
+
+
+@pytest.fixture(autouse=True, scope="session")
+def drawn_seeds():
+    """In this process, every seed that is drawn is 0. A test may undo that."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(config_files, "secrets", types.SimpleNamespace(randbits=lambda _: 0))
+        yield
 
 
 def pytest_collection_modifyitems(items):

@@ -3,13 +3,11 @@ import re
 import runpy
 
 import pytest
-import typer
 from helpers import ROOT
 
 import fivecrowns_env as fc
 from fivecrowns_env.agents import make_agent
 from fivecrowns_env.agents.specs import BUILT_IN
-from fivecrowns_env.app import cli
 from fivecrowns_env.encodings.registry import ENCODINGS
 from fivecrowns_env.rules import RULE_FIELDS
 

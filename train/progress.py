@@ -68,9 +68,10 @@ def evaluate(
         play_match(store, Machines(), Watcher(), needed=others)
         refuse_withdrawn(store.schedule, others, _CURE)
         outcomes = np.concatenate(list(store.windows()))
-    own = (outcomes["entrant"] == 0) & (outcomes["faulted"] == 0)[..., None]
-    if not own.any():
-        raise AgentError(f"{opponent.name} faulted in every game. {_CURE}")
+        own = (outcomes["entrant"] == 0) & (outcomes["faulted"] == 0)[..., None]
+        if not own.any():
+            first = next(iter(store.game(0).faults.values()))
+            raise AgentError(f"{opponent.name} faulted in every game ({first.cause}). {_CURE}")
     wins, margin = (Estimate.of(means_by_deal(of(outcomes), own)) for of in (win_shares, margins))
     figures = wins.mean, wins.rate_interval(), margin.mean
     return Evaluation(progress.steps, progress.seconds, *figures, opponent.name, opponent.identity)

@@ -61,7 +61,7 @@ class JobSize:
         each = (played.seconds + len(played.faults) * job_seconds) / deals  # with the restarts
         size = (_BATCHED_JOB_SECONDS if played.batched else job_seconds) / max(each, 1e-6)
         if played.batched:  # a network's call may take as long for one row as for a hundred
-            size = max(size, 8 * deals * (each < self._batched_seconds / 2))
+            size = max(size, deals * (8 if each < self._batched_seconds / 2 else 1))
             self._batched_seconds = each
         self.deals = max(1, int(min(size, self._most)))
 

@@ -95,7 +95,9 @@ class RunFolder:
         if self.path is None or not os.path.exists(self.path):
             return Manifest(settings={})
         if (manifest := read_manifest(self.path, self._kind)) is None:
-            if not self.path.is_dir() or any(self.path.glob("[!.]*")):
+            if not self.path.is_dir():
+                raise FileError(f"cannot use {self.path}: it is not a folder")
+            if any(self.path.glob("[!.]*")):
                 raise FileError(
                     f"{self.path} is not empty, and holds no {self._kind}. Restore its "
                     f"{self._kind}.json if that was lost, or choose another --out."

@@ -245,7 +245,7 @@ def test_bots_hear_at_the_table(tmp_path, specs, monkeypatch, fails):
             session.carry_on()
     session.close()
     assert heard(tmp_path) == due(session.game, 2)[: 2 if fails else None]
-    notice = f"{session.names[2]} failed (exit), so random plays for it."
+    notice = f"{session.game.names[2]} failed (exit), so random plays for it."
     assert session.notices == [notice] * fails
 
 

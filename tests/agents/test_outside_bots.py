@@ -131,12 +131,6 @@ def test_killing_the_tournament_leaves_no_bot_behind(tmp_path):
     wait_until(lambda: not processes_naming(tmp_path), 30)
 
 
-def test_an_edited_bot_is_a_different_tournament(tmp_path):
-    enter(write_bot(tmp_path), out=tmp_path / "out")
-    with pytest.raises(fc.FileError, match=r"different tournament.*bot\.py"):
-        enter(write_bot(tmp_path, "0"), out=tmp_path / "out")
-
-
 def test_a_class_that_cannot_load_is_bad_input(tmp_path):
     spec = write_bot(tmp_path, "(")
     assert (

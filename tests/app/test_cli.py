@@ -69,10 +69,10 @@ def test_compare_passes_on_its_flags_and_prints_the_verdict():
     result = compare("greedy", "random", **settings)
     assert (result["verdict"], result["games"]) == ("better", 3 * result["deals"])
     assert cli_json("compare", "greedy", "random", *flags(settings)) == result
-    text = cli("compare", "greedy", "random", *flags(settings)).stdout
-    assert text.startswith("greedy is better than random.\n")
-    assert f"deals, greedy has an adjusted margin of {result['adjusted_margin']:.1f} [" in text
-    assert f"As played, it has a margin of {result['margin']:.1f} [" in text
+    text = cli("compare", "greedy", "random", "--details", *flags(settings)).stdout
+    assert text.startswith("greedy is better than random by")
+    assert f"  {result['adjusted_margin']:.1f} [" in text
+    assert f"As played, greedy has a margin of {result['margin']:.1f} [" in text
     assert "at most 1% of the time, and misses 40 points a game at most 20%" in text
 
 
@@ -99,6 +99,7 @@ def test_another_process_plays_the_same_game_from_the_cache():
         "--workers",
         1,
         "--json",
+        "--seed=0",
     ]
     first = cli(*arguments)
     second = cli(*arguments, env=os.environ | {"PYTHONHASHSEED": "1"})

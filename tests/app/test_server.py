@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from helpers import named
 from starlette.testclient import TestClient
 
 import fivecrowns_env as fc
@@ -31,7 +32,7 @@ def test_no_reply_depends_on_hidden_cards():
     while not session.game.over:
         real = session.game
         replies = []
-        for session.game in (real.view(0).sample(checked), real):
+        for session.game in (named(real.view(0).sample(checked), real.names), real):
             replies.append(
                 (client.get("/api/state").text, post(client, "hint", quick=checked > 2).text)
             )

@@ -23,18 +23,19 @@ def test_a_name_that_is_not_utf8_loses_nothing_of_a_tournament(tmp_path):
     for deals in (1, 2):
         cli("tournament", *flags, "--deals", deals, "--out", ODD, cwd=tmp_path)
     results = json.loads((tmp_path / ODD / "results.json").read_text())
-    assert {agent["spec"]: agent["games"] for agent in results["agents"]} == {spec: 4, "random": 4}
+    assert {agent["spec"]: agent["games"] for agent in results["agents"]} == {
+        ascii(spec)[1:-1]: 4,
+        "random": 4,
+    }
     assert "caf\\udce9.py" in (tmp_path / ODD / "report.html").read_text()
     cli("replay", ODD, "--game", 1, "--save", f"{ODD}.json", cwd=tmp_path)
     assert "caf\\udce9.py" in cli("replay", f"{ODD}.json", cwd=tmp_path).stdout
 
 
 @linux_only
-def test_training_carries_on_in_a_folder_whose_name_is_not_utf8(tmp_path):
-    for steps in (256, 512):
-        done = cli("train", SAMPLES / "training-v1.toml", "--out", tmp_path / ODD, "--steps", steps)
-        assert f"{steps} steps" in done.stdout
-    assert len(list((tmp_path / ODD / "tensorboard").iterdir())) == 2
+def test_training_refuses_at_once_a_folder_that_tensorboard_cannot_use(tmp_path):
+    assert "plain name" in cli("train", "--out", tmp_path / ODD, status=2).stderr
+    assert not list(tmp_path.iterdir())
 
 
 @posix_only

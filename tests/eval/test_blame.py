@@ -167,7 +167,7 @@ def test_a_web_server_that_has_gone_for_good_stops_the_run(tmp_path):
         settings = tournament_settings(agents=agents, out=tmp_path, startup_seconds=1, **SHORT)
         with pytest.raises(HarnessError, match="server is running"):
             play_tournament(settings, Unplugging())
-    assert stored(tmp_path) == (2, 0)
+    assert stored(tmp_path) == (0, 0)
 
 
 def test_an_illegal_move_by_a_built_in_is_named_and_not_stored(tmp_path, monkeypatch):

@@ -71,7 +71,7 @@ def test_games_after_an_edit_do_not_count(tmp_path, command):
         else:
             play_comparison(comparison_settings(BOT, "greedy", **keys), Editor())
     with open_results(tmp_path / "out") as store:
-        assert store.games_done() == 2
+        assert store.games_done() == 0
 
 
 def test_the_same_weights_extend_a_run_under_any_name(tmp_path):

@@ -104,7 +104,7 @@ def test_the_seats_add_up_to_the_tournaments_figures_and_hold_no_formula(played,
     assert len(rows) == 3 * played[1]["games"]
     assert all(int(r["points"]) == int(r["round_1"]) + int(r["round_2"]) for r in rows)
     for agent in played[1]["agents"]:
-        name = '\'=1+1,"x"\\n' if agent["name"] == FORMULA else agent["name"]
+        name = '\'=1+1,"x"\\n' if agent["name"][0] == "=" else agent["name"]
         own = [row for row in rows if row["agent"] == name]
         keys = {"points": "mean_points", "margin": "margin", "win": "win_rate", "luck": "luck"}
         for column, key in keys.items():
@@ -166,7 +166,7 @@ def edited(folder, tmp_path, statement):
 
 
 def test_an_unfinished_run_gives_the_games_that_it_has(played, tmp_path):
-    folder = edited(played[0], tmp_path, "DELETE FROM deals WHERE deal = 1 OR lineup = 2")
+    folder = edited(played[0], tmp_path, "DELETE FROM deals WHERE deal = 1 OR lineup = 3")
     expected = [n for n in range(60) if n // 12 != 1 and n // 3 % 4 != 2]
     assert [stored.number for stored in stored_games(folder)] == expected
     assert np.unique(arrays(folder, tmp_path / "a.npz")["game"]).tolist() == expected

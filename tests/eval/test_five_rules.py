@@ -3,6 +3,7 @@
 import csv
 import json
 import re
+import secrets
 import shutil
 import subprocess
 import sys
@@ -39,6 +40,7 @@ for message in map(json.loads, sys.stdin):
 @pytest.fixture(autouse=True)
 def users_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("fivecrowns_env._util.config_files.secrets", secrets)
     (tmp_path / "bots").mkdir()
 
 

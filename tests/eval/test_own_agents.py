@@ -86,7 +86,7 @@ def test_a_batch_plays_as_one_table_at_a_time_would(file, tmp_path, players, fre
     alone, mine = played(Single()), Batched()
     assert played(mine) == alone == played(f"{file}:Batched", out=tmp_path / "out")
     assert mine.largest > 10
-    assert int((tmp_path / "out" / "logs" / "1-mine.log").read_text().split()[-1]) > 10
+    assert int(next((tmp_path / "out" / "logs").glob("mine-*")).read_text().split()[-1]) > 10
 
 
 @pytest.mark.parametrize(("slip", "deals"), [("illegal", 8), ("crash", 4)])
@@ -165,9 +165,9 @@ def test_a_model_object_is_checked_against_the_rules():
         ({"act_batch": lambda self, o, m: 0, "encoding": "state-v1"}, "unknown encoding"),
         (
             {"act_batch": lambda self, o, m: m.argmax(axis=1) * 1.0},
-            "integers of shape .1,., not float64",
+            "integers of shape .32,., not float64",
         ),
-        ({"act_batch": lambda self, o, m: m}, r"not int8 of shape \(1, 68\)"),
+        ({"act_batch": lambda self, o, m: m}, r"not int8 of shape \(32, 68\)"),
         ({"act_batch": lambda self, o, m: None}, "not None"),
         ({"act_batch": lambda self, o, m: (m.argmax(axis=1), None)}, "must return integers"),
         ({"acts": None}, "an object with act or act_batch"),
@@ -193,7 +193,7 @@ def test_a_batched_class_has_act_too(file):
     assert agent.largest == 1
 
 
-@pytest.mark.parametrize(("call", "row", "largest"), [(30.0, 0.0, 1000), (0.0, 30.0, 1)])
+@pytest.mark.parametrize(("call", "row", "largest"), [(30.0, 0.0, 1000), (0.0, 30.0, 8)])
 def test_a_slow_agents_batches_grow_for_as_long_as_that_pays(call, row, largest):
     size = JobSize(2, has_bots=True)
     for _ in range(8):

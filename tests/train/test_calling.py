@@ -31,7 +31,7 @@ def test_python_and_the_command_make_the_same_run(tmp_path, monkeypatch):
     assert first == Path("runs/train-1/model.safetensors")
     assert torch.get_num_threads() == threads
     settings = ["rules.rounds=[5]", "opponents=[expert,self]", "entropy=0.5", "evaluations=1"]
-    train_command(Path("b"), str(TINY), steps=1, threads=threads + 1, assignments=settings)
+    train_command(out="b", config=str(TINY), steps=1, threads=threads + 1, assignments=settings)
     assert read_model(first).network == read_model("b/model.safetensors").network
 
     with pytest.raises(fc.AgentError, match="nobody"):
@@ -86,7 +86,7 @@ def test_a_dotted_key_changes_one_rule(rules):
 )
 def test_a_bad_setting_is_refused_before_any_file_is_made(tmp_path, assignments, message):
     with pytest.raises(fc.FiveCrownsError, match=message):
-        train_command(tmp_path / "out", seed=1, assignments=assignments)
+        train_command(out=tmp_path / "out", seed=1, assignments=assignments)
     assert not (tmp_path / "out").exists()
 
 
@@ -99,11 +99,13 @@ def test_a_new_opponent_starts_a_new_line_of_the_curve(tmp_path, capsys):
     out = shutil.copytree(SAMPLES / "training-v1", tmp_path / "out")
     old, done = curve(out), curve(out)[-1]["steps"]
     for _ in range(2):  # the run is finished, so it is only measured, and only once
-        train_command(out, str(TINY), eval_opponent="random", assignments=["eval_deals=30"])
-        assert "win % against random" in capsys.readouterr().out
+        train_command(
+            out=out, config=str(TINY), eval_opponent="random", assignments=["eval_deals=30"]
+        )
+        assert "games against random" in capsys.readouterr().out
     train(TINY, out=out, steps=done + 1, eval_opponent="expert", eval_deals=30)
     kept, new = curve(out)[: len(old)], curve(out)[len(old) :]
-    assert kept == [point | {"opponent": "greedy"} for point in old]
+    assert kept == [point | {"opponent": "greedy", "identity": None} for point in old]
     assert [(point["opponent"], point["steps"]) for point in new] == [
         ("random", done),
         ("expert", done),
@@ -122,7 +124,7 @@ def test_a_python_opponent_is_measured_against_until_it_makes_a_fault(tmp_path):
         "    def act(self, view): return view.legal_actions[0] if self.works else 1 / 0\n"
     )
     keys = {"out": tmp_path / "out", **ONE_UPDATE}
-    with pytest.raises(fc.AgentError, match=r"cannot be measured against .*ZeroDivisionError"):
+    with pytest.raises(fc.AgentError, match=r"faulted in every game .*ZeroDivisionError"):
         train(TINY, eval_opponent=f"{bot}:Bot:works=false", **keys)
     train(TINY, eval_opponent=f"{bot}:Bot:works=true", **keys)
     opponents = [point["opponent"] for point in curve(tmp_path / "out")]

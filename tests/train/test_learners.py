@@ -13,11 +13,12 @@ from fivecrowns_env.agents import make_agent
 from fivecrowns_env.agents.networks.model_file import shipped_network
 from fivecrowns_env.agents.networks.tensor_file import read_tensors, write_tensors
 from fivecrowns_env.app.commands.train import train as train_command
+from fivecrowns_env.eval.play.watcher import Watcher
 from fivecrowns_env.train.config import training_settings
 from fivecrowns_env.train.learners.base import Learner
 from fivecrowns_env.train.learners.registry import LEARNERS, settings_of
 from fivecrowns_env.train.opponents import Opponents
-from fivecrowns_env.train.run import CHECKPOINT, CURVE, MODEL
+from fivecrowns_env.train.run import CHECKPOINT, CURVE, MODEL, run_training
 from fivecrowns_env.train.settings import TrainingSettings
 
 TINY = SAMPLES / "training-v1.toml"
@@ -63,18 +64,17 @@ def toy(monkeypatch):
     return {"learner": "toy", "rules": {"rounds": [3]}, "eval_deals": 20, "threads": 1}
 
 
-def train(folder, config=None, report=lambda *_: None, **flags):
-    return train_in(folder, config, **{"seed": 0} | flags)
-
-
 def test_a_new_learner_is_run_interrupted_and_resumed(tmp_path, toy):
-    def interrupt(progress, share):
-        if share == 0.5:
-            raise KeyboardInterrupt
+    class Interrupt(Watcher):
+        def progress(self, share, _):
+            if share == 0.5:
+                raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        train(tmp_path, report=interrupt, steps=20, stride=5, evaluations=2, **toy)
-    progress = train(tmp_path, steps=20, stride=5, evaluations=2, **toy)
+        run_training(
+            training_settings(out=tmp_path, steps=20, stride=5, evaluations=2, **toy), Interrupt()
+        )
+    progress = train_in(tmp_path, steps=20, stride=5, evaluations=2, **toy)
     model, _ = read_tensors(tmp_path / MODEL, "toy", "1")
     assert model["shares"].tolist() == [0, 0.25, 0.5, 0.75]
     assert model["seeds"][0] == model["seeds"][1] != model["seeds"][2] == model["seeds"][3]
@@ -85,26 +85,26 @@ def test_a_new_learner_is_run_interrupted_and_resumed(tmp_path, toy):
 
 
 def test_the_command_chooses_the_learner(tmp_path, toy):
-    train_command(tmp_path, learner="toy", steps=10, threads=1, rules="three-thirteen")
+    train_command(out=tmp_path, learner="toy", steps=10, threads=1, rules="three-thirteen")
     assert read_tensors(tmp_path / MODEL, "toy", "1")[0]["shares"].tolist() == [0]
 
 
 def test_a_setting_or_rule_newer_than_the_run_has_its_default(tmp_path, toy):
-    train(tmp_path, steps=10, **toy)
+    train_in(tmp_path, steps=10, **toy)
     manifest = json.loads((tmp_path / "training.json").read_text())
     stored = manifest["settings"]
-    del stored["stride"], stored["seed"], stored["rules"]["max_turns"]
+    del stored["stride"], stored["rules"]["max_turns"]
     (tmp_path / "training.json").write_text(json.dumps(manifest))
     with pytest.raises(fc.FileError, match="its stride is 10, not 3"):
-        train(tmp_path, steps=20, stride=3, **toy)
-    assert train(tmp_path, steps=20, **toy).updates == 2
+        train_in(tmp_path, steps=20, stride=3, **toy)
+    assert train_in(tmp_path, steps=20, **toy).updates == 2
 
 
 def test_a_released_run_belongs_to_ppo(tmp_path, toy):
     out = shutil.copytree(SAMPLES / "training-v1", tmp_path / "out")
     before = contents(out)
     with pytest.raises(fc.FileError, match="its learner is 'ppo', not 'toy'"):
-        train(out, **toy)
+        train_in(out, **toy)
     assert contents(out) == before
 
 
@@ -160,7 +160,7 @@ def test_a_snapshot_reaches_tables_that_are_already_playing(others):
 
 
 def test_ppo_puts_its_snapshots_in_the_pool(tmp_path):
-    train(tmp_path, TINY, pool_size=2, steps=256)
+    train_in(tmp_path, TINY, pool_size=2, steps=256)
     state, _ = read_tensors(tmp_path / CHECKPOINT, "fivecrowns-checkpoint", "1")
     first, snapshot = state["pool.row_bias"]
     assert np.array_equal(snapshot, state["policy.row.bias"])

@@ -17,6 +17,7 @@ from fivecrowns_env.agents.networks.model_file import read_model, write_model
 from fivecrowns_env.agents.networks.tensor_file import read_tensors
 from fivecrowns_env.cards import ALL_CARDS
 from fivecrowns_env.eval import run_tournament
+from fivecrowns_env.eval.runs.entrants import Entrant
 from fivecrowns_env.train import train
 from fivecrowns_env.train.config import training_settings
 from fivecrowns_env.train.learners.ppo.muon import Muon
@@ -28,7 +29,12 @@ TINY = SAMPLES / "training-v1.toml"
 
 
 def against_greedy(model, **keys):
-    return evaluate(make_agent(str(model)), training_settings(**keys), Progress())
+    return evaluate(
+        make_agent(str(model)),
+        Entrant("greedy", "greedy", 1),
+        training_settings(**keys),
+        Progress(),
+    )
 
 
 def test_a_short_run_learns_to_meld(tmp_path):
