@@ -46,16 +46,14 @@ class WebAgent(OutsideBot):
 
     def __init__(self, url: str, limits: Limits | None = None) -> None:
         super().__init__(limits)
-        self._client = WebClient(url, self.limits.move_seconds)
+        self._client = WebClient(url)
 
     def start(self) -> None:
         """Check that a bot is there, by asking for an opening move. A bad one is no refusal."""
-        status = self._client.probe(json.dumps(_PROBE).encode(), self.limits.startup_seconds)
+        probe, seconds = json.dumps(_PROBE).encode(), self.limits.startup_seconds
+        status = self._client.post(probe, seconds, status_only=True).status
         if status in _NO_BOT:
             raise BotFault("unreachable", f"HTTP {status}: {_NO_BOT[status]}")
-
-    def close(self) -> None:
-        self._client.close()
 
     def check_rules(self, rules: Rules) -> None:
         if rules.name != "five-crowns":

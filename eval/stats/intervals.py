@@ -14,14 +14,7 @@ def critical_value(deals: float, error: float = 0.05) -> float:
     return float(special.stdtrit(deals - 1, 1 - error / 2))
 
 
-def mean_interval(mean: float, variance: float, deals: int, error: float = 0.05) -> Interval:
-    """Student's t. One deal gives no interval."""
-    return Estimate(mean, variance, deals, deals - 1).interval(error)
-
-
-def rate_interval(
-    rate: float, variance: float, deals: int, error: float = 0.05, *, mirrored: bool = False
-) -> Interval:
+def rate_interval(rate: float, variance: float, deals: int, *, mirrored: bool = False) -> Interval:
     """Wilson's interval, at the number of independent games that would vary as much.
 
     It also allows for a kind of deal that has not come up yet, so that a few like results claim
@@ -29,10 +22,10 @@ def rate_interval(
     """
     if deals < 2:
         return [0.0, 1.0]
-    unseen = 0.0 if mirrored else 1 - (error / 2) ** (1 / deals)
+    unseen = 0.0 if mirrored else 1 - 0.025 ** (1 / deals)
     low, high = rate * (1 - unseen), rate + (1 - rate) * unseen
     if variance > 1e-12 and 0 < rate < 1:
-        pull = critical_value(deals, error) ** 2 * variance / (deals * rate * (1 - rate))
+        pull = critical_value(deals) ** 2 * variance / (deals * rate * (1 - rate))
         centre = (rate + pull / 2) / (1 + pull)
         reach = math.sqrt(pull * rate * (1 - rate) + pull**2 / 4) / (1 + pull)
         low, high = min(low, centre - reach), max(high, centre + reach)
@@ -59,21 +52,21 @@ class Estimate(NamedTuple):
     def standard_error(self) -> float:
         return math.sqrt(self.variance / self.samples) if self.samples > 1 else math.nan
 
-    def reach(self, error: float = 0.05) -> float:
+    def reach(self) -> float:
         """Half the width of Student's interval."""
-        return critical_value(self.freedom + 1, error) * self.standard_error
+        return critical_value(self.freedom + 1) * self.standard_error
 
-    def interval(self, error: float = 0.05) -> Interval:
+    def interval(self) -> Interval:
         if self.samples < 2:
             return [None, None]
-        return [self.mean - self.reach(error), self.mean + self.reach(error)]
+        return [self.mean - self.reach(), self.mean + self.reach()]
 
     @property
     def rate(self) -> float:
         return float(np.clip(self.mean, 0, 1))
 
-    def rate_interval(self, error: float = 0.05, *, mirrored: bool = False) -> Interval:
-        return rate_interval(self.rate, self.variance, self.samples, error, mirrored=mirrored)
+    def rate_interval(self, *, mirrored: bool = False) -> Interval:
+        return rate_interval(self.rate, self.variance, self.samples, mirrored=mirrored)
 
 
 def adjusted_rate_interval(

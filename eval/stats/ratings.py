@@ -7,7 +7,7 @@ import numpy as np
 from scipy import optimize, special
 from scipy.sparse import csgraph
 
-from fivecrowns_env.eval.stats.intervals import Interval, mean_interval
+from fivecrowns_env.eval.stats.intervals import Estimate, Interval
 from fivecrowns_env.eval.stats.means import Means, pair_keys, sum_by_key
 
 ELO_PER_LOGIT = 400 / math.log(10)
@@ -96,7 +96,7 @@ class Ratings:
         fitted = (len(self.elo) - 1) / (places - 1)  # the samples that the fit itself uses up
         pulls = self._pulls * samples / max(1, samples - fitted)
         variance = max(0.0, response @ (pulls + self._spread) @ response)
-        return mean_interval(float(weights @ self.elo), variance * fewest, fewest)
+        return Estimate(float(weights @ self.elo), variance * fewest, fewest, fewest - 1).interval()
 
     def _performance(self, agent: int, score: float) -> float:
         """The rating at which the agent would get this share of wins against the centre."""

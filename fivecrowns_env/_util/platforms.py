@@ -159,16 +159,6 @@ def replace_file(source: Path, target: Path) -> None:
         raise
 
 
-def acknowledge_at_once(connection: socket.socket) -> None:
-    """Many small servers hold back a reply's body until its headers are acknowledged.
-
-    On a kept connection, Linux would put that off for 40 ms.
-    """
-    if hasattr(socket, "TCP_QUICKACK"):
-        with contextlib.suppress(OSError):
-            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
-
-
 def timespec_get_address() -> int | None:
     """Of the C library's clock."""
     function = (

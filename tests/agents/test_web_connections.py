@@ -1,7 +1,6 @@
 import base64
 import contextlib
 import json
-import pickle
 import socket
 import socketserver
 import threading
@@ -24,12 +23,11 @@ class Handler(BaseHTTPRequestHandler):
     """The path says how it behaves."""
 
     protocol_version = "HTTP/1.1"
-    answered = False
 
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.heard.append((self.client_address[1], self.headers))
-        if self.path == "/drops" or (self.path == "/drops-second" and self.answered):
+        if self.path == "/drops":
             self.close_connection = True
             return
         if self.path == "/slow-headers":
@@ -48,7 +46,6 @@ class Handler(BaseHTTPRequestHandler):
         self.end_headers()
         with contextlib.suppress(OSError):
             self.wfile.write(body)
-        self.answered, self.close_connection = True, self.path == "/closes"
 
     def log_message(self, *_):
         pass
@@ -68,15 +65,6 @@ def serving(host="127.0.0.1", family=socket.AF_INET, base=ThreadingHTTPServer, h
 def server():
     with serving() as server:
         yield server
-
-
-@pytest.mark.parametrize(("path", "connections"), [("", 1), ("closes", 5), ("drops-second", 5)])
-def test_a_connection_is_kept_until_the_server_closes_it(server, path, connections):
-    with make_agent(f"{server.url}/{path}") as bot:
-        assert [bot.act(VIEW) for _ in range(5)] == [DRAW] * 5
-        assert len({port for port, _ in server.heard}) == connections
-        with pickle.loads(pickle.dumps(bot)) as copy:
-            assert copy.act(VIEW) == DRAW
 
 
 def test_the_rest_of_a_flood_is_not_read_as_the_next_reply(server):
@@ -103,15 +91,6 @@ def test_a_single_threaded_server_serves_two_seats_in_each_worker(workers, start
 
     with serving(base=HTTPServer) as server, ThreadPoolExecutor(workers) as pool:
         assert list(pool.map(work, [server.url] * workers)) == [[DRAW] * 4] * workers
-
-
-def test_started_bots_keep_one_connection_each_to_a_threaded_server(server):
-    with make_agent(server.url) as first, make_agent(server.url) as second:
-        first.start()
-        second.start()
-        server.heard.clear()
-        assert [bot.act(VIEW) for bot in [first, second] * 3] == [DRAW] * 6
-    assert len({port for port, _ in server.heard}) == 2
 
 
 @pytest.mark.parametrize(
