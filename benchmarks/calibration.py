@@ -27,7 +27,7 @@ from fivecrowns_env.eval.stats.sequential import SequentialTest
 from fivecrowns_env.eval.stats.statistics import Statistics
 from fivecrowns_env.eval.tournament import played, tournament_settings
 
-RUNS = 400
+RUNS = 200
 CLOSE = ["master", "expert", "ppo", "expert:defence=false", "expert:wilds=false"]
 FIELD = [*CLOSE, "greedy", "random"]
 CRASHES_ON_JOKERS = """
@@ -44,7 +44,7 @@ Run = tuple[Schedule, np.ndarray]  # with its `[deal, game]` outcomes
 
 
 def long_run(agents: list[str], deals: int, **keys: Any) -> Run:
-    settings = tournament_settings(agents=agents, seed=1, **keys)
+    settings = tournament_settings(agents=agents, seed=77, **keys)
     with played(settings, settings.agents, deals, Watcher()) as store:
         return store.schedule, np.concatenate(list(store.windows()))
 
@@ -107,16 +107,10 @@ def first() -> None:
         (bots / "crasher.py").write_text(CRASHES_ON_JOKERS)
         (bots / "bot.toml").write_text(f"spec = 'cmd:{sys.executable} -S ./crasher.py'")
         for number in range(100):
-            results = run_league(bots.parent, Path(folder, str(number)), FIELD)
+            results = run_league(bots.parent, Path(folder, str(number)), FIELD, workers=1)
             leaders[results["agents"][0]["name"]] += 1
             print("first in the leagues so far:", dict(leaders), end="\r", flush=True)
     print()
-    run, dice = long_run(FIELD, 2000, fresh_deals=True), np.random.default_rng(0)
-    draws = (short_run(run, 20, dice) for _ in range(5 * RUNS))
-    share = np.mean(
-        [Ranking(schedule, [outcomes], 0).order[0] == 0 for schedule, outcomes in draws]
-    )
-    print(f"master is first in {share:.1%} of {5 * RUNS:,} drawn leagues without the crasher")
 
 
 def figures() -> None:
@@ -147,7 +141,7 @@ def sequential_errors(leads: np.ndarray, lucks: np.ndarray, truth: float) -> str
     """Run the default test on real deals' margins, resampled and shifted to a known mean."""
     dice, wrong, lengths = np.random.default_rng(0), 0, []
     deals = np.stack([leads - leads.mean() + truth, lucks - lucks.mean()], axis=1).tolist()
-    for _ in range(2 * RUNS):
+    for _ in range(4 * RUNS):
         test, picks = SequentialTest(3, 0.05, 0.05), dice.choice(len(deals), 20_000)
         verdicts = (test.add(*deals[pick]) for pick in picks)
         wrong += next(each for each in verdicts if each is not None) != np.sign(truth)
@@ -157,7 +151,7 @@ def sequential_errors(leads: np.ndarray, lucks: np.ndarray, truth: float) -> str
 
 def comparisons() -> None:
     short = Rules.preset("three-thirteen", rounds=[3, 4, 5], max_turns=5)
-    runs = (compare("random", "random", rules=short, seed=n, workers=1) for n in range(RUNS))
+    runs = (compare("random", "random", rules=short, seed=n, workers=1) for n in range(2 * RUNS))
     print("between equal agents:", dict(Counter(run["verdict"] for run in runs)), flush=True)
     for rival in ("ppo", "expert:counting=false", "greedy"):
         spreads = {}
