@@ -14,7 +14,11 @@ from fivecrowns_env.eval.runs.outcomes import faulted, leads, losses
 from fivecrowns_env.eval.runs.settings import Deals
 from fivecrowns_env.eval.stats.answers import rounded_up, too_short
 from fivecrowns_env.eval.stats.intervals import Estimate, with_intervals
-from fivecrowns_env.eval.stats.sequential import MIN_DEALS, SequentialTest
+from fivecrowns_env.eval.stats.sequential import (
+    MIN_DEALS,
+    MIN_DEALS_FOR_NO_DIFFERENCE,
+    SequentialTest,
+)
 from fivecrowns_env.eval.tournament import MatchSettings, played, publish
 
 _VERDICTS = {1: "better", -1: "worse", 0: "no difference", None: "undecided"}
@@ -124,7 +128,8 @@ def _answer(results: dict[str, Any], lead: Estimate) -> dict[str, Any]:
     elif all(results["faults"]):
         answer = f"It is undecided, because both {first} and {second} faulted. Mend them first."
     else:  # the test takes longest over a margin of half the smallest
-        deals = max(MIN_DEALS, 2 * lead.samples, 11 * lead.variance / results["smallest"] ** 2)
+        fewest = MIN_DEALS if abs(lead.mean) > results["smallest"] else MIN_DEALS_FOR_NO_DIFFERENCE
+        deals = max(fewest, 1.25 * lead.samples, 11 * lead.variance / results["smallest"] ** 2)
         more = rounded_up((deals - lead.samples) * results["players"])
         ahead, behind = (first, second) if lead.mean >= 0 else (second, first)
         answer = (

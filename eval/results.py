@@ -4,6 +4,8 @@ import itertools
 import math
 from typing import Any
 
+import numpy as np
+
 from fivecrowns_env._seeds import entrant_seed
 from fivecrowns_env.actions import ACTION_NAMES
 from fivecrowns_env.eval.runs.schedule import Schedule
@@ -46,15 +48,23 @@ def places_in(ranking: Ranking) -> list[dict[str, Any]]:
 def _answer(
     schedule: Schedule, ranking: Ranking, agents: list[dict[str, Any]], games: int
 ) -> tuple[str, int]:
-    first, second = agents[:2]
-    if ranking.order[1] in schedule.withdrawn or not second["games"]:
+    # An agent that fills several seats is not its own rival.
+    kinds = [
+        (e.spec, e.own_limit, id(e.agent))
+        for e in map(schedule.entrants.__getitem__, ranking.order)
+    ]
+    place = next((at for at, kind in enumerate(kinds) if kind != kinds[0]), 1)
+    first, second, rival = agents[0], agents[place], ranking.order[place]
+    if rival in schedule.withdrawn or not schedule.playing.any():
         return "Too few agents are left to rank.", 0
     gap, interval = second["behind_leader"], second["behind_leader_ci"]
-    more = more_games(gap, ranking.gap(*ranking.order[:2]).error, interval, games, schedule.rules)
+    more = more_games(
+        gap, ranking.gap(ranking.order[0], rival).error, interval, games, schedule.rules
+    )
     lead = (
         f"{first['name']} leads {second['name']} by {gap:.{1 if gap >= 0.1 else 2}f} points a game"
     )
-    if first["clear_of_next"]:
+    if is_clear(interval):
         return f"{lead}, and that is clear.", 0
     if more:
         return f"{lead}, but that is not clear: {too_short(more)}.", more
@@ -108,6 +118,8 @@ def summarise(store: Store, forfeit: float, style: str) -> dict[str, Any]:
             }
         )
     answer, more = _answer(schedule, ranking, agents, games)
+    if schedule.is_withdrawn[np.array(schedule.lineups)[schedule.playing]].any():
+        answer += " The empty seats were filled by random."
     return {
         "version": RESULTS_VERSION,
         "answer": with_withdrawals(withdrawals(schedule), answer),
@@ -132,7 +144,7 @@ def summarise(store: Store, forfeit: float, style: str) -> dict[str, Any]:
     }
 
 
-def standings_rows(results: dict[str, Any]) -> list[dict[str, Any]]:
+def history_rows(results: dict[str, Any]) -> list[dict[str, Any]]:
     """What the history keeps of a table. `figure` is the one that ranked it."""
     return [
         {"rank": rank, "of": len(results["agents"])}

@@ -15,7 +15,7 @@ from fivecrowns_env.eval.play.admission import examine, refuse
 from fivecrowns_env.eval.play.luck import critic_for
 from fivecrowns_env.eval.play.match import Stop, play_match
 from fivecrowns_env.eval.play.watcher import Watcher
-from fivecrowns_env.eval.results import standings_rows, summarise
+from fivecrowns_env.eval.results import history_rows, summarise
 from fivecrowns_env.eval.runs.entrants import Entrant, Entries, Entry, entrants_of
 from fivecrowns_env.eval.runs.folder import check_limits, open_folder, settings_for
 from fivecrowns_env.eval.runs.opening import open_store
@@ -123,7 +123,7 @@ def play_tournament(settings: TournamentSettings, watcher: Watcher) -> dict[str,
 
 def publish(results: dict[str, Any], store: Store, watcher: Watcher, shown: Any = None) -> None:
     """Tell the watcher, and then write the reports. `shown` stands for the results in both."""
-    store.add_standings(standings_rows(results))
+    store.add_standings(history_rows(results))
     try:
         watcher.summed_up(shown or results)
     finally:  # a closed pipe must not cost the reports

@@ -101,7 +101,7 @@ def _print_comparison(result: dict[str, Any], details: bool) -> None:
         if any(result["faults"]):
             print(formatting.fault_cost_text(result))
     print(formatting.heading(result))
-    if not details:
+    if not details or result["withdrawn"]:
         return
     print(f"\nAs played, {result['first']} has a margin of {figure(result, 'margin')}.")
     if result["critic"]:

@@ -13,6 +13,7 @@ from fivecrowns_env.app.coaching import review_lines
 from fivecrowns_env.coach.review import review
 from fivecrowns_env.errors import FileError, FiveCrownsError
 from fivecrowns_env.eval.replay.page import replay_page
+from fivecrowns_env.eval.runs.manifest import refuse_run_data
 from fivecrowns_env.game import Game, steps
 from fivecrowns_env.render import text
 from fivecrowns_env.results import event_of
@@ -83,6 +84,8 @@ def replay(
     """Check a record against the engine, and print the game, review it or make a page of it."""
     if html and html.resolve() == file.resolve():
         raise FileError(f"--html would overwrite the record {file}")
+    refuse_run_data(html)
+    refuse_run_data(save)
     game, reviewed = _read_game(file, number, run), None
     if save:
         game.save(save)

@@ -18,6 +18,7 @@ from fivecrowns_env.errors import FileError, FiveCrownsError
 from fivecrowns_env.eval.play.admission import admit
 from fivecrowns_env.eval.play.watcher import Watcher
 from fivecrowns_env.eval.runs.entrants import Entry, entrants_of
+from fivecrowns_env.eval.runs.manifest import refuse_run_data
 from fivecrowns_env.eval.runs.settings import Machines
 from fivecrowns_env.rules import checked_players
 
@@ -52,6 +53,7 @@ def play(
         raise FiveCrownsError("--save goes with --terminal; the browser has a button for it")
     if save and (save.is_dir() or not save.parent.is_dir()):
         raise FileError(f"cannot write {save}: name a file in a folder that exists")
+    refuse_run_data(save)
     if games and not keep:
         raise FiveCrownsError("give --games or --no-keep, not both")
     if games and games.exists() and not games.is_dir():

@@ -32,13 +32,14 @@ from fivecrowns_env.eval.stats.statistics import GAMES_SHOWN
 from fivecrowns_env.eval.tournament import TournamentSettings, played, publish
 from fivecrowns_env.rules import Rules
 
+_NO_SCORE = "The benchmark has no score for it."
 GAME = "{game}"  # in a spec, this stands for the preset's name
 Standings = dict[Row, dict[str, Any]]  # one agent's, as each row's tournament gave them
 
 
 class BenchmarkSettings(RunSettings, Machines, Seeded):
     KIND: ClassVar[str] = "benchmark"
-    FIXED: ClassVar[frozenset[str]] = frozenset({"seed"})
+    FIXED: ClassVar[frozenset[str]] = frozenset({"seed", "move_seconds"})
 
     agents: Entries = Field([], min_length=1)
     deals: Deals = Field(
@@ -63,14 +64,16 @@ def play_benchmark(settings: BenchmarkSettings, watcher: Watcher) -> dict[str, A
     entrants = entrants_of(settings.agents, settings)
     with open_folder(settings) as folder, contextlib.ExitStack() as stack:
         path = folder.path or Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        if is_new := folder.is_new:
+            folder.remember()  # before any model is copied there
         by_game = {game: _for_game(settings, entrants, game, path) for game in protocol.CRITICS}
         try:  # after the claim, because a cluster checks the models' copies in the folder
             admitted = [
                 e for game in by_game for e in _admit(settings, by_game[game], game, watcher)
             ]
         except FiveCrownsError:
-            for copy in list(path.glob("*.safetensors")) * folder.is_new:
-                copy.unlink()
+            for made in [*path.glob("*.safetensors"), *path.glob("benchmark.json")] * is_new:
+                made.unlink()
             raise
         folder.remember()
         standings: list[Standings] = [{} for _ in entrants]
@@ -82,6 +85,10 @@ def play_benchmark(settings: BenchmarkSettings, watcher: Watcher) -> dict[str, A
             standings[place][row] = _play_row(settings, by_game[row.rules][place], row, out, stage)
             folder.needs(f"{name}/{DATABASE}")
             check_unedited(admitted)  # a row sees no edit that came before it
+        for entrant, own in zip(entrants, standings, strict=True):
+            if all(row["faults"] == row["games"] for row in own.values()):  # too few to withdraw
+                cause = own[ROWS[0]]["first_faults"][0]["cause"]
+                raise AgentError(f"{entrant.name} faulted in every game ({cause}). {_NO_SCORE}")
         results = _summarise(settings, entrants, standings)
         try:
             watcher.summed_up(results)
@@ -144,7 +151,7 @@ def _play_row(
         out=None if out is None else str(out),
     )
     with played(table, table.agents, table.deals, watcher, needed=[0]) as store:
-        refuse_withdrawn(store.schedule, [0], "The benchmark has no score for it.")
+        refuse_withdrawn(store.schedule, [0], _NO_SCORE)
         results = summarise(store, table.least_loss(), table.format)
         publish(results, store, watcher)
     return next(agent for agent in results["agents"] if agent["name"] == entry.name)

@@ -4,6 +4,7 @@ import dataclasses
 import hmac
 import json
 import os
+from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
@@ -22,7 +23,7 @@ from fivecrowns_env.eval.play.admission import examine
 from fivecrowns_env.eval.play.luck import critic_for
 from fivecrowns_env.eval.play.match import play_match
 from fivecrowns_env.eval.play.watcher import Watcher
-from fivecrowns_env.eval.results import standings_rows, summarise
+from fivecrowns_env.eval.results import history_rows, summarise
 from fivecrowns_env.eval.runs.entrants import MAX_AGENTS, Entrant, Entries, Entry, entrants_of
 from fivecrowns_env.eval.runs.folder import check_limits, open_folder, remembered, settings_for
 from fivecrowns_env.eval.runs.opening import open_store
@@ -77,7 +78,7 @@ def _check_size(count: int, rejected: dict[str, str], players: int) -> None:
 
 
 def _lineups(
-    store: Store, entrants: list[Entrant], settings: LeagueSettings, new: set[Any]
+    store: Store, entrants: list[Entrant], settings: LeagueSettings, new: Collection[Any] = ()
 ) -> list[Lineup]:
     """They are drawn once and kept by name, so a bot that changes keeps its opponents."""
     slots = [entrant.slot for entrant in entrants]
@@ -85,7 +86,7 @@ def _lineups(
     stored = (names for (names,) in store.database.documents("SELECT names FROM drawn"))
     drawn = [tuple(map(places.__getitem__, names)) for names in stored if places.keys() >= {*names}]
     seed = int.from_bytes(hmac.digest(store.schedule.key, b"draw", "sha256"))
-    newcomers = {places[slot] for slot in new & places.keys()}
+    newcomers = {places[slot] for slot in places.keys() & new}
     further = further_lineups(
         len(slots), settings.players, settings.lineups, drawn, newcomers, seed
     )
@@ -93,6 +94,16 @@ def _lineups(
         rows = ([json.dumps([slots[each] for each in lineup])] for lineup in further)
         store.database.write("INSERT INTO drawn VALUES (?)", rows)
     return sorted(drawn + further)
+
+
+def _redraw(store: Store, settings: LeagueSettings) -> bool:
+    """Draw line-ups for those who lost theirs to a withdrawal, and say whether any were drawn."""
+    schedule = store.schedule
+    left = [e for number, e in enumerate(schedule.entrants) if number not in schedule.withdrawn]
+    if len(left) < settings.players:
+        return False
+    whole = sum(schedule.withdrawn.keys().isdisjoint(each) for each in schedule.lineups)
+    return len(_lineups(store, left, settings)) > whole
 
 
 def _entrants(
@@ -150,10 +161,12 @@ def play_league(bots: PathLike, settings: LeagueSettings, watcher: Watcher) -> d
             folder.remember()
             try:
                 play_match(store, settings, watcher)
-                break
+                if not _redraw(store, settings):
+                    break
             except (BotLost, Edited) as lost:
                 rejected[lost.name] = " ".join(lost.reason.split())
                 watcher.warn(f"The league goes on without {lost.name}: {rejected[lost.name]}")
+            entrants = store.recognise(entrants)
         results = summarise(store, settings.least_loss(), "league") | {
             "lineups": len(lineups),
             "games_played": (store.deals_stored() - stored) * settings.players,
@@ -162,7 +175,7 @@ def play_league(bots: PathLike, settings: LeagueSettings, watcher: Watcher) -> d
             ],
             "ignored": list(map(safe_text, ignored)),
         }
-        store.add_standings(standings_rows(results))
+        store.add_standings(history_rows(results))
         public = _without_seeds(results)
         try:
             watcher.summed_up(public)

@@ -70,7 +70,7 @@ class Dispatcher:
     """Its workers start with the first job, and stop at once when it is closed."""
 
     def __init__(self, store: Store, machines: Machines, watcher: Watcher) -> None:
-        self._store, self._machines, self._watcher = store, machines, watcher
+        self.store, self._machines, self._watcher = store, machines, watcher
         schedule = store.schedule
         self._entrants = [dataclasses.replace(each, content=None) for each in schedule.entrants]
         self._bots = [number for number, each in enumerate(self._entrants) if each.can_fault]
@@ -87,7 +87,7 @@ class Dispatcher:
                 cleanup.callback(self._workers.close)
 
     def _started_workers(self) -> Workers:
-        machines, rules = self._machines, self._store.schedule.rules
+        machines, rules = self._machines, self.store.schedule.rules
         if self._workers is None and machines.scheduler:
             specs = [entrant.spec for entrant in self._entrants]
             self._workers = ClusterWorkers(machines.scheduler, specs, rules, self._watcher)
@@ -99,7 +99,7 @@ class Dispatcher:
 
     def _warm_up(self) -> None:
         """Compile here, once, what every worker would otherwise compile for itself."""
-        rules = self._store.schedule.rules
+        rules = self.store.schedule.rules
         small = dataclasses.replace(rules, rounds=(3,), max_turns=2, tie_break=False)
         seeds, seated = np.zeros((1, 2), np.int64), np.array([[[0, 1], [1, 0]]])
         ours = {
@@ -110,11 +110,11 @@ class Dispatcher:
                 Job(small, os.getcwd(), 2, None, 0, {0: entrant, 1: entrant}, [0], seeds, seated)
             )
             release_seats()
-        if self._store.critic:
+        if self.store.critic:
             compile_luck(small)
 
     def _job(self, lineup: int, deals: list[int], only_luck: bool) -> Job:
-        store, schedule = self._store, self._store.schedule
+        store, schedule = self.store, self.store.schedule
         members = schedule.lineups[lineup]
         present = [] if only_luck else [each for each in members if each not in schedule.withdrawn]
         return Job(
@@ -132,7 +132,7 @@ class Dispatcher:
 
     def play(self, deals_due: DealsDue, *, only_luck: bool = False) -> Iterator[Played]:
         """Yield the due deals as they finish. The line-up that is furthest behind goes next."""
-        groups = waves(self._store.schedule.lineups, self._bots, self._machines.live_bots)
+        groups = waves(self.store.schedule.lineups, self._bots, self._machines.live_bots)
         queue: list[tuple[int, int, Iterator[int]]] = []  # by the next deal
         running: dict[Future[Played], tuple[Job, int]] = {}
 

@@ -1,6 +1,7 @@
 """The match loop, by which every command plays its games."""
 
 import contextlib
+import dataclasses
 import time
 from collections.abc import Callable, Collection, Iterator
 
@@ -78,6 +79,37 @@ class _Match:
         self._watcher.progress(0, "trying the bots")
         list(self._stored(lambda lineup: [deals[lineup]] if lineup in deals else []))
 
+    def _withdrawn_today(self, known: set[int]) -> set[int]:
+        """Screen the `known` bots on the same games again, and store nothing."""
+        store, schedule = self._store, self._store.schedule
+        settled = {each: why for each, why in schedule.withdrawn.items() if each not in known}
+        with contextlib.closing(Store(None, schedule)) as trial:
+            trial.seat(withdrawn=settled)
+            self._store = self._dispatcher.store = trial
+            try:
+                screen(trial, self.play_one_each)
+            finally:
+                self._store = self._dispatcher.store = store
+            return set(trial.schedule.withdrawn)
+
+    def screen(self) -> None:
+        """A bot can break or be mended with no change to its files. It then plays all again."""
+        store, entrants = self._store, list(self._store.schedule.entrants)
+        known = {each for each in store.entrants_with_games() if entrants[each].can_fault}
+        screen(store, self.play_one_each)
+        withdrawn = set(store.schedule.withdrawn)
+        # Such a bot's stored games may be those of its stand-in.
+        changed = {each for each in known - withdrawn if entrants[each].was_withdrawn}
+        if known & withdrawn or (known and store.games_done() < store.games_wanted()):
+            changed |= known & (withdrawn ^ self._withdrawn_today(known))
+        if changed:
+            for each in changed:
+                entrants[each] = dataclasses.replace(
+                    entrants[each], retries=entrants[each].retries + 1, was_withdrawn=False
+                )
+            store.seat(entrants=entrants, withdrawn={}, screening=())
+            screen(store, self.play_one_each)
+
     def measure_stored_luck(self) -> None:
         store, done = self._store, 0
         if lacking := store.games_without_luck():
@@ -128,8 +160,8 @@ def play_match(
     ):
         match = _Match(store, dispatcher, watcher)
         match.measure_stored_luck()
-        screen(store, match.play_one_each)
-        if store.schedule.withdrawn.keys() & needed:
+        match.screen()
+        if store.schedule.withdrawn.keys() & needed or not store.games_wanted():
             store.seat(deals=max(store.schedule.screening)[0] + 1)
         else:
             match.play(stop)

@@ -20,14 +20,13 @@ def screen(store: Store, play: Callable[[dict[int, int]], None]) -> None:
     """Withdraw them from the store's schedule. `play` takes a missing deal for some line-ups."""
     schedule = store.schedule
     undecided = {number for number, each in enumerate(schedule.entrants) if each.can_fault}
+    undecided -= schedule.withdrawn.keys()
     next_deal, games = [0] * len(schedule.lineups), Counter[int]()
     faults: dict[int, list[Fault]] = {number: [] for number in undecided}
     screening: list[tuple[int, int]] = []
     while undecided:
-        due, waiting = (
-            {},
-            set(undecided),
-        )  # each bot plays at one table, or a hang would hold up all
+        # Each bot plays at one table, or a hang would hold up all.
+        due, waiting = {}, set(undecided)
         for lineup in sorted(
             np.flatnonzero(store.schedule.playing).tolist(), key=next_deal.__getitem__
         ):

@@ -84,7 +84,8 @@ class Entrant:
     own_limit: float | None = None  # for a move
     identity: str | None = None
     version: str | None = None  # the identity under which it first played
-    retries: int = 0  # after being withdrawn
+    retries: int = 0  # how often it broke or was mended with no change to its files
+    was_withdrawn: bool = False  # from the last run that it was in
     limits: Limits = field(default_factory=Limits)
     agent: Agent | None = None  # the caller's own object
     content: Identity | None = field(default=None, repr=False)  # what `identity` is a digest of

@@ -30,6 +30,14 @@ def remembered(kind: str, out: Any) -> dict[str, Any]:
     return manifest.settings if manifest else {}
 
 
+def _own_limits(agents: Any) -> list[Any]:
+    """The names of a config's agents whose own limit replaces a remembered one."""
+    entries = (
+        [each for each in agents if isinstance(each, dict)] if isinstance(agents, list) else []
+    )
+    return [each.get("name") or each.get("spec") for each in entries if "move_seconds" in each]
+
+
 def settings_for(
     kind: type[AnyRun], keys: dict[str, Any], source: object = None, exclusive: Sequence[str] = ()
 ) -> AnyRun:
@@ -41,8 +49,10 @@ def settings_for(
     stored = remembered(kind.KIND, given.get("out"))
     if given.keys() & exclusive:
         stored = {key: value for key, value in stored.items() if key not in exclusive}
-    if isinstance(limits := parse_limits(given.pop("limit", given.get("limits"))), dict):
-        given["limits"] = stored.get("limits", {}) | limits
+    limits = parse_limits(given.pop("limit", given.get("limits")))
+    if isinstance(kept := stored.get("limits", {}), dict) and (kept or limits is not None):
+        kept = {name: kept[name] for name in kept if name not in _own_limits(given.get("agents"))}
+        given["limits"] = kept | limits if isinstance(limits, dict) else limits or kept
     return checked_settings(kind, stored | given, source)
 
 

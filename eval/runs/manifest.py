@@ -14,6 +14,7 @@ from fivecrowns_env.eval.runs.upgrades import upgraded_manifest
 
 VERSION = 3
 _MAX_BYTES = 10_000_000
+_KINDS = ("tournament", "comparison", "league", "benchmark", "tuning", "exploit", "training")
 
 
 class KnownAgent(Settings):
@@ -47,3 +48,12 @@ def read_manifest(folder: Path, kind: str) -> Manifest | None:
             f"{VERSION}. Upgrade fivecrowns-env."
         )
     return checked_settings(Manifest, fields, f"{path} is damaged", FileError)
+
+
+def refuse_run_data(path: Path | None) -> None:
+    """For a file that is about to be written."""
+    if path is not None and (path := path.resolve()).is_file():
+        for kind in _KINDS:
+            manifest = read_manifest(path.parent, kind)
+            if manifest and path.name in (f"{kind}.json", *manifest.data):
+                raise FileError(f"{path} is part of that folder's {kind}. Choose another name.")

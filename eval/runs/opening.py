@@ -61,8 +61,10 @@ def open_results(path: PathLike, run: int | None = None) -> Iterator[Store]:
         raise FileError(f"{folder} holds no games yet")
     settings, key = manifest.settings, league_key(folder) if kind == "league" else b""
     fresh = bool(key or settings.get("fresh_deals"))
-    rules = Rules.from_dict(settings.get("rules", {}))
-    blank = Schedule(rules, (), (), 0, settings.get("seed", 0), fresh, key)
+    rules, seed = settings.get("rules", {}), settings.get("seed", 0)
+    if not (isinstance(rules, dict) and isinstance(seed, int)):
+        raise FileError(f"{folder / kind}.json is damaged: its rules or its seed cannot be read")
+    blank = Schedule(Rules.from_dict(rules), (), (), 0, seed, fresh, key)
     with contextlib.closing(Store(folder, blank, writing=False)) as store:
         store.look_at_run(run)
         yield store

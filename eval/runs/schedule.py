@@ -79,15 +79,22 @@ class Schedule:
         )
         return hmac.digest(self.key, message.encode(), "sha256")
 
+    def _retries(self, lineup: int) -> list[int]:
+        return [self.entrants[each].retries for each in self.lineups[lineup]]
+
     def label(self, lineup: int) -> bytes:
         """The same in every run for the same entrants with the same cards, and for no others."""
-        retries = [self.entrants[each].retries for each in self.lineups[lineup]]
+        retries = self._retries(lineup)
         numbering = [lineup, len(self.lineups)] if self.fresh and not self.key else None
         return self._hash(lineup, [retries, numbering] if any(retries) or numbering else None)
 
     def _seed(self, lineup: int, deal: int, rotation: int) -> int:
-        if self.key:
-            return int.from_bytes(self._hash(lineup, deal * self.players + rotation)[:8]) >> 1
+        if self.key:  # a bot that plays again gets other cards, since a report shows some
+            game, retries = deal * self.players + rotation, self._retries(lineup)
+            return (
+                int.from_bytes(self._hash(lineup, [game, retries] if any(retries) else game)[:8])
+                >> 1
+            )
         return deal_seed(
             self.seed, self.game_number(deal, lineup, rotation) if self.fresh else deal
         )

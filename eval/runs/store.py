@@ -108,7 +108,7 @@ class Store:
         return [Entrant(**fields) for (entrants,) in last for fields in entrants]
 
     def recognise(self, entrants: Sequence[Entrant]) -> list[Entrant]:
-        """Give each its stored games. One that was withdrawn gets none, so it is tried again."""
+        """Give each its stored games."""
         past, known = self.past_entrants(), []
         for entrant in entrants:
             for old, was_withdrawn in past:
@@ -116,8 +116,12 @@ class Store:
                     old.identity == entrant.identity
                     or upgrades.played_in_first_release(old, entrant)
                 ):
-                    retries = old.retries + was_withdrawn
-                    entrant = dataclasses.replace(entrant, version=old.version, retries=retries)
+                    entrant = dataclasses.replace(
+                        entrant,
+                        version=old.version,
+                        retries=old.retries,
+                        was_withdrawn=was_withdrawn,
+                    )
                     break
             known.append(entrant)
         return known
@@ -188,6 +192,12 @@ class Store:
     def _count_games(self, condition: str, *values: Any) -> int:
         query = f"SELECT COUNT(*) FROM {_SEATED} WHERE deal < ? AND {condition}"
         return self.database.rows(query, self.schedule.deals, *values)[0][0] * self.schedule.players
+
+    def entrants_with_games(self) -> set[int]:
+        query = f"SELECT DISTINCT place FROM {_SEATED}"
+        return {
+            each for (place,) in self.database.rows(query) for each in self.schedule.lineups[place]
+        }
 
     def deals_stored(self) -> int:
         """Under any schedule."""

@@ -49,7 +49,8 @@ class Ranking:
 
     def __init__(self, schedule: Schedule, windows: Iterable[np.ndarray], forfeit: float) -> None:
         self._schedule, size, lineups = schedule, len(schedule.entrants), len(schedule.lineups)
-        self._is_drawn = bool(schedule.key) and lineups < math.comb(size, schedule.players)
+        possible = math.comb(size - len(schedule.withdrawn), schedule.players)
+        self._is_drawn = bool(schedule.key) and schedule.playing.sum() < possible
         tables = lineups if self._is_drawn else schedule.deals * (lineups if schedule.fresh else 1)
         self._groups = min(tables, max(_FEWEST_GROUPS, _CELLS // size**2))
         self._pairs, self._own = (
@@ -104,23 +105,26 @@ class Ranking:
         laplacian = weights.sum(axis=-1)[..., None] * np.eye(size) - weights
         inverse = np.linalg.pinv(laplacian, rcond=1e-11, hermitian=True)
         strengths = (inverse @ (weights * means).sum(axis=-1)[..., None])[..., 0]
-        # A game with a fault is lost to the others, whose strengths add up to minus its own.
-        rivals = np.maximum(1, weights.any(axis=-1).sum(axis=-1, keepdims=True) - 1)
-        played = np.maximum(games, 1)
-        self._margins = strengths * (1 - faults / played * (1 + 1 / rivals)) - lost / played
+        # A fault also costs the strongest its lead. Over the field's mean, that would grow with
+        # every weak entry.
+        runner_up = np.sort(np.where(weights.any(axis=-1), strengths, -np.inf))[:, -2:-1]
+        lead = np.where(weights.any(axis=-1), strengths - runner_up, 0).clip(0)
+        self._margins = strengths - (lost + faults * lead) / np.maximum(games, 1)
         # Two agents that no chain of sound games links differ in this row.
         self._links = np.eye(size) - inverse @ laplacian
         self._only_faults = (faults == games).all(axis=0) & (games[0] > 0)
+
+    def are_linked(self, first: int, second: int) -> bool:
+        """Whether a chain of sound games joins them. One that only faults needs none."""
+        return bool(self._only_faults[[first, second]].any()) or np.allclose(
+            self._links[:, first], self._links[:, second], atol=1e-3
+        )
 
     def _estimate(self, weights: np.ndarray) -> Gap:
         agents = np.flatnonzero(weights)
         samples = int((self._own[0][:, agents] > 0).sum(axis=0).min())
         mean, left_out = np.split(self._margins[:, agents] @ weights[agents], [1])
-        by_play = agents[~self._only_faults[agents]]
-        is_linked = len(by_play) < 2 or np.allclose(
-            self._links[:, by_play[0]], self._links[:, by_play[1]], atol=1e-3
-        )
-        if samples < 2 or not is_linked:
+        if samples < 2 or not self.are_linked(agents[0], agents[-1]):
             return Gap(float(mean[0]), math.nan, samples)
         pulls = (left_out.mean() - left_out) * math.sqrt(1 - 1 / samples)
         deals = self._own[0][:, agents].sum(axis=0).min() / self._schedule.players

@@ -221,3 +221,65 @@ def test_a_short_run_says_so_and_the_games_that_it_asks_for_are_enough():
     assert "too short to tell" in compare("expert", "greedy", max_deals=3, **SHORT)["answer"]
     tuned = tune("expert", ["risk=0:1"], trials=2, deals=4, seed=0, **SHORT)
     assert re.search(r"too short to tell, and about [\d,]+ more games", tuned["answer"])
+
+
+def test_a_bot_that_breaks_after_its_first_games_is_withdrawn(monkeypatch):
+    agents = {"bot": program("'DOWN' in __import__('os').environ"), "greedy": "greedy"}
+    keys = SHORT | {"agents": agents, "out": "out"}
+    assert not run_tournament(deals=3, **keys)["withdrawn"]
+    monkeypatch.setenv("DOWN", "1")
+    assert [each["name"] for each in run_tournament(deals=10, **keys)["withdrawn"]] == ["bot"]
+    monkeypatch.delenv("DOWN")
+    assert rows(run_tournament(**keys), "games", "faults")["bot"] == [20, 0]
+
+
+def test_games_with_a_stand_in_are_played_once(tmp_path):
+    keys = SHORT | {"agents": ["greedy", "expert", program("True")], "players": 3, "deals": 9}
+    first = run_tournament(out="out", **keys)
+    assert run_tournament(out="out", **keys) == first
+    assert first["answer"].endswith("The empty seats were filled by random.")
+    with pytest.raises(fc.FiveCrownsError, match="Its latest is run 1"):
+        export("out", "games.csv", run=2)
+
+
+def test_a_gauntlet_without_its_first_agent_names_no_leader():
+    agents = [program("True"), "random", "greedy"]
+    results = run_tournament(agents=agents, format="gauntlet", deals=10**6, **SHORT)
+    assert results["answer"].endswith("Too few agents are left to rank.")
+    assert results["deals"] < 10
+
+
+def test_a_league_draws_again_for_those_who_lost_their_lineups():
+    agents = {f"ok{n}": "greedy" for n in range(8)} | {f"no{n}": program("True") for n in range(4)}
+    keys = SHORT | {"players": 4, "deals": 2, "lineups": 8, "luck": False}
+    results = run_league("bots", "out", agents, **keys)
+    assert len(results["withdrawn"]) == 4
+    assert min(agent["games"] for agent in results["agents"][:8]) >= 4 * 2 * 4
+    assert run_league("bots", "out")["games_played"] == 0
+
+
+def test_a_configs_own_limit_replaces_a_remembered_one(tmp_path):
+    keys = SHORT | {"out": "out", "deals": 1}
+    run_tournament(agents=[{"spec": "greedy"}, "random"], limits={"greedy": 1}, **keys)
+    run_tournament(agents=[{"spec": "greedy", "move_seconds": 9}, "random"], **keys)
+    assert json.loads((tmp_path / "out/tournament.json").read_text())["settings"]["limits"] == {}
+
+
+@pytest.mark.parametrize("name", ["results.sqlite", "secret.key", "league.json"])
+def test_a_replay_is_never_written_over_a_runs_data(tmp_path, name):
+    run_league("bots", "out", ["greedy", "random"], deals=1, **SHORT)
+    before = (tmp_path / "out" / name).read_bytes()
+    for flag in ("--save", "--html"):
+        refused = cli("replay", "out", flag, f"out/{name}", status=1)
+        assert "is part of that folder's league" in refused.stderr
+    assert (tmp_path / "out" / name).read_bytes() == before
+
+
+def test_the_answer_passes_over_the_leaders_own_copies():
+    results = run_tournament(agents=["random", "expert"], players=4, deals=5, seed=1, **SHORT)
+    assert re.match(r"expert(#\d)? leads random by .*, and that is clear", results["answer"])
+
+
+def test_the_benchmark_has_no_score_for_a_bot_that_faults_in_all_of_a_few_games():
+    with pytest.raises(fc.FiveCrownsError, match="faulted in every game"):
+        run_benchmark(program("True"), deals=1, workers=1)

@@ -87,8 +87,7 @@ def test_nobody_gains_by_anothers_faults_and_its_author_pays_for_each(players):
     set_faults(games, failed)
     gaps, rate = gaps_of(schedule, games), failed.sum() / (seated == 3).sum()
     assert [gaps[each]["behind_leader"] for each in range(3)] == pytest.approx([0, 10, 130])
-    rivals = (30 + 20 - 100) / 3
-    assert gaps[3]["behind_leader"] == pytest.approx(30 - rate * (rivals - FORFEIT))
+    assert gaps[3]["behind_leader"] == pytest.approx(30 + rate * FORFEIT)
 
 
 def test_a_game_that_was_lost_by_more_than_the_forfeit_costs_that():
@@ -171,3 +170,12 @@ def test_the_order_of_entrants_does_not_decide_their_neighbours():
 
     assert follows(schedule_of(11, 4, 1)) == pytest.approx(0.5, abs=0.12)
     assert follows(schedule_of(11, 4, 1, fresh=True, key=b"k")) == pytest.approx(0.5, abs=0.12)
+
+
+def test_weak_entries_do_not_raise_what_a_fault_costs():
+    gaps = []
+    for skills in ([8, 0], [8, 0, -600, -600, -600]):
+        schedule, rates = schedule_of(len(skills), 2, 20_000), [0.0125] + [0] * (len(skills) - 1)
+        games = made_up(schedule, skills, np.random.default_rng(0), fault_rates=rates)
+        gaps.append(Ranking(schedule, [games], FORFEIT).gap(0, 1).mean)
+    assert gaps == pytest.approx([8 - 0.0125 * (8 + FORFEIT)] * 2, abs=0.7)
