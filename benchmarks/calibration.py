@@ -8,15 +8,13 @@ exactly the truth.
 
 import dataclasses
 import sys
-import tempfile
 from collections import Counter
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from fivecrowns_env import Rules
-from fivecrowns_env.eval import compare, run_league
+from fivecrowns_env.eval import compare
 from fivecrowns_env.eval.comparison import first_agents_lead
 from fivecrowns_env.eval.play.watcher import Watcher
 from fivecrowns_env.eval.results import places_in
@@ -30,16 +28,6 @@ from fivecrowns_env.eval.tournament import played, tournament_settings
 RUNS = 200
 CLOSE = ["master", "expert", "ppo", "expert:defence=false", "expert:wilds=false"]
 FIELD = [*CLOSE, "greedy", "random"]
-CRASHES_ON_JOKERS = """
-import json, sys
-for message in map(json.loads, sys.stdin):
-    if message["type"] == "hello":
-        print('{"protocol": 1}', flush=True)
-    elif message["type"] == "act":
-        view = message["view"]
-        assert view["phase"] == "discard" or view["discards"][-1] != "JK"
-        print(json.dumps({"action": view["legal_actions"][-(view["phase"] != "draw")]}), flush=True)
-"""
 Run = tuple[Schedule, np.ndarray]  # with its `[deal, game]` outcomes
 
 
@@ -100,17 +88,13 @@ def gaps() -> None:
 
 
 def first() -> None:
-    """Real leagues of 20 deals, each with a key of its own."""
-    leaders: Counter[str] = Counter()
-    with tempfile.TemporaryDirectory() as folder:
-        (bots := Path(folder, "bots", "crasher")).mkdir(parents=True)
-        (bots / "crasher.py").write_text(CRASHES_ON_JOKERS)
-        (bots / "bot.toml").write_text(f"spec = 'cmd:{sys.executable} -S ./crasher.py'")
-        for number in range(100):
-            results = run_league(bots.parent, Path(folder, str(number)), FIELD, workers=1)
-            leaders[results["agents"][0]["name"]] += 1
-            print("first in the leagues so far:", dict(leaders), end="\r", flush=True)
-    print()
+    """Leagues of 20 deals, with one more entry that crashes in most games and is not withdrawn."""
+    run = with_faults(long_run([*FIELD, "greedy"], 500, fresh_deals=True), {len(FIELD): 0.8})
+    forfeit, dice, leaders = default_forfeit(run[0].rules), np.random.default_rng(0), Counter[str]()
+    for _ in range(5 * RUNS):
+        schedule, outcomes = short_run(run, 20, dice)
+        leaders[schedule.names[Ranking(schedule, [outcomes], forfeit).order[0]]] += 1
+    print("first in the leagues:", dict(leaders), flush=True)
 
 
 def figures() -> None:
