@@ -21,7 +21,12 @@ def run(*command, **options):
 @pytest.fixture(scope="module")
 def repository(tmp_path_factory):
     copy = tmp_path_factory.mktemp("repository")
-    litter = shutil.ignore_patterns(".*", "__pycache__", "build", "runs", "*.egg-info", "venv")
+
+    def litter(folder, names):
+        outputs = ["runs"] * (folder == str(ROOT))  # and not the source in eval/runs
+        patterns = ".*", "__pycache__", "build", "*.egg-info", "venv", *outputs
+        return shutil.ignore_patterns(*patterns)(folder, names)
+
     shutil.copytree(ROOT, copy, symlinks=True, ignore=litter, dirs_exist_ok=True)
     run("git", "init", cwd=copy)
     run("git", "add", ".", cwd=copy)

@@ -166,19 +166,25 @@ def test_an_agent_that_cannot_play_the_second_game_is_refused_before_the_first(t
     assert not (tmp_path / "out" / "agent-1").exists()
 
 
-def test_the_command_shows_faults_and_departures(faulty):
+def test_the_command_shows_faults_and_departures(faulty, tmp_path):
+    sound = """if '"act"' in line and (view := __import__("json").loads(line)["view"])["seat"] == 3:
+        print('{"action": "%s"}' % view["legal_actions"][0], flush=True)
+    elif '"hello"'"""
+    (tmp_path / "faulty.py").write_text(FAULTY_PROGRAM.replace("if '\"hello\"'", sound))
     flags = ["--deals", "1", "--seed", "7", "--workers", "1"]
     text = (
         CliRunner()
         .invoke(application(), ["benchmark", faulty, *flags], catch_exceptions=False)
         .stdout
     )
-    assert "had 24 faults" in text
+    assert "had 20 faults" in text
     assert "nonsense" in text
     assert "--deals is 1, not 300." in text and "benchmark v2" in text and "seed 7" in text
     cost = np.mean([protocol.fault_cost(fc.Rules.preset(game)) for game in protocol.CRITICS])
     assert cost == 88 * (50 + 15) / 2
-    assert float(text.split(" points a game")[0].split()[-2]) == pytest.approx(-cost, abs=100)
+    assert float(text.split(" points a game")[0].split()[-2]) == pytest.approx(
+        -cost * 7 / 8, abs=150
+    )
 
 
 def test_only_the_protocols_own_settings_are_no_departure(monkeypatch):

@@ -270,7 +270,7 @@ def test_a_replay_is_never_written_over_a_runs_data(tmp_path, name):
     run_league("bots", "out", ["greedy", "random"], deals=1, **SHORT)
     before = (tmp_path / "out" / name).read_bytes()
     for flag in ("--save", "--html"):
-        refused = cli("replay", "out", flag, f"out/{name}", status=1)
+        refused = cli("replay", "out", flag, f"out/{name}", status=2)
         assert "is part of that folder's league" in refused.stderr
     assert (tmp_path / "out" / name).read_bytes() == before
 
