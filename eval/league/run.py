@@ -138,9 +138,7 @@ def play_league(bots: PathLike, settings: LeagueSettings, watcher: Watcher) -> d
     if settings.deals < before.get("deals", 0):
         watcher.warn(
             f"The league had {before['deals']:,} deals, and only the first {settings.deals:,} "
-            "count "
-            f"from now on. No game is deleted: give --deals {before['deals']} to count them "
-            "all again."
+            f"count from now on. No game is deleted: --deals {before['deals']} counts them again."
         )
     with open_folder(settings) as folder, open_store(folder, blank, keyed=True) as store:
         entrants, refusals = examine(entrants, settings.rules, settings.scheduler, watcher)

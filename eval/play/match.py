@@ -123,11 +123,8 @@ class _Match:
 
     def play(self, stop: Stop | None) -> None:
         store, heard = self._store, 0
-        done, games, finished = (
-            store.games_done(),
-            store.games_wanted(),
-            self._stored(store.deals_due),
-        )
+        done, games = store.games_done(), store.games_wanted()
+        finished = self._stored(store.deals_due)
         while games:
             if stop is None:
                 self._watcher.progress(done / games, f"{done:,} of {games:,} games")

@@ -57,10 +57,7 @@ class Store:
         rows = self.database.rows
         with self.database.transaction():
             self.database.complete(lasting=writing)
-            rows(
-                "CREATE TEMP TABLE seated (lineup INTEGER PRIMARY KEY, place INTEGER, plays "
-                "INTEGER)"
-            )
+            rows("CREATE TEMP TABLE seated (lineup INTEGER PRIMARY KEY, place INT, plays INT)")
             digest = hmac.digest(schedule.key, b"", "sha256")
             if (stored := rows("SELECT * FROM key_check")) not in ([], [(digest,)]):
                 raise FileError(
