@@ -7,7 +7,7 @@ import numpy as np
 
 from fivecrowns_env._util.checks import brief
 from fivecrowns_env.agents.base import ManagedAgent, check_agent, check_turn
-from fivecrowns_env.agents.listening import Ending, Relay, listens
+from fivecrowns_env.agents.listening import Ending, Relay, listens, tell
 from fivecrowns_env.agents.table_numbers import TableNumbers
 from fivecrowns_env.encodings.base import Encoding
 from fivecrowns_env.encodings.registry import DEFAULT_ENCODING, encoding_named, observe
@@ -54,6 +54,11 @@ class BatchedAgent(Relay):
                 f"{self._name}.act_batch must take (observations, masks) or "
                 f"(observations, masks, rows), not {signature}"
             ) from None
+        if hasattr(self.inner, "reset") and not (self._wants_rows and hasattr(self.inner, "act")):
+            raise AgentError(
+                f"{self._name} has reset, which cannot serve act_batch's many games at once. Give "
+                "act_batch a third parameter, rows, and use rows.new_game and rows.seed instead."
+            )
         self.reset(0)
 
     def __getattr__(self, name: str) -> Any:
@@ -65,10 +70,10 @@ class BatchedAgent(Relay):
         check_agent(self.inner, rules)
 
     def round_over(self, ending: Ending) -> None:
-        self.inner.round_over(ending)
+        tell(self.inner, "round_over", ending)
 
     def game_over(self, ending: Ending) -> None:
-        self.inner.game_over(ending)
+        tell(self.inner, "game_over", ending)
 
     def reset(self, seed: int) -> None:
         self._seed, self._new_game = seed % 2**63, True

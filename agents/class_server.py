@@ -1,11 +1,15 @@
-"""The process that a user's class runs in. `external.class_bot` is the other end."""
+"""The process that a user's class runs in. `bots.class_bot` is the other end."""
 
+import importlib
 import io
 import json
 import os
 import pickle
+import random
+import signal
 import sys
 import traceback
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,13 +17,20 @@ from numba.core import event
 
 from fivecrowns_env.actions import checked_action
 from fivecrowns_env.agents.base import reset_agent
-from fivecrowns_env.agents.batched import is_batched
+from fivecrowns_env.agents.batched import is_batched, own_object
 from fivecrowns_env.agents.bots.bot_process import ACTION_LINES
-from fivecrowns_env.agents.bots.file_trace import FileTrace
-from fivecrowns_env.agents.bots.user_classes import describe_failure
+from fivecrowns_env.agents.bots.user_classes import (
+    describe_failure,
+    import_file,
+    is_file_name,
+    make_from,
+    module_name,
+    options_of,
+    place_in,
+)
 from fivecrowns_env.agents.bots.view_changes import STEP_STARTS_BELOW, ViewReader
-from fivecrowns_env.agents.listening import listens
-from fivecrowns_env.agents.specs import as_agent, build_agent
+from fivecrowns_env.agents.listening import listens, tell
+from fivecrowns_env.agents.specs import as_agent
 from fivecrowns_env.errors import AgentError, IllegalAction
 
 
@@ -31,13 +42,13 @@ class _Replies(event.Listener):
     """Also says when numba is compiling or loading code, which is off the bot's clock."""
 
     def __init__(self, file: int) -> None:
-        self._file, self._depth = file, 0
+        self._file, self._depth, self._process = file, 0, os.getpid()
 
     def send(self, **reply: Any) -> None:
         self.write(_line(**reply))
 
     def write(self, line: bytes) -> None:
-        while line:
+        while line and os.getpid() == self._process:  # and not in a pool that the bot forked
             line = line[os.write(self._file, line) :]
 
     def on_start(self, _: object) -> None:
@@ -78,11 +89,14 @@ def _read_pickled(requests: io.BufferedReader, views: ViewReader) -> tuple[str, 
 def _answer(agent: Any, method: str, given: Any) -> bytes:
     try:
         if method == "reset":
+            _seed_generators(given)
             reset_agent(agent, given)
             return _line(ready=True)
         if method in ("round_over", "game_over"):
-            getattr(agent, method)(given)
+            tell(agent, method, given)
             return _line(ready=True)
+        if method == "options":
+            return _line(options=options_of(type(own_object(agent))))
         if method == "act_rows":
             return _line(actions=agent.act_rows(*given).tolist())
         chosen = agent.act(given)
@@ -95,24 +109,57 @@ def _answer(agent: Any, method: str, given: Any) -> bytes:
         return _line(fault=["illegal move", str(error)])
 
 
-def serve(spec: str) -> None:
+def _seed_generators(seed: int) -> None:
+    """So that the same bot and seed give the same games, though it seeds nothing itself."""
+    random.seed(seed)
+    np.random.seed(seed % 2**32)
+    if torch := sys.modules.get("torch"):
+        torch.manual_seed(seed)
+
+
+def _load(
+    source: str, class_name: str, options: dict[str, Any], inherited: list[str]
+) -> tuple[Any, list[str]]:
+    """As `python` would start it in its folder."""
+    sys.path[:] = dict.fromkeys([os.path.dirname(os.path.abspath(source)), *sys.path, *inherited])
+    sys.argv[:] = [source]
+    importlib.invalidate_caches()
+
+    def load() -> Any:
+        _seed_generators(0)
+        is_file = is_file_name(source)
+        name = module_name(path := Path(source).absolute()) if is_file else source
+        # What the bot pickled as a script names its classes in `__main__`.
+        vars(sys.modules["__main__"])["__getattr__"] = lambda key: getattr(
+            sys.modules.get(name), key
+        )
+        module = import_file(path, name) if is_file else importlib.import_module(source)
+        _seed_generators(0)  # it may have imported torch
+        return module
+
+    agent, classes = make_from(load, source, class_name, options)
+    return as_agent(agent), classes
+
+
+def serve() -> None:
     # The bot's own input is empty and its printing goes to the log, even from C.
     requests, replies = os.fdopen(os.dup(0), "rb"), _Replies(os.dup(1))
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
-    sys.path += [path for path in pickle.load(requests) if path not in sys.path]
+    sys.dont_write_bytecode = True  # which would miss an edit made within the same second
+    wanted = pickle.load(requests)
     replies.send(loading=True)
     event.register("numba:compiler_lock", replies)
-    trace = FileTrace()
+    if hasattr(signal, "SIGUSR1"):
+        signal.signal(
+            signal.SIGUSR1, lambda _, at: replies.send(where=place_in(traceback.extract_stack(at)))
+        )
     try:
-        agent: Any = as_agent(build_agent(spec))
+        agent, classes = _load(*wanted)
     except AgentError as error:
         replies.send(**_failure(error, str(error)))
         return
-    for heading, paths in trace.finish().items():
-        for path in paths:  # one by one, because a reply's length is limited
-            replies.send(traced=[heading, path])
-    replies.send(traced=None)
+    replies.send(classes=classes)
     replies.send(encoding=agent.encoding.name if is_batched(agent) else None)
     replies.send(listens=listens(agent))
     views = ViewReader()
@@ -129,4 +176,4 @@ def serve(spec: str) -> None:
 
 
 if __name__ == "__main__":
-    serve(sys.argv.pop())
+    serve()

@@ -1,42 +1,38 @@
 """What makes an agent this one and no other, by content: its options, files and version."""
 
-import contextlib
 import hashlib
 import json
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from fivecrowns_env._util import platforms
 from fivecrowns_env._util.checks import brief
 from fivecrowns_env._util.passwords import without_passwords
-from fivecrowns_env.agents.bots.bot_files import BotFiles, class_files, program_files
-from fivecrowns_env.agents.bots.class_bot import ClassBot
-from fivecrowns_env.agents.bots.faults import BotFault, Limits
-from fivecrowns_env.agents.bots.file_trace import Trace
+from fivecrowns_env.agents.bots.folders import files_in
+from fivecrowns_env.agents.bots.import_scope import callers_import_path
+from fivecrowns_env.agents.bots.own_files import is_own
+from fivecrowns_env.agents.bots.own_modules import module_files, own_modules
+from fivecrowns_env.agents.bots.room import Room
+from fivecrowns_env.agents.bots.user_classes import is_file_name
 from fivecrowns_env.agents.networks.tensor_file import WEIGHTS, tensor_digest
-from fivecrowns_env.agents.specs import built_in_class, built_in_defaults, parse_options, parse_spec
-from fivecrowns_env.errors import FileError, FiveCrownsError
+from fivecrowns_env.agents.specs import (
+    Spec,
+    built_in_class,
+    built_in_defaults,
+    located,
+    parse_options,
+)
 from fivecrowns_env.rules import Rules
 
 Parts = dict[str, Any]
-Stamp = tuple[int, ...] | None
 _CONTENT = "sha256:"
+MOVES = "moves"  # a part that only some runs add
 
 
-class Edited(FileError):
-    """An agent's file changed under it. The advice is for a run that stops there."""
-
-    def __init__(self, reason: str, name: str, advice: str) -> None:
-        super().__init__(reason, name, advice)
-        self.reason, self.name, self._advice = reason, name, advice
-
-    def __str__(self) -> str:
-        return f"{self.reason}. {self._advice}"
-
-
-def _stamp(path: Path) -> Stamp:
+def _stamp(path: Path) -> tuple[int, ...] | None:
     try:
         status = os.stat(path)
     except OSError:
@@ -47,139 +43,147 @@ def _stamp(path: Path) -> Stamp:
 def _content(path: Path) -> str | None:
     digest = tensor_digest(path) if path.suffix == ".safetensors" else None
     try:
-        if path.parent == WEIGHTS and digest is None:  # git may change a text file's line ends
-            digest = hashlib.sha256(path.read_bytes().replace(b"\r\n", b"\n")).hexdigest()
         with open(path, "rb") as file:
             return _CONTENT + (digest or hashlib.file_digest(file, "sha256").hexdigest())
     except OSError:
         return None
 
 
-def _is_content(value: Any) -> bool:
-    return isinstance(value, str) and value.startswith(_CONTENT)
+def spec_texts(spec: Spec) -> Parts:
+    """What a class's or a program's spec says, by labels that do not depend on where it lies."""
+    if spec.kind == "class":
+        options = parse_options(spec.options)
+        return {"class": spec.class_name, "source": spec.target} | {
+            f"option {k}": options[k] for k in options
+        }
+    try:
+        program, *words = platforms.split_command(spec.target)
+    except ValueError:  # starting it will say what is wrong
+        program, words = spec.target, []
+    texts = {"program": program}
+    for place, word in enumerate(words, 1):
+        flag, equals, value = word.partition("=")
+        is_pair = equals and not os.path.isfile(word)
+        texts |= (
+            {f"argument {place}": flag, f"argument {place} ({flag})": value}
+            if is_pair
+            else {f"argument {place}": word}
+        )
+    return texts
 
 
-def _gather(spec: str, rules: Rules, trace: Trace | None) -> BotFiles:
-    kind, target, class_name, text = parse_spec(spec)
-    match kind:
-        case "built-in":
-            agent = built_in_class(target)
-            version, weights = getattr(agent, "version", 1), getattr(agent, "weights", ())
-            options, defaults = parse_options(text), built_in_defaults(target)
-            texts = {"name": target, "version": version} | {
-                f"option {key}": value
-                for key, value in options.items()
-                if value != defaults.get(key)
-            }
-            names = [f"{name.format(preset=rules.name)}.safetensors" for name in weights]
-            found = BotFiles(texts, {f"weights {name}": WEIGHTS / name for name in names})
-        case "model":
-            found = BotFiles({}, {"weights": Path(os.path.expanduser(target))})
-        case "web":
-            return BotFiles({"address": target})
-        case "command":
-            return program_files(target)
-        case "class":
-            return class_files(target, class_name, parse_options(text), trace)
-    found.certain = {path.resolve() for path in found.files.values()}
-    return found
+def lone_files(spec: Spec, folder: str) -> tuple[dict[str, Path], set[str]]:
+    """The files that a spec names and their own modules, by label, and the labels that are code."""
+    texts, import_path, files = spec_texts(spec), [folder, *callers_import_path()], {}
+    places = [
+        folder,
+        os.path.join(folder, os.path.dirname(os.path.expanduser(texts.get("source", "")))),
+    ]
+    for label, text in texts.items():
+        named = (os.path.join(place, os.path.expanduser(str(text))) for place in places)
+        if (
+            label != "class"
+            and (path := next(filter(os.path.isfile, named), None))
+            and is_own(path)
+        ):
+            files[label] = Path(os.path.abspath(path))
+    modules = set[Path]()
+    if spec.kind == "class" and not is_file_name(spec.target):
+        modules = set(module_files(spec.target, import_path))
+    code = set(list(files)[:1]) - {label for label in files if label.startswith("option")}
+    home = next((files[label].parent for label in code), Path(folder))
+    modules |= own_modules([*modules, *map(files.__getitem__, code)], [str(home), *import_path[1:]])
+    for file in sorted(modules - {*files.values()}):
+        name = (
+            file.relative_to(home).as_posix() if file.is_relative_to(home) else f".../{file.name}"
+        )
+        files[f"file {name}"] = file
+        code.add(f"file {name}")
+    return files, code
 
 
 @dataclass
 class Identity:
-    """`parts` is all of it. The rest is for noticing and naming a change."""
+    """`parts` is all of it. `watched` has the files whose edit would change it during a run."""
 
     parts: Parts
-    found: BotFiles = field(default_factory=BotFiles)
-    stamps: dict[str, Stamp] = field(default_factory=dict)
-    is_whole: bool = True  # False for a class that would not start, and so opened nothing
+    watched: Mapping[str, Path] = field(default_factory=dict)
+    stamps: dict[str, Any] = field(default_factory=dict)
 
     @property
     def digest(self) -> str:
         return hashlib.sha256(json.dumps(self.parts, sort_keys=True).encode()).hexdigest()[:16]
 
-    def _forget(self, label: str) -> None:
-        """Take a file for one that the bot writes."""
-        del self.parts[label], self.stamps[label]
-        if label in self.found.texts:
-            self.parts[label] = self.found.texts[label]
-
-    def _is_only_named(self, label: str) -> bool:
-        return label in self.stamps and self.found.files[label].resolve() not in self.found.certain
-
-    def _file_name(self, label: str) -> str:
-        if (path := self.found.files.get(label)) is None:
-            return f"its {label}"
-        return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
-
-    def edited_file(self) -> str | None:
-        """A file whose content is no longer what it was. Untouched files are not read again."""
-        for label, stamp in self.stamps.items():
-            if (now := _stamp(self.found.files[label])) != stamp:
-                if _content(self.found.files[label]) != self.parts[label]:
-                    return self._file_name(label)
+    def edited_file(self) -> Path | None:
+        """One whose content is no longer what it was. Untouched files are not read again."""
+        for label, path in self.watched.items():
+            if (now := _stamp(path)) != self.stamps.get(label, ()):
+                if _content(path) != self.parts[label]:
+                    return path
                 self.stamps[label] = now
         return None
 
     def change_since(self, stored: Parts) -> str | None:
-        """The first difference from a stored identity, in words."""
-        for label in self.stamps.keys() - self.found.listed:
-            # It was not there at the first start, which went well, so the bot has made it since.
-            if self._is_only_named(label) and stored.get(label) == self.found.texts.get(label):
-                self._forget(label)
-        for label in self.parts | stored:
+        """The first difference from a stored identity, in words. Earlier releases listed more
+        files.
+        """
+        for label in self.parts | {
+            k: v for k, v in stored.items() if not k.startswith("file ") and "/" not in k
+        }:
             old, new = stored.get(label), self.parts.get(label)
-            if json.dumps(old) == json.dumps(new) or (new is None and not self.is_whole):
+            if json.dumps(old) == json.dumps(new):
                 continue
-            if _is_content(new):
-                return f"{self._file_name(label)} {'has changed' if old else 'is new to it'}"
-            if _is_content(old):
-                return f"{self._file_name(label)} is missing, or is no longer used"
+            if label == MOVES:
+                if old and new:
+                    return "it makes other moves"
+                continue
+            if any(str(each).startswith(_CONTENT) for each in (old, new)):
+                return f"{self.watched.get(label) or f'its {label}'} has changed"
             was, now = ("not given" if each is None else brief(each) for each in (old, new))
             return f"its {label} was {was}, and is now {now}"
         return None
 
 
-def file_stamps(specs: Iterable[str], rules: Rules) -> dict[Path, Stamp]:
-    """The state of the agents' files before they start, for `identify`."""
-    stamps: dict[Path, Stamp] = {}
-    for spec in set(specs):
-        with contextlib.suppress(FiveCrownsError):  # starting it will say what is wrong
-            stamps |= {path: _stamp(path) for path in _gather(spec, rules, None).files.values()}
-    return stamps
-
-
-def _trace_start(spec: str, limits: Limits | None) -> Trace | None:
-    with ClassBot(spec, limits) as bot, contextlib.suppress(BotFault):
-        bot.start()
-        return bot.trace
-    return None
-
-
-def identify(
-    spec: str,
-    rules: Rules,
-    limits: Limits | None = None,
-    trace: Trace | None = None,
-    before: Mapping[Path, Stamp] | None = None,
-) -> Identity:
-    """An agent's identity under these rules.
-
-    A class is started to see what it opens, unless the `trace` of a start is given. A file that
-    is only named, and that differs from `before`, is one that the agent wrote as it started.
-    """
-    is_class = parse_spec(spec).kind == "class"
-    if is_class and trace is None:
-        trace = _trace_start(spec, limits)
-    found = _gather(spec, rules, trace)
-    stamps = {label: _stamp(path) for label, path in found.files.items()}
-    parts = {"kind": parse_spec(spec).kind} | without_passwords(found.texts)
-    parts |= {label: _content(path) for label, path in found.files.items()}
-    identity = Identity(parts, found, stamps, is_whole=not is_class or trace is not None)
-    for label, path in found.files.items():
-        if before is not None and before.get(path) != stamps[label]:
-            if identity._is_only_named(label) and (path in before or not is_class):
-                identity._forget(label)
-            elif path in before:
-                raise Edited(f"{path} changed while {spec} was starting", spec, "Run it again.")
-    return identity
+def identify(given: str | Spec, rules: Rules, room: Room | None = None) -> Identity:
+    """No bot is started for it."""
+    spec, room = located(given, room)
+    texts: Parts = {}
+    files, code = dict[str, Path](), set[str]()
+    match spec.kind:
+        case "built-in":
+            agent, defaults = built_in_class(spec.target), built_in_defaults(spec.target)
+            options = parse_options(spec.options).items()
+            texts = {"name": spec.target, "version": getattr(agent, "version", 1)}
+            texts |= {
+                f"option {key}": value for key, value in options if value != defaults.get(key)
+            }
+            names = (
+                f"{each.format(preset=rules.name)}.safetensors"
+                for each in getattr(agent, "weights", ())
+            )
+            files = {f"weights {name}": WEIGHTS / name for name in names}
+        case "model":
+            files, code = (
+                {"weights": Path(room.folder, os.path.expanduser(spec.target))},
+                {"weights"},
+            )
+        case "web":
+            texts = {"address": spec.target}
+            if query := spec.target.partition("?")[2]:  # which is not stored
+                texts["query"] = (
+                    _CONTENT + hashlib.sha256(query.encode(errors="replace")).hexdigest()
+                )
+        case _ if room.is_copied:
+            texts = spec_texts(spec)
+            files = {
+                f"own {name}": path
+                for name, path in files_in(Path(room.folder)).items()
+                if path.is_file()
+            }
+        case _:
+            texts, (files, code) = spec_texts(spec), lone_files(spec, room.folder)
+            if "program" in texts:
+                texts["program"] = os.path.basename(texts["program"])
+    contents = {label: _content(path) for label, path in files.items()}
+    watched = {} if room.is_copied else {label: files[label] for label in sorted(code)}
+    return Identity({"kind": spec.kind} | without_passwords(texts) | contents, watched)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from fivecrowns_env.agents.base import ManagedAgent
 from fivecrowns_env.game import Game
@@ -21,9 +22,7 @@ class Ending:
 
 
 class Listener:
-    """An agent inherits this to be told. Having the methods is not enough, because a class that
-    is older than they are may use their names for something else.
-    """
+    """An agent is told if it has either method. It need not inherit this."""
 
     def round_over(self, ending: Ending) -> None:
         """Called after each round, including the last and any tie-break."""
@@ -39,15 +38,20 @@ class Relay(ManagedAgent, Listener):
 
 
 def listens(agent: object) -> bool:
-    return agent.listens if isinstance(agent, Relay) else isinstance(agent, Listener)
+    return (
+        agent.listens
+        if isinstance(agent, Relay)
+        else any(callable(getattr(agent, news, None)) for news in ("round_over", "game_over"))
+    )
 
 
-def listeners_among(seated: Mapping[int, object]) -> dict[int, Listener]:
-    return {
-        seat: agent
-        for seat, agent in seated.items()
-        if isinstance(agent, Listener) and listens(agent)
-    }
+def tell(listener: object, news: str, ending: Ending) -> None:
+    if callable(method := getattr(listener, news, None)):
+        method(ending)
+
+
+def listeners_among(seated: Mapping[int, Any]) -> dict[int, Listener]:
+    return {seat: agent for seat, agent in seated.items() if listens(agent)}
 
 
 class RoundWatch:
@@ -65,9 +69,9 @@ class RoundWatch:
         game, history = self._game, tuple(self._history)
         result = game.round_results[self._round]
         ending = Ending(seat, self._round, history, result, game.totals, game.winners)
-        listener.round_over(ending)
+        tell(listener, "round_over", ending)
         if game.over:
-            listener.game_over(ending)
+            tell(listener, "game_over", ending)
 
     def tell_if_ended(self, listeners: Mapping[int, Listener]) -> None:
         if self.ended:

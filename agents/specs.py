@@ -1,24 +1,30 @@
 """Specs: the text that names an agent in Python, on the command line and in a config."""
 
+import contextlib
 import inspect
 import os
 import pkgutil
 import re
 import shlex
 from collections.abc import Callable
+from fnmatch import fnmatch
+from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from fivecrowns_env._util import platforms
 from fivecrowns_env._util.checks import brief, checked_seed, one_of, unknown
+from fivecrowns_env._util.files import read_toml
 from fivecrowns_env.agents.base import Agent, reset_agent
 from fivecrowns_env.agents.batched import BatchedAgent, has_batches
 from fivecrowns_env.agents.bots.class_bot import ClassBot
 from fivecrowns_env.agents.bots.faults import Limits
 from fivecrowns_env.agents.bots.program import ProgramAgent
-from fivecrowns_env.agents.bots.user_classes import load_user_agent
+from fivecrowns_env.agents.bots.room import Room
+from fivecrowns_env.agents.bots.user_classes import is_file_name, load_user_agent
 from fivecrowns_env.agents.bots.web import WebAgent
 from fivecrowns_env.agents.networks.model_file import model_agent
 from fivecrowns_env.errors import AgentError, FiveCrownsError
+from fivecrowns_env.rules import check_config_version
 
 # Imported on demand, so that no agent pays for another's start-up.
 BUILT_IN = {
@@ -30,11 +36,13 @@ BUILT_IN = {
     "ppo": "builtin.ppo:PretrainedAgent",
     "master": "builtin.master:MasterAgent",
 }
-_USER_CLASS = re.compile(r"(.+\.py|[\w.]+):([^\W\d]\w*)(?::(.*))?", re.DOTALL)
+_USER_CLASS = re.compile(r"(.+\.[pP][yY]|[\w.]+):([^\W\d]\w*)(?::(.*))?", re.DOTALL)
+_PATH_AND_OPTIONS = re.compile(r"(.+?)(?::(\s*\w+\s*=.*))?", re.DOTALL)
+_IN_A_FOLDER = ("bot.toml", "bot.py", "*.toml", "model.safetensors", "*.py")
 
 
 class Spec(NamedTuple):
-    kind: Literal["built-in", "class", "model", "command", "web"]
+    kind: Literal["built-in", "class", "folder", "model", "command", "web"]
     target: str
     class_name: str = ""
     options: str = ""
@@ -55,21 +63,66 @@ def parse_spec(spec: str) -> Spec:
         return Spec("command", options)
     if name.lower() in ("http", "https"):
         return Spec("web", spec)
-    if spec.endswith(".safetensors"):
+    if spec.lower().endswith(".safetensors"):
         return Spec("model", spec)
     if match := _USER_CLASS.fullmatch(spec):
         return Spec("class", match[1], match[2], match[3] or "")
-    if spec.endswith(".py"):
-        raise AgentError(f"name the class too, as in {spec}:MyBot")
+    path, options = match.groups("") if (match := _PATH_AND_OPTIONS.fullmatch(spec)) else ("", "")
+    if is_file_name(path):
+        return Spec("class", path, "", options)
+    if os.path.isdir(os.path.expanduser(path)) or (os.path.dirname(path) and ".zip" not in path):
+        return Spec("folder", path, "", options)
     if spec.endswith(".zip"):
         raise AgentError(
             f"{spec} is not loaded, because a Stable-Baselines3 .zip can run code. "
             "Load it in a class of your own, with fivecrowns_env.agents.SB3Agent."
         )
-    if os.path.isfile(model := os.path.join(spec, "model.safetensors")):
-        raise AgentError(f"{spec} is a training run's folder. Its agent is {model}")
-    others = "Or give file.py:Class, a .safetensors model, cmd:PROGRAM or a URL."
+    others = "Or give a .py file, a folder, a .safetensors model, cmd:PROGRAM or a URL."
     raise AgentError(f"{unknown('agent', name, BUILT_IN)} {others}")
+
+
+def spec_in_file(file: Path) -> Spec:
+    """The one that a TOML file names."""
+    fields = read_toml(file)
+    check_config_version(fields, file)
+    for key in fields:
+        one_of("key", key, ["spec"])
+    if not isinstance(text := fields.get("spec"), str):
+        raise AgentError(f'{file.name} needs a line such as spec = "expert", not {brief(text)}')
+    if (spec := parse_spec(text)).kind == "folder":
+        raise AgentError(f"{file.name} must name a file, and not the folder {spec.target}")
+    return spec
+
+
+def spec_in_folder(folder: Path) -> Spec:
+    """Its paths start from that folder."""
+    if not folder.is_dir():
+        raise AgentError(f"cannot find the folder {folder}")
+    files = [p for p in sorted(folder.iterdir()) if p.name[0] not in "._~#" and p.is_file()]
+    for pattern in _IN_A_FOLDER:
+        found = [p for p in files if fnmatch(p.name.lower(), pattern) and p.stem != "pyproject"]
+        if len(found) == 1 and pattern.endswith(".toml"):
+            return spec_in_file(found[0])
+        if len(found) == 1:
+            return Spec("class" if pattern.endswith(".py") else "model", found[0].name)
+    raise AgentError(
+        "the folder holds neither bot.py nor one TOML file that names a spec. Call the main file "
+        'bot.py, or add a bot.toml with a line such as spec = "cmd:node bot.js"'
+    )
+
+
+def located(spec: str | Spec, room: Room | None = None) -> tuple[Spec, Room]:
+    """What a spec comes to, with a folder opened, and where it plays."""
+    parsed, room = spec if isinstance(spec, Spec) else parse_spec(spec), room or Room(os.getcwd())
+    if parsed.kind != "folder":
+        return parsed, room
+    folder = Path(room.folder, os.path.expanduser(parsed.target))
+    inner, given = spec_in_folder(folder), parse_options(parsed.options)
+    kept = (
+        item for item in inner.options.split(",") if item.partition("=")[0].strip() not in given
+    )
+    options = ",".join(filter(None, [*kept, parsed.options]))
+    return inner._replace(options=options), Room(os.path.abspath(folder), is_copied=True)
 
 
 def _option_value(text: str) -> Any:
@@ -96,8 +149,10 @@ def with_files_found(spec: Any, find: Callable[[str], str]) -> Any:
     try:
         kind, target, class_name, options = parse_spec(spec)
         words = platforms.split_command(target) if kind == "command" else []
-    except (AgentError, ValueError):
-        return spec
+    except (AgentError, ValueError):  # it may be a folder that lies elsewhere
+        return (
+            os.path.join(".", find(spec)) if isinstance(spec, str) and find(spec) != spec else spec
+        )
 
     def found(item: str, start: str = "") -> str:
         key, equals, value = item.rpartition("=")
@@ -106,10 +161,12 @@ def with_files_found(spec: Any, find: Callable[[str], str]) -> Any:
 
     if kind == "model":
         return find(target)
+    if kind == "folder":
+        return ":".join(filter(None, [find(target), options]))
     if kind == "class":
         # Absolute, because a class may join an option to its own folder.
         items = ",".join(found(item, os.getcwd()) for item in options.split(","))
-        parts = [find(target) if target.endswith(".py") else target, class_name, items]
+        parts = [find(target) if is_file_name(target) else target, class_name, items]
         return spec if parts == [target, class_name, options] else ":".join(filter(None, parts))
     # A program's bare name is for PATH to find.
     moved = [found(word) if at or os.path.dirname(word) else word for at, word in enumerate(words)]
@@ -136,31 +193,40 @@ def _make_built_in(name: str, options: str) -> Agent:
         raise AgentError(f"{name}: {error}") from None
 
 
-def build_agent(spec: str, limits: Limits | None = None, folder: str | None = None) -> Agent:
-    """The agent for a spec whose paths start from `folder`.
+def _class_agent(spec: Spec, limits: Limits | None, room: Room) -> Agent:
+    source, options = os.path.expanduser(spec.target), parse_options(spec.options)
+    path = os.path.join(room.folder, source)
+    if is_file_name(source) and not os.path.isfile(path):
+        raise AgentError(f"cannot find the file {spec.target}")
+    if limits is None:
+        with contextlib.chdir(room.folder) if room.is_copied else contextlib.nullcontext():
+            return load_user_agent(source, spec.class_name, options)
+    if is_file_name(source) and not room.is_copied:  # it plays where it lies
+        for key, value in options.items():
+            named = os.path.join(room.folder, value) if isinstance(value, str) else ""
+            if os.path.exists(named) and {*value} & {*"./\\"} and os.path.dirname(source):
+                options[key] = named
+        source, room = os.path.abspath(path), Room(os.path.dirname(os.path.abspath(path)))
+    return ClassBot(source, spec.class_name, options, limits, room)
 
-    With `limits`, a user's class runs in a process of its own, where it can do no harm.
-    """
-    kind, target, class_name, options = parse_spec(spec)
-    match kind:
+
+def build_agent(spec: str | Spec, limits: Limits | None = None, room: Room | None = None) -> Agent:
+    """With `limits`, a user's class runs in a process of its own."""
+    spec, room = located(spec, room)
+    match spec.kind:
         case "built-in":
-            return _make_built_in(target, options)
+            return _make_built_in(spec.target, spec.options)
         case "model":
-            return model_agent(os.path.join(folder or "", os.path.expanduser(target)))
+            path = os.path.expanduser(spec.target)
+            return model_agent(
+                path if room.folder == os.getcwd() else os.path.join(room.folder, path)
+            )
         case "command":
-            return ProgramAgent(target, limits, folder)
+            return ProgramAgent(spec.target, limits, room)
         case "web":
-            return WebAgent(target, limits)
-        case "class" if limits is not None:
-            return ClassBot(spec, limits, folder)
-        case "class":
-            return load_user_agent(target, class_name, parse_options(options))
-
-
-def guarded_agent(spec: str, limits: Limits, folder: str) -> Agent:
-    """The agent for a spec, with a user's code kept out of this process."""
-    folder = folder if os.path.isdir(folder) else os.getcwd()  # another machine may lack it
-    return build_agent(spec, limits, folder)
+            return WebAgent(spec.target, limits)
+        case _:
+            return _class_agent(spec, limits, room)
 
 
 def make_agent(spec: str, seed: int = 0) -> Agent:

@@ -1,6 +1,5 @@
 """One game between a person in seat 0 and some bots, for the browser or the terminal."""
 
-import os
 import secrets
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -55,7 +54,7 @@ class Session:
         try:
             for number, spec in enumerate(specs, 1):
                 entrant = Entrant(game.names[number], spec, number, limits=limits or Limits())
-                seat = stand_in() if number in game.faults else new_seat(entrant, os.getcwd())
+                seat = stand_in() if number in game.faults else new_seat(entrant)
                 self._seats[number] = seat
                 check_agent(seat.agent, rules)
                 seat.start()

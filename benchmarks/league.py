@@ -2,7 +2,7 @@
 
 python benchmarks/league.py BOTS [further flags of `fivecrowns league`]
 
-Memory is summed over the whole tree of processes, with shared pages counted once (PSS, on Linux).
+Memory is summed over all its processes, with shared pages counted once (PSS, on Linux).
 """
 
 import contextlib
@@ -41,7 +41,14 @@ def run(label: str, bots: Path, out: Path) -> dict:
     league, began, memory, processes = start(bots, out), time.monotonic(), 0, 0
     while league.poll() is None:
         with contextlib.suppress(psutil.Error):
-            tree = [root := psutil.Process(league.pid), *root.children(recursive=True)]
+            root = psutil.Process(league.pid)
+            forks = [  # of the server, which is not its child
+                each
+                for each in psutil.process_iter(["cmdline", "create_time"])
+                if "fork_server" in " ".join(each.info["cmdline"] or ())
+                and each.info["create_time"] >= root.create_time()
+            ]
+            tree = {root, *root.children(recursive=True), *forks}
             memory = max(memory, sum(each.memory_full_info().pss for each in tree))
             processes = max(processes, len(tree))
         time.sleep(2)

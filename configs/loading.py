@@ -34,7 +34,7 @@ def read_config(name: str | os.PathLike[str] | None) -> dict[str, Any]:
 
 def beside_config(file: str, config: str | os.PathLike[str] | None) -> str:
     """A file that a config names, looked for beside the config if it is not found from here."""
-    if config is None or os.path.isfile(os.path.expanduser(file)):
+    if config is None or os.path.exists(os.path.expanduser(file)):
         return file
     beside = find_config(config).parent / file
-    return str(beside) if os.path.isfile(beside) else file
+    return str(beside) if os.path.exists(beside) else file

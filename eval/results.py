@@ -77,10 +77,8 @@ def _answer(
 
 def describe_fault(store: Store, number: int, seat: int) -> dict[str, Any]:
     fault = store.game(number).faults[seat]
-    game, (deal, lineup, rotation) = store.game(number, fault.move), store.schedule.place_of(number)
-    played, view = store.games_of(lineup, [deal]), game.view(seat)
-    assert played is not None and game._seed is not None
-    entrant = int(played.outcomes["entrant"][0, rotation, seat])  # as it was numbered then
+    game = store.game(number, fault.move)
+    view = game.view(seat)
     return {
         "kind": fault.kind,
         "cause": fault.cause,
@@ -90,7 +88,7 @@ def describe_fault(store: Store, number: int, seat: int) -> dict[str, Any]:
         "phase": "over" if game.over else view.phase,
         "hand": list(view.hand),
         "game_seed": str(game._seed),
-        "agent_seed": entrant_seed(game._seed, entrant, seat),
+        "agent_seed": entrant_seed(game._seed or 0, store.entrant_then(number, seat), seat),
         "actions": [ACTION_NAMES[action] for action in game.actions],
     }
 
@@ -114,7 +112,8 @@ def summarise(store: Store, forfeit: float, style: str) -> dict[str, Any]:
                 "first_faults": [
                     describe_fault(store, *at) for at in statistics.first_faults[number]
                 ],
-                "identity": entrant.identity,
+                "identity": entrant.version,
+                "classes": list(entrant.classes),
             }
         )
     answer, more = _answer(schedule, ranking, agents, games)

@@ -14,9 +14,16 @@ from fivecrowns_env.configs.loading import beside_config, read_config
 from fivecrowns_env.eval.play.admission import examine, refuse
 from fivecrowns_env.eval.play.luck import critic_for
 from fivecrowns_env.eval.play.match import Stop, play_match
+from fivecrowns_env.eval.play.versions import recognise
 from fivecrowns_env.eval.play.watcher import Watcher
 from fivecrowns_env.eval.results import history_rows, summarise
-from fivecrowns_env.eval.runs.entrants import Entrant, Entries, Entry, entrants_of
+from fivecrowns_env.eval.runs.entrants import (
+    Entrant,
+    Entries,
+    Entry,
+    entrants_of,
+    needs_fresh_deals,
+)
 from fivecrowns_env.eval.runs.folder import check_limits, open_folder, settings_for
 from fivecrowns_env.eval.runs.opening import open_store
 from fivecrowns_env.eval.runs.schedule import Lineup, Schedule, every_lineup
@@ -34,7 +41,11 @@ Config = str | os.PathLike[str] | None
 
 
 class MatchSettings(RunSettings, OwnLimits, Machines, Seeded, Scoring):
-    fresh_deals: bool = Field(False, description="Give every game a deal of its own.")
+    agents: Entries
+    fresh_deals: Annotated[bool, Flag(default="on with an object or a web bot")] = Field(
+        default_factory=lambda given: needs_fresh_deals(given.get("agents", ())),
+        description="Give every game a deal of its own.",
+    )
 
 
 class TournamentSettings(MatchSettings):
@@ -96,7 +107,7 @@ def played(
             refuse(refusals)
         blank = Schedule(settings.rules, (), (), 0, settings.seed, settings.fresh_deals)
         with open_store(folder, blank) as store:
-            entrants = store.recognise(entrants)
+            entrants = recognise(store, entrants)
             if refusals and not _is_finished(store, entrants, lineups, deals):
                 refuse(refusals)
             folder.remember()

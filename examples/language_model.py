@@ -1,16 +1,15 @@
-"""Seat a language model that is served behind an OpenAI-compatible URL.
+"""Seat a language model that is served behind an OpenAI-compatible URL. Run: pip install openai
 
 The spec is examples/language_model.py:LanguageModel:url=http://127.0.0.1:8080/v1,model=NAME
 Without `model`, it is the first that the server lists. Put any API key in LANGUAGE_MODEL_KEY.
 A model is slow, so give it a longer time limit, as docs/bots.md shows.
 """
 
-import json
 import os
 import re
-import urllib.error
-import urllib.request
 from typing import Any
+
+import openai
 
 import fivecrowns_env as fc
 
@@ -31,38 +30,56 @@ def move_in(reply: str, view: fc.View) -> int | None:
     return move if move in view.legal_actions else None
 
 
+def opening_messages(view: fc.View) -> list[Any]:
+    return [
+        {"role": "system", "content": INSTRUCTIONS},
+        {"role": "user", "content": view.to_text()},
+    ]
+
+
 class LanguageModel:
     def __init__(
         self,
         url: str = "http://127.0.0.1:8080/v1",
         model: str | None = None,
         attempts: int = 3,
-        temperature: float = 0.0,
-        max_tokens: int = 1000,
+        **settings: Any,
     ) -> None:
-        self.url, self.attempts, self.seed = url.rstrip("/"), attempts, 0
-        # Asking now refuses a wrong URL or key before any game, where it would count as a fault.
-        served = self.request("/models")["data"]
+        """Other options, such as `temperature` and `max_tokens`, go to the server as they are."""
+        key = os.environ.get("LANGUAGE_MODEL_KEY", "").strip() or "none"
+        # The client waits and asks again when the server is busy.
+        self.client = openai.OpenAI(base_url=url, api_key=key, max_retries=8)
+        self.attempts, self.seed = attempts, 0
+        served = [] if model is not None else self.client.models.list().data
         if model is None and not served:
-            raise ValueError(f"{self.url} lists no models, so name one with model=NAME")
-        name = served[0]["id"] if model is None else str(model)
-        self.settings = {"model": name, "temperature": temperature, "max_tokens": max_tokens}
+            raise ValueError(f"{url} lists no models, so name one with model=NAME")
+        self.settings = {
+            "model": served[0].id if model is None else str(model),
+            "extra_body": settings,
+        }
+        # Asking now refuses a wrong URL, key or option before any game, where it would be a fault.
+        self.ask(opening_messages(fc.Game().view()))
+
+    def ask(self, messages: list[Any]) -> Any:
+        try:
+            reply = self.client.chat.completions.create(
+                messages=messages, seed=self.seed, **self.settings
+            )
+        except openai.APIStatusError as error:  # whose message leaves out the server's reason
+            raise RuntimeError(f"HTTP {error.status_code}: {error.body}") from None
+        return reply.choices[0]
 
     def reset(self, seed: int) -> None:
         self.seed = seed
 
     def act(self, view: fc.View) -> int:
-        messages = [
-            {"role": "system", "content": INSTRUCTIONS},
-            {"role": "user", "content": view.to_text()},
-        ]
+        messages = opening_messages(view)
         legal, reply = ", ".join(map(fc.action_name, view.legal_actions)), ""
         for _ in range(self.attempts):
-            question = self.settings | {"messages": messages, "seed": self.seed}
-            choice = self.request("/chat/completions", question)["choices"][0]
-            reply = choice["message"].get("content") or ""
+            choice = self.ask(messages)
+            reply = choice.message.content or ""
             # A reply that was cut off can end with a move that it was only weighing.
-            move = None if choice.get("finish_reason") == "length" else move_in(reply, view)
+            move = None if choice.finish_reason == "length" else move_in(reply, view)
             if move is not None:
                 return move
             print(f"No legal move in {reply!a}")  # a tournament keeps this in the bot's log
@@ -73,19 +90,3 @@ class LanguageModel:
             ]
         # A fault, and no move of our own choosing, so that the score is the model's alone.
         raise ValueError(f"no legal move in {self.attempts} replies, ending with {reply[-100:]!a}")
-
-    def request(self, path: str, body: dict[str, Any] | None = None) -> Any:
-        content = None if body is None else json.dumps(body).encode()
-        headers = {"Content-Type": "application/json"}
-        request = urllib.request.Request(self.url + path, content, headers)
-        if key := os.environ.get("LANGUAGE_MODEL_KEY", "").strip():
-            request.add_unredirected_header("Authorization", f"Bearer {key}")
-        try:
-            with urllib.request.urlopen(request, timeout=600) as response:
-                return json.load(response)
-        except urllib.error.HTTPError as error:
-            with error:
-                cause = f"HTTP {error.code}, {error.read(200).decode(errors='replace')!a}"
-        except (OSError, ValueError) as error:
-            cause = str(error)
-        raise ConnectionError(f"no usable answer from {self.url}{path}: {cause}")

@@ -28,6 +28,8 @@ def action(text: str) -> int:
 def checked_action(number: object) -> int:
     if type(number) is int and 0 <= number < ACTIONS:
         return number
+    if isinstance(number, str):
+        return action(number)
     return whole_number("an action", number, 0, ACTIONS - 1, IllegalAction)
 
 

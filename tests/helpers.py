@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 import fivecrowns_env as fc
 from fivecrowns_env.agents import make_agent, specs
+from fivecrowns_env.agents.bots.confinement import why_unconfinable
 from fivecrowns_env.eval.play.watcher import Watcher
 from fivecrowns_env.eval.runs.entrants import Entrant
 from fivecrowns_env.eval.runs.outcomes import figures_type
@@ -23,6 +24,7 @@ PRESETS = ["five-crowns", "three-thirteen", "three-thirteen-classic"]
 BUILT_IN = list(specs.BUILT_IN)
 COMMAND = [sys.executable, "-m", "fivecrowns_env"]
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals or modes")
+confining = pytest.mark.skipif(bool(why_unconfinable()), reason=str(why_unconfinable()))
 
 MELD_RULES = {
     "decks": st.integers(1, 3),
@@ -153,3 +155,10 @@ def train_in(folder, config=None, **flags):
     from fivecrowns_env.train.run import run_training  # torch is slow to import
 
     return run_training(training_settings(config, out=folder, **flags), Watcher())
+
+
+def lay_out(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+        (folder / name).chmod(0o755)

@@ -63,6 +63,8 @@ def evaluate(
     schedule = Schedule(
         settings.rules, entrants, [(0, *others)], settings.eval_deals, EVALUATION_SEED
     )
+    if opponent.located()[0].kind == "web":  # which cannot be made to forget a deal
+        schedule = replace(schedule, fresh=True, seed=EVALUATION_SEED - progress.updates)
     with contextlib.closing(Store(None, schedule)) as store:
         store.seat()
         play_match(store, Machines(), Watcher(), needed=others)

@@ -62,7 +62,11 @@ class TrainingRun:
         specs = [settings.eval_opponent, *specs, *filter(None, [settings.first_model])]
         entrants = entrants_of([Entry(spec=spec) for spec in specs], Machines())
         self._entrants, refusals = examine(entrants, settings.rules, None, watcher)
-        self._refusals = [each for each in refusals if each.spec != settings.first_model]
+        self._refusals = [
+            each
+            for each in refusals
+            if not (settings.first_model and each.name == entrants[-1].name)
+        ]
 
     def run(self, threads: int) -> Progress:
         settings, checkpoint = self._settings, self._folder / CHECKPOINT

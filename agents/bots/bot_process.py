@@ -4,6 +4,7 @@ import codecs
 import contextlib
 import json
 import os
+import signal
 import subprocess
 import sys
 import threading
@@ -11,17 +12,28 @@ import uuid
 import weakref
 from collections import deque
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 from fivecrowns_env._util import platforms
 from fivecrowns_env.actions import ACTION_NAMES
 from fivecrowns_env.agents.bots import bot_clock, reaper
+from fivecrowns_env.agents.bots.confinement import (
+    plain_environment,
+    readable_paths,
+    room_environment,
+)
 from fivecrowns_env.agents.bots.faults import MAX_REPLY_BYTES, BotFault, too_slow
+from fivecrowns_env.agents.bots.folders import Copy, files_in
+from fivecrowns_env.agents.bots.forked import Forked, Order
 from fivecrowns_env.agents.bots.pipes import Pipes
+from fivecrowns_env.agents.bots.room import Confinement, Room
 
 MAX_CHATTER_BYTES = 1_000_000  # of debugging text on standard output, before one reply
 _LOG_CHUNK_BYTES = 8192
 _GRACE_SECONDS = 0.5
+# -P: the user's folder must not shadow the libraries.
+_CLASS_SERVER = [sys.executable, "-P", "-u", "-m", "fivecrowns_env.agents.class_server"]
 ACTION_LINES = tuple(b'{"action": %d}\n' % action for action in range(len(ACTION_NAMES)))
 _ACTION_OF_LINE: dict[bytes | None, int] = {line: at for at, line in enumerate(ACTION_LINES)}
 
@@ -36,8 +48,8 @@ def _read_log(pipe: Any, note: Callable[[str], None]) -> None:
 class _Family:
     """A bot and all that it starts, with the reaper that kills them if we cannot."""
 
-    def __init__(self) -> None:
-        self.mark = f"FIVECROWNS_BOT_{uuid.uuid4().hex.upper()}"  # a variable that they inherit
+    def __init__(self, mark: str) -> None:
+        self.mark = mark
         self._leader: int | None = None
         command = [sys.executable, "-P", reaper.__file__, "detach", platforms.__file__, self.mark]
         launcher = subprocess.Popen(
@@ -57,31 +69,65 @@ class _Family:
             self._to_reaper.write(reaper.DISMISSED)
 
 
+def _spawn(
+    command: Sequence[str], folder: str, variables: dict[str, str], mark: str
+) -> tuple[Any, Callable[[], None]]:
+    """The process, and what kills it with all that it started."""
+    pipe, family = subprocess.PIPE, _Family(mark)
+    try:
+        process = subprocess.Popen(
+            command,
+            bufsize=0,
+            cwd=folder,
+            env=variables | {mark: "1"},
+            stdin=pipe,
+            stdout=pipe,
+            stderr=pipe,
+            **platforms.own_process_group(),
+        )
+    except BaseException:
+        family.kill()
+        raise
+    family.led_by(process.pid)
+    return process, family.kill
+
+
+def _start(
+    command: list[str] | None, folder: str, limits: Confinement | None
+) -> tuple[Any, Callable[[], None]]:
+    mark = f"FIVECROWNS_BOT_{uuid.uuid4().hex.upper()}"  # a variable that its children inherit
+    # We read UTF-8, and Python's default for a pipe may not even hold a suit's symbol. The order
+    # of a set of cards rests on the hash seed.
+    variables = {"PYTHONHASHSEED": "0", **(plain_environment() if limits else os.environ)}
+    variables["PYTHONIOENCODING"] = "utf-8:backslashreplace"
+    if limits:
+        readable = readable_paths(command[0] if command else None)
+        order = Order(command, folder, room_environment(folder, limits), readable, limits.network)
+    elif command is None and platforms.LINUX:
+        order = Order(None, folder, {mark: "1"})
+    else:
+        return _spawn(command or _CLASS_SERVER, folder, variables, mark)
+    process = Forked(order, variables, mark, limits.memory if limits else None)
+    return process, process.kill
+
+
 class BotProcess:
-    def __init__(self, command: Sequence[str], folder: str, note: Callable[[str], None]) -> None:
-        pipe, family = subprocess.PIPE, _Family()
-        # We read UTF-8, and Python's default for a pipe may not even hold a suit's symbol.
-        added = {family.mark: "1", "PYTHONIOENCODING": "utf-8:backslashreplace"}
-        try:
-            process = subprocess.Popen(
-                command,
-                bufsize=0,
-                cwd=folder,
-                env=os.environ | added,
-                stdin=pipe,
-                stdout=pipe,
-                stderr=pipe,
-                **platforms.own_process_group(),
-            )
-        except BaseException:
-            family.kill()
-            raise
-        family.led_by(process.pid)
+    """With no `command`, it hosts a class. A program that starts with `./` is in its room."""
+
+    def __init__(self, command: list[str] | None, room: Room, note: Callable[[str], None]) -> None:
+        cleanup, folder = contextlib.ExitStack(), room.folder
+        if room.is_copied:
+            copy = Copy(files_in(Path(folder)))
+            cleanup.callback(copy.delete)
+            folder, self._copy = str(copy.path), copy
+        if command and command[0].startswith("./"):
+            command = [os.path.join(folder, command[0]), *command[1:]]
+        process, kill = _start(command, folder, room.confinement)
+        self._is_confined = room.confinement is not None
         self._process, self._note = process, note
         self._lines: deque[bytes] = deque()
         self._unfinished_line = b""
-        cleanup = contextlib.ExitStack()
-        self.stop = weakref.finalize(self, _stop, process, family, cleanup)
+        self.stop = weakref.finalize(self, _stop, process, kill, cleanup)
         try:
             self._pipes = Pipes(process.stdin, process.stdout)
             cleanup.callback(self._pipes.close)
@@ -143,6 +189,18 @@ class BotProcess:
                 raise self._exit_fault()
         raise too_slow(seconds)
 
+    def check_usage(self) -> None:
+        """The server checks too, but only this puts the fault in the move that caused it."""
+        if self._is_confined and (excess := self._process.check_usage()):
+            raise BotFault("over limit", excess)
+
+    def whereabouts(self) -> str:
+        """The line that a class has reached, if it can still say."""
+        with contextlib.suppress(AttributeError, OSError, BotFault):  # Windows has no such signal
+            os.kill(self._process.pid, signal.SIGUSR1)
+            return str(self.receive(["where"], _GRACE_SECONDS / 2)["where"])
+        return ""
+
     def _add_output(self, chunk: bytes) -> None:
         *lines, rest = (self._unfinished_line + chunk).split(b"\n")
         if rest and (not chunk or len(rest) > MAX_REPLY_BYTES):
@@ -155,6 +213,8 @@ class BotProcess:
             status = self._process.wait(_GRACE_SECONDS)
         except subprocess.TimeoutExpired:
             return BotFault("exit", "it closed its output")
+        if self._is_confined and self._process.excess:
+            return BotFault("over limit", self._process.excess)
         return BotFault("exit", f"it {platforms.describe_exit(status)}", max(0, -status))
 
 
@@ -172,8 +232,8 @@ def _join(thread: threading.Thread) -> None:
         thread.join(_GRACE_SECONDS)
 
 
-def _stop(process: subprocess.Popen[bytes], family: _Family, cleanup: contextlib.ExitStack) -> None:
+def _stop(process: Any, kill: Callable[[], None], cleanup: contextlib.ExitStack) -> None:
     with cleanup:
-        family.kill()
+        kill()
         process.kill()
         process.wait()

@@ -1,7 +1,7 @@
 """A user's Python class in a process of its own, where it cannot take a tournament down."""
 
+import os
 import pickle
-import sys
 import time
 from typing import Any
 
@@ -11,9 +11,9 @@ from fivecrowns_env.agents.bots import bot_clock
 from fivecrowns_env.agents.bots.bot_clock import TICK_SECONDS
 from fivecrowns_env.agents.bots.bot_process import BotProcess
 from fivecrowns_env.agents.bots.faults import BotFault, HarnessError, Limits, too_slow
-from fivecrowns_env.agents.bots.file_trace import Trace
 from fivecrowns_env.agents.bots.import_scope import callers_import_path
 from fivecrowns_env.agents.bots.program import ProcessBot
+from fivecrowns_env.agents.bots.room import Room
 from fivecrowns_env.agents.bots.view_changes import ViewWriter
 from fivecrowns_env.agents.listening import Ending
 from fivecrowns_env.encodings.base import Encoding
@@ -33,29 +33,36 @@ def _send_arrays(process: BotProcess, *arrays: np.ndarray) -> None:
 class ClassBot(ProcessBot):
     """`class_server` is the other end. Requests are pickled; replies, being the bot's, are not."""
 
-    def __init__(self, spec: str, limits: Limits | None = None, folder: str | None = None) -> None:
-        # -P: the user's folder must not shadow the libraries.
-        command = [sys.executable, "-P", "-u", "-m", "fivecrowns_env.agents.class_server", spec]
-        super().__init__(command, limits, folder)
-        self.trace: Trace | None = None  # of its last start
+    def __init__(
+        self,
+        source: str,
+        class_name: str,
+        options: dict[str, Any],
+        limits: Limits | None,
+        room: Room,
+    ) -> None:
+        super().__init__(None, limits, room)
+        inherited = (
+            [] if room.confinement else [os.path.abspath(each) for each in callers_import_path()]
+        )
+        self._request = source, class_name, options, inherited
         self.encoding: Encoding | None = None  # once it has started, if it has `act_batch`
+        self.classes: list[str] = []  # the one that plays, and any others that could have
         self._views = ViewWriter()
 
     def _greet(self, process: BotProcess) -> None:
         self._views = ViewWriter()
-        inherited = callers_import_path()
-        process.send(pickle.dumps([path for path in inherited if path]))
+        process.send(pickle.dumps(self._request))
         try:
             self._await(process, "loading", _COMPILE_SECONDS)
         except BotFault as fault:  # none of the bot's code has run yet
             self.close()
+            if fault.kind == "over limit":
+                raise
             raise HarnessError(
                 f"the process that hosts a class failed: {fault.cause}. {self.last_words()}"
             ) from None
-        trace: Trace = {"read": [], "written": [], "import_path": []}
-        while traced := self._await(process, "traced", self.limits.startup_seconds):
-            trace[traced[0]].append(traced[1])
-        self.trace = trace
+        self.classes = self._await(process, "classes", self.limits.startup_seconds)
         self.encoding = ENCODINGS.get(self._await(process, "encoding", self.limits.startup_seconds))
         self.listens = self._await(process, "listens", self.limits.startup_seconds)
 
@@ -67,7 +74,14 @@ class ClassBot(ProcessBot):
             actions = np.array(self._await(process, "actions", self.limits.move_seconds))
             if actions.shape != rows.shape or actions.dtype != np.int64:
                 raise BotFault("bad reply", "not one action for each row")
+            process.check_usage()
             return actions
+
+    def options(self) -> Any:
+        """The constructor's named parameters, and whether it takes no others."""
+        process = self.start()
+        process.send(pickle.dumps(("options", None)))
+        return self._await(process, "options", self.limits.startup_seconds)
 
     def _send_seed(self, process: BotProcess, seed: int) -> None:
         began = bot_clock.nanoseconds()
@@ -95,10 +109,15 @@ class ClassBot(ProcessBot):
             try:
                 reply = process.receive([key, "fault", "trouble", "compiling"], left)
             except BotFault as fault:
-                raise too_slow(seconds) if fault.kind == "timeout" else fault from None
+                if fault.kind != "timeout":
+                    raise
+                raise BotFault("timeout", too_slow(seconds).cause + process.whereabouts()) from None
+            if "trouble" in reply and self._room.confinement:  # no entry may stop a league
+                raise BotFault("crash", str(reply["trouble"]))
             if "trouble" in reply:
                 raise HarnessError(f"the process that hosts a class failed: {reply['trouble']}")
             if "fault" in reply:
+                process.check_usage()
                 raise BotFault(*reply["fault"])
             if key in reply:
                 return reply[key]

@@ -22,7 +22,7 @@ class Limits:
 
 
 class BotFault(AgentError):
-    """`kind` is crash, timeout, exit, flood, bad reply, illegal move or unreachable."""
+    """`kind` is crash, timeout, exit, flood, bad reply, illegal move, over limit or unreachable."""
 
     def __init__(self, kind: str, cause: str, signal: int = 0) -> None:
         """`signal` is the one that ended the bot's process, if any did."""

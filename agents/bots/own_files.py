@@ -11,16 +11,19 @@ from pathlib import Path
 _SYSTEM = ("/dev", "/etc", "/proc", "/sys", "/bin", "/usr/bin", "/usr/lib", "/usr/share")
 
 
+def our_folders() -> list[str]:
+    package = Path(sys.modules["fivecrowns_env"].__path__[0])
+    # In a clone, some of them lie beside it.
+    links = (e for e in package.iterdir() if e.is_symlink() or (e.is_file() and not e.suffix))
+    return [str(package), *(str(package.parent / each.name) for each in links)]
+
+
 @functools.cache
 def _installed_folders() -> tuple[str, ...]:
     folders = [sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "scripts")]
     folders += [os.path.join(sys.base_prefix, name) for name in ("bin", "DLLs")]
     folders += [site.getusersitepackages(), *_SYSTEM]
-    package = Path(sys.modules["fivecrowns_env"].__path__[0])
-    folders.append(str(package))
-    for each in package.iterdir():  # in a clone, some of its folders lie beside it
-        if each.is_symlink() or (each.is_file() and not each.suffix):
-            folders.append(str(package.parent / each.name))
+    folders += our_folders()
     return tuple(os.path.join(os.path.realpath(folder), "") for folder in folders)
 
 

@@ -1,7 +1,11 @@
 """`cmd:` bots: a program in any language, speaking the JSON lines of docs/bots.md."""
 
+import contextlib
 import json
 import os
+import re
+import time
+from pathlib import Path
 from typing import Any
 
 from fivecrowns_env._util import platforms
@@ -10,11 +14,13 @@ from fivecrowns_env.actions import ACTION_NAMES, action
 from fivecrowns_env.agents.bots import bot_clock
 from fivecrowns_env.agents.bots.bot_process import BotProcess
 from fivecrowns_env.agents.bots.faults import BotFault, Limits, OutsideBot, shortages_as_ours
+from fivecrowns_env.agents.bots.room import Room
 from fivecrowns_env.agents.listening import Ending, Relay
 from fivecrowns_env.errors import AgentError, FiveCrownsError
 from fivecrowns_env.view import View
 
 PROTOCOL_VERSION = 1
+_SLOW_SECONDS = 0.02  # a quicker move cannot have used much more memory or disk
 _VIEW_FIELDS = (
     *("players", "seat", "round", "wild", "phase", "hand", "drawn", "discards", "known"),
     *("restocked", "stock_size", "totals", "went_out"),
@@ -43,9 +49,9 @@ def ending_fields(ending: Ending) -> dict[str, Any]:
 class ProcessBot(OutsideBot, Relay):
     """A bot in a process, which starts when it is first wanted."""
 
-    def __init__(self, command: list[str], limits: Limits | None, folder: str | None) -> None:
+    def __init__(self, command: list[str] | None, limits: Limits | None, room: Room | None) -> None:
         super().__init__(limits)
-        self._command, self._folder = command, folder or os.getcwd()
+        self._command, self._room = command, room or Room(os.getcwd())
         self._process: BotProcess | None = None
         self._new_game_seed: int | None = 0
         self.listens = True  # for all that we know, until it has started
@@ -60,12 +66,13 @@ class ProcessBot(OutsideBot, Relay):
         if self._process is None:
             began = bot_clock.nanoseconds()
             try:
-                self._process = BotProcess(self._command, self._folder, self.note)
+                self._process = BotProcess(self._command, self._room, self.note)
             except OSError as error:
-                raise BotFault("exit", f"cannot run {self._command[0]}: {error.strerror}") from None
+                raise BotFault("exit", f"cannot run it: {error.strerror}") from error
             with self.closing_on_failure():
                 try:
                     self._greet(self._process)
+                    self._process.check_usage()
                 except BotFault as fault:
                     raise BotFault(fault.kind, f"at start-up: {fault.cause}") from None
             self.startup_nanoseconds += bot_clock.nanoseconds() - began
@@ -76,7 +83,11 @@ class ProcessBot(OutsideBot, Relay):
         try:
             if self._new_game_seed is not None:
                 self._open_game(process)
-            return self._ask(process, view)
+            began = time.perf_counter()
+            chosen = self._ask(process, view)
+            if time.perf_counter() - began > _SLOW_SECONDS:
+                process.check_usage()
+            return chosen
         except BaseException:  # `closing_on_failure` is too slow for every move
             self.close()
             raise
@@ -126,7 +137,7 @@ class ProgramAgent(ProcessBot):
     """The command is split as a shell would split it, but no shell runs."""
 
     def __init__(
-        self, command: str, limits: Limits | None = None, folder: str | None = None
+        self, command: str, limits: Limits | None = None, room: Room | None = None
     ) -> None:
         try:
             words = platforms.split_command(command)
@@ -134,9 +145,9 @@ class ProgramAgent(ProcessBot):
             raise AgentError(f"cannot read the command {brief(command)}: {error}") from None
         if not words:
             raise AgentError("cmd: needs a program, as in cmd:./my-bot")
-        program = os.path.expanduser(words[0])
+        room, program = room or Room(os.getcwd()), os.path.expanduser(words[0])
         if os.path.dirname(program):
-            program = os.path.join(folder or os.getcwd(), program)
+            program = os.path.join(room.folder, program)
         if not (found := platforms.find_program(program)):
             reason = (
                 "it is not executable" if os.path.isfile(program) else "there is no such program"
@@ -145,7 +156,14 @@ class ProgramAgent(ProcessBot):
                 f" Try cmd:./{words[0]}" if os.path.isfile(words[0]) and program == words[0] else ""
             )
             raise AgentError(f"cannot run {words[0]}: {reason}.{hint}")
-        super().__init__([found, *words[1:]], limits, folder)
+        with contextlib.suppress(OSError), open(found, "rb") as file:
+            if re.fullmatch(rb"#!.*\r\n", file.readline(500)) and not platforms.WINDOWS:
+                raise AgentError(
+                    f"cannot run {words[0]}: it has Windows line ends. Save it with LF."
+                )
+        if room.is_copied and Path(found).is_relative_to(room.folder):
+            found = f"./{os.path.relpath(found, room.folder)}"
+        super().__init__([found, *words[1:]], limits, room)
 
     @staticmethod
     def _send(process: BotProcess, **message: Any) -> None:

@@ -6,8 +6,7 @@ import time
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from fivecrowns_env._util.names import printable
-from fivecrowns_env._util.passwords import without_passwords
+from fivecrowns_env._util.names import safe_text
 from fivecrowns_env.agents.bots.class_bot import ClassBot
 from fivecrowns_env.agents.bots.faults import (
     BotFault,
@@ -25,7 +24,7 @@ _IF_SLOW = "If it is only slow, raise --startup-seconds, where the command takes
 class Refusal(NamedTuple):
     """An agent that cannot start."""
 
-    spec: str
+    name: str
     cause: str
     cure: str = ""  # empty where the cause says it all
     workers: tuple[str, ...] = ()  # the Dask workers that it failed on
@@ -38,9 +37,9 @@ class Refusal(NamedTuple):
         return f"{self.cause.rstrip('.')}{self._place()}. {self.cure}".strip()
 
     def __str__(self) -> str:
-        lines = f"{without_passwords(self.spec)}{self._place()}: {self.cause}", self.cure
+        lines = f"{self.name}{self._place()}: {self.cause}", self.cure
         # A bot's own words must not steer the terminal.
-        return "\n    ".join(map(printable, filter(None, lines)))
+        return "\n    ".join(map(safe_text, filter(None, lines)))
 
 
 def likely_cure(cause: str) -> str:
@@ -55,6 +54,8 @@ def likely_cure(cause: str) -> str:
 
 
 def _bot_cure(bot: OutsideBot, fault: BotFault) -> str:
+    if fault.kind == "over limit":
+        return ""
     if isinstance(bot, ClassBot):
         if fault.kind == "timeout":
             return f"Look for a loop or a wait in its imports and __init__. {_IF_SLOW}"
@@ -69,7 +70,7 @@ def _bot_cure(bot: OutsideBot, fault: BotFault) -> str:
     return "Check that the server is running, and the URL's scheme, host, port and path."
 
 
-def _try_start(spec: str, bot: OutsideBot) -> Refusal | None:
+def _try_start(name: str, bot: OutsideBot) -> Refusal | None:
     try:
         with shortages_as_ours():
             bot.start()
@@ -77,12 +78,12 @@ def _try_start(spec: str, bot: OutsideBot) -> Refusal | None:
         cause = fault.cause.removeprefix("at start-up: ")
         if fault.kind != "crash" and (printed := bot.last_words()):
             cause += f", after printing: {printed}"
-        return Refusal(spec, cause, likely_cure(cause) or _bot_cure(bot, fault))
+        return Refusal(name, cause, likely_cure(cause) or _bot_cure(bot, fault))
     return None
 
 
 def try_together(bots: Mapping[str, OutsideBot], cores: int) -> list[Refusal]:
-    """Start and stop each spec's bot, and return those that failed.
+    """Start and stop each name's bot, and return those that failed.
 
     Starts overlap, so that silent bots share their wait. Beyond one for each core they are
     staggered, so that a crowd of busy ones does not make each other late.
@@ -90,19 +91,19 @@ def try_together(bots: Mapping[str, OutsideBot], cores: int) -> list[Refusal]:
     free_cores = threading.Semaphore(cores)
     outcomes: dict[str, Refusal | Exception | None] = {}
 
-    def attempt(spec: str, holds_core: bool) -> None:
+    def attempt(name: str, holds_core: bool) -> None:
         try:
-            with bots[spec] as bot:
-                outcomes[spec] = _try_start(spec, bot)
+            with bots[name] as bot:
+                outcomes[name] = _try_start(name, bot)
         except Exception as error:
-            outcomes[spec] = error
+            outcomes[name] = error
         if holds_core:
             free_cores.release()
 
     threads = []  # daemons, unlike an executor's, so that Ctrl-C waits for none
-    for spec, bot in bots.items():
+    for name, bot in bots.items():
         patience = bot.limits.startup_seconds / (_STARTS_PER_CORE * cores)
-        arguments = spec, free_cores.acquire(timeout=patience)
+        arguments = name, free_cores.acquire(timeout=patience)
         threads.append(threading.Thread(target=attempt, args=arguments, daemon=True))
         with shortages_as_ours():
             threads[-1].start()
@@ -111,18 +112,18 @@ def try_together(bots: Mapping[str, OutsideBot], cores: int) -> list[Refusal]:
     for outcome in outcomes.values():
         if isinstance(outcome, Exception):
             raise outcome
-    return [outcome for spec in bots if isinstance(outcome := outcomes[spec], Refusal)]
+    return [outcome for name in bots if isinstance(outcome := outcomes[name], Refusal)]
 
 
-def start_again(spec: str, bot: OutsideBot) -> bool:
+def start_again(name: str, bot: OutsideBot) -> bool:
     """Start a bot that has passed the check, and say whether it had to be waited for.
 
     A process gets a second try, and a server gets the start-up limit to come back in.
     """
     deadline, retried = time.monotonic() + bot.limits.startup_seconds, False
-    while refusal := _try_start(spec, bot):
+    while refusal := _try_start(name, bot):
         if retried and (isinstance(bot, ProcessBot) or time.monotonic() > deadline):
-            raise BotLost(f"an agent no longer starts:\n  {refusal}", spec)
+            raise BotLost(f"an agent no longer starts:\n  {refusal}", name)
         retried = True
         time.sleep(_RETRY_SECONDS)
     return retried

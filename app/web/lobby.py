@@ -112,7 +112,9 @@ class Lobby:
     def why_not_resumable(self, opponents: Sequence[str] | None) -> str | None:
         if opponents is None:
             return "it was not played at this table"
-        if missing := [spec for spec in opponents if spec not in self._offered]:
+        if missing := [
+            spec for spec in without_passwords([*opponents]) if spec not in self._offered
+        ]:
             return f"to carry it on, start fivecrowns play with --against {missing[0]}"
         return None
 
@@ -148,7 +150,7 @@ class Lobby:
 
     def _resume(self, name: Any) -> None:
         times, game = self.kept.times(), self.kept.load(name)
-        opponents = game._opponents
+        opponents = without_passwords(game._opponents)
         if reason := "it is over" if game.over else self.why_not_resumable(opponents):
             raise FiveCrownsError(reason)
         specs = [self._offered[spec] for spec in opponents or ()]

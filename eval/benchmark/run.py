@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import os
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -13,7 +14,7 @@ from fivecrowns_env import __version__
 from fivecrowns_env._util.files import write_json
 from fivecrowns_env.agents.networks.model_file import read_model, write_model
 from fivecrowns_env.agents.networks.tensor_file import tensor_digest
-from fivecrowns_env.agents.specs import parse_spec
+from fivecrowns_env.agents.specs import located
 from fivecrowns_env.errors import AgentError, FileError, FiveCrownsError
 from fivecrowns_env.eval.benchmark import protocol
 from fivecrowns_env.eval.benchmark.protocol import ROWS, Figure, Row, over_rows, over_seeds
@@ -111,7 +112,8 @@ def _for_game(
 def _playable(spec: str, rules: Rules, folder: Path) -> str:
     """A model refuses any preset but its own, so its weights play another from a copy."""
     try:
-        kind, path, *_ = parse_spec(spec)
+        (kind, path, *_), room = located(spec)
+        path = os.path.join(room.folder, os.path.expanduser(path))
         model = read_model(Path(path).expanduser()) if kind == "model" else None
     except (AgentError, FileError):  # the entry check names every such cause at once
         return spec

@@ -1,130 +1,98 @@
-"""What a folder of bots holds. No bot's code runs here."""
+"""What a folder of bots holds, and which files are each entry's own. No bot's code runs here."""
 
-import ast
 import math
 import os
 from pathlib import Path
 from typing import NamedTuple
 
-from fivecrowns_env._util.checks import brief, one_of
-from fivecrowns_env._util.files import read_bytes, read_toml
-from fivecrowns_env.agents.specs import parse_options, parse_spec, with_files_found
-from fivecrowns_env.errors import AgentError, FileError, FiveCrownsError
-from fivecrowns_env.rules import check_config_version
+from fivecrowns_env.agents.bots.confinement import readable_paths
+from fivecrowns_env.agents.bots.folders import Copy, files_in
+from fivecrowns_env.agents.bots.room import Confinement, Room
+from fivecrowns_env.agents.identity import lone_files, spec_texts
+from fivecrowns_env.agents.specs import Spec, parse_options, spec_in_file, spec_in_folder
+from fivecrowns_env.errors import AgentError, FileError
 
-_MAX_SOURCE_BYTES = 20_000_000
-_SUFFIXES = (".py", ".safetensors", ".toml")
+_KINDS = {".py": "class", ".safetensors": "model", ".toml": None}
 _MOST_SEARCH = {"simulations": 10_000, "seconds": 1}
-_MOVE_METHODS = {"act", "act_batch"}
 
 
 class Entries(NamedTuple):
-    specs: dict[str, str]  # by name
-    rejected: dict[str, str]  # the cause, by name
+    paths: dict[str, Path]  # by name
     ignored: list[str]  # files that are neither entries nor hidden
 
 
-def _defines_moves(kind: ast.ClassDef) -> bool:
-    names = {getattr(statement, "name", None) for statement in kind.body}
-    assigned = (each.targets for each in kind.body if isinstance(each, ast.Assign))
-    names |= {getattr(target, "id", None) for targets in assigned for target in targets}
-    return bool(names & _MOVE_METHODS)
-
-
-def _agent_class(file: Path) -> str:
-    try:
-        module = ast.parse(read_bytes(file, _MAX_SOURCE_BYTES))
-    except SyntaxError as error:
-        place = f", line {error.lineno}" if error.lineno else ""
-        raise AgentError(f"{file.name}{place}: SyntaxError: {error.msg}") from None
-    except (ValueError, RecursionError, MemoryError) as error:
-        raise AgentError(f"{file.name} is not Python that can be read: {error}") from None
-    classes = [each for each in module.body if isinstance(each, ast.ClassDef)]
-    bases = {kind.name: {ast.unparse(base) for base in kind.bases} for kind in classes}
-    agents: set[str] = set()
-    for kind in classes:
-        if _defines_moves(kind) or bases[kind.name] & agents:
-            agents.add(kind.name)
-    # A class may also inherit its moves from another file.
-    agents = agents or {name for name in bases if bases[name] - {"object"}}
-    leaves = sorted(agents.difference(*(bases[name] for name in agents)))
-    chosen = [name for name in leaves if not name.startswith("_")] or leaves
-    if not chosen:
-        raise AgentError(f"{file.name} defines no class with act or act_batch")
-    if len(chosen) > 1:
-        raise AgentError(
-            f"{file.name} has {len(chosen)} agent classes: {', '.join(chosen)}. "
-            "Keep one, or start the others' names with an underscore."
-        )
-    return chosen[0]
-
-
-def _check_budget(spec: str) -> None:
-    """Built-in agents play with no time limit, so one entry's search could stall the league."""
-    if (parsed := parse_spec(spec)).kind == "built-in":
-        for key, value in parse_options(parsed.options).items():
-            if isinstance(value, int | float) and value > _MOST_SEARCH.get(key, math.inf):
-                raise AgentError(f"an entry's {key} can be at most {_MOST_SEARCH[key]:,}")
-
-
-def _named_spec(file: Path) -> str:
-    fields = read_toml(file)
-    check_config_version(fields, file)
-    for key in fields:
-        one_of("key", key, ["spec"])
-    if not isinstance(spec := fields.get("spec"), str):
-        raise AgentError(f'{file.name} needs a line such as spec = "expert", not {brief(spec)}')
-    _check_budget(spec)
-
-    def beside(name: str) -> str:
-        return str(file.parent / name) if os.path.exists(file.parent / name) else name
-
-    return with_files_found(spec, beside)
-
-
-def _is_stray(path: Path) -> bool:
-    return path.name.startswith((".", "_", "~", "#"))
-
-
-def _spec_in_folder(folder: Path) -> str:
-    files = [path for path in sorted(folder.iterdir()) if not _is_stray(path)]
-    for pattern in ("bot.toml", "bot.py", "*.toml", "model.safetensors"):
-        found = [file for file in files if file.match(pattern)]
-        if len(found) == 1:
-            return _spec_of(found[0])
-    raise AgentError("the folder holds neither bot.py nor one TOML file that names a spec")
-
-
-def _spec_of(path: Path) -> str:
-    if path.is_dir():
-        return _spec_in_folder(path)
-    if not path.is_file():
-        raise AgentError(f"{path.name} is not a plain file, or is a link that leads nowhere")
-    if path.suffix == ".toml":
-        return _named_spec(path)
-    return f"{path}:{_agent_class(path)}" if path.suffix == ".py" else str(path)
-
-
-def find_entries(folder: Path, out: Path, others: dict[str, str]) -> Entries:
-    """`others` are entries from elsewhere, whose names come first."""
+def find_entries(folder: Path, out: Path, others: set[str]) -> Entries:
+    """`others` are the names of entries from elsewhere, which come first."""
     try:
         paths = sorted(folder.iterdir())
     except OSError as error:
         raise FileError(f"cannot read the folder of bots {folder}: {error.strerror}") from None
-    entries = Entries(dict(others), {}, [])
-    taken = {path.name for path in paths} | others.keys()
+    entries, taken = Entries({}, []), {path.name for path in paths} | others
     for path in paths:
-        if _is_stray(path) or Path(os.path.realpath(out)).is_relative_to(os.path.realpath(path)):
+        if path.name[0] in "._~#" or Path(os.path.realpath(out)).is_relative_to(
+            os.path.realpath(path)
+        ):
             continue
-        if not (path.is_dir() or path.suffix in _SUFFIXES):
+        if not (path.is_dir() or path.suffix.lower() in _KINDS):
             entries.ignored.append(path.name)
             continue
-        name = path.stem if path.suffix == ".py" and path.stem not in taken else path.name
-        name += "/" * (name in others)
-        try:
-            entries.specs[name] = _spec_of(path)
-        except FiveCrownsError as error:
-            entries.rejected[name] = str(error)
-        except OSError as error:
-            entries.rejected[name] = f"cannot read {path}: {error.strerror}"
+        name = path.stem if path.suffix.lower() == ".py" and path.stem not in taken else path.name
+        entries.paths[name + "/" * (name in others)] = path
     return entries
+
+
+def _lone_entry(file: Path, confined: bool) -> tuple[Spec, dict[str, Path]]:
+    """It may use the files beside it that share its stem, or whose names start with `_`."""
+    kind = _KINDS[file.suffix.lower()]
+    spec, home = Spec(kind, file.name) if kind else spec_in_file(file), file.parent.absolute()  # type: ignore[arg-type]
+    used = [home / spec.target] if spec.kind == "model" else []
+    if spec.kind in ("class", "command"):
+        used = list(lone_files(spec, str(home))[0].values())
+    files = {Path(os.path.relpath(path, home)).as_posix(): path for path in used if path.is_file()}
+    return spec, {
+        name: path
+        for name, path in files.items()
+        if not name.startswith("..")
+        and (
+            not confined
+            or (
+                (name[0] == "_" or os.path.splitext(name)[0] == file.stem) and not path.is_symlink()
+            )
+        )
+    }
+
+
+def _check_reach(spec: Spec, name: str, confinement: Confinement) -> None:
+    if spec.kind == "web" and not confinement.network:
+        raise AgentError(f'it names a URL, which needs --allow-network "{name}"')
+    texts = spec_texts(spec).values() if spec.kind in ("class", "command") else [spec.target]
+    for text in map(str, texts) if spec.kind != "web" else ():
+        is_outside = os.path.isabs(text) or text.startswith("~") or ".." in Path(text).parts
+        installed = (Path(os.path.realpath(text)).is_relative_to(each) for each in readable_paths())
+        if is_outside and (spec.kind == "model" or not any(installed)):
+            raise AgentError(f"it names {text}, which is outside the entry")
+
+
+def _check_budget(spec: Spec) -> None:
+    """Built-in agents play with no time limit, so one entry's search could stall the league."""
+    for key, value in parse_options(spec.options if spec.kind == "built-in" else "").items():
+        if isinstance(value, int | float) and value > _MOST_SEARCH.get(key, math.inf):
+            raise AgentError(f"an entry's {key} can be at most {_MOST_SEARCH[key]:,}")
+
+
+def take_in(name: str, path: Path, confinement: Confinement | None) -> tuple[Spec, Room, Copy]:
+    """Copy an entry's own files, so that a resubmission changes nothing in this run."""
+    if (confinement and path.is_symlink()) or not os.path.exists(path):
+        raise AgentError(f"{path.name} is a link. Put the entry itself in the folder.")
+    if path.is_dir():
+        copy = Copy(files_in(path, stay_inside=confinement is not None))
+        spec = spec_in_folder(copy.path)
+    elif path.is_file():
+        spec, files = _lone_entry(path, confinement is not None)
+        copy = Copy(files)
+    else:
+        raise AgentError(f"{path.name} is not a plain file")
+    _check_budget(spec)
+    if confinement:
+        _check_reach(spec, name, confinement)
+    return spec, Room(str(copy.path), True, confinement), copy

@@ -4,24 +4,29 @@ import dataclasses
 import hmac
 import json
 import os
+import re
 from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
 from pydantic import Field
 
+from fivecrowns_env._util.checks import brief, one_of
 from fivecrowns_env._util.config_files import Flag
 from fivecrowns_env._util.files import PathLike
 from fivecrowns_env._util.names import distinct_names, safe_text
+from fivecrowns_env.agents.bots.confinement import readable_paths, why_unconfinable
 from fivecrowns_env.agents.bots.faults import BotLost
-from fivecrowns_env.agents.identity import Edited
+from fivecrowns_env.agents.bots.room import DEFAULT_MEMORY, Confinement
+from fivecrowns_env.agents.bots.startup import Refusal
 from fivecrowns_env.agents.specs import parse_spec
 from fivecrowns_env.errors import AgentError, FileError, FiveCrownsError
 from fivecrowns_env.eval.league.draw import further_lineups
-from fivecrowns_env.eval.league.entries import find_entries
+from fivecrowns_env.eval.league.entries import find_entries, take_in
 from fivecrowns_env.eval.play.admission import examine
 from fivecrowns_env.eval.play.luck import critic_for
 from fivecrowns_env.eval.play.match import play_match
+from fivecrowns_env.eval.play.versions import recognise
 from fivecrowns_env.eval.play.watcher import Watcher
 from fivecrowns_env.eval.results import history_rows, summarise
 from fivecrowns_env.eval.runs.entrants import MAX_AGENTS, Entrant, Entries, Entry, entrants_of
@@ -38,9 +43,15 @@ from fivecrowns_env.eval.runs.settings import (
 )
 from fivecrowns_env.eval.runs.store import Store
 
+_ONLY_ITS_OWN = (
+    "An entry has only its own files and the installed packages. Hand in a folder that holds "
+    "bot.py and all that it needs, under names that are not hidden."
+)
+
 
 class LeagueSettings(RunSettings, OwnLimits, Machines, Scoring):
     KIND: ClassVar[str] = "league"
+    FORGOTTEN: ClassVar[frozenset[str]] = RunSettings.FORGOTTEN | {"trust"}
 
     out: Folder = Field(..., description="The league's own folder, which is the same in every run.")
     agents: Entries = Field([], description='A spec that plays beside the entries, or "" for none.')
@@ -48,6 +59,16 @@ class LeagueSettings(RunSettings, OwnLimits, Machines, Scoring):
     lineups: Annotated[int | None, Flag(default="all at two seats, and otherwise 24")] = Field(
         None, ge=6, description="The number of line-ups for each entry."
     )
+    memory: Annotated[int, Flag(metavar="MB")] = Field(
+        DEFAULT_MEMORY, ge=200, description="The most memory that an entry may use."
+    )
+    allow_network: Annotated[list[str], Flag(metavar="NAME")] = Field(
+        [], description="Let this entry use the network."
+    )
+    allow_env: Annotated[list[str], Flag(metavar="NAME=VARIABLE")] = Field(
+        [], description="Give this entry one variable of your environment."
+    )
+    trust: bool = Field(False, description="Run the entries unconfined, with your own rights.")
 
 
 def run_league(
@@ -61,8 +82,9 @@ def run_league(
 
 
 def league_settings(**keys: Any) -> LeagueSettings:
+    """An empty text clears a remembered list."""
     return settings_for(
-        LeagueSettings, keys | ({"agents": []} if keys.get("agents") == [""] else {})
+        LeagueSettings, {key: [] if each == [""] else each for key, each in keys.items()}
     )
 
 
@@ -119,17 +141,60 @@ def _entrants(
         parse_spec(entry.spec)
     names = distinct_names([entry.name or entry.spec for entry in settings.agents])
     others = dict(zip(names, settings.agents, strict=True))
-    specs, causes, ignored = find_entries(bots, out, {n: e.spec for n, e in others.items()})
+    paths, ignored = find_entries(bots, out, set(others))
+    _check_size(len(paths) + len(others), {}, 0)
+    grants, rejected, places = _confinements(settings, bots, list(paths)), {}, {}
+    for name, path in paths.items():
+        try:
+            places[name] = take_in(name, path, grants[name])
+        except (FiveCrownsError, OSError) as error:
+            rejected[safe_text(name)] = safe_text(str(error))
+    slots = sorted([*places, *others])
+    _check_size(len(slots), rejected, settings.players)
     entries = [
-        (others.get(name) or Entry(spec=spec)).model_copy(update={"name": name})
-        for name, spec in sorted(specs.items())
+        (others.get(n) or Entry(spec=str(paths[n]))).model_copy(update={"name": n}) for n in slots
     ]
-    rejected = {safe_text(name): safe_text(cause) for name, cause in causes.items()}
-    _check_size(len(entries), rejected, settings.players)
     entrants = entrants_of(entries, settings, settings.limits)
     check_limits(settings, [*(entrant.name for entrant in entrants), *rejected])
-    named = zip(entrants, sorted(specs), strict=True)
-    return [dataclasses.replace(each, slot=name) for each, name in named], rejected, ignored
+    for number, name in enumerate(slots):
+        place, copy = (places[name][:2], places[name][2]) if name in places else (None, None)
+        entrants[number] = dataclasses.replace(entrants[number], slot=name, place=place, copy=copy)
+    return entrants, rejected, ignored
+
+
+def _confinements(
+    settings: LeagueSettings, bots: Path, names: list[str]
+) -> dict[str, Confinement | None]:
+    if settings.trust:
+        return dict.fromkeys(names)
+    if reason := why_unconfinable():
+        raise FiveCrownsError(f"{reason}. Give --trust to run the entries with your own rights.")
+    for folder in (bots, Path(settings.out or "")):
+        for shared in (each for each in readable_paths() if folder.resolve().is_relative_to(each)):
+            raise FileError(f"every entry can read {shared}, so {folder} must lie elsewhere")
+    stored = remembered(settings.KIND, settings.out)
+    variables: dict[str, dict[str, str]] = {name: {} for name in names}
+    for name in set(settings.allow_network) - set(stored.get("allow_network", ())):
+        one_of("entry", name, names)
+    for grant in settings.allow_env:
+        name, _, variable = grant.rpartition("=")
+        if grant in stored.get("allow_env", ()) and name not in names:  # it has left
+            continue
+        if not (name and variable in os.environ):
+            raise FiveCrownsError(
+                f"--allow-env takes NAME=VARIABLE, of a variable that is set, not {brief(grant)}"
+            )
+        variables[one_of("entry", name, names)][variable] = os.environ[variable]
+    return {
+        n: Confinement(settings.memory, n in settings.allow_network, variables[n]) for n in names
+    }
+
+
+def _why_rejected(refusal: Refusal, entrants: list[Entrant]) -> str:
+    entrant = next(each for each in entrants if each.name == refusal.name)
+    if entrant.copy and re.search("No module named|No such file|cannot find", refusal.cause):
+        refusal = refusal._replace(cure=_ONLY_ITS_OWN)
+    return safe_text(entrant.redacted(refusal.reason()))
 
 
 def play_league(bots: PathLike, settings: LeagueSettings, watcher: Watcher) -> dict[str, Any]:
@@ -142,9 +207,11 @@ def play_league(bots: PathLike, settings: LeagueSettings, watcher: Watcher) -> d
         )
     with open_folder(settings) as folder, open_store(folder, blank, keyed=True) as store:
         entrants, refusals = examine(entrants, settings.rules, settings.scheduler, watcher)
-        causes = {refusal.spec: safe_text(refusal.reason()) for refusal in refusals}
-        rejected |= {each.name: causes[each.spec] for each in entrants if each.spec in causes}
-        entrants, stored = store.recognise(entrants), store.deals_stored()
+        rejected |= {each.name: _why_rejected(each, entrants) for each in refusals}
+        entrants, stored = (
+            recognise(store, [each for each in entrants if each.name not in rejected]),
+            store.deals_stored(),
+        )
         known = {
             each.slot for each in store.last_entrants() if settings.lineups == before.get("lineups")
         }
@@ -161,10 +228,13 @@ def play_league(bots: PathLike, settings: LeagueSettings, watcher: Watcher) -> d
                 play_match(store, settings, watcher)
                 if not _redraw(store, settings):
                     break
-            except (BotLost, Edited) as lost:
+            except BotLost as lost:
                 rejected[lost.name] = " ".join(lost.reason.split())
                 watcher.warn(f"The league goes on without {lost.name}: {rejected[lost.name]}")
-            entrants = store.recognise(entrants)
+            entrants = [
+                dataclasses.replace(each, was_withdrawn=number in store.schedule.withdrawn)
+                for number, each in enumerate(store.schedule.entrants)
+            ]
         results = summarise(store, settings.least_loss(), "league") | {
             "lineups": len(lineups),
             "games_played": (store.deals_stored() - stored) * settings.players,

@@ -2,64 +2,69 @@
 
 import contextlib
 import dataclasses
-import os
 from collections.abc import Sequence
+from pathlib import Path
 
 from fivecrowns_env.agents.base import check_agent
-from fivecrowns_env.agents.bots.file_trace import Trace
+from fivecrowns_env.agents.bots.folders import Copy, files_in
 from fivecrowns_env.agents.bots.startup import Refusal
-from fivecrowns_env.agents.identity import Edited, file_stamps, identify
+from fivecrowns_env.agents.identity import identify
 from fivecrowns_env.errors import AgentError, FiveCrownsError
 from fivecrowns_env.eval.play.cluster import ClusterWorkers
-from fivecrowns_env.eval.play.starting import make_agents, refusals_here
+from fivecrowns_env.eval.play.starting import make_agents, refusal_of, start_here
 from fivecrowns_env.eval.play.watcher import Watcher
 from fivecrowns_env.eval.runs.entrants import Entrant
 from fivecrowns_env.rules import Rules
 
 
+def _identified(entrant: Entrant, rules: Rules) -> Entrant:
+    """A folder is copied first, so that no later change to it reaches this run."""
+    (spec, room), copy = entrant.located(), entrant.copy
+    if room.is_copied and copy is None:
+        copy = Copy(files_in(Path(room.folder)))
+        room = dataclasses.replace(room, folder=str(copy.path))
+    found = identify(spec, rules, room)
+    known = {"content": found, "identity": found.digest, "version": found.digest}
+    return dataclasses.replace(entrant, place=(spec, room), copy=copy, **known)  # type: ignore[arg-type]
+
+
 def examine(
     entrants: Sequence[Entrant], rules: Rules, scheduler: str | None, watcher: Watcher
 ) -> tuple[list[Entrant], list[Refusal]]:
-    """The entrants with their identities, and the specs that cannot load, connect or greet."""
-    for agent in (entrant.agent for entrant in entrants if entrant.agent is not None):
-        check_agent(agent, rules)
-    loaded = [entrant for entrant in entrants if entrant.agent is None]
-    longest = {e.spec: e.limits for e in sorted(loaded, key=lambda e: e.limits.startup_seconds)}
-    limits = {entrant.spec: longest[entrant.spec] for entrant in loaded}
-    before, traces = file_stamps(limits, rules), dict[str, Trace]()
-    if scheduler is None:
-        refusals = refusals_here(limits, rules, os.getcwd(), traces=traces)
-    else:
-        _, refusals = make_agents(limits, rules, os.getcwd())
-        refused = {refusal.spec for refusal in refusals}
-        if rest := {spec: own for spec, own in limits.items() if spec not in refused}:
-            with contextlib.closing(
-                ClusterWorkers(scheduler, list(rest), rules, watcher)
-            ) as cluster:
-                refusals += cluster.refusals(rest)
-    refused, contents = {refusal.spec for refusal in refusals}, {}
-    for spec in limits:
-        unstarted: Trace = {"read": [], "written": [], "import_path": []}
+    """The entrants with their identities, and those that cannot load, connect or greet."""
+    found, refusals = {entrant.name: entrant for entrant in entrants}, []
+    firsts: dict[object, Entrant] = {}  # of those that fill several seats
+    for entrant in entrants:
+        if entrant.agent is not None:
+            check_agent(entrant.agent, rules)
+            continue
         try:
-            trace = unstarted if spec in refused else traces.get(spec)
-            contents[spec] = identify(spec, rules, limits[spec], trace, before)
-        except Edited as edited:
-            refusals.append(Refusal(spec, str(edited)))
-        except FiveCrownsError:
-            if spec not in refused:
-                raise
+            found[entrant.name] = _identified(entrant, rules)
+        except (FiveCrownsError, OSError) as error:
+            refusals.append(refusal_of(entrant, error))
+        else:
+            is_league = isinstance(entrant.slot, str)  # which rejects each entry by its name
+            firsts.setdefault(
+                entrant.name if is_league else (entrant.spec, entrant.limits), found[entrant.name]
+            )
+    if scheduler is None:
+        classes, failed = start_here(list(firsts.values()), rules)
+    else:
+        classes, failed = {}, make_agents(list(firsts.values()), rules)[1]
+        if rest := [each for each in firsts.values() if all(r.name != each.name for r in failed)]:
+            with contextlib.closing(ClusterWorkers(scheduler, rest, rules, watcher)) as cluster:
+                classes, more = cluster.start()
+                failed += more
+    refusals = sorted(refusals + failed, key=lambda refusal: list(found).index(refusal.name))
     return [
-        dataclasses.replace(each, content=found, identity=found.digest, version=found.digest)
-        if (found := contents.get(each.spec))
-        else each
-        for each in entrants
+        dataclasses.replace(e, classes=classes.get(e.name, ())) for e in found.values()
     ], refusals
 
 
 def refuse(refusals: Sequence[Refusal]) -> None:
     """Raise one error for all of them, if there are any."""
     if refusals:
-        count = len({refusal.spec for refusal in refusals})
+        count = len({refusal.name for refusal in refusals})
         heading = f"{count} agents cannot start:" if count > 1 else "an agent cannot start:"
         raise AgentError("\n  ".join([heading, *map(str, refusals)]))
 

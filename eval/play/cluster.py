@@ -1,25 +1,27 @@
 """A Dask cluster, whose workers may come and go, and may not have what this machine has."""
 
 import asyncio
+import contextlib
+import dataclasses
 import os
 import time
-from collections.abc import Iterable, Sequence
+import uuid
+from collections.abc import Sequence
 from concurrent.futures import Future
-from pathlib import Path
 from typing import Any
 
 from fivecrowns_env import __version__
-from fivecrowns_env.agents.bots.bot_files import BotFiles
 from fivecrowns_env.agents.bots.faults import HarnessError
-from fivecrowns_env.agents.bots.file_trace import Trace
+from fivecrowns_env.agents.bots.folders import Copy, files_in
 from fivecrowns_env.agents.bots.startup import Refusal
-from fivecrowns_env.agents.identity import Identity, identify
+from fivecrowns_env.agents.identity import identify
 from fivecrowns_env.errors import FiveCrownsError
 from fivecrowns_env.eval.play import jobs
 from fivecrowns_env.eval.play.seat_cache import release_seats
-from fivecrowns_env.eval.play.starting import LimitsBySpec, refusals_here
+from fivecrowns_env.eval.play.starting import start_here
 from fivecrowns_env.eval.play.watcher import Watcher
 from fivecrowns_env.eval.play.workers import Workers
+from fivecrowns_env.eval.runs.entrants import Entrant
 from fivecrowns_env.eval.runs.outcomes import Played
 from fivecrowns_env.rules import Rules
 
@@ -28,60 +30,73 @@ _POLL_SECONDS = 0.5
 _SAME_EVERYWHERE = "Every machine needs this release of fivecrowns-env, and the same agents' files."
 
 
-class _Original:
-    """What the tournament's own machine has, and a worker must match."""
+class _Luggage:
+    """What a worker is given: the bots' copied files, and the identities that it must match."""
 
-    def __init__(self, specs: Iterable[str], rules: Rules) -> None:
-        self.release, self.rules = __version__, rules
-        self._folder, self._home = Path.cwd(), Path.home()
-        unstarted: Trace = {"read": [], "written": [], "import_path": []}
-        self.identities = {spec: identify(spec, rules, trace=unstarted) for spec in specs}
+    def __init__(self, entrants: Sequence[Entrant], rules: Rules) -> None:
+        self.name, self.release, self.rules = f"fivecrowns-{uuid.uuid4().hex}", __version__, rules
+        self._parts = {each.name: each.content.parts for each in entrants if each.content}
+        self._files = {
+            each.name: {
+                name: path.read_bytes() if path.is_file() else b""
+                for name, path in files_in(each.copy.path).items()
+            }
+            for each in entrants
+            if each.copy
+        }
 
-    def _located(self, path: Path) -> Path:
-        """A worker that lacks our folder, or our home, has its own in that place."""
-        for ours, its in ((self._folder, Path.cwd()), (self._home, Path.home())):
-            if path.is_relative_to(ours) and not ours.is_dir():
-                return its / path.relative_to(ours)
-        return path
+    def setup(self, worker: Any) -> None:
+        self._copies = {name: Copy(files) for name, files in self._files.items()}
 
-    def _difference(self, spec: str) -> str | None:
-        ours = self.identities[spec]
-        if ours.parts["kind"] == "built-in":
-            return identify(spec, self.rules).change_since(ours.parts)
-        files = {label: self._located(self._folder / at) for label, at in ours.found.files.items()}
-        unread = Identity(ours.parts, BotFiles(files=files), dict.fromkeys(ours.stamps, ()))
-        return (file := unread.edited_file()) and f"{file} is missing or has other content"
+    def teardown(self, worker: Any) -> None:
+        self._copies.clear()
 
-    def mismatches(self, specs: Iterable[str]) -> list[Refusal]:
+    def unpacked(self, entrant: Entrant) -> Entrant:
         if self.release != __version__:
             raise HarnessError(f"it has release {__version__}, not {self.release}")
-        differences = {spec: self._difference(spec) for spec in set(specs)}
-        return [Refusal(spec, how, _SAME_EVERYWHERE) for spec, how in differences.items() if how]
+        spec, room = entrant.located()
+        if entrant.name in self._copies:
+            room = dataclasses.replace(room, folder=str(self._copies[entrant.name].path))
+        elif not os.path.isdir(room.folder):
+            room = dataclasses.replace(room, folder=os.getcwd())
+        return dataclasses.replace(entrant, place=(spec, room))
+
+    def difference(self, entrant: Entrant) -> str | None:
+        spec, room = entrant.located()
+        if entrant.name in self._copies or entrant.name not in self._parts:
+            return None
+        return identify(spec, self.rules, room).change_since(self._parts[entrant.name])
 
 
-async def _check_on_worker(
-    original: _Original, limits: LimitsBySpec, folder: str, dask_worker: Any
-) -> list[Refusal]:
-    def check() -> list[Refusal]:
-        specs = list(original.identities)
-        different = original.mismatches(specs)
-        failed = refusals_here(limits, original.rules, folder, dask_worker.state.nthreads)
-        return list({refusal.spec: refusal for refusal in failed + different}.values())
+async def _start_on_worker(
+    name: str, entrants: list[Entrant], dask_worker: Any
+) -> tuple[dict[str, list[str]], list[Refusal]]:
+    def check() -> tuple[dict[str, list[str]], list[Refusal]]:
+        luggage = dask_worker.plugins[name].luggage
+        here = list(map(luggage.unpacked, entrants))
+        classes, failed = start_here(here, luggage.rules, dask_worker.state.nthreads)
+        failed += [
+            Refusal(e.name, how, _SAME_EVERYWHERE) for e in here if (how := luggage.difference(e))
+        ]
+        return classes, list({refusal.name: refusal for refusal in failed}.values())
 
     return await asyncio.to_thread(check)  # the worker's own loop must go on answering
 
 
-def _play_on_worker(original: _Original, job: jobs.Job) -> Played:
+def _play_on_worker(name: str, job: jobs.Job) -> Played:
     """A worker may have joined since the check. It outlives the run, so it keeps no bot."""
     import distributed
 
+    worker = distributed.get_worker()
+    luggage = worker.plugins[name].luggage
     try:
-        if different := original.mismatches(each.spec for each in job.entrants.values()):
-            raise HarnessError(f"{different[0].spec}: {different[0].cause}")
-        return jobs.play_job(job)
+        here = {number: luggage.unpacked(each) for number, each in job.entrants.items()}
+        for entrant in here.values():
+            if how := luggage.difference(entrant):
+                raise HarnessError(f"{entrant.name}: {how}")
+        return jobs.play_job(dataclasses.replace(job, entrants=here))
     except FiveCrownsError as error:
-        reason = getattr(error, "reason", error)
-        raise HarnessError(f"on {distributed.get_worker().address}, {reason}") from None
+        raise HarnessError(f"on {worker.address}, {getattr(error, 'reason', error)}") from None
     finally:
         release_seats()
 
@@ -94,7 +109,9 @@ def _failure(place: str, error: BaseException) -> HarnessError:
 class ClusterWorkers(Workers):
     job_seconds = 3.0  # bots start afresh for each job here
 
-    def __init__(self, address: str, specs: Sequence[str], rules: Rules, watcher: Watcher) -> None:
+    def __init__(
+        self, address: str, entrants: Sequence[Entrant], rules: Rules, watcher: Watcher
+    ) -> None:
         try:
             import distributed
         except ImportError:
@@ -102,13 +119,23 @@ class ClusterWorkers(Workers):
                 '--scheduler needs Dask. In the project\'s folder, run: pip install ".[cluster]"'
             ) from None
         self._address, self._watcher = address, watcher
-        self._original = _Original(specs, rules)
+        luggage, self._entrants = _Luggage(entrants, rules), [each.portable() for each in entrants]
         try:
             self._client = distributed.Client(
                 address, timeout=_CONNECT_SECONDS, set_as_default=False
             )
         except (OSError, ValueError) as error:
             raise FiveCrownsError(f"cannot reach a Dask scheduler at {address}: {error}") from None
+        # A plugin also reaches the workers that join later.
+        methods = {"luggage": luggage, "setup": luggage.setup, "teardown": luggage.teardown}
+        self._name = luggage.name
+        try:
+            self._client.register_plugin(
+                type("Bots", (distributed.WorkerPlugin,), methods)(), self._name
+            )
+        except Exception as error:
+            self._client.close()
+            raise _failure("sending the bots to the cluster", error) from None
         self._executor = self._client.get_executor(pure=False)
         self._had_threads = True
         self.lost_errors = (distributed.KilledWorker,)
@@ -129,31 +156,33 @@ class ClusterWorkers(Workers):
     def slots(self) -> int:
         return 2 * max(1, self._threads())
 
-    def refusals(self, limits: LimitsBySpec) -> list[Refusal]:
-        """The specs that cannot start on some worker, once there is a worker to ask."""
-        while not (replies := self._ask_workers(limits)):
+    def start(self) -> tuple[dict[str, list[str]], list[Refusal]]:
+        """What `start_here` gives on the workers, once there is a worker to ask."""
+        while not (replies := self._ask_workers()):
             time.sleep(_POLL_SECONDS)
         places: dict[Refusal, list[str]] = {}
         for worker, reply in sorted(replies.items()):
             if isinstance(reply, BaseException):
                 raise _failure(f"the check on {worker}", reply)
-            for refusal in reply:
+            classes, refusals = reply
+            for refusal in refusals:
                 places.setdefault(refusal, []).append(worker)
-        return [refusal._replace(workers=tuple(workers)) for refusal, workers in places.items()]
+        return classes, [refusal._replace(workers=tuple(at)) for refusal, at in places.items()]
 
-    def _ask_workers(self, limits: LimitsBySpec) -> dict[str, Any]:
+    def _ask_workers(self) -> dict[str, Any]:
         if not self._threads():
             return {}
-        arguments = self._original, limits, os.getcwd()
         try:
-            replies = self._client.run(_check_on_worker, *arguments, on_error="return")
+            replies = self._client.run(
+                _start_on_worker, self._name, self._entrants, on_error="return"
+            )
         except OSError as error:
             raise HarnessError(f"lost the Dask scheduler: {error}") from None
         # An OSError is a worker that has died meanwhile, and so will play nothing.
         return {worker: each for worker, each in replies.items() if not isinstance(each, OSError)}
 
     def submit(self, job: jobs.Job) -> Future[Played]:
-        return self._executor.submit(_play_on_worker, self._original, job)
+        return self._executor.submit(_play_on_worker, self._name, job)
 
     def result(self, future: Future[Played]) -> Played:
         if (error := future.exception()) is not None:
@@ -161,4 +190,6 @@ class ClusterWorkers(Workers):
         return future.result()
 
     def close(self) -> None:
+        with contextlib.suppress(Exception):  # the scheduler may have gone
+            self._client.unregister_worker_plugin(self._name)
         self._client.close()

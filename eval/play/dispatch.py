@@ -5,13 +5,13 @@ import dataclasses
 import heapq
 import itertools
 import math
-import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 
 import numpy as np
 
+from fivecrowns_env._util.scratch import sweep_scratch
 from fivecrowns_env.agents.bots.faults import HarnessError
 from fivecrowns_env.eval.play.cluster import ClusterWorkers
 from fivecrowns_env.eval.play.jobs import Job, play_job
@@ -28,6 +28,7 @@ _MOST_GAMES = 2000  # in one job
 _FIRST_GAMES = 64  # in a line-up's first job, unless a time limit makes a large batch a risk
 _MOST_LOSSES = 3  # of one job
 _BATCHED_JOB_SECONDS = 4.0  # a call has a row for each of the job's deals, so a long job is faster
+_STARTS_IN_A_JOB, _LONGEST_JOB_SECONDS = 10, 30.0
 DealsDue = Callable[[int], Iterable[int]]  # of a line-up
 
 
@@ -47,19 +48,35 @@ def waves(tables: Sequence[Lineup], bots: Sequence[int], live: int) -> list[list
     return [groups[key] for key in sorted(groups)]
 
 
+def shared_waves(tables: Sequence[Lineup], bots: Sequence[int], live: int) -> list[list[int]]:
+    """The same for shared deals, where a bot has a process for each line-up and rotation."""
+    groups, processes, known = [list[int]()], 0, set(bots)
+    for number, table in enumerate(tables):
+        needed = len(known.intersection(table)) * len(table)
+        if processes and processes + needed > live:
+            groups.append([])
+            processes = 0
+        groups[-1].append(number)
+        processes += needed
+    return groups
+
+
 class JobSize:
     """The number of deals in a line-up's next job, by its speed so far."""
 
     def __init__(self, players: int, has_bots: bool) -> None:
         self.deals, self._most = 1 if has_bots else _FIRST_GAMES // players, _MOST_GAMES // players
         self._batched_seconds = math.inf  # a deal, in the last batched job
+        self.patience = 0.0  # the seconds that would make up for starting its bots
 
     def learn(self, played: Played, asked: int, job_seconds: float) -> None:
         deals = len(played.deals)
         if played.failed_call and not played.faults and deals == asked:
             self._most = min(self._most, deals // 2)  # only the batch failed
         each = (played.seconds + len(played.faults) * job_seconds) / deals  # with the restarts
-        size = (_BATCHED_JOB_SECONDS if played.batched else job_seconds) / max(each, 1e-6)
+        self.patience = min(_STARTS_IN_A_JOB * played.startup_seconds, _LONGEST_JOB_SECONDS)
+        seconds = _BATCHED_JOB_SECONDS if played.batched else job_seconds
+        size = max(seconds, self.patience) / max(each, 1e-6)
         if played.batched:  # a network's call may take as long for one row as for a hundred
             size = max(size, deals * (8 if each < self._batched_seconds / 2 else 1))
             self._batched_seconds = each
@@ -72,7 +89,7 @@ class Dispatcher:
     def __init__(self, store: Store, machines: Machines, watcher: Watcher) -> None:
         self.store, self._machines, self._watcher = store, machines, watcher
         schedule = store.schedule
-        self._entrants = [dataclasses.replace(each, content=None) for each in schedule.entrants]
+        self._entrants = [each.portable() for each in schedule.entrants]
         self._bots = [number for number, each in enumerate(self._entrants) if each.can_fault]
         bots = set(self._bots)
         self._sizes = [
@@ -82,6 +99,7 @@ class Dispatcher:
 
     def close(self) -> None:
         with contextlib.ExitStack() as cleanup:
+            cleanup.callback(sweep_scratch)  # of the workers
             cleanup.callback(release_seats)
             if self._workers:
                 cleanup.callback(self._workers.close)
@@ -89,8 +107,9 @@ class Dispatcher:
     def _started_workers(self) -> Workers:
         machines, rules = self._machines, self.store.schedule.rules
         if self._workers is None and machines.scheduler:
-            specs = [entrant.spec for entrant in self._entrants]
-            self._workers = ClusterWorkers(machines.scheduler, specs, rules, self._watcher)
+            self._workers = ClusterWorkers(
+                machines.scheduler, self.store.schedule.entrants, rules, self._watcher
+            )
         elif self._workers is None:
             self._warm_up()
             has_objects = any(entrant.agent is not None for entrant in self._entrants)
@@ -106,9 +125,7 @@ class Dispatcher:
             each.spec: each for each in self._entrants if each.agent is None and not each.can_fault
         }
         for entrant in ours.values():
-            play_job(
-                Job(small, os.getcwd(), 2, None, 0, {0: entrant, 1: entrant}, [0], seeds, seated)
-            )
+            play_job(Job(small, 2, None, 0, {0: entrant, 1: entrant}, [0], seeds, seated))
             release_seats()
         if self.store.critic:
             compile_luck(small)
@@ -119,7 +136,6 @@ class Dispatcher:
         present = [] if only_luck else [each for each in members if each not in schedule.withdrawn]
         return Job(
             schedule.rules,
-            os.getcwd(),
             self._machines.live_bots,
             store.critic,
             lineup,
@@ -127,12 +143,14 @@ class Dispatcher:
             deals,
             schedule.seeds(lineup, deals),
             np.array(members)[schedule.seatings(lineup, deals)],
+            self._sizes[lineup].patience,
             store.games_of(lineup, deals) if only_luck else None,
         )
 
     def play(self, deals_due: DealsDue, *, only_luck: bool = False) -> Iterator[Played]:
         """Yield the due deals as they finish. The line-up that is furthest behind goes next."""
-        groups = waves(self.store.schedule.lineups, self._bots, self._machines.live_bots)
+        schedule, live = self.store.schedule, self._machines.live_bots
+        groups = (waves if schedule.fresh else shared_waves)(schedule.lineups, self._bots, live)
         queue: list[tuple[int, int, Iterator[int]]] = []  # by the next deal
         running: dict[Future[Played], tuple[Job, int]] = {}
 

@@ -11,6 +11,7 @@ from fivecrowns_env.agents.bots.faults import shortages_as_ours
 from fivecrowns_env.errors import AgentError
 from fivecrowns_env.eval.play.dispatch import DealsDue, Dispatcher
 from fivecrowns_env.eval.play.screening import screen
+from fivecrowns_env.eval.play.versions import keep_witnesses
 from fivecrowns_env.eval.play.watcher import Watcher
 from fivecrowns_env.eval.runs.entrants import check_unedited
 from fivecrowns_env.eval.runs.logs import BotLogs
@@ -50,6 +51,7 @@ class _Match:
     def __init__(self, store: Store, dispatcher: Dispatcher, watcher: Watcher) -> None:
         self._store, self._dispatcher, self._watcher = store, dispatcher, watcher
         self.logs = BotLogs(store.folder)
+        self._have_played: set[int] = set()
         self._said: set[tuple[str, int]] = set()
 
     def _say_once(self, say: Callable[[str], None], topic: str, entrant: int, text: str) -> None:
@@ -63,6 +65,7 @@ class _Match:
         for played in self._dispatcher.play(deals_due):
             check_unedited(schedule.entrants[each] for each in schedule.lineups[played.lineup])
             self._store.add(played)
+            self._have_played.update(schedule.lineups[played.lineup])
             for entrant, text in played.logs.items():
                 self.logs.add(schedule.entrants[entrant], text)
             for fault in played.faults:
@@ -74,6 +77,13 @@ class _Match:
                 text = f": {cause}. Such games are played again one at a time, which is slower."
                 self._say_once(self._watcher.warn, "batch", entrant, text)
             yield played.outcomes.size
+
+    def keep_witnesses(self) -> None:
+        for name in keep_witnesses(self._store, self._have_played) if self._store.folder else ():
+            self._watcher.tell(
+                f"{name} does not repeat its moves, so it is known by its files alone."
+            )
+        self._have_played = set()
 
     def play_one_each(self, deals: dict[int, int]) -> None:
         self._watcher.progress(0, "trying the bots")
@@ -158,10 +168,12 @@ def play_match(
         match = _Match(store, dispatcher, watcher)
         match.measure_stored_luck()
         match.screen()
+        match.keep_witnesses()  # now too, in case the run is killed
         if store.schedule.withdrawn.keys() & needed or not store.games_wanted():
             store.seat(deals=max(store.schedule.screening)[0] + 1)
         else:
             match.play(stop)
+            match.keep_witnesses()
     if match.logs.written:
         watcher.tell(f"The bots' own output is in {match.logs.written}")
 

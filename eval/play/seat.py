@@ -1,5 +1,6 @@
 """One interface to every kind of agent, for whoever runs a game."""
 
+from collections.abc import Sequence
 from time import perf_counter_ns
 from typing import Any
 
@@ -57,6 +58,9 @@ class Seat:
         """Make it ready to play, and say whether a server had to be waited for."""
         return False
 
+    def prepare(self, seeds: Sequence[int]) -> None:
+        """Start it for the games with these seeds, in a process that has seen none of them."""
+
     def note(self, text: str) -> None:
         """Add to its log."""
 
@@ -83,7 +87,8 @@ class _GuardedSeat(Seat):
 
     def __init__(self, agent: OutsideBot, name: str) -> None:
         super().__init__(agent, name)
-        self.has_process = isinstance(agent, ProcessBot)
+        self.has_process, self._is_started = isinstance(agent, ProcessBot), False
+        self._seen: set[int] = set()  # the seeds of the games that its process has been in
 
     @property
     def startup_seconds(self) -> float:
@@ -105,7 +110,15 @@ class _GuardedSeat(Seat):
         return took
 
     def start(self) -> bool:
-        return start_again(self.name, self.agent) and not self.has_process
+        was_down = not self._is_started and start_again(self.name, self.agent)
+        self._is_started = True
+        return was_down and not self.has_process
+
+    def prepare(self, seeds: Sequence[int]) -> None:
+        if self.has_process and not self._seen.isdisjoint(seeds):
+            self.close()
+        self.start()
+        self._seen.update(seeds)
 
     def note(self, text: str) -> None:
         self.agent.note(text)
@@ -114,6 +127,7 @@ class _GuardedSeat(Seat):
         return self.agent.take_log()
 
     def close(self) -> None:
+        self._is_started, self._seen = False, set()
         self.agent.close()
 
 

@@ -1,52 +1,56 @@
 """Try to start agents on this machine."""
 
-from collections.abc import Mapping
+import dataclasses
+import os
+from collections.abc import Sequence
 
 from joblib import cpu_count
 
-from fivecrowns_env.agents.base import check_agent
-from fivecrowns_env.agents.bots.faults import HarnessError, Limits, OutsideBot
-from fivecrowns_env.agents.bots.file_trace import Trace
+from fivecrowns_env.agents.base import Agent, check_agent
+from fivecrowns_env.agents.bots.faults import HarnessError, OutsideBot
 from fivecrowns_env.agents.bots.startup import Refusal, likely_cure, try_together
-from fivecrowns_env.agents.specs import guarded_agent
+from fivecrowns_env.agents.specs import build_agent
 from fivecrowns_env.errors import FiveCrownsError
+from fivecrowns_env.eval.runs.entrants import Entrant
 from fivecrowns_env.rules import Rules
 
-LimitsBySpec = Mapping[str, Limits]
+
+def guarded_agent(entrant: Entrant) -> Agent:
+    """With a user's code kept out of this process."""
+    spec, room = entrant.located()
+    if not os.path.isdir(room.folder):  # another machine may lack it
+        room = dataclasses.replace(room, folder=os.getcwd())
+    return build_agent(spec, entrant.limits, room)
+
+
+def refusal_of(entrant: Entrant, error: Exception) -> Refusal:
+    if isinstance(error, HarnessError):
+        raise error
+    cause = str(error).removeprefix(f"{entrant.spec}: ")
+    return Refusal(entrant.name, cause, likely_cure(cause))
 
 
 def make_agents(
-    limits: LimitsBySpec, rules: Rules, folder: str
+    entrants: Sequence[Entrant], rules: Rules
 ) -> tuple[dict[str, OutsideBot], list[Refusal]]:
-    """The outside bots, not yet started, and the specs that give no agent for these rules."""
+    """The outside bots by name, not yet started, and those that give no agent for these rules."""
     bots: dict[str, OutsideBot] = {}
     refusals = []
-    for spec in limits:
+    for entrant in entrants:
         try:
-            agent = guarded_agent(spec, limits[spec], folder)
-            check_agent(agent, rules)
-        except HarnessError:
-            raise
+            check_agent(agent := guarded_agent(entrant), rules)
         except FiveCrownsError as error:
-            cause = str(error).removeprefix(f"{spec}: ")
-            refusals.append(Refusal(spec, cause, likely_cure(cause)))
+            refusals.append(refusal_of(entrant, error))
         else:
             if isinstance(agent, OutsideBot):
-                bots[spec] = agent
+                bots[entrant.name] = agent
     return bots, refusals
 
 
-def refusals_here(
-    limits: LimitsBySpec,
-    rules: Rules,
-    folder: str,
-    cores: int | None = None,
-    traces: dict[str, Trace] | None = None,
-) -> list[Refusal]:
-    """`traces` is given what each class opened, which saves starting it again to identify it."""
-    bots, refusals = make_agents(limits, rules, folder)
+def start_here(
+    entrants: Sequence[Entrant], rules: Rules, cores: int | None = None
+) -> tuple[dict[str, list[str]], list[Refusal]]:
+    """The classes that each found, and those that cannot start."""
+    bots, refusals = make_agents(entrants, rules)
     refusals += try_together(bots, cores or cpu_count())
-    for spec, bot in bots.items():
-        if traces is not None and (trace := getattr(bot, "trace", None)):
-            traces[spec] = trace
-    return sorted(refusals, key=lambda refusal: list(limits).index(refusal.spec))
+    return {name: getattr(bot, "classes", []) for name, bot in bots.items()}, refusals

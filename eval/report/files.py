@@ -24,7 +24,14 @@ def _cells(row: dict[str, Any]) -> dict[str, Any]:
     for key, value in row.items():
         if key.endswith("_ci"):
             cells[f"{key[:-3]}_low"], cells[f"{key[:-3]}_high"] = value
-        elif key not in ("rounds", "seats", "worst_loss", "worst_losses", "first_faults"):
+        elif key not in (
+            "rounds",
+            "seats",
+            "worst_loss",
+            "worst_losses",
+            "classes",
+            "first_faults",
+        ):
             cells[key] = cell_text(value) if isinstance(value, str) else value
     return cells
 

@@ -101,7 +101,13 @@ def notes(results: dict[str, Any]) -> list[str]:
         "{kind}: {cause}".format_map(agent["first_faults"][0])
         for agent in faulty
     ]
-    return [*lines, *[fault_cost_text(results)] * bool(faulty), heading(results)]
+    choices = [
+        f"{agent['name']} plays its class {agent['classes'][0]}, and not "
+        f"{' or '.join(agent['classes'][1:])}."
+        for agent in results["agents"]
+        if agent["classes"][1:]
+    ]
+    return [*choices, *lines, *[fault_cost_text(results)] * bool(faulty), heading(results)]
 
 
 def adjusted_rows(results: dict[str, Any]) -> list[Row]:

@@ -21,6 +21,7 @@ _TABLES = {
     "lineups": "lineup INTEGER PRIMARY KEY, label BLOB UNIQUE NOT NULL",
     "schedules": "entrants TEXT NOT NULL, lineups TEXT NOT NULL, progress TEXT NOT NULL",
     "standings": "time TEXT NOT NULL, standings TEXT NOT NULL",
+    "witnesses": "entrant TEXT PRIMARY KEY, games TEXT NOT NULL",
     "drawn": "names TEXT PRIMARY KEY",
     "key_check": "digest BLOB NOT NULL",
 }

@@ -1,8 +1,9 @@
 """Who plays in a run: as the settings give them, and as the run knows them."""
 
+import contextlib
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, field_validator
@@ -13,13 +14,16 @@ from fivecrowns_env._util.names import distinct_names, safe_text
 from fivecrowns_env.agents.base import Agent, copied_agent
 from fivecrowns_env.agents.batched import has_batches, own_object
 from fivecrowns_env.agents.bots.faults import Limits
-from fivecrowns_env.agents.identity import Edited, Identity
-from fivecrowns_env.agents.specs import as_agent, parse_spec
-from fivecrowns_env.errors import AgentError, FiveCrownsError
+from fivecrowns_env.agents.bots.folders import Copy
+from fivecrowns_env.agents.bots.room import Room
+from fivecrowns_env.agents.compiled import is_compiled
+from fivecrowns_env.agents.identity import Identity
+from fivecrowns_env.agents.specs import Spec, as_agent, located
+from fivecrowns_env.errors import AgentError, FileError, FiveCrownsError
 from fivecrowns_env.eval.runs.settings import Machines, Seconds
 
 MAX_AGENTS = 200
-IF_SELF_WRITTEN = "If the bot writes that file itself, give it a name that ends in .log."
+_SHORTEST_SECRET = 8
 
 
 class Entry(Settings):
@@ -39,6 +43,19 @@ class Entry(Settings):
         return name
 
 
+def needs_fresh_deals(entries: Iterable[Entry]) -> bool:
+    """Objects and web bots cannot be made to forget a deal."""
+    for entry in entries:
+        with contextlib.suppress(FiveCrownsError):  # starting it will say what is wrong
+            if (
+                located(entry.spec)[0].kind == "web"
+                if entry.agent is None
+                else not is_compiled(entry.agent)
+            ):
+                return True
+    return False
+
+
 def _entry(given: Any) -> Any:
     if isinstance(given, Entry):
         return given
@@ -54,7 +71,6 @@ def _entry(given: Any) -> Any:
         )
     if fields.keys() & {"move_seconds", "startup_seconds"}:
         raise FiveCrownsError("an agent object plays in this process, so it has no time limit")
-    agent = as_agent(agent)
     return fields | {"spec": f"{type(own_object(agent)).__name__} object", "agent": agent}
 
 
@@ -89,6 +105,12 @@ class Entrant:
     limits: Limits = field(default_factory=Limits)
     agent: Agent | None = None  # the caller's own object
     content: Identity | None = field(default=None, repr=False)  # what `identity` is a digest of
+    place: tuple[Spec, Room] | None = field(default=None, repr=False)  # of its files for this run
+    copy: Copy | None = field(default=None, repr=False)  # which keeps those
+    classes: Sequence[str] = ()  # the one that plays, and any others that could have
+
+    def located(self) -> tuple[Spec, Room]:
+        return self.place or located(self.spec)
 
     @property
     def shown_spec(self) -> str:
@@ -96,7 +118,18 @@ class Entrant:
 
     @property
     def can_fault(self) -> bool:
-        return self.agent is None and parse_spec(self.spec).kind not in ("built-in", "model")
+        return self.agent is None and self.located()[0].kind not in ("built-in", "model")
+
+    def portable(self) -> "Entrant":
+        """What a worker needs."""
+        return replace(self, content=None, copy=None)
+
+    def redacted(self, text: str) -> str:
+        """Without the values of the variables that it was granted, since logs get published."""
+        confinement = self.place and self.place[1].confinement
+        for value in confinement.variables.values() if confinement else ():
+            text = text.replace(value, "***") if len(value) >= _SHORTEST_SECRET else text
+        return text
 
     def record(self) -> dict[str, Any]:
         keys = "name", "slot", "own_limit", "identity", "version", "retries"
@@ -116,10 +149,12 @@ def entrants_of(
     entrants, seen = [], set()
     for slot, (at, name) in enumerate(zip(places, names, strict=True)):
         entry, agent = entries[at], entries[at].agent
-        if ":***@" in entry.spec:
-            raise AgentError(f"no password is stored, so give the spec {entry.spec} again in full")
+        if ":***@" in entry.spec or "=***" in entry.spec:
+            raise AgentError(
+                f"no password or query is stored, so give the spec {entry.spec} again in full"
+            )
         if agent is not None:  # no two seats may share a memory
-            own = id(own_object(agent))
+            own = id(own_object(agent := as_agent(agent)))
             agent = copied_agent(agent) if own in seen else agent
             seen.add(own)
         limit = limits.get(names[at], entry.move_seconds)
@@ -139,8 +174,7 @@ def check_unedited(entrants: Iterable[Entrant]) -> None:
     """Call it after they have played, and before their games count."""
     for entrant in entrants:
         if entrant.content and (file := entrant.content.edited_file()):
-            raise Edited(
-                f"{file} changed while {brief(entrant.name)} was playing",
-                entrant.name,
-                f"The run stopped, and no later game counts. {IF_SELF_WRITTEN}",
+            raise FileError(
+                f"{file} changed while {brief(entrant.name)} was playing. The run stopped, and no "
+                "later game counts."
             )

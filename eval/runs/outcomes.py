@@ -59,6 +59,7 @@ class Played(NamedTuple):
     logs: dict[int, str]  # each entrant's debugging text
     luck: np.ndarray | None = None  # [deal, rotation]
     seconds: float = 0.0  # that all this took, apart from starting bots
+    startup_seconds: float = 0.0  # that starting them took
     batched: bool = False  # whether some agent takes many tables a call, and no call failed
     failed_call: tuple[int, str] | None = None  # the entrant whose batch failed, and how
 

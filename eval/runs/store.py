@@ -45,6 +45,13 @@ class StoredDeal(NamedTuple):
     faults: list[Fault]
 
 
+class PastEntrant(NamedTuple):
+    entrant: Entrant
+    run: int
+    number: int  # in that run
+    was_withdrawn: bool
+
+
 class Store:
     """Only the games of the seated schedule can be read.
 
@@ -89,39 +96,18 @@ class Store:
                 "UPDATE schedules SET progress = ? WHERE rowid = ?", progress, last[0][0]
             )
 
-    def past_entrants(self) -> list[tuple[Entrant, bool]]:
-        """The entrants of every run, latest first, and whether each was withdrawn."""
-        runs = self.database.documents(
-            "SELECT entrants, progress FROM schedules ORDER BY rowid DESC"
-        )
+    def past_entrants(self) -> list[PastEntrant]:
+        """The entrants of every run, latest first."""
+        query = "SELECT json_quote(rowid), entrants, progress FROM schedules ORDER BY rowid DESC"
         return [
-            (Entrant(**fields), place in dict(withdrawn))
-            for entrants, (_, withdrawn, _) in runs
-            for place, fields in enumerate(entrants)
+            PastEntrant(Entrant(**fields), run, number, number in dict(withdrawn))
+            for run, entrants, (_, withdrawn, _) in self.database.documents(query)
+            for number, fields in enumerate(entrants)
         ]
 
     def last_entrants(self) -> list[Entrant]:
         last = self.database.documents("SELECT entrants FROM schedules ORDER BY rowid DESC LIMIT 1")
         return [Entrant(**fields) for (entrants,) in last for fields in entrants]
-
-    def recognise(self, entrants: Sequence[Entrant]) -> list[Entrant]:
-        """Give each its stored games."""
-        past, known = self.past_entrants(), []
-        for entrant in entrants:
-            for old, was_withdrawn in past:
-                if (old.slot, old.own_limit) == (entrant.slot, entrant.own_limit) and (
-                    old.identity == entrant.identity
-                    or upgrades.played_in_first_release(old, entrant)
-                ):
-                    entrant = dataclasses.replace(
-                        entrant,
-                        version=old.version,
-                        retries=old.retries,
-                        was_withdrawn=was_withdrawn,
-                    )
-                    break
-            known.append(entrant)
-        return known
 
     def seat(self, **changes: Any) -> None:
         """Change the schedule, and store it as the latest."""
@@ -344,6 +330,42 @@ class Store:
         own = (f for f in played.faults if f.rotation == rotation and f.move <= len(game.actions))
         game.faults = {f.seat: SeatFault(f.move, f.kind, f.cause) for f in own}
         return game
+
+    def entrant_then(self, game: int, seat: int) -> int:
+        """The number that a seat's entrant had when it played, from which its seed came."""
+        deal, lineup, rotation = self.schedule.place_of(game)
+        played = self.games_of(lineup, [deal])
+        assert played is not None
+        return int(played.outcomes["entrant"][0, rotation, seat])
+
+    def _lineups_of(self, entrant: int) -> str:
+        return json.dumps(np.flatnonzero((self._members == entrant).any(axis=1)).tolist())
+
+    def first_games(self, entrant: int, most: int) -> list[int]:
+        query = """
+            SELECT deal, place FROM deals JOIN seated USING (lineup)
+            WHERE deal < ?1 AND place IN (SELECT value FROM json_each(?2)) ORDER BY deal, place
+            LIMIT ?1
+        """
+        tables = self.database.rows(query, most, self._lineups_of(entrant))
+        turns = range(self.schedule.players)
+        games = [self.schedule.game_number(deal, at, turn) for deal, at in tables for turn in turns]
+        return games[:most]
+
+    def first_fault(self, entrant: int, but: Sequence[str]) -> list[int]:
+        """The first game, if any, in which it had a fault of another kind than these."""
+        query = """
+            SELECT deal, place, rotation, seat, kind FROM faults JOIN seated USING (lineup)
+            WHERE place IN (SELECT value FROM json_each(?)) ORDER BY deal, place, rotation
+        """
+        for deal, lineup, rotation, seat, kind in self.database.rows(
+            query, self._lineups_of(entrant)
+        ):
+            if kind not in but and (played := self.games_of(lineup, [deal])):
+                seated = self.renumbered(played.outcomes["entrant"], np.array([lineup]))
+                if seated[0, rotation, seat] == entrant:
+                    return [self.schedule.game_number(deal, lineup, rotation)]
+        return []
 
     def history(self) -> list[dict[str, Any]]:
         """Each different table so far, oldest first, with its `time` and its `standings`."""

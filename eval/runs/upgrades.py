@@ -13,12 +13,13 @@ from typing import Any
 from fivecrowns_env._util.files import read_json
 from fivecrowns_env._util.names import safe_text
 from fivecrowns_env.agents.specs import parse_spec
-from fivecrowns_env.errors import FileError
+from fivecrowns_env.errors import AgentError, FileError
 from fivecrowns_env.eval.runs.entrants import Entrant
 from fivecrowns_env.eval.runs.schedule import Schedule, every_lineup
 
 _MOST_BYTES = 100_000_000
 _FIRST_RELEASE = "0.1:"  # starts what stands for an identity that was not stored
+_TRACED = "traced:"
 # The files that each kind of run needs, once any of the others shows that it had them.
 _DATA = {
     "tournament": (["results.sqlite"], ["results.json"]),
@@ -37,7 +38,9 @@ def _tournament_entrants(old: dict[str, Any]) -> list[Entrant]:
         else:
             identity = _FIRST_RELEASE + old.get("files", {}).get(parse_spec(spec).target, "")
         own = None if limit == old["move_seconds"] else limit
-        entrants.append(Entrant(safe_text(name), spec, slot, own, identity, identity))
+        entrants.append(
+            Entrant(safe_text(name), spec, slot, own, _unknown(spec, identity), identity)
+        )
     return entrants
 
 
@@ -105,7 +108,14 @@ def old_schedules(
         drawn = [json.loads(names) for (names,) in rows("SELECT names FROM drawn")]
         for last in (json.loads(text) for (text,) in rows("SELECT field FROM fields")):
             entrants = [
-                Entrant(safe_text(name), e["spec"], name, e["limit"], e["identity"], e["identity"])
+                Entrant(
+                    safe_text(name),
+                    e["spec"],
+                    name,
+                    e["limit"],
+                    _unknown(e["spec"], e["identity"]),
+                    e["identity"],
+                )
                 for name, e in sorted(last["entries"].items())
             ]
             places = {each.slot: place for place, each in enumerate(entrants)}
@@ -122,14 +132,25 @@ def old_schedules(
         yield dataclasses.replace(blank, entrants=entrants, lineups=lineups, deals=deals)
 
 
-def played_in_first_release(stored: Entrant, entrant: Entrant) -> bool:
-    """That release kept only a hash of each class file and model, and had version 1 of all."""
-    if not (stored.identity or "").startswith(_FIRST_RELEASE) or stored.spec != entrant.shown_spec:
+def _unknown(spec: str, digest: str) -> str:
+    """A bot's digest came from tracing its files, so it says nothing of today's."""
+    try:
+        return digest if parse_spec(spec).kind in ("built-in", "model") else _TRACED + digest
+    except AgentError:
+        return digest
+
+
+def may_have_been(stored: Entrant, entrant: Entrant) -> bool:
+    """Whether an earlier release's entrant is this one, if it repeats its moves.
+
+    Release 0.1 kept only a hash of each class file and model, and had version 1 of each agent.
+    """
+    if entrant.content is None or not (stored.identity or "").startswith((_FIRST_RELEASE, _TRACED)):
         return False
+    if entrant.can_fault or (stored.identity or "").startswith(_TRACED):
+        return entrant.can_fault and (stored.identity or "").startswith(_TRACED)
     kind, target, *_ = parse_spec(entrant.spec)
-    if kind == "built-in":
-        return bool(entrant.content and entrant.content.parts["version"] == 1)
-    if stored.identity == _FIRST_RELEASE:
-        return True
+    if stored.spec != entrant.shown_spec or kind == "built-in":
+        return stored.spec == entrant.shown_spec and entrant.content.parts["version"] == 1
     content = Path(os.path.expanduser(target)).read_bytes()
     return stored.identity == _FIRST_RELEASE + hashlib.sha256(content).hexdigest()[:16]

@@ -10,7 +10,7 @@ from fivecrowns_env.eval.play.admission import examine
 from fivecrowns_env.eval.play.luck import critic_for
 from fivecrowns_env.eval.play.match import Stop, play_match, refuse_withdrawn
 from fivecrowns_env.eval.play.watcher import Watcher
-from fivecrowns_env.eval.runs.entrants import Entry, entrants_of
+from fivecrowns_env.eval.runs.entrants import Entry, entrants_of, needs_fresh_deals
 from fivecrowns_env.eval.runs.outcomes import counted_margins, means_by_deal
 from fivecrowns_env.eval.runs.schedule import Schedule, every_lineup
 from fivecrowns_env.eval.runs.store import Store
@@ -31,15 +31,18 @@ def play_gauntlet(
     hosts, rules = range(settings.players - 1), settings.rules
     entries = [Entry(spec=spec) for spec in [*[settings.opponent] * len(hosts), *specs]]
     # All stay running, so that they advance together and the clock can stop them at any time.
-    machines = settings.model_copy(update={"live_bots": len(entries)})
+    machines = settings.model_copy(update={"live_bots": len(specs) * settings.players**2})
     entrants, refusals = examine(entrants_of(entries, machines), rules, settings.scheduler, watcher)
-    causes = {each.spec: f"it cannot start: {each.cause}" for each in refusals}
+    specs_by_name = {entrant.name: entrant.spec for entrant in entrants}
+    causes = {specs_by_name[each.name]: f"it cannot start: {each.cause}" for each in refusals}
     if settings.opponent in causes:
         raise AgentError(f"{entrants[0].name}: {causes[settings.opponent]}")
     seated = [each for each in entrants if each.spec not in causes]
     results: dict[str, np.ndarray | str] = dict(causes)
     if len(seated) > len(hosts):
-        with contextlib.closing(Store(None, Schedule(rules, (), (), deals, seed))) as store:
+        with contextlib.closing(
+            Store(None, Schedule(rules, (), (), deals, seed, needs_fresh_deals(entries)))
+        ) as store:
             store.seat(
                 entrants=seated, lineups=every_lineup(len(seated), settings.players, len(hosts))
             )

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from fivecrowns_env._util.checks import brief, one_of
-from fivecrowns_env.agents.specs import parse_options, parse_spec
+from fivecrowns_env.agents.specs import located, parse_options, parse_spec
 from fivecrowns_env.errors import FiveCrownsError
 from fivecrowns_env.eval.tuning.options import Option, Signature
 
@@ -96,7 +96,7 @@ def fitted_ranges(
     ranges: dict[str, Range], spec: str, signature: Signature
 ) -> tuple[dict[str, Range], Values | None]:
     """Each range with its option's type, and the spec's own values if the ranges hold them."""
-    given, fitted, own = parse_options(parse_spec(spec).options), {}, {}
+    given, fitted, own = parse_options(located(spec)[0].options), {}, {}
     for name, (low, high, log) in ranges.items():
         if signature.complete:
             one_of(f"option of {brief(spec)}:", name, signature.options)

@@ -5,9 +5,10 @@ from typing import Any
 
 from fivecrowns_env._util.checks import brief
 from fivecrowns_env._util.passwords import without_passwords
-from fivecrowns_env.agents.specs import parse_spec
+from fivecrowns_env.agents.specs import located
 from fivecrowns_env.errors import AgentError
 from fivecrowns_env.eval.play.admission import admit
+from fivecrowns_env.eval.play.versions import add_moves
 from fivecrowns_env.eval.play.watcher import Watcher
 from fivecrowns_env.eval.runs.entrants import Entry, entrants_of
 from fivecrowns_env.eval.runs.folder import open_folder, settings_for
@@ -27,7 +28,7 @@ def tune(spec: str, params: Params | None = None, **settings: Any) -> dict[str, 
 
 
 def tuning_settings(spec: str, **keys: Any) -> TuningSettings:
-    if parse_spec(spec).kind not in ("built-in", "class"):
+    if located(spec)[0].kind not in ("built-in", "class"):
         raise AgentError(
             f"{brief(without_passwords(spec))} has no options. Only a built-in agent or a class "
             "can be tuned, as in my_bot.py:MyBot."
@@ -44,6 +45,8 @@ def run_tuning(settings: TuningSettings, watcher: Watcher) -> dict[str, Any]:
     settings = settings.model_copy(update={"param": ranges})
     with open_folder(settings) as folder:
         run = Stages(settings, pair, folder, watcher, began)
+        if folder.path:
+            add_moves(pair, settings.rules, settings.players)
         folder.hold_to(pair)
         run.search(own)
         return without_passwords(run.result())

@@ -58,7 +58,9 @@ class Stages:
         self._progress.save(self._folder.path)
         self._folder.needs(FILE)
 
-    def _seed(self, stage: int) -> int:
+    def _seed(self, stage: int, *, is_repeated: bool = False) -> int:
+        if is_repeated and stage == _SEARCH and self._pair[1].located()[0].kind == "web":
+            stage = len(_NAMES) + len(self._progress.trials)  # it would remember the last deals
         return deal_seed(self._settings.seed, stage) % 2**53  # which any reader of JSON can hold
 
     def _seconds(self, stage: int) -> float:
@@ -78,7 +80,9 @@ class Stages:
         start = sum(_TIME_SHARES[:stage]) + share * part[0]
         watcher = Stage(self._watcher, _NAMES[stage], start, share * part[1])
         most *= _DEAL_MULTIPLES[stage]
-        results = play_gauntlet(self._settings, specs, self._seed(stage), most, stop, watcher)
+        results = play_gauntlet(
+            self._settings, specs, self._seed(stage, is_repeated=True), most, stop, watcher
+        )
         check_unedited(self._pair)
         return results
 

@@ -43,7 +43,7 @@ def source_digest(module: str) -> bytes:
 
 
 @functools.cache
-def _folder() -> Path:
+def cache_folder() -> Path:
     return Path(os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("fivecrowns-env"))
 
 
@@ -51,7 +51,7 @@ class CompileCache:
     """What a numba dispatcher expects of its cache. Any trouble with it only costs a compile."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
-        self.cache_path = _folder()
+        self.cache_path = cache_folder()
         self._name = f"{function.__module__}.{function.__qualname__}"
         self._source = source_digest(function.__module__)
 

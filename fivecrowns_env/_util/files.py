@@ -21,7 +21,7 @@ from fivecrowns_env.errors import FileError
 
 PathLike: TypeAlias = str | os.PathLike[str]
 MAX_CONFIG_BYTES = 1_000_000
-_MACHINE = f"{zlib.crc32(platform.node().encode()):08x}"  # several may share a disk
+MACHINE = f"{zlib.crc32(platform.node().encode()):08x}"  # several may share a disk
 
 
 def read_bytes(path: PathLike, limit: int) -> bytes:
@@ -70,14 +70,19 @@ def read_toml(path: PathLike) -> dict[str, Any]:
         raise FileError(f"{path} is not valid TOML: {error}.{shown}{hint}") from None
 
 
+def is_abandoned(path: Path) -> bool:
+    """Whether the process has ended whose id is the second part of its name."""
+    import psutil  # slow to import
+
+    return not psutil.pid_exists(int(path.name.split("-")[1]))
+
+
 @functools.cache
 def _sweep(folder: Path) -> None:
     """Delete what this machine's killed processes left half written."""
-    import psutil  # slow to import
-
-    for partial in folder.glob(f".{_MACHINE}-*-*.partial"):
+    for partial in folder.glob(f".{MACHINE}-*-*.partial"):
         with suppress(OSError, ValueError):
-            if not psutil.pid_exists(int(partial.name.split("-")[1])):
+            if is_abandoned(partial):
                 partial.unlink()
 
 
@@ -85,7 +90,7 @@ def _sweep(folder: Path) -> None:
 def replacing(path: PathLike) -> Iterator[Path]:
     """Give a temporary path that takes the place of `path` once it is written in full."""
     target = Path(os.path.realpath(path))
-    partial = target.parent / f".{_MACHINE}-{os.getpid()}-{uuid.uuid4().hex[:8]}.partial"
+    partial = target.parent / f".{MACHINE}-{os.getpid()}-{uuid.uuid4().hex[:8]}.partial"
     try:
         _sweep(target.parent)
         if target.is_file():

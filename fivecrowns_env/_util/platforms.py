@@ -19,6 +19,7 @@ from pathlib import Path
 from typing import Any
 
 WINDOWS = sys.platform == "win32"
+LINUX = sys.platform == "linux"  # where alone it is safe to fork, and bots can be confined
 _CREATE_NEW_PROCESS_GROUP, _CREATE_NO_WINDOW = 0x200, 0x8000000
 _REPLACE_PAUSES = (0.01, 0.03, 0.1, 0.3, 0.6, 1.0, 3.0)  # in seconds
 

@@ -12,10 +12,11 @@ from hypothesis import given, settings
 import fivecrowns_env as fc
 from fivecrowns_env._util import platforms
 from fivecrowns_env.agents.bots import bot_process
-from fivecrowns_env.agents.bots.class_bot import ClassBot
-from fivecrowns_env.agents.bots.faults import BotFault
+from fivecrowns_env.agents.bots.faults import BotFault, Limits
 from fivecrowns_env.agents.bots.pipes import Pipes
+from fivecrowns_env.agents.bots.room import Room
 from fivecrowns_env.agents.bots.view_changes import STEP_STARTS_BELOW, ViewReader, ViewWriter
+from fivecrowns_env.agents.specs import build_agent
 
 LARGE = 5_000_000
 
@@ -31,7 +32,7 @@ def start(request, monkeypatch):
 
     def started(source):
         command = [sys.executable, "-u", "-c", f"import os, subprocess, sys, time, zlib\n{source}"]
-        processes.append(bot_process.BotProcess(command, ".", lambda text: None))
+        processes.append(bot_process.BotProcess(command, Room("."), lambda text: None))
         return processes[-1]
 
     processes = []
@@ -132,7 +133,7 @@ def test_a_class_gets_the_games_own_views_even_after_a_restart(tmp_path):
     )
     rules = fc.Rules(rounds=[3, 4, 5], max_turns=2)
     views = [game.view() for game in positions(fc.Game(rules))]
-    with ClassBot("bot.py:Bot", folder=str(tmp_path)) as bot:
+    with build_agent(f"{tmp_path}/bot.py", Limits()) as bot:
         for view in views:
             if view is views[-2]:
                 bot.close()

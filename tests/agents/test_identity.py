@@ -1,8 +1,9 @@
 import shutil
 import sys
+from pathlib import Path
 
 import pytest
-from helpers import SAMPLES
+from helpers import SAMPLES, lay_out
 
 import fivecrowns_env as fc
 from fivecrowns_env.agents import identity, specs
@@ -11,113 +12,57 @@ from fivecrowns_env.agents.networks.model_file import read_model, write_model
 
 MODEL = SAMPLES / "training-v1" / "model.safetensors"
 BOT = """
-import os
-from pathlib import Path
 import helper
 
-HERE = Path(__file__).parent
-MOVES = HERE / "moves.txt"
-
 class Bot:
-    def __init__(self, book, depth, notes):
-        self.notes = notes
-        (HERE / ("opened" + ".bin")).read_bytes()
-        (HERE / ("started" + ".txt")).write_text(str(os.getpid()))
-
     def act(self, view):
         from parts import late
-        (HERE / "data" / "named.csv").read_text()
-        with open(MOVES, "a") as file, open(self.notes, "a") as notes:
-            file.write("a move")
-
-if __name__ == "__main__":
-    print(open("unused.py").read())
 """
-USED = ["bot.py", "helper.py", "deep.py", "parts/__init__.py", "parts/late.py", "parts/last.py"]
-USED += ["opened.bin", "data/named.csv", "book.json", "moves.txt"]
-UNUSED = ["notes.log", "started.txt", "unused.py"]
-SPEC = "bot.py:Bot:book=book.json,depth=2,notes=notes.log"
+CODE = ["bot.py", "helper.py", "deep.py", "parts/__init__.py", "parts/late.py", "parts/last.py"]
 
 
-def lay_out(folder, files):
-    for name, text in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_text(text)
-        (folder / name).chmod(0o755)
-
-
-def noticed(found, folder, names):
+def noticed(spec, names):
     """The files whose edit changes the identity."""
-    changed = []
-    for name in names:
-        before = (folder / name).read_text()
-        (folder / name).write_text(before + "\n# edited")
-        changed.append(found.edited_file())
-        (folder / name).write_text(before)
-    return [name for name in changed if name]
+    first, changed = digest(spec), []
+    for path in map(Path, names):
+        before = path.read_text()
+        path.write_text(before + "\n# edited")
+        changed += [path.as_posix()] * (digest(spec) != first)
+        path.write_text(before)
+    return changed
 
 
 def digest(spec, preset="five-crowns"):
     return identify(spec, fc.Rules.from_dict({"preset": preset})).digest
 
 
-def test_a_class_is_what_it_loads_and_names_wherever_it_lies(tmp_path, monkeypatch):
+def test_a_class_is_its_modules_and_named_files_wherever_it_lies(tmp_path, monkeypatch):
     sources = {"bot.py": BOT, "helper.py": "import deep", "parts/late.py": "from . import last"}
-    lay_out(tmp_path / "a", dict.fromkeys(USED + UNUSED, "") | sources)
+    used, unused = [*CODE, "book.json"], ["unused.py", "cache.bin"]
+    lay_out(tmp_path / "a", dict.fromkeys(used + unused, "") | sources)
     monkeypatch.chdir(tmp_path / "a")
-    found = identify(SPEC, fc.Rules())
-    assert noticed(found, tmp_path / "a", USED + UNUSED) == USED
-    shutil.move(tmp_path / "a", tmp_path / "b")
+    first = digest(spec := "bot.py:Bot:book=book.json,depth=2")
+    assert noticed(spec, used + unused) == used
     monkeypatch.chdir(tmp_path)
-    assert digest("b/bot.py:Bot: notes=notes.log, depth = 2,book=b/book.json") == found.digest
+    shutil.move("a", "b")
+    assert digest("b/bot.py:Bot: depth = 2,book=b/book.json") == first
 
 
-def test_a_program_is_its_scripts_and_file_arguments(tmp_path, monkeypatch):
-    used = [
-        "bot.sh",
-        "real.py",
-        "helper.py",
-        "weights.bin",
-        "log_reg.json",
-        "errors.txt",
-        "kept.txt",
-    ]
-    unused = ["run.log"]
-    script = '#!/bin/sh\nexec python "$(dirname "$0")/real.py" "$@" 2>> errors.txt'
-    lay_out(
-        tmp_path, dict.fromkeys(used + unused, "") | {"bot.sh": script, "real.py": "import helper"}
-    )
+def test_a_program_is_the_files_that_its_command_names(tmp_path, monkeypatch):
+    used = ["real.py", "helper.py", "weights.bin", "log_reg.json"]
+    lay_out(tmp_path, dict.fromkeys([*used, "other.txt"], "") | {"real.py": "import helper"})
     monkeypatch.chdir(tmp_path)
-    found = identify("cmd:./bot.sh weights.bin --w=log_reg.json -o kept.txt run.log", fc.Rules())
-    assert noticed(found, tmp_path, used + unused) == used
-    for command in ("real.py", "-m real"):
-        found = identify(f"cmd:{sys.executable} {command}", fc.Rules())
-        assert noticed(found, tmp_path, used) == ["real.py", "helper.py"]
+    spec = f"cmd:{sys.executable} real.py weights.bin --w=log_reg.json"
+    assert noticed(spec, [*used, "other.txt"]) == used
 
 
-def test_a_file_counts_though_the_source_could_write_it(tmp_path, monkeypatch):
-    source = "W = 'w.json'\ndef train(w): json.dump(w, open(W, 'w'))\nw = helper.fetch(W)"
-    lay_out(tmp_path, {"q.py": source, "w.json": ""})
+def test_a_folder_is_all_its_files(tmp_path, monkeypatch):
+    used = ["mine/bot.py", "mine/run.log", *(f"mine/nets/{n}.bin" for n in range(1002))]
+    unused = ["mine/.git/index", "mine/__pycache__/bot.pyc", "mine/out/results.sqlite"]
+    lay_out(tmp_path, dict.fromkeys(used + unused, ""))
     monkeypatch.chdir(tmp_path)
-    found = identify(f"cmd:{sys.executable} q.py", fc.Rules())
-    assert noticed(found, tmp_path, ["w.json"]) == ["w.json"]
-
-
-@pytest.mark.parametrize("spec", ["cmd:./b.py --models nets", "b.py:B:dir=nets"])
-def test_a_named_folder_is_its_first_files(tmp_path, monkeypatch, spec):
-    def identified():
-        return identify(spec, fc.Rules(), trace={"read": [], "written": [], "import_path": []})
-
-    used = ["nets/a.bin", "nets/deep/b.bin"]
-    unused = ["nets/run.log", "nets/.git/index", "nets/out/tournament.json"]
-    lay_out(tmp_path, dict.fromkeys(["b.py", *used, *unused], ""))
-    monkeypatch.chdir(tmp_path)
-    found = identified()
-    assert noticed(found, tmp_path, used + unused) == used
-    (tmp_path / "nets" / "newer.bin").touch()
-    assert identified().change_since(found.parts) == "nets/newer.bin is new to it"
-    monkeypatch.setattr("fivecrowns_env.agents.bots.bot_files.MAX_FOLDER_FILES", 1)
-    assert noticed(identified(), tmp_path, used) == used[:1]
+    some = [*used[:2], "mine/nets/999.bin"]
+    assert noticed("mine", some + unused) == some
 
 
 def test_a_model_is_its_weights(tmp_path):

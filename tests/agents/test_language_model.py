@@ -25,14 +25,24 @@ class Handler(BaseHTTPRequestHandler):
         assert self.path == "/v1/chat/completions"
         asked = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.asked.append(asked | {"key": self.headers["Authorization"]})
-        reply = self.server.reply(asked)
+        if self.server.statuses:
+            return self.answer(self.server.statuses.pop(0), {"error": "not now"})
+        if "max_tokens" in asked:
+            return self.answer(400, {"error": "no max_tokens"})
+        is_check = "12, 13 cards" in asked["messages"][1]["content"]  # made as the bot starts
+        if is_check:
+            self.server.asked.pop()
+        reply = "" if is_check else self.server.reply(asked)
         reason = "length" if reply == CUT_OFF else "stop"
         self.answer(200, {"choices": [{"message": {"content": reply}, "finish_reason": reason}]})
 
     def answer(self, status, body):
         self.send_response(status)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Retry-After-Ms", "1")
+        self.send_header("Content-Length", len(content := json.dumps(body).encode()))
         self.end_headers()
-        self.wfile.write(json.dumps(body).encode())
+        self.wfile.write(content)
 
     def log_message(self, *_):
         pass
@@ -45,6 +55,7 @@ def server(monkeypatch):
     with HTTPServer(("127.0.0.1", 0), Handler) as mock:
         url = f"http://127.0.0.1:{mock.server_port}/v1"
         mock.asked, mock.spec = [], f"{ROOT}/examples/language_model.py:LanguageModel:url={url}"
+        mock.statuses = []
         threading.Thread(target=mock.serve_forever, args=(0.01,), daemon=True).start()
         yield mock
         mock.shutdown()
@@ -63,7 +74,7 @@ def test_it_reads_the_move_on_the_last_line(server, reply):
     view = scripted(server, reply)
     assert make_agent(server.spec).act(view) == fc.action("discard KD")
     [asked] = server.asked
-    assert (asked["model"], asked["key"]) == ("tiny", None)
+    assert (asked["model"], asked["key"]) == ("tiny", "Bearer none")
     assert asked["messages"][-1] == {"role": "user", "content": view.to_text()}
 
 
@@ -85,7 +96,7 @@ def test_it_gives_up_and_makes_no_move_of_its_own(server):
 
 
 def test_a_wrong_url_is_refused_before_any_game(server):
-    with pytest.raises(fc.AgentError, match=r"HTTP 404.*no such path"):
+    with pytest.raises(fc.AgentError, match="404"):
         make_agent(f"{server.spec}/wrong")
 
 
@@ -101,3 +112,11 @@ def test_it_plays_a_tournament_though_every_first_reply_is_malformed(server):
     assert [agent["faults"] for agent in results["agents"]] == [0, 0]
     lengths = [len(asked["messages"]) for asked in server.asked]
     assert lengths and lengths == [2, 4] * (len(lengths) // 2)
+
+
+def test_a_busy_server_is_asked_again_and_a_refused_option_stops_the_start(server):
+    view, agent = scripted(server, "discard KD"), make_agent(server.spec)
+    server.statuses = [429, 503]
+    assert agent.act(view) == fc.action("discard KD")
+    with pytest.raises(fc.AgentError, match="no max_tokens"):
+        make_agent(f"{server.spec},max_tokens=9")

@@ -14,6 +14,7 @@ from fivecrowns_env.agents.builtin.greedy import GreedyAgent
 from fivecrowns_env.agents.listening import Listener
 from fivecrowns_env.app.session import Session
 from fivecrowns_env.eval import compare, run_tournament
+from fivecrowns_env.eval.play import match
 from fivecrowns_env.eval.report import files
 from fivecrowns_env.eval.report.formatting import fault_text
 from fivecrowns_env.eval.runs.opening import open_results
@@ -22,17 +23,13 @@ RULES = fc.Rules(rounds=(3, 4), max_turns=2)
 SHORT = {"rules": RULES, "workers": 1, "deals": 2, "luck": False}
 CLASS = """
 import json, os
-from fivecrowns_env.agents.listening import Listener
 
 class Old:
     listens = True
     def act(self, view):
         return view.legal_actions[0]
-    def round_over(self, *_):
-        raise RuntimeError("this is none of the harness's business")
-    game_over = round_over
 
-class New(Listener, Old):
+class New(Old):
     def reset(self, seed):
         self.keep({"type": "new_game"})
     def round_over(self, ending):
@@ -73,6 +70,7 @@ for line in sys.stdin:
 @pytest.fixture
 def specs(tmp_path, monkeypatch):
     monkeypatch.setattr(files, "write_reports", lambda *_: None)  # the plots are slow
+    monkeypatch.setattr(match, "keep_witnesses", lambda *_: [])  # it would be heard too
     monkeypatch.setenv("HEARD", str(tmp_path / "heard.log"))
     (tmp_path / "classes.py").write_text(CLASS)
     (tmp_path / "program.py").write_text(PROGRAM)
@@ -118,7 +116,7 @@ def stored_games(folder):
 
 def tournament(folder, spec, other="random", **own):
     agents = [{"spec": spec, "name": "bot", **own}, other]
-    results = run_tournament(agents=agents, out=folder / "out", **SHORT)
+    results = run_tournament(agents=agents, out=folder / "out", fresh_deals=True, **SHORT)
     return sorted(results["agents"], key=lambda agent: agent["name"] != "bot")
 
 

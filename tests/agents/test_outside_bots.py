@@ -68,7 +68,7 @@ def processes_naming(folder):
         (f"{LEAVES_A_CHILD}; time.sleep(600)", "timeout", "within 2 s"),
         ("while True: print('x' * 1000)", "timeout", "within 2 s"),
         ("return 40", "illegal move", "draw or take a card first"),
-        ("return 'draw'", "illegal move", "not 'draw'"),
+        ("return 'drew'", "illegal move", "drew"),
     ],
 )
 def test_a_faulty_class_loses_that_game_and_plays_the_next(tmp_path, misdeed, kind, cause):

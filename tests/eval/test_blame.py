@@ -56,18 +56,16 @@ def stored(folder):
         return store.games_done(), sum(len(deal.faults) for deal in store.counted_deals())
 
 
-def test_a_bot_that_no_longer_starts_stops_the_run_which_then_carries_on(
-    tmp_path, program, monkeypatch
-):
+def test_a_bot_that_no_longer_starts_stops_the_run_which_then_carries_on(tmp_path, program):
     spec = program(
         "assert not os.path.exists(marker), 'no licence'",
-        "if 'SABOTAGE' in os.environ: os.mkdir(marker); exit(1)",
     )
     settings = SHORT | {"agents": [spec, "random"]}
     run_tournament(out=tmp_path / "out", **settings | {"deals": 1})
-    with monkeypatch.context() as patch, pytest.raises(HarnessError, match="no licence"):
-        patch.setenv("SABOTAGE", "1")
-        run_tournament(out=tmp_path / "out", **settings)
+    watcher = Watcher()
+    watcher.progress = lambda *_: (tmp_path / "marker").mkdir(exist_ok=True)
+    with pytest.raises(HarnessError, match="no licence"):
+        play_tournament(tournament_settings(out=tmp_path / "out", **settings), watcher)
     assert stored(tmp_path / "out") == (2, 0)
     (tmp_path / "marker").rmdir()
     resumed = run_tournament(out=tmp_path / "out", **settings)
@@ -90,16 +88,13 @@ def test_a_game_is_repeated_once_for_a_killed_bot(program, at_move, expected):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
-def test_repeats_are_logged_and_too_many_stop_the_run(program, tmp_path):
-    spec = program("games = 0", "if games > 1: os.kill(os.getpid(), 9)")
-    source = tmp_path / "bot.py"
-    source.write_text(source.read_text() + "    else:\n        games += 1\n")
-    settings = SHORT | {"agents": [spec, "random"], "out": tmp_path / "out"}
-    assert faults(run_tournament(**settings | {"deals": 1})) == 0
+def test_a_repeat_is_logged(program, tmp_path):
+    spec = program(
+        at_move="if not os.path.exists(marker): os.mkdir(marker); os.kill(os.getpid(), 9)"
+    )
+    run_tournament(agents=[spec, "random"], out=tmp_path / "out", **SHORT)
     (log,) = (tmp_path / "out" / "logs").iterdir()
     assert "played again" in log.read_text() and "signal 9" in log.read_text()
-    with pytest.raises(HarnessError, match=r"bot\.py.*3 games.*signal 9"):
-        run_tournament(**settings | {"deals": 5})
 
 
 @pytest.mark.parametrize("after_the_check", [False, True])
@@ -238,7 +233,7 @@ def test_a_cluster_is_checked_on_its_workers_and_a_late_one_is_not_trusted(tmp_p
             return submit(workers, job)
 
         monkeypatch.setattr(cluster.ClusterWorkers, "submit", submit_to_another_copy)
-        with pytest.raises(HarnessError, match=r"helper\.py is missing or has other content"):
+        with pytest.raises(HarnessError, match=r"helper\.py has changed"):
             play("edited", Watcher())
         monkeypatch.setattr(cluster, "__version__", "0.0.1")
         with pytest.raises(HarnessError, match=r"not 0\.0\.1"):

@@ -30,10 +30,10 @@ for line in sys.stdin:
     if message["type"] == "hello":
         print('{"protocol": 1}', flush=True)
     elif message["type"] == "act":
-        print(message["view"]["hand"], file=open(sys.argv[1], "a"))
+        print(message["view"]["hand"], file=open("hands.txt", "a"))
         print(json.dumps({"action": message["view"]["legal_actions"][helper.PICK]}), flush=True)
 """
-BOT = f"cmd:{sys.executable} program.py hands.log"
+BOT = f"cmd:{sys.executable} program.py"
 
 
 @pytest.fixture(autouse=True)

@@ -12,8 +12,9 @@ from fivecrowns_env.agents.bots.faults import Limits
 from fivecrowns_env.app.commands import run_display
 from fivecrowns_env.eval import run_tournament
 from fivecrowns_env.eval.play import jobs, seat
-from fivecrowns_env.eval.play.starting import refusals_here
+from fivecrowns_env.eval.play.starting import start_here
 from fivecrowns_env.eval.play.watcher import Watcher
+from fivecrowns_env.eval.runs.entrants import Entrant
 from fivecrowns_env.eval.tournament import play_tournament, tournament_settings
 
 SHORT = {"rules": {"rounds": [3], "max_turns": 2}, "workers": 1}
@@ -55,7 +56,7 @@ def test_all_that_cannot_start_are_listed_with_cures_and_nothing_is_written(tmp_
     assert not (tmp_path / "out").exists()
 
 
-def test_bots_wait_together(tmp_path):
+def test_bots_wait_together(tmp_path, monkeypatch):
     """Each greets only once all have started, and there are more of them than cores."""
     (tmp_path / "arrived").mkdir()
     source = (
@@ -63,8 +64,9 @@ def test_bots_wait_together(tmp_path):
         f"while len(os.listdir('arrived')) < 3: time.sleep(0.05)\n{GREETS}"
     )
     specs = [program(tmp_path, name, source) for name in "abc"]
-    limits = dict.fromkeys(specs, Limits(startup_seconds=8))
-    assert refusals_here(limits, fc.Rules(), str(tmp_path), cores=1) == []
+    monkeypatch.chdir(tmp_path)
+    entrants = [Entrant(spec, spec, 0, limits=Limits(startup_seconds=8)) for spec in specs]
+    assert start_here(entrants, fc.Rules(), cores=1)[1] == []
 
 
 @pytest.mark.parametrize(

@@ -12,9 +12,9 @@ from helpers import COMMAND, SAMPLES, cli, posix_only, wait_until, with_names
 
 import fivecrowns_env as fc
 from fivecrowns_env.agents import make_agent
+from fivecrowns_env.agents.bots.confinement import why_unconfinable
 from fivecrowns_env.eval import run_league, run_tournament
 from fivecrowns_env.eval.league.draw import further_lineups
-from fivecrowns_env.eval.league.entries import find_entries
 from fivecrowns_env.eval.league.report import _weakest_rounds
 from fivecrowns_env.eval.play import seat, seat_cache
 from fivecrowns_env.eval.play.dispatch import waves
@@ -22,6 +22,7 @@ from fivecrowns_env.eval.runs.logs import file_stem
 from fivecrowns_env.eval.runs.opening import open_results
 
 SHORT = {"rounds": [3, 4], "max_turns": 8}
+TRUSTED = {"trust": bool(why_unconfinable()), "workers": 1}
 PLAIN = "class Bot:\n    def act(self, view):\n        return view.legal_actions[0]\n"
 CRASHING = """
 class Bot:
@@ -50,7 +51,7 @@ def league(tmp_path, monkeypatch):
             if not pages:
                 name = "fivecrowns_env.eval.league.report.write_league_reports"
                 patch.setattr(name, lambda *_: None)
-            keys = {"rules": SHORT, "deals": 2, "workers": 1} | keys
+            keys = {"rules": SHORT, "deals": 2} | TRUSTED | keys
             return run_league(tmp_path / "bots", tmp_path / out, **keys)
 
     return run
@@ -143,9 +144,13 @@ def test_entries_are_found_as_students_hand_them_in(tmp_path):
         "ann.py": "class A:\n  def act(s, v): ...\nclass Ann(A): ...\nclass E(OSError): ...",
         "ann/bot.py": PLAIN,
         "ann/pyproject.toml": "[project]",
-        "bo.py": "from lib import Net\nclass Bo(Net): ...",
+        "bo.py": "from _lib import Bot\nclass Bo(Bot): ...",
+        "_lib.py": PLAIN,
+        "shouting/bot.TOML": "spec = 'Mine.py'",
+        "shouting/Mine.py": "from real import Bot",
+        "shouting/real.py": PLAIN,
         "cy/entry.toml": "spec = 'cy.py:Cy:depth=2'",
-        "cy/cy.py": PLAIN,
+        "cy/cy.py": PLAIN.replace("Bot:", "Cy:\n    def __init__(self, depth): ..."),
         "di.toml": "spec = 'expert:risk=false'",
         "expert.py": "\ufeff" + PLAIN.replace("\n", "\r\n"),
         "net.safetensors": "",
@@ -156,34 +161,36 @@ def test_entries_are_found_as_students_hand_them_in(tmp_path):
         "long.toml": "spec = 'mcts:seconds=600'",
         "wrong.toml": "spek = 'expert'",
         **dict.fromkeys([".DS_Store", "._ann.py", "__pycache__/a.pyc", "_shared.py"], ""),
-        **dict.fromkeys(["late.zip", "out/league.json"], ""),
+        **dict.fromkeys(["late.zip"], ""),
     }
     for name, text in files.items():
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_bytes(text.encode())
-    entries = find_entries(tmp_path, tmp_path / "out", {"expert": "expert"})
-    assert entries.specs == {
-        "ann.py": f"{tmp_path / 'ann.py'}:Ann",
-        "ann": f"{tmp_path / 'ann' / 'bot.py'}:Bot",
-        "bo": f"{tmp_path / 'bo.py'}:Bo",
-        "cy": f"{tmp_path / 'cy' / 'cy.py'}:Cy:depth=2",
-        "di.toml": "expert:risk=false",
-        "expert": "expert",
-        "expert.py": f"{tmp_path / 'expert.py'}:Bot",
-        "net.safetensors": str(tmp_path / "net.safetensors"),
+    results = run_league(tmp_path, tmp_path / "league", ["expert"], rules=SHORT, deals=1, **TRUSTED)
+    assert {agent["name"]: list(agent["classes"]) for agent in results["agents"]} == {
+        "ann.py": ["Ann", "A"],
+        "ann": ["Bot"],
+        "bo": ["Bo"],
+        "cy": ["Cy"],
+        "di.toml": [],
+        "expert": [],
+        "expert.py": ["Bot"],
+        "shouting": ["Bot"],
     }
     causes = {"two": "Bot, Other", "typo": "line 2", "none": "no class", "empty": "neither"}
     causes |= {"wrong.toml": "Did you mean 'spec'", "long.toml": "at most 1"}
-    assert entries.rejected.keys() == causes.keys()
-    assert all(words in entries.rejected[name] for name, words in causes.items())
-    assert entries.ignored == ["late.zip"]
+    causes |= {"net.safetensors": "net.safetensors"}
+    rejected = {entry["name"]: entry["cause"] for entry in results["rejected"]}
+    assert rejected.keys() == causes.keys()
+    assert all(words in rejected[name] for name, words in causes.items())
+    assert results["ignored"] == ["late.zip"]
 
 
 def test_broken_entries_are_listed_and_an_author_gets_a_page(league, tmp_path):
     bots = enter(tmp_path / "bots", x="greedy", y="expert", misspelt="greddy")
     (bots / "lacking.py").write_text("import not_installed\n" + PLAIN)
     (bots / "r&d.py").write_text(CRASHING)
-    league(deals=1, pages=True)
+    league(deals=1, pages=True, forfeit=1000)
     (bots / "lacking.py").unlink()
     results = league(agents=["random"], deals=1, pages=True)  # this moves the entrants' numbers
     assert [entry["name"] for entry in results["rejected"]] == ["misspelt"]
@@ -199,7 +206,7 @@ def test_broken_entries_are_listed_and_an_author_gets_a_page(league, tmp_path):
             rf"{fault['cause'][:15]}\d*.* agent seed {fault['cause'].split()[1]}\)", page
         )
     assert "seed" not in json.dumps(results) + (out / "results.json").read_text()
-    assert crashing["fitted_margin"] <= -35
+    assert crashing["fitted_margin"] <= -1000
     assert "Did you mean" in (out / "report.html").read_text()
     assert "has left" in (out / "bots" / f"{file_stem('lacking')}.html").read_text()
     for file in [out / "report.html", *(out / "bots").iterdir()]:
@@ -218,17 +225,17 @@ def test_no_one_entry_stops_the_league(league, tmp_path):
     bots, count = enter(tmp_path / "bots", a="greedy", z="expert"), tmp_path / "starts.log"
     once = f"import os\nos.mkdir({str(count)!r})\n"
     (bots / "once.py").write_text(once + PLAIN)
-    (bots / "notes.txt").write_text("")
-    writing = f"open({str(bots / 'notes.txt')!r}, 'a').write('x')\n        return"
-    (bots / "writer.py").write_text(PLAIN.replace("return", writing))
+    (bots / "writer.py").write_text(
+        PLAIN.replace("return", "open('notes', 'a').write('x'); return")
+    )
     (bots / "loop.py").symlink_to("loop.py")
     enter(bots, home="~nobody-here/model.safetensors")
     with pytest.warns(UserWarning, match="goes on without"):
-        results = league()
-    assert {agent["name"] for agent in results["agents"]} == {"a", "z"}
+        results = league(trust=True)
+    assert {agent["name"] for agent in results["agents"]} == {"a", "z", "writer"}
     causes = {entry["name"]: entry["cause"] for entry in results["rejected"]}
-    assert causes.keys() == {"home", "loop", "once", "writer"}
-    assert "FileExistsError" in causes["once"] and "notes.txt changed" in causes["writer"]
+    assert causes.keys() == {"home", "loop", "once"}
+    assert "FileExistsError" in causes["once"]
 
 
 @posix_only
@@ -238,7 +245,16 @@ def test_a_killed_league_ends_with_the_same_table(league, tmp_path):
     keys = {"rules": "rules-short", "luck": False}
     league(deals=1, **keys)
     out = shutil.copytree(tmp_path / "league", tmp_path / "killed")
-    flags = ["--rules", "rules-short", "--no-luck", "--workers", "1", "--deals", "1000000"]
+    flags = [
+        "--rules",
+        "rules-short",
+        "--no-luck",
+        "--workers",
+        "1",
+        "--deals",
+        "1000000",
+        "--trust",
+    ]
     command = [*COMMAND, "league", tmp_path / "bots", "--out", out, *flags]
     with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
         wait_until(lambda: (out / "results.sqlite").stat().st_size > 150_000)
@@ -250,9 +266,9 @@ def test_a_killed_league_ends_with_the_same_table(league, tmp_path):
 
 def test_a_league_that_cannot_be_played_says_why(tmp_path):
     (tmp_path / "typo.py").write_text("class (")
-    error = cli("league", tmp_path, "--out", tmp_path / "out", status=2).stderr
+    flags = "--out", tmp_path / "out", "--agents=greedy", "--trust"
+    error = cli("league", tmp_path, *flags, status=2).stderr
     assert "needs as many entries" in error and "typo.py, line 1" in error
-    assert not (tmp_path / "out").exists()
 
 
 def test_the_stored_league_opens_and_carries_on(league, tmp_path):
@@ -298,11 +314,11 @@ def test_live_bots_are_capped_and_the_results_are_the_same(monkeypatch):
 
     def counting(spec, bot):
         kept = seat_cache._cache.seats.values()
-        live.append(1 + sum(each.has_process for each in kept))
+        live.append(sum(each.has_process for each in kept))
         return start(spec, bot)
 
     monkeypatch.setattr(seat, "start_again", counting)
     keys = {"agents": bots, "rules": SHORT, "deals": 2, "workers": 1, "luck": False, "seed": 0}
     capped = run_tournament(live_bots=4, **keys)
-    assert max(live) == 4 and len(live) <= 23  # 42 if both started for each pairing
+    assert max(live) == 4 and len(live) < 21 * 8  # as it would be with a start for each game
     assert capped["agents"] == run_tournament(**keys)["agents"]

@@ -66,7 +66,7 @@ SHORT = {"rules": {"rounds": [3, 4], "max_turns": 3}, "workers": 1, "luck": Fals
 def figures(results):
     """Without what tells two bots apart that play alike."""
     for agent in results["agents"]:
-        agent["spec"] = agent["identity"] = None
+        agent["spec"] = agent["identity"] = agent["classes"] = None
     return without_timing(results)
 
 
@@ -124,7 +124,7 @@ def test_two_batched_agents_and_a_plain_one_can_meet():
 
 
 def test_an_object_in_several_seats_has_a_memory_for_each(file):
-    keys = SHORT | {"players": 3, "max_deals": 25}
+    keys = SHORT | {"players": 3, "max_deals": 25, "fresh_deals": False}
     by_object = compare("greedy", Single(), **keys)
     assert by_object["margin"] == compare("greedy", f"{file}:Single", **keys)["margin"]
     assert by_object["margin"] == compare("greedy", Batched(), **keys)["margin"]
@@ -165,9 +165,9 @@ def test_a_model_object_is_checked_against_the_rules():
         ({"act_batch": lambda self, o, m: 0, "encoding": "state-v1"}, "unknown encoding"),
         (
             {"act_batch": lambda self, o, m: m.argmax(axis=1) * 1.0},
-            "integers of shape .32,., not float64",
+            "integers of shape .64,., not float64",
         ),
-        ({"act_batch": lambda self, o, m: m}, r"not int8 of shape \(32, 68\)"),
+        ({"act_batch": lambda self, o, m: m}, r"not int8 of shape \(64, 68\)"),
         ({"act_batch": lambda self, o, m: None}, "not None"),
         ({"act_batch": lambda self, o, m: (m.argmax(axis=1), None)}, "must return integers"),
         ({"acts": None}, "an object with act or act_batch"),
@@ -204,13 +204,14 @@ def test_a_slow_agents_batches_grow_for_as_long_as_that_pays(call, row, largest)
 
 
 def test_a_bot_that_fails_only_on_batches_is_told_once_and_loses_nothing(file):
-    keys = SHORT | {"deals": 4}
+    keys = SHORT | {"deals": 4, "fresh_deals": False}
     with pytest.warns(
         UserWarning, match=r"mine: a call with \d rows failed .crash: Assert"
     ) as told:
         lonely = run_tournament(agents={"mine": f"{file}:Lonely", "base": "greedy"}, **keys)
     sound = run_tournament(agents={"mine": Single(), "base": "greedy"}, **keys)
-    assert len(told) == 1 and figures(lonely) == figures(sound)
+    assert [each.category for each in told] == [UserWarning]
+    assert figures(lonely) == figures(sound)
 
 
 def test_a_path_is_a_spec():

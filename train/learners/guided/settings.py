@@ -6,7 +6,7 @@ from pydantic import Field, model_validator
 
 from fivecrowns_env.agents.base import Agent
 from fivecrowns_env.agents.compiled import is_compiled
-from fivecrowns_env.agents.specs import make_agent, parse_spec
+from fivecrowns_env.agents.specs import located, make_agent
 from fivecrowns_env.errors import AgentError, FiveCrownsError
 from fivecrowns_env.train.learners.base import Learner
 from fivecrowns_env.train.settings import SELF, TrainingSettings
@@ -14,7 +14,7 @@ from fivecrowns_env.train.settings import SELF, TrainingSettings
 
 def plays_compiled(spec: str) -> bool:
     """Found out without running any of a user's code."""
-    return parse_spec(spec).kind in ("built-in", "model") and is_compiled(make_agent(spec))
+    return located(spec)[0].kind in ("built-in", "model") and is_compiled(make_agent(spec))
 
 
 class GuidedSettings(TrainingSettings):
