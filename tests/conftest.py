@@ -5,6 +5,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from fivecrowns_env._util import config_files
+from fivecrowns_env.agents.bots.confinement import why_unconfinable
+from fivecrowns_env.eval.league.run import LeagueSettings
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 settings.register_profile(
@@ -29,6 +31,14 @@ def drawn_seeds():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(config_files, "secrets", types.SimpleNamespace(randbits=lambda _: 0))
         yield
+
+
+@pytest.fixture(autouse=True, scope="session")
+def trust_where_nothing_confines():
+    """So that the leagues' other tests run on every system."""
+    if why_unconfinable():
+        LeagueSettings.model_fields["trust"].default = True
+        LeagueSettings.model_rebuild(force=True)
 
 
 def pytest_collection_modifyitems(items):

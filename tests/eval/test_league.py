@@ -12,7 +12,6 @@ from helpers import COMMAND, SAMPLES, cli, posix_only, wait_until, with_names
 
 import fivecrowns_env as fc
 from fivecrowns_env.agents import make_agent
-from fivecrowns_env.agents.bots.confinement import why_unconfinable
 from fivecrowns_env.eval import run_league, run_tournament
 from fivecrowns_env.eval.league.draw import further_lineups
 from fivecrowns_env.eval.league.report import _weakest_rounds
@@ -22,7 +21,6 @@ from fivecrowns_env.eval.runs.logs import file_stem
 from fivecrowns_env.eval.runs.opening import open_results
 
 SHORT = {"rounds": [3, 4], "max_turns": 8}
-TRUSTED = {"trust": bool(why_unconfinable()), "workers": 1}
 PLAIN = "class Bot:\n    def act(self, view):\n        return view.legal_actions[0]\n"
 CRASHING = """
 class Bot:
@@ -51,7 +49,7 @@ def league(tmp_path, monkeypatch):
             if not pages:
                 name = "fivecrowns_env.eval.league.report.write_league_reports"
                 patch.setattr(name, lambda *_: None)
-            keys = {"rules": SHORT, "deals": 2} | TRUSTED | keys
+            keys = {"rules": SHORT, "deals": 2, "workers": 1} | keys
             return run_league(tmp_path / "bots", tmp_path / out, **keys)
 
     return run
@@ -166,7 +164,7 @@ def test_entries_are_found_as_students_hand_them_in(tmp_path):
     for name, text in files.items():
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_bytes(text.encode())
-    results = run_league(tmp_path, tmp_path / "league", ["expert"], rules=SHORT, deals=1, **TRUSTED)
+    results = run_league(tmp_path, tmp_path / "league", ["expert"], rules=SHORT, deals=1, workers=1)
     assert {agent["name"]: list(agent["classes"]) for agent in results["agents"]} == {
         "ann.py": ["Ann", "A"],
         "ann": ["Bot"],
