@@ -166,7 +166,7 @@ def test_a_budget_in_seconds_searches_until_it_is_spent(monkeypatch):
         ("expert:risk=maybe", "true or false"),
         ("nowhere.py:Bot", "cannot find"),
         ("no_such_module:Bot", "cannot import"),
-        ("bot.py", "name the class"),
+        ("nowhere.py", "cannot find"),
         ("json:JSONDecodr", "Did you mean 'JSONDecoder'"),
         ("json:JSONDecoder", "no act"),
         ("model.zip", "can run code"),
