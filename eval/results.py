@@ -112,7 +112,7 @@ def summarise(store: Store, forfeit: float, style: str) -> dict[str, Any]:
                 "first_faults": [
                     describe_fault(store, *at) for at in statistics.first_faults[number]
                 ],
-                "identity": entrant.version,
+                "identity": entrant.shown_identity,
                 "classes": list(entrant.classes),
             }
         )

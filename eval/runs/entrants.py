@@ -117,6 +117,11 @@ class Entrant:
         return safe_text(self.spec)
 
     @property
+    def shown_identity(self) -> str | None:
+        """Its version tells apart what only its moves show. The oldest folders have no digest."""
+        return self.version if (self.version or "").isalnum() else self.identity
+
+    @property
     def can_fault(self) -> bool:
         return self.agent is None and self.located()[0].kind not in ("built-in", "model")
 

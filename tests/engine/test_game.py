@@ -134,7 +134,7 @@ def test_a_seed_deals_the_same_in_every_release():
 
 
 @pytest.mark.parametrize(
-    "action", [-1, 2, 67, 68, 134, 2**70, 0.0, "draw", None, True, np.zeros(2)]
+    "action", [-1, 2, 67, 68, 134, 2**70, 0.0, "drew", "discard JK", None, True, np.zeros(2)]
 )
 def test_an_illegal_action_changes_nothing(action):
     game = fc.Game()

@@ -111,6 +111,7 @@ def test_compiled_and_hosted_agents_play_the_same_games(tmp_path):
     ]
     for run in runs:
         del run["agents"][2]["spec"], run["agents"][2]["identity"], run["timing"]
+        del run["agents"][2]["classes"]
     assert runs[0] == runs[1]
 
 

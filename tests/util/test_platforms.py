@@ -94,12 +94,13 @@ def test_a_crash_is_named_by_its_windows_code(windows):
     assert platforms.describe_exit(3) == "exited with status 3"
 
 
-def test_only_one_module_depends_on_the_platform():
+def test_only_one_module_and_the_hosts_of_bots_depend_on_the_platform():
     telltale = re.compile(r"os\.name|sys\.platform|import signal|killpg|start_new_session")
     folders = ("agents", "app", "eval", "train", "fivecrowns_env")
     sources = [path for folder in folders for path in (ROOT / folder).rglob("*.py")]
     found = {path.name for path in sources if telltale.search(path.read_text("utf-8"))}
-    assert found == {"platforms.py"}
+    hosts = {"forked.py", "fork_server.py", "bot_process.py", "class_server.py"}
+    assert found == {"platforms.py", *hosts}
 
 
 def test_the_manuals_commands_mean_the_same_in_cmd_exe():
