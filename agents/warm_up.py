@@ -4,26 +4,13 @@ import contextlib
 import functools
 from collections.abc import Callable
 
-from numba.core import event
-
+from fivecrowns_env._core.compiler.build import only_cached
 from fivecrowns_env.agents.specs import make_agent
 from fivecrowns_env.discard_ratings import rate_discards
 from fivecrowns_env.encodings.registry import ENCODINGS, observe
 from fivecrowns_env.game import Game
 from fivecrowns_env.scoring import best_discard, score
 from fivecrowns_env.view import View, action_mask
-
-
-class _NotCached(Exception):
-    pass
-
-
-class _NeverCompile(event.Listener):
-    def on_start(self, _: object) -> None:
-        raise _NotCached
-
-    def on_end(self, _: object) -> None:
-        pass
 
 
 def _drawn() -> View:
@@ -49,10 +36,5 @@ _USES: list[Callable[[View], object]] = [
 
 def warm_up(*, may_compile: bool) -> None:
     for use in _USES:
-        listening = (
-            contextlib.nullcontext()
-            if may_compile
-            else event.install_listener("numba:compile", _NeverCompile())
-        )
-        with contextlib.suppress(_NotCached), listening:
+        with contextlib.nullcontext() if may_compile else only_cached():
             use(_drawn())

@@ -9,9 +9,9 @@ from collections.abc import Iterable
 from typing import Annotated
 
 import typer
-from numba.core import event
 
 from fivecrowns_env import __version__
+from fivecrowns_env._util import compiling
 from fivecrowns_env.app import console
 from fivecrowns_env.app.streams import guarded_streams
 from fivecrowns_env.errors import FiveCrownsError
@@ -69,12 +69,15 @@ def _report_thread_failure(failure: threading.ExceptHookArgs) -> None:
         threading.__excepthook__(failure)
 
 
+def _compile_display() -> compiling.Display:
+    return compiling.Display() if sys.stderr.isatty() else console.CompileLines()
+
+
 def main() -> None:
     atexit.register(gc.freeze)  # collecting all of numba's objects would hold up the exit
     threading.excepthook = _report_thread_failure
-    event.register("numba:compile", console.CompileNotice())
     try:
-        with guarded_streams():
+        with guarded_streams(), compiling.shown_on(_compile_display()):
             application(COMMANDS.keys() & sys.argv[1:2] or COMMANDS)(prog_name="fivecrowns")
     except (FiveCrownsError, OSError) as error:  # libraries write files too
         console.say(f"error: {error}")

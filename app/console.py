@@ -3,14 +3,17 @@
 import contextlib
 import json
 import sys
+import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from numba.core import event
 
+from fivecrowns_env._util import compiling
 from fivecrowns_env._util.names import safe_text
+
+_SECONDS_BETWEEN_LINES = 3.0
 
 RulesOption = Annotated[
     str | None, typer.Option(help="A preset or a TOML file.", show_default="five-crowns")
@@ -56,30 +59,36 @@ def print_table(rows: Sequence[dict[str, str]], left: Sequence[str] = ()) -> Non
     Console(width=100_000).print(table)
 
 
-class CompileNotice(event.Listener):
-    depth = 0  # of the compilations under way
+class CompileLines(compiling.Display):
+    """A line every few seconds, since a log cannot be rewritten."""
 
-    def __init__(self) -> None:
-        self._said = False
+    _due = 0.0
 
-    def on_start(self, _: object) -> None:
-        CompileNotice.depth += 1
-        if not self._said:
-            say("Compiling. This happens once, and takes a minute or two.")
-        self._said = True
+    def show(self, text: str) -> None:
+        if time.monotonic() >= self._due:
+            self._due = time.monotonic() + _SECONDS_BETWEEN_LINES
+            say(text)
 
-    def on_end(self, _: object) -> None:
-        CompileNotice.depth -= 1
+    def clear(self) -> None:
+        pass
 
 
-class Bar:
-    """A progress bar, which only a terminal shows."""
+class Bar(compiling.Display):
+    """A progress bar, which only a terminal shows. During a compile, it tells of that."""
 
     def __init__(self, progress: Any) -> None:
         self._progress, self._task = progress, progress.add_task("", total=1)
+        self._text = ""
 
-    def show(self, share: float, text: str) -> None:
+    def advance(self, share: float, text: str) -> None:
+        self._text = text
         self._progress.update(self._task, completed=share, description=text)
+
+    def show(self, text: str) -> None:
+        self._progress.update(self._task, description=text)
+
+    def clear(self) -> None:
+        self.show(self._text)
 
 
 @contextlib.contextmanager
@@ -97,4 +106,6 @@ def progress_bar() -> Iterator[Bar]:
         disable=not console.is_terminal,
         refresh_per_second=4,
     ) as display:
-        yield Bar(display)
+        bar = Bar(display)
+        with compiling.shown_on(bar) if console.is_terminal else contextlib.nullcontext():
+            yield bar

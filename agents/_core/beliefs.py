@@ -4,7 +4,7 @@ import math
 from typing import Any, TypeAlias
 
 from fivecrowns_env._core.intrinsics import bit_count, clear_record, scratch
-from fivecrowns_env._core.jit import compiled
+from fivecrowns_env._core.jit import compiled, standalone
 from fivecrowns_env._core.knowledge import laps, left_of, refusals_of_rank
 from fivecrowns_env._core.partners import adjacent_ranks, near_ranks, ranks_in_reach
 from fivecrowns_env._core.state import (
@@ -136,7 +136,7 @@ def _put_rivals(table: Table, left: int, right: int, inputs: Array, rules: Packe
     )
 
 
-@compiled
+@standalone
 def read_beliefs(beliefs: Beliefs, table: Table, drawable: Array, rules: PackedRules) -> None:
     """For the mover, from public moves and the copies of each card that it has not seen."""
     clear_record(beliefs)

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 
 from fivecrowns_env._core.engine import next_seat, round_score
 from fivecrowns_env._core.intrinsics import bit_count, scratch
-from fivecrowns_env._core.jit import compiled
+from fivecrowns_env._core.jit import compiled, standalone
 from fivecrowns_env._core.partners import RUN_REACH, STRANGERS, partnership
 from fivecrowns_env._core.simd import higher, load, store, total
 from fivecrowns_env._core.state import (
@@ -29,7 +29,13 @@ from fivecrowns_env._core.state import (
     rank_of,
     record,
 )
-from fivecrowns_env.agents._core.layers import POINTS_PER_OUTPUT, dense, network_record, put, weigh
+from fivecrowns_env.agents._core.layers import (
+    POINTS_PER_OUTPUT,
+    dense,
+    network_record,
+    put,
+    weigh_active,
+)
 from fivecrowns_env.agents._core.prospects import (
     HAND_INPUTS,
     PROSPECTS,
@@ -208,7 +214,7 @@ def put_card(valuation: Valuation, card: int, inputs: Array, rules: PackedRules)
     _put_card_for(valuation.prospects[valuation.seat_at[1]], card, points, inputs, at)
 
 
-@compiled
+@standalone
 def value_table(critic: Critic, table: Table, valuation: Valuation, rules: PackedRules) -> None:
     """Fill in `margin`. Once someone is out, it is counted directly, without the network."""
     work = scratch(_WORK)
@@ -234,7 +240,9 @@ def value_table(critic: Critic, table: Table, valuation: Valuation, rules: Packe
             store(work.others, 0, load(work.others, 0) + load(inputs, place) * OTHERS_SCALE)
         sums = sums + dense(critic.others_weight, critic.others_bias, work.others)
     store(valuation.context, 0, higher(sums, 0))
-    shared = dense(critic.seat_context_weight, critic.seat_context_bias, valuation.context)
+    shared = weigh_active(
+        load(critic.seat_context_bias, 0), critic.seat_context_weight, valuation.context
+    )
     for place in range(valuation.seats):
         hidden = shared + dense(critic.seat_weight, critic.seat_bias, inputs[place])
         store(valuation.seat_hidden, place, higher(hidden, 0))
@@ -243,11 +251,13 @@ def value_table(critic: Critic, table: Table, valuation: Valuation, rules: Packe
     _to_margins(work.points, valuation, valuation.margin)
 
 
-@compiled
+@standalone
 def value_cards(critic: Critic, table: Table, valuation: Valuation, rules: PackedRules) -> None:
     """After `value_table`, fill in `luck`. Over the stock, it averages exactly zero."""
     work, seats = scratch(_WORK), valuation.seats
-    shared = dense(critic.card_context_weight, critic.card_context_bias, valuation.context)
+    shared = weigh_active(
+        load(critic.card_context_bias, 0), critic.card_context_weight, valuation.context
+    )
     shared = shared + load(critic.card_bias, 0)
     for place in range(seats):
         response = dense(critic.response_weight, critic.response_bias, valuation.seat_hidden[place])
@@ -258,9 +268,12 @@ def value_cards(critic: Critic, table: Table, valuation: Valuation, rules: Packe
             continue
         if table.went_out == NOBODY:
             put_card(valuation, card, work.card_inputs, rules)
-            hidden = weigh(shared, critic.card_weight, 0, work.card_inputs, 0, CARD_INPUTS)
+            hidden = weigh_active(shared, critic.card_weight, work.card_inputs)
             store(work.card_hidden, 0, higher(hidden, 0))
-            effect = higher(dense(critic.effect_weight, critic.effect_bias, work.card_hidden), 0)
+            effect = weigh_active(
+                load(critic.effect_bias, 0), critic.effect_weight, work.card_hidden
+            )
+            effect = higher(effect, 0)
             for place in range(seats):
                 work.points[place] = total(effect * load(work.response, place))
         else:

@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from fivecrowns_env._core.intrinsics import lowest_bit
 from fivecrowns_env._core.jit import compiled, inlined
-from fivecrowns_env._core.simd import load
+from fivecrowns_env._core.simd import load, which_nonzero
 from fivecrowns_env._core.state import Array, record
 
 POINTS_PER_OUTPUT = 10.0
@@ -26,6 +27,18 @@ def weigh(sums: Any, weights: Array, first: int, inputs: Array, at: int, count: 
     """Add `count` inputs from `at` on, each times its row of weights from `first` on."""
     for index in range(count):
         sums = sums + load(weights, first + index) * inputs[at + index]
+    return sums
+
+
+@inlined
+def weigh_active(sums: Any, weights: Array, inputs: Array) -> Any:
+    """The same sums for a whole field of inputs, of which many are zero, as after a ReLU."""
+    for start in range(0, len(weights), 64):
+        active = which_nonzero(inputs, start)
+        while active:
+            index = start + lowest_bit(active)
+            active &= active - 1
+            sums = sums + load(weights, index) * inputs[index]
     return sums
 
 

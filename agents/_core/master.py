@@ -7,9 +7,9 @@ for drawing, and any other card for taking the offered one. It reads only what t
 from typing import Any, TypeAlias
 
 from fivecrowns_env._core.intrinsics import scratch
-from fivecrowns_env._core.jit import compiled
+from fivecrowns_env._core.jit import compiled, standalone
 from fivecrowns_env._core.lookahead import LOOKAHEAD, lane_of, look_ahead, score_discards
-from fivecrowns_env._core.simd import higher, store
+from fivecrowns_env._core.simd import higher, load, store
 from fivecrowns_env._core.state import (
     DRAW,
     MAX_HAND,
@@ -33,7 +33,13 @@ from fivecrowns_env.agents._core.beliefs import (
 )
 from fivecrowns_env.agents._core.choices import Choices, add_choice, throw
 from fivecrowns_env.agents._core.expert import ALL_IDEAS, rate_throw, round_risk, weights_for
-from fivecrowns_env.agents._core.layers import POINTS_PER_OUTPUT, dense, network_record, put
+from fivecrowns_env.agents._core.layers import (
+    POINTS_PER_OUTPUT,
+    dense,
+    network_record,
+    put,
+    weigh_active,
+)
 from fivecrowns_env.agents._core.prospects import (
     HAND_INPUTS,
     PROSPECTS,
@@ -78,7 +84,7 @@ def candidate_limits(flush: bool) -> tuple[int, float]:
     return _LONG_LIST if flush else _SHORT_LIST
 
 
-@compiled
+@standalone
 def list_moves(table: Table, moves: Moves, rules: PackedRules) -> None:
     """Fill in the moves in the expert's order, and count the candidates."""
     lookahead, weights = moves.lookahead, weights_for(rules)
@@ -146,7 +152,7 @@ def describe_moves(table: Table, moves: Moves, count: int, rules: PackedRules) -
         put_throw(beliefs, table, NO_CARD if draws else card, kept, inputs, at, rules)
 
 
-@compiled
+@standalone
 def rate_moves(master: Master, table: Table, moves: Moves, count: int, rules: PackedRules) -> int:
     """Rate the first `count` moves, and return the place of the best candidate."""
     work, best = scratch(_WORK), 0
@@ -154,7 +160,11 @@ def rate_moves(master: Master, table: Table, moves: Moves, count: int, rules: Pa
     for place in range(count):
         inputs = moves.inputs[place]
         store(work.wide, 0, higher(dense(master.wide_weight, master.wide_bias, inputs), 0))
-        store(work.narrow, 0, higher(dense(master.narrow_weight, master.narrow_bias, work.wide), 0))
+        store(
+            work.narrow,
+            0,
+            higher(weigh_active(load(master.narrow_bias, 0), master.narrow_weight, work.wide), 0),
+        )
         store(work.outputs, 0, dense(master.outputs_weight, master.outputs_bias, work.narrow))
         moves.rating[place] = work.outputs[0] + inputs[EXPERT_LEAD]
         moves.margin[place] = work.outputs[1] * POINTS_PER_OUTPUT

@@ -8,7 +8,7 @@ from fivecrowns_env._core.lookahead import LOOKAHEAD, look_ahead, score_discards
 from fivecrowns_env._core.simd import higher, load, store, total
 from fivecrowns_env._core.state import DRAW, NO_CARD, TAKE, Array, PackedRules, Table, record
 from fivecrowns_env.agents._core.choices import CHOICES, Choices, favourite, throw
-from fivecrowns_env.agents._core.layers import weigh
+from fivecrowns_env.agents._core.layers import weigh, weigh_active
 from fivecrowns_env.encodings.features import (
     CARD_FEATURES_SIZE,
     CARD_SCALE,
@@ -66,7 +66,7 @@ def _score_rows(
         if not card_features[at + ROW.present]:
             break
         store(wide, 0, higher(weigh(shared, net.row_weight, 0, card_features, at, ROW_INPUTS), 0))
-        narrow = higher(weigh(load(net.hidden_bias, 0), net.hidden_weight, 0, wide, 0, WIDE), 0)
+        narrow = higher(weigh_active(load(net.hidden_bias, 0), net.hidden_weight, wide), 0)
         head = DRAW_HEAD if card_features[at + ROW.offered] else first_head
         logit = net.heads_bias[head] + total(narrow * load(net.heads_weight, head))
         choices.logit[choices.count] = logit

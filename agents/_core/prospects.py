@@ -14,7 +14,7 @@ from fivecrowns_env._core.intrinsics import (
     lowest_bit,
     scratch,
 )
-from fivecrowns_env._core.jit import compiled, inlined
+from fivecrowns_env._core.jit import compiled, inlined, standalone
 from fivecrowns_env._core.knowledge import laps
 from fivecrowns_env._core.lookahead import KEPT_LANE, LOOKAHEAD, Lookahead, look_ahead_kept
 from fivecrowns_env._core.partners import adjacent_ranks, near_ranks
@@ -103,7 +103,7 @@ def _note_loose_cards(prospects: Prospects, lookahead: Lookahead, rules: PackedR
             worst[1], burdens[1] = card, burden
 
 
-@compiled
+@standalone
 def read_prospects(prospects: Prospects, cards: Array, wild: int, rules: PackedRules) -> None:
     """Fill in the prospects of a sorted hand of `wild` cards, unless they are there already."""
     same = prospects.wild == wild
@@ -183,7 +183,7 @@ def _put_draws(prospects: Prospects, chances: Array, inputs: Array, at: int) -> 
     )
 
 
-@compiled
+@standalone
 def put_hand(prospects: Prospects, chances: Array, inputs: Array, at: int) -> int:
     """Write `HAND_INPUTS` numbers about a hand, given the chance to draw each card."""
     rank_pairs = suit_pairs = adjacent = singles = 0

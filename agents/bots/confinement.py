@@ -16,7 +16,7 @@ import sys
 import sysconfig
 from pathlib import Path
 
-from fivecrowns_env._core.compile_cache import cache_folder
+from fivecrowns_env._core.compiler.cache import cache_folder
 from fivecrowns_env._util import platforms
 from fivecrowns_env.agents.bots.own_files import our_folders
 from fivecrowns_env.agents.bots.room import MOST_WRITTEN, Confinement

@@ -91,7 +91,7 @@ def replay(
         game.save(save)
     if analyse or as_json:
         with console.progress_bar() as bar:
-            reviewed = review(game, True, lambda share: bar.show(share, "analysing"))
+            reviewed = review(game, True, lambda share: bar.advance(share, "analysing"))
     if html:
         write_text(html, replay_page(game, reviewed or review(game, search=False)))
     if as_json:

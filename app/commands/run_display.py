@@ -25,7 +25,7 @@ class _Display(Watcher):
 
     def progress(self, share: float, text: str) -> None:
         self._state, self._advanced = text, True
-        self._bar.show(share, text)
+        self._bar.advance(share, text)
 
     def tell(self, text: str) -> None:
         if text not in self._said:

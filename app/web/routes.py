@@ -11,8 +11,8 @@ from starlette.requests import Request
 from starlette.responses import FileResponse, Response
 from starlette.routing import Route
 
+from fivecrowns_env._util import compiling
 from fivecrowns_env._util.checks import one_of
-from fivecrowns_env.app import console
 from fivecrowns_env.app.coaching import advice_on, advice_on_position
 from fivecrowns_env.app.session import HUMAN
 from fivecrowns_env.app.web.library import Library
@@ -63,7 +63,7 @@ class Routes:
         gets: dict[str, Callable[[Request], Any]] = {
             "/api/state": lambda _: locked(lobby.state),
             "/api/options": lambda _: locked(lobby.options),
-            "/api/compiling": lambda _: {"compiling": console.CompileNotice.depth > 0},
+            "/api/compiling": lambda _: {"compiling": compiling.current()},
             "/api/rules": self._rules,
             "/api/record": self._record,
             "/api/review": self._own_review,

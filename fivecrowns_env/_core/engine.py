@@ -1,7 +1,7 @@
 """The rules of play. Every interface drives these functions."""
 
 from fivecrowns_env._core.intrinsics import bit_count, clear_record, copy_bytes
-from fivecrowns_env._core.jit import compiled
+from fivecrowns_env._core.jit import compiled, standalone
 from fivecrowns_env._core.rng import RESHUFFLE, SHUFFLE, derive, shuffle
 from fivecrowns_env._core.solver import NO_BOUND, score_cards, scores_zero
 from fivecrowns_env._core.state import (
@@ -74,7 +74,7 @@ def _shuffle_pack(table: Table, rules: PackedRules) -> None:
     )
 
 
-@compiled
+@standalone
 def _deal(table: Table, rules: PackedRules) -> None:
     for seat in range(MAX_PLAYERS):
         table.hand_size[seat] = table.known_size[seat] = table.penalties[seat] = 0
@@ -252,7 +252,7 @@ def _lowest_seats(scores: Array, seats: int) -> int:
     return lowest
 
 
-@compiled
+@standalone
 def finish_round(table: Table, rules: PackedRules) -> int:
     """Score the hands, then deal again or end the game."""
     tie_breaks = table.round + 1 - rules.round_count

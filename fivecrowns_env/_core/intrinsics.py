@@ -4,8 +4,10 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic
+
+from fivecrowns_env._core.compiler import numba_internals
+from fivecrowns_env._core.compiler.numba_internals import cgutils
 
 
 @intrinsic
@@ -114,14 +116,21 @@ def call(typing: Any, address: Any, arguments: Any) -> Any:
     """
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        convention, kinds = context.call_conv, tuple(arguments)
-        pointer = convention.get_function_type(types.int64, kinds).as_pointer()
         values = cgutils.unpack_tuple(builder, args[1])
-        status, result = convention.call_function(
-            builder, builder.inttoptr(args[0], pointer), types.int64, kinds, values
-        )
-        with cgutils.if_unlikely(builder, status.is_error):
-            convention.return_status_propagate(builder, status)
-        return result
+        return numba_internals.call(context, builder, args[0], types.int64(*arguments), values)
 
     return types.int64(types.int64, arguments), generate
+
+
+@intrinsic
+def prefetch(typing: Any, record: Any, offset: Any) -> Any:
+    """Start to bring the line at this byte of a record into the processor's cache."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        line = builder.gep(builder.bitcast(args[0], cgutils.voidptr_t), [args[1]])
+        kind = ir.FunctionType(ir.VoidType(), [line.type, *[cgutils.int32_t] * 3])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [line, *map(cgutils.int32_t, (0, 3, 1))])  # to read soon, as data
+        return context.get_dummy_value()
+
+    return types.none(record, types.intp), generate

@@ -3,16 +3,17 @@
 Melds are tried from the end of the hand's list, and the cards that they pass over stay loose. Of
 equally good layouts the first is used, so the encodings and the agents' moves depend on this order.
 
-The stack is explicit because numba cannot cache a recursive function.
+The stack is explicit so that a caller can step from one layout to the next.
 """
 
 from typing import Any, TypeAlias
 
 from fivecrowns_env._core.intrinsics import highest_bit
 from fivecrowns_env._core.jit import compiled, inlined
-from fivecrowns_env._core.melds import LANES, MIN_MELD, Hand
-from fivecrowns_env._core.simd import WINDOW, max_of, sum_of, which_at_most, which_within
+from fivecrowns_env._core.melds import ANY_WILDS, LANES, MIN_MELD, Hand
+from fivecrowns_env._core.simd import WINDOW, which_at_most, which_within
 from fivecrowns_env._core.state import PackedRules, record
+from fivecrowns_env._core.subset_points import dearest_points, total_points
 
 LayoutSearch: TypeAlias = Any
 
@@ -78,11 +79,11 @@ def next_layout(search: LayoutSearch, hand: Hand, wilds: int, discarding: bool, 
             meld = start + highest_bit(untried)
             untried ^= 1 << highest_bit(untried)
             cards = hand.meld_cards[meld]
-        # Neither this meld nor any still to come can take a card above its highest.
-        meldable = -(cards & -cards) & (hand.meldable if need < wilds else hand.natural)
+        # What neither this meld nor any still to come can take is loose already.
+        meldable = hand.reach[meld + 1, min(wilds - need, ANY_WILDS)]
         loose |= left & ~meldable & ~covered
         left &= meldable
-        points, dearest = sum_of(hand.points, loose), max_of(hand.points, loose)
+        points, dearest = total_points(hand.subsets, loose), dearest_points(hand.subsets, loose)
         backing = points - dearest * discarding >= bound
         if backing:
             continue

@@ -8,7 +8,7 @@ and nearly always the least; discards that cost far more than the best get a rou
 from typing import Any, TypeAlias
 
 from fivecrowns_env._core.intrinsics import bit_count, lowest_bit, scratch
-from fivecrowns_env._core.jit import compiled, inlined
+from fivecrowns_env._core.jit import compiled, inlined, standalone
 from fivecrowns_env._core.knowledge import count_drawable
 from fivecrowns_env._core.layout_search import (
     LAYOUT_SEARCH,
@@ -20,16 +20,23 @@ from fivecrowns_env._core.layout_search import (
 )
 from fivecrowns_env._core.melds import (
     BOOK,
-    FLUSH,
     HAND,
     LANES,
     MIN_MELD,
-    RUN,
     Hand,
     list_melds,
     read_cards,
 )
-from fivecrowns_env._core.simd import at_most, load, lower, max_of, store, where, which_at_most
+from fivecrowns_env._core.simd import (
+    as_floats,
+    at_most,
+    load,
+    lower,
+    max_of,
+    store,
+    where,
+    which_at_most,
+)
 from fivecrowns_env._core.solver import (
     JOKER_LANE,
     NO_BOUND,
@@ -55,6 +62,7 @@ from fivecrowns_env._core.state import (
     record,
     top_discard,
 )
+from fivecrowns_env._core.subset_points import second_dearest_points
 
 Lookahead: TypeAlias = Any
 Vector: TypeAlias = Any
@@ -68,15 +76,16 @@ _SUIT_ROW = _RANK_ROW + KING + 1  # + suit
 _ANY_ROW = _SUIT_ROW + SUITS
 _LOOSE_ROW = _ANY_ROW + 1  # the drawn card stays loose, and its points are still to add
 _WILD_ROW = _LOOSE_ROW + 1
-_ROWS = _WILD_ROW + 1
+_NO_ROW = _WILD_ROW + 1  # an offer to it costs less than a branch that is hard to predict
+_ROWS = _NO_ROW + 1
 
 # Many layouts share a meld, so their offers are pooled, and the cards that join it are found once.
 _POOLED_MELDS = 63  # with a bit each in a mask; any more are offered one by one
 _POOLS = 3  # for a layout that is a wild short, has just enough, or has one to spare
 
 LOOKAHEAD = record(
-    after=("f4", (_ROWS, LANES)),  # [drawn card, lane]: the score after the next turn
-    pool=("f4", (_POOLS * _POOLED_MELDS, LANES)),  # [meld and pool, lane]
+    after=("i2", (_ROWS, LANES)),  # [drawn card, lane]: the score after the next turn
+    pool=("i2", (_POOLS * _POOLED_MELDS, LANES)),  # [meld and pool, lane]
     pooled=("i8", _POOLS),  # the melds that have an offer in each pool
     score=("i2", LANES),  # the score that the discard leaves now
     mean=("f4", LANES),  # of `after`, over the cards that might be drawn
@@ -93,6 +102,7 @@ LOOKAHEAD = record(
     least="i8",  # the lowest of `score`
     hand=HAND,
 )
+_BY_LANE = record(scores=("i2", LANES))
 
 
 @compiled
@@ -108,6 +118,11 @@ def _offer(lookahead: Lookahead, row: int, trial: Vector) -> None:
 
 
 @inlined
+def _offer_if(wanted: bool, lookahead: Lookahead, row: int, trial: Vector) -> None:
+    _offer(lookahead, _NO_ROW + wanted * (row - _NO_ROW), trial)
+
+
+@inlined
 def _offer_meld(
     lookahead: Lookahead, meld: int, spare_wilds: int, trial: Vector, rules: PackedRules
 ) -> None:
@@ -120,8 +135,7 @@ def _offer_meld(
         return
     top = lowest_bit(cards)
     high, suit = hand.rank[top], hand.suit[top]
-    if kind != RUN and kind != FLUSH:
-        _offer(lookahead, _RANK_ROW + high, trial)
+    _offer_if(kind <= BOOK, lookahead, _RANK_ROW + high, trial)
     if kind == BOOK:
         return
     if rules.flush:
@@ -153,15 +167,14 @@ def _offer_layout(
                 if overfull >= 0:
                     return
                 overfull = search.meld[depth]
-    if overfull < 0 and loose_wilds(wilds + 1, need, room, rules) == 0:
-        _offer(lookahead, _WILD_ROW, trial)
-    if wilds - need >= 2 and rules.max_wilds >= wilds - need and overfull < 0:
-        _offer(lookahead, _ANY_ROW, trial)
+    takes_wild = (overfull < 0) & (loose_wilds(wilds + 1, need, room, rules) == 0)
+    _offer_if(takes_wild, lookahead, _WILD_ROW, trial)
+    takes_any = (overfull < 0) & (wilds - need >= 2) & (wilds - need <= rules.max_wilds)
+    _offer_if(takes_any, lookahead, _ANY_ROW, trial)
     stranded = loose_wilds(wilds, need, room, rules)
     if stranded:
         trial = trial + cheapest_wilds(hand, stranded, wilds, jokers, rules)
-    if overfull < 0 and need <= wilds:
-        _offer(lookahead, _LOOSE_ROW, trial)
+    _offer_if((overfull < 0) & (need <= wilds), lookahead, _LOOSE_ROW, trial)
     # Spare wilds may be busy as a meld of their own.
     spare_wilds = wilds - need if wilds <= room or stranded else 0
     for depth in range(search.depth):
@@ -207,13 +220,11 @@ def _trial(hand: Hand, search: LayoutSearch, first_lane: int, plain_next: bool) 
         if bit_count(spare) < (1 if first_lane >= WILD_LANE else 2):
             lanes = 0
         # The dearest card goes on one of the two turns, so this one saves the second's at most.
-        dearest = loose & ~which_at_most(hand.points, 0, search.dearest - 1)
-        second = max_of(hand.points, loose ^ (dearest & -dearest))
-        saved = lower(saved, second) + search.dearest
+        saved = lower(saved, second_dearest_points(hand.subsets, loose)) + search.dearest
     return where(lanes, points - saved, NO_BOUND)
 
 
-@compiled
+@standalone
 def _search(lookahead: Lookahead, first_lane: int, bound: int, rules: PackedRules) -> None:
     """Fill `after` for every plain discard if `first_lane` is 0, else for that wild lane."""
     hand, search = lookahead.hand, scratch(LAYOUT_SEARCH)
@@ -230,9 +241,9 @@ def _search(lookahead: Lookahead, first_lane: int, bound: int, rules: PackedRule
             _offer_layout(lookahead, search, kept, min(kept, jokers), trial, rules)
 
 
-@compiled
-def _summarise(lookahead: Lookahead, rules: PackedRules) -> None:
-    """Fold the class rows into each card's own, and average over the drawable cards."""
+@standalone
+def _fold_offers(lookahead: Lookahead, rules: PackedRules) -> None:
+    """Fold the class rows into each card's own."""
     _offer_pools(lookahead, rules)
     after = lookahead.after
     now = load(lookahead.score, 0)
@@ -247,24 +258,30 @@ def _summarise(lookahead: Lookahead, rules: PackedRules) -> None:
             card = card_of(rank, suit)
             plain = lower(any_suit, lower(load(after, card), load(after, _SUIT_ROW + suit)))
             store(after, card, with_wild if rank == lookahead.hand.wild else plain)
-    points = out = nearly_out = improves = now * 0
-    drawable = 0
-    for card in range(CARDS):
-        copies, score = lookahead.drawable[card], load(after, card)
-        drawable += copies
-        points = points + score * copies
-        out = out + at_most(score, 0) * copies
-        nearly_out = nearly_out + at_most(score, 5) * copies
-        improves = improves + at_most(score, now - 5) * copies
-    lookahead.drawable_total = max(drawable, 1)
-    share = 1 / lookahead.drawable_total
-    store(lookahead.mean, 0, points * share)
-    store(lookahead.out, 0, out * share)
-    store(lookahead.nearly_out, 0, nearly_out * share)
-    store(lookahead.improves, 0, improves * share)
 
 
 @compiled
+def _average(lookahead: Lookahead, rules: PackedRules) -> None:
+    """Over the drawable cards."""
+    after, now = lookahead.after, load(lookahead.score, 0)
+    out = nearly_out = improves = now * 0
+    points, drawable = as_floats(out), 0
+    for card in range(card_of(rules.lowest_rank, 0), CARDS):
+        copies, score = lookahead.drawable[card], load(after, card)
+        drawable += copies
+        points = points + as_floats(score) * copies
+        out = out + at_most(score, 0) * copies
+        nearly_out = nearly_out + at_most(score, 5) * copies
+        improves = improves + at_most(score + 5, now) * copies
+    lookahead.drawable_total = max(drawable, 1)
+    share = 1 / lookahead.drawable_total
+    store(lookahead.mean, 0, points * share)
+    store(lookahead.out, 0, as_floats(out) * share)
+    store(lookahead.nearly_out, 0, as_floats(nearly_out) * share)
+    store(lookahead.improves, 0, as_floats(improves) * share)
+
+
+@standalone
 def score_discards(lookahead: Lookahead, table: Table, seat: int, rules: PackedRules) -> None:
     """Load the seat's cards, and fill in all that needs no look ahead."""
     hand, size = lookahead.hand, table.hand_size[seat]
@@ -284,23 +301,23 @@ def score_discards(lookahead: Lookahead, table: Table, seat: int, rules: PackedR
         lookahead.least = min(lookahead.least, lookahead.score[lane])
 
 
-@compiled
+@standalone
 def look_ahead(lookahead: Lookahead, rules: PackedRules) -> None:
     """Fill in the rest, after `score_discards`."""
     hand = lookahead.hand
     _clear_offers(lookahead)
     # Passing the top discard by is always a real choice, so its lane is searched in full.
-    passing = -1 if lookahead.offered == NO_CARD else lane_of(hand, lookahead.offered)
-    bound = 0
-    for lane in range(LANES):
-        if lookahead.score[lane] > lookahead.least + NEAR_BEST and lane != passing:
-            continue
-        if lane >= WILD_LANE:
+    passing = 0 if lookahead.offered == NO_CARD else 1 << lane_of(hand, lookahead.offered)
+    lanes = which_at_most(lookahead.score, 0, lookahead.least + NEAR_BEST) | passing
+    for lane in range(WILD_LANE, LANES):
+        if lanes >> lane & 1:
             _search(lookahead, lane, lookahead.score[lane], rules)
-        elif lookahead.score[lane]:
-            bound = max(bound, lookahead.score[lane] + hand.points[lane])
-    _search(lookahead, 0, bound, rules)
-    _summarise(lookahead, rules)
+    with_card = scratch(_BY_LANE).scores
+    store(with_card, 0, load(lookahead.score, 0) + load(hand.points, 0))
+    lanes &= all_plain(hand) & ~which_at_most(lookahead.score, 0, 0)
+    _search(lookahead, 0, max_of(with_card, lanes), rules)
+    _fold_offers(lookahead, rules)
+    _average(lookahead, rules)
 
 
 @compiled
@@ -316,10 +333,8 @@ def look_ahead_kept(
     for lane in range(LANES):
         lookahead.score[lane] = score
     _clear_offers(lookahead)
-    for card in range(CARDS):
-        lookahead.drawable[card] = 0
     # Keeping a hand is the same as throwing an extra joker from it.
     hand.wilds, hand.jokers = hand.wilds + 1, hand.jokers + 1
     _search(lookahead, KEPT_LANE, score, rules)
     hand.wilds, hand.jokers = hand.wilds - 1, hand.jokers - 1
-    _summarise(lookahead, rules)
+    _fold_offers(lookahead, rules)

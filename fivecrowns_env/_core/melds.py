@@ -11,7 +11,8 @@ most. A book or flush of three *covers* the rest of its rank or suit, which can 
 from typing import Any, TypeAlias
 
 from fivecrowns_env._core.intrinsics import bit_count, lowest_bit, scratch
-from fivecrowns_env._core.jit import compiled, inlined
+from fivecrowns_env._core.jit import compiled, inlined, standalone
+from fivecrowns_env._core.simd import load, store, where
 from fivecrowns_env._core.state import (
     JOKER,
     KING,
@@ -25,6 +26,7 @@ from fivecrowns_env._core.state import (
     record,
     suit_of,
 )
+from fivecrowns_env._core.subset_points import SUBSET_POINTS, tabulate
 
 Hand: TypeAlias = Any
 
@@ -33,6 +35,7 @@ MIN_MELD = 3
 _LONGEST_RUN = 5
 _MAX_MELDS = 3472  # the subsets of up to five among 14 cards
 LANES = 16
+ANY_WILDS = 2
 
 HAND = record(
     wild="i8",
@@ -41,11 +44,11 @@ HAND = record(
     jokers="i8",
     wild_rank_points="i8",
     meldable="i8",  # the plain cards that are in some listed meld
-    natural="i8",  # those in a meld that needs no wild
     card=("i1", LANES),
     rank=("i1", LANES),
     suit=("i1", LANES),
     points=("i2", LANES),
+    subsets=SUBSET_POINTS,
     suit_cards=("i2", SUITS),
     meld_count="i8",
     meld_cards=("i2", _MAX_MELDS),
@@ -54,6 +57,8 @@ HAND = record(
     meld_need=("i1", _MAX_MELDS),
     meld_room=("i1", _MAX_MELDS),
     meld_kind=("i1", _MAX_MELDS),
+    # [count, wilds]: the cards that the first so many melds could take, with 0, 1 or more wilds.
+    reach=("i2", (_MAX_MELDS + 1, 4)),
 )
 _PARTIAL_RUNS = record(
     cards=("i2", _MAX_MELDS),
@@ -72,7 +77,8 @@ def _add(hand: Hand, kind: int, cards: int, ranks: int, covers: int, need: int, 
     hand.meld_room[index] = room
     hand.meld_count = index + 1
     hand.meldable |= cards
-    hand.natural |= cards * (need == 0)
+    reached = where(-1 << min(need, ANY_WILDS), load(hand.reach, 0) + (cards | covers), 0)
+    store(hand.reach, index + 1, load(hand.reach, index) | reached)
 
 
 @inlined
@@ -117,11 +123,12 @@ def _list_runs(hand: Hand, top: int, mates: int, budget: int, rules: PackedRules
         done += 1
 
 
-@compiled
+@standalone
 def list_melds(hand: Hand, rules: PackedRules, missing: int) -> None:
     """List every meld that the hand's wilds allow, or would with `missing` cards more."""
     budget = min(hand.wilds, rules.max_wilds) + missing
-    hand.meld_count = hand.meldable = hand.natural = rank_mates = 0
+    hand.meld_count = hand.meldable = rank_mates = 0
+    store(hand.reach, 0, 0)
     for top in range(hand.plain - 1, -1, -1):
         if budget >= 2:
             _add(hand, SINGLE, 1 << top, 1 << hand.rank[top], 0, 2, rules.max_wilds)
@@ -135,7 +142,7 @@ def list_melds(hand: Hand, rules: PackedRules, missing: int) -> None:
             _list_runs(hand, top, suit_mates, budget, rules)
 
 
-@compiled
+@standalone
 def read_cards(hand: Hand, cards: Array, size: int, wild: int, rules: PackedRules) -> None:
     """Fill `hand` from a sorted row of cards, and leave its melds to `list_melds`."""
     plain = jokers = 0
@@ -153,6 +160,7 @@ def read_cards(hand: Hand, cards: Array, size: int, wild: int, rules: PackedRule
             hand.points[plain] = rules.rank_points[rank]
             hand.suit_cards[suit_of(card)] |= 1 << plain
             plain += 1
+    tabulate(hand.subsets, hand.points)
     hand.wild = wild
     hand.plain = plain
     hand.wilds = size - plain

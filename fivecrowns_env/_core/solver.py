@@ -1,7 +1,7 @@
 """The exact score of a hand, and of what each discard would leave."""
 
 from fivecrowns_env._core.intrinsics import bit_count, clear_record, lowest_bit, scratch
-from fivecrowns_env._core.jit import compiled
+from fivecrowns_env._core.jit import compiled, standalone
 from fivecrowns_env._core.layout_search import (
     LAYOUT_SEARCH,
     cheapest_wilds,
@@ -10,7 +10,7 @@ from fivecrowns_env._core.layout_search import (
     start_search,
 )
 from fivecrowns_env._core.melds import HAND, LANES, Hand, load_hand
-from fivecrowns_env._core.partners import ranks_in_reach
+from fivecrowns_env._core.partners import adjacent_ranks, ranks_in_reach
 from fivecrowns_env._core.simd import load, lower, max_of, store, where, which_at_most
 from fivecrowns_env._core.state import (
     JOKER,
@@ -52,7 +52,7 @@ def solve(
     return bound, loose
 
 
-@compiled
+@standalone
 def score_cards(cards: Array, size: int, wild: int, bound: int, rules: PackedRules) -> int:
     """The score of a sorted row of cards, or `bound` if that is no lower."""
     hand = scratch(HAND)
@@ -65,23 +65,29 @@ def scores_zero(cards: Array, size: int, wild: int, rules: PackedRules) -> bool:
     """Whether a sorted row scores nothing. Most fail a quick count, and need no search."""
     ranks_held = scratch(_RANKS_BY_SUIT)
     clear_record(ranks_held)
-    wilds = seen = paired = 0
+    wilds = seen = paired = tripled = 0
     for index in range(size):
         card = cards[index]
         bit = 0 if is_wild(card, wild) else 1 << rank_of(card)
         wilds += bit == 0
+        tripled |= paired & bit
         paired |= seen & bit
         seen |= bit
         ranks_held.of_suit[suit_of(card)] |= bit
-    lonely = 0  # with no partner of their rank, nor within two in their suit: each needs a wild
+    # A card in no natural meld needs a share of a wild. One wild serves at most four cards that
+    # each have a neighbour, as in 5 6 _ 8 9, or two that have none, or one that has no partner.
+    quarters = 0
     for suit in range(SUITS):
         ranks = ranks_held.of_suit[suit]
-        lonely += bit_count(ranks & ~(paired | ranks_in_reach(ranks)))
+        middles = ranks & ranks << 1 & ranks >> 1
+        needy = ranks & ~(tripled | middles | adjacent_ranks(middles))
+        quarters += bit_count(needy) + bit_count(needy & ~adjacent_ranks(ranks))
+        quarters += 2 * bit_count(ranks & ~(paired | ranks_in_reach(ranks)))
     # With flushes any card of a suit is a partner, and a card that costs nothing needs none.
     cheapest_court = min(
         rules.rank_points[KING - 2], rules.rank_points[KING - 1], rules.rank_points[KING]
     )
-    may_meld = rules.flush or lonely <= wilds or cheapest_court == 0
+    may_meld = rules.flush or quarters <= 4 * wilds or cheapest_court == 0
     return may_meld and score_cards(cards, size, wild, 1, rules) == 0
 
 

@@ -43,6 +43,10 @@ def record(**fields: Any) -> np.dtype:
     return np.dtype(list(fields.items()), align=True)
 
 
+def offset_of(kind: Any, field: str) -> int:
+    return kind.fields[field][1]
+
+
 RULES = record(
     players="i8",
     suits="i8",

@@ -1,7 +1,7 @@
 """The `features-v1` encoding: `raw-v1`, a summary, and a row for each card that could be thrown."""
 
-from fivecrowns_env._core.intrinsics import bit_count, clear_record, scratch
-from fivecrowns_env._core.jit import compiled
+from fivecrowns_env._core.intrinsics import bit_count, clear_record, copy_bytes, scratch
+from fivecrowns_env._core.jit import compiled, standalone
 from fivecrowns_env._core.knowledge import laps, left_of, refusals_of_rank
 from fivecrowns_env._core.lookahead import LOOKAHEAD, Lookahead, lane_of, look_ahead, score_discards
 from fivecrowns_env._core.melds import LANES
@@ -91,21 +91,27 @@ CARD_SCALE = 64  # a power of two, so that the number comes back exactly
 
 # A set of plain cards as the ranks held in each suit, and the count of each rank.
 _SPREAD = record(ranks=("i8", SUITS), of_rank=("i8", KING + 2))
+# The drawable copies of each plain card, with empty ranks at both ends, so no step needs a test.
+_PADDING = SUITS * RUN_REACH
+_PADDED = record(copies=("i1", JOKER + 2 * _PADDING))
 
 
 @compiled
-def _spread(cards: Array, size: int, wild: int, spread: Array) -> int:
-    """Fill a spread, and return the number of wilds."""
+def _spread(cards: Array, size: int, wild: int, spread: Array) -> None:
     clear_record(spread)
-    wilds = 0
     for index in range(size):
         card = cards[index]
-        if is_wild(card, wild):
-            wilds += 1
-        else:
-            spread.ranks[suit_of(card)] |= 1 << rank_of(card)
-            spread.of_rank[rank_of(card)] += 1
-    return wilds
+        is_plain = (card != JOKER) & (rank_of(card) != wild)
+        spread.ranks[suit_of(card)] |= is_plain << rank_of(card)
+        spread.of_rank[rank_of(card)] += is_plain
+
+
+@compiled
+def _count_plain_copies(lookahead: Lookahead, padded: Array) -> None:
+    clear_record(padded)
+    copy_bytes(padded.copies, _PADDING, lookahead.drawable, 0, JOKER)
+    for suit in range(SUITS):
+        padded.copies[_PADDING + card_of(lookahead.hand.wild, suit)] = 0
 
 
 @compiled
@@ -153,7 +159,7 @@ def _write_summary(
     out[SUMMARY.may_declare] = rules.manual and table.went_out == NOBODY
 
 
-@compiled
+@standalone
 def write_card_features(
     table: Table, seat: int, lookahead: Lookahead, out: Array, rules: PackedRules
 ) -> None:
@@ -167,12 +173,14 @@ def write_card_features(
     _spread(table.known[left], table.known_size[left], wild, theirs)
     clear_record(loose)
     for place in range(hand.plain):
-        if lookahead.loose >> place & 1:
-            loose.ranks[suit_of(hand.card[place])] |= 1 << hand.rank[place]
-            loose.of_rank[hand.rank[place]] += 1
+        is_loose = lookahead.loose >> place & 1
+        loose.ranks[hand.suit[place]] |= is_loose << hand.rank[place]
+        loose.of_rank[hand.rank[place]] += is_loose
     best_mean = float(NO_BOUND)
     for lane in range(LANES):
         best_mean = min(best_mean, lookahead.mean[lane])
+    padded = scratch(_PADDED)
+    _count_plain_copies(lookahead, padded)
 
     at = SUMMARY_SIZE - ROW_SIZE
     for index in range(lookahead.size):
@@ -186,11 +194,11 @@ def write_card_features(
         row[ROW.present] = 1
         row[ROW.offered] = card == lookahead.offered
         row[ROW.wild] = is_wild(card, wild)
-        row[ROW.points] = min(card_points(card, wild, rules), 50) / 10
-        row[ROW.score] = min(lookahead.score[lane], 200) / 25
-        row[ROW.score_behind] = min(lookahead.score[lane] - lookahead.least, 30) / 5
+        row[ROW.points] = min(card_points(card, wild, rules), 50) * 0.1
+        row[ROW.score] = min(lookahead.score[lane], 200) * 0.04
+        row[ROW.score_behind] = min(lookahead.score[lane] - lookahead.least, 30) * 0.2
         row[ROW.goes_out] = lookahead.score[lane] == 0
-        row[ROW.lookahead] = min(lookahead.mean[lane], 200.0) / 25
+        row[ROW.lookahead] = min(lookahead.mean[lane], 200.0) * 0.04
         row[ROW.lookahead_behind] = min(lookahead.mean[lane] - best_mean, 18.0) / 3
         row[ROW.out_chance] = lookahead.out[lane] * 4
         row[ROW.nearly_out_chance] = lookahead.nearly_out[lane] * 4
@@ -214,8 +222,7 @@ def write_card_features(
         for other_suit in range(SUITS):
             drawable_of_rank += lookahead.drawable[card_of(rank, other_suit)]
         for step in range(-RUN_REACH, RUN_REACH + 1):
-            if step and 1 <= rank + step <= KING and rank + step != wild:
-                drawable_near += lookahead.drawable[card_of(rank + step, suit)]
+            drawable_near += (step != 0) * padded.copies[card + SUITS * (step + RUN_REACH)]
         row[ROW.refused_of_rank] = refusals_of_rank(table, left, rank)
         row[ROW.drawable_of_rank] = drawable_of_rank / 4
         row[ROW.drawable_near] = drawable_near / 4

@@ -20,7 +20,7 @@ export async function ask(path, body, onSlow) {
   let waiting = true;
   const explain = async () => {
     const { compiling } = await ask("compiling");
-    if (waiting) onSlow(compiling ? "Compiling. This happens once, and takes a minute or two." : undefined);
+    if (waiting) onSlow(compiling ?? undefined);
   };
   const timer = onSlow && setInterval(explain, SLOW_MS);
   try {

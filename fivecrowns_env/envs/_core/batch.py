@@ -3,7 +3,7 @@
 from typing import Any
 
 from fivecrowns_env._core.engine import PLAYING, is_legal, play, start_game, write_mask
-from fivecrowns_env._core.intrinsics import call, copy_record
+from fivecrowns_env._core.intrinsics import call, copy_record, prefetch
 from fivecrowns_env._core.jit import compiled
 from fivecrowns_env._core.knowledge import forget_hidden
 from fivecrowns_env._core.random_play import random_action
@@ -13,12 +13,16 @@ from fivecrowns_env._core.sampling import deal_hidden
 from fivecrowns_env._core.state import (
     DRAW,
     MAX_HAND,
+    TABLE,
     Array,
     Table,
+    offset_of,
     record,
 )
 
 NO_ACTION = -1
+_LINE_BYTES, _TABLE_BYTES = 64, TABLE.itemsize
+_HOT_BYTES, _LOG_START = offset_of(TABLE, "last_went_out"), offset_of(TABLE, "turn_seat")
 # As much of a table as choosing and checking a move read, with the mover as its only seat.
 # Those passes run on one thread, and would otherwise pull every table out of the others' caches.
 MOVER = record(
@@ -85,6 +89,15 @@ def start_tables(tables: Array, seeds: Array, packed: Array) -> None:
 
 
 @compiled
+def _prefetch_table(table: Table) -> None:
+    """A batch is larger than the nearest caches. The middle of a table is seldom read."""
+    for offset in range(0, _HOT_BYTES, _LINE_BYTES):
+        prefetch(table, offset)
+    for offset in range(_LOG_START, _TABLE_BYTES + _LINE_BYTES, _LINE_BYTES):
+        prefetch(table, offset)
+
+
+@compiled
 def step_tables(
     start: int,
     stop: int,
@@ -102,6 +115,7 @@ def step_tables(
     rules = packed[0]
     for row in range(start, stop):
         table = tables[row]
+        _prefetch_table(tables[min(row + 2, stop - 1)])
         idle = actions[row] == NO_ACTION or table.over
         outcome = PLAYING if idle else play(table, actions[row], rules)
         for seat in range(rules.players):
