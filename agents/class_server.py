@@ -15,10 +15,12 @@ from typing import Any
 import numpy as np
 from numba.core import event
 
+from fivecrowns_env._util import platforms
 from fivecrowns_env.actions import checked_action
 from fivecrowns_env.agents.base import reset_agent
 from fivecrowns_env.agents.batched import is_batched, own_object
 from fivecrowns_env.agents.bots.bot_process import ACTION_LINES
+from fivecrowns_env.agents.bots.spinning import spinner
 from fivecrowns_env.agents.bots.user_classes import (
     describe_failure,
     import_file,
@@ -163,6 +165,7 @@ def serve() -> None:
     replies.send(encoding=agent.encoding.name if is_batched(agent) else None)
     replies.send(listens=listens(agent))
     views = ViewReader()
+    spin = spinner(platforms.waiter(requests)) if platforms.LINUX else bool
     while ahead := requests.peek(1):
         try:
             if ahead[0] < STEP_STARTS_BELOW:
@@ -173,6 +176,7 @@ def serve() -> None:
             replies.send(trouble=f"while reading a request, {describe_failure(error)[:500]}")
             return
         replies.write(_answer(agent, method, given))
+        spin()
 
 
 if __name__ == "__main__":

@@ -7,19 +7,19 @@ import sys
 import tempfile
 import time
 
-import numba
 import numpy as np
 import peers
 
 from fivecrowns_env import Rules
 from fivecrowns_env._core.engine import play, start_game
 from fivecrowns_env._core.intrinsics import scratch
+from fivecrowns_env._core.jit import compiled
 from fivecrowns_env._core.state import TABLE
 from fivecrowns_env.agents._core.greedy import greedy_action
 from fivecrowns_env.rules import packed_rules
 
 
-@numba.njit
+@compiled
 def bare_games(first_seed: int, games: int, packed: np.ndarray) -> int:
     table, moves = scratch(TABLE), 0
     for seed in range(first_seed, first_seed + games):

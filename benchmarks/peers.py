@@ -37,8 +37,10 @@ def one_core() -> Iterator[None]:
 def open_spiel_steps(*, observations: bool) -> float:
     """Players' random moves a second in `gin_rummy`. Dealing is timed but is not a move."""
     import pyspiel
+    from open_spiel.python.observation import make_observation
 
     game = pyspiel.load_game("gin_rummy")
+    observation = make_observation(game)  # `observation_tensor` is slower, as it builds a list
 
     def play() -> int:
         state, moves = game.new_initial_state(), 0
@@ -46,7 +48,7 @@ def open_spiel_steps(*, observations: bool) -> float:
             if not state.is_chance_node():
                 moves += 1
                 if observations:
-                    state.observation_tensor()
+                    observation.set_from(state, state.current_player())
             state.apply_action(random.choice(state.legal_actions()))  # its chance is uniform
         return moves
 

@@ -3,11 +3,11 @@
 import sys
 from pathlib import Path
 
-import numba
 import numpy as np
 import peers
 
 import fivecrowns_env as fc
+from fivecrowns_env._core.jit import compiled
 from fivecrowns_env._core.solver import NO_BOUND, best_discard, score_cards
 from fivecrowns_env.cards import cards_from
 from fivecrowns_env.rules import packed_rules
@@ -16,7 +16,7 @@ sys.path.append(str(Path(__file__).parent.parent / "tests"))
 import reference
 
 
-@numba.njit
+@compiled
 def solve_all(hands: np.ndarray, wild: int, discarding: bool, packed: np.ndarray) -> int:
     total = 0
     for hand in hands:

@@ -5,6 +5,7 @@ from collections import deque
 from typing import Any
 
 from fivecrowns_env._util import platforms
+from fivecrowns_env.agents.bots.spinning import spinner
 
 _CHUNK_BYTES = 1 << 16
 
@@ -17,6 +18,7 @@ class Pipes:
         self.unsent: deque[bytes | memoryview] = deque()
         self._await_output = platforms.waiter(self._output)
         self._await_either = platforms.waiter(self._output, self._input)
+        self._spin = spinner(self._await_output)
 
     def exchange(self, seconds: float) -> bytes | None:
         """Write what fits of `unsent`, and wait for some output, which is empty at its end.
@@ -34,7 +36,10 @@ class Pipes:
         except (OSError, ValueError):  # it reads no more, but may still have something to say
             unsent.clear()
         try:
-            ready = (self._await_either if unsent else self._await_output)(seconds * 1000)
+            if unsent:
+                ready = self._await_either(seconds * 1000)
+            else:
+                ready = self._spin() or self._await_output(seconds * 1000)
             return self._output.read(_CHUNK_BYTES) if ready else None
         except (OSError, ValueError):  # as when another thread has closed it
             return b""

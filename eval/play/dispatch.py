@@ -16,7 +16,7 @@ from fivecrowns_env.agents.bots.faults import HarnessError
 from fivecrowns_env.eval.play.cluster import ClusterWorkers
 from fivecrowns_env.eval.play.jobs import Job, play_job
 from fivecrowns_env.eval.play.luck import compile_luck
-from fivecrowns_env.eval.play.seat_cache import release_seats
+from fivecrowns_env.eval.play.seat_cache import new_seat, release_seats
 from fivecrowns_env.eval.play.watcher import Watcher
 from fivecrowns_env.eval.play.workers import Workers, local_workers
 from fivecrowns_env.eval.runs.outcomes import Played
@@ -113,7 +113,8 @@ class Dispatcher:
         elif self._workers is None:
             self._warm_up()
             has_objects = any(entrant.agent is not None for entrant in self._entrants)
-            self._workers = local_workers(1 if has_objects else machines.workers)
+            all_compiled = not self._bots and all(new_seat(e).is_compiled for e in self._entrants)
+            self._workers = local_workers(1 if has_objects else machines.workers, all_compiled)
         return self._workers
 
     def _warm_up(self) -> None:

@@ -4,7 +4,7 @@ import contextlib
 import os
 import threading
 import time
-from concurrent.futures import BrokenExecutor, Future
+from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor
 
 import psutil
 from joblib import cpu_count
@@ -83,6 +83,23 @@ class LocalWorkers(Workers):
         self._pool.shutdown(kill_workers=True)
 
 
-def local_workers(count: int | None) -> Workers:
+class Threads(Workers):
+    """For games that are compiled throughout. Those release the GIL, so no process need start."""
+
+    def __init__(self, count: int) -> None:
+        self._count, self._pool = count, ThreadPoolExecutor(count)
+
+    @property
+    def slots(self) -> int:
+        return 2 * self._count
+
+    def submit(self, job: jobs.Job) -> Future[Played]:
+        return self._pool.submit(jobs.play_job, job)
+
+    def close(self) -> None:
+        self._pool.shutdown(cancel_futures=True)
+
+
+def local_workers(count: int | None, all_compiled: bool) -> Workers:
     count = count or cpu_count()
-    return Workers() if count == 1 else LocalWorkers(count)
+    return Workers() if count == 1 else (Threads if all_compiled else LocalWorkers)(count)

@@ -4,7 +4,7 @@ import math
 from typing import Literal, NamedTuple
 
 import numpy as np
-from scipy import optimize, special
+from scipy import special
 from scipy.sparse import csgraph
 
 from fivecrowns_env.eval.stats.intervals import Estimate, Interval
@@ -32,8 +32,6 @@ class Ratings:
     """
 
     def __init__(self, wins: np.ndarray, members: np.ndarray | None = None) -> None:
-        import choix  # slow to import
-
         self._members = np.arange(len(wins))[None] if members is None else members
         self._fewest_strata = int(np.bincount(self._members.ravel()).min())
         self._meetings = wins + wins.T
@@ -42,8 +40,7 @@ class Ratings:
         groups = csgraph.connected_components(self._meetings)[1]
         rated = self._rated = groups == np.bincount(groups).argmax()  # nothing places the others
         among, logits = np.ix_(rated, rated), np.zeros(len(wins))
-        if rated.sum() > 1:
-            logits[rated] = choix.ilsr_pairwise_dense(counts[among], max_iter=100_000, tol=1e-9)
+        logits[rated] = _fitted_logits(counts[among])
         self.centre = rated.copy()
         self.centre[rated] = _centre(wins[among], logits[rated])
         self.elo = (logits - logits[self.centre].mean()) * ELO_PER_LOGIT
@@ -103,11 +100,25 @@ class Ratings:
         if self._lopsided_pair:  # each is half of the gap from 0
             return float(special.logit(score)) * ELO_PER_LOGIT / 2
         games = self._meetings[agent] * self.centre
+        from scipy import optimize  # slow to import
 
         def excess(elo: float) -> float:
             return games @ special.expit((elo - self.elo) / ELO_PER_LOGIT) / games.sum() - score
 
         return optimize.brentq(excess, -1e6, 1e6)
+
+
+def _fitted_logits(wins: np.ndarray) -> np.ndarray:
+    """By Newton's method. `choix` gives the same, but takes longer to import than a short run."""
+    logits, meetings = np.zeros(len(wins)), wins + wins.T
+    for _ in range(1000):
+        expected = special.expit(logits[:, None] - logits[None, :])
+        information = _laplacian(meetings * expected * expected.T) + 1  # which pins the mean
+        step = np.linalg.solve(information, (wins - meetings * expected).sum(axis=1))
+        logits += step / max(1.0, np.ptp(step))
+        if np.ptp(step) < 1e-9:
+            break
+    return logits
 
 
 def _often_beats(wins: np.ndarray) -> np.ndarray:

@@ -234,7 +234,7 @@ def which_nonzero(typing: Any, field: Any, start: Any) -> Any:
     width = min(field.nitems, 64)
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        entries = builder.load(_address(context, builder, field, *args, width), align=1)
+        entries = builder.load(_address(context, builder, field, args[0], args[1], width), align=1)
         flags = builder.fcmp_unordered("!=", entries, entries.type(None))
         return builder.zext(builder.bitcast(flags, ir.IntType(width)), args[1].type)
 

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import fivecrowns_env as fc
-from fivecrowns_env._core.solver import scores_zero
+from fivecrowns_env._core.solver import NO_BOUND, score_cards, scores_zero
 from fivecrowns_env.odds import round_odds
 from fivecrowns_env.rules import packed_rules
 
@@ -139,3 +139,18 @@ def test_odds_agree_with_the_published_figures():
         rounding = 0.005 if stock > 0.1 else 0.0005
         assert rows[cards].out_after_drawing == pytest.approx(stock, abs=noise + rounding)
         assert rows[cards].out_from_either_pile == pytest.approx(either, abs=noise)
+
+
+@pytest.mark.parametrize("preset", ["five-crowns", "three-thirteen-classic"])
+def test_the_quick_test_for_going_out_misses_no_hand(preset):
+    """The cards come from a corner of the pack, so that many of the hands meld."""
+    rules, dice, melded = fc.Rules.preset(preset), np.random.default_rng(0), 0
+    packed, pack = packed_rules(rules, 4), [card.number for card in rules.pack(4)]
+    for _ in range(6000):
+        wild, top, suits = int(dice.integers(3, 14)), dice.integers(8, 14), dice.integers(1, 4)
+        corner = [c for c in pack if c // 5 + 1 in (wild, 14) or (c % 5 < suits and c // 5 < top)]
+        hand = np.sort(dice.permutation(corner)[:wild]).astype(np.int8)
+        is_out = score_cards(hand, len(hand), wild, NO_BOUND, packed[0]) == 0
+        assert scores_zero(hand, len(hand), wild, packed[0]) == is_out
+        melded += is_out
+    assert melded > 500

@@ -2,6 +2,7 @@
 
 import csv
 
+import choix
 import numpy as np
 import pytest
 from helpers import cli
@@ -73,3 +74,15 @@ def test_the_table_is_printed_though_the_reports_fail(tmp_path):
     flags = "--rules", tmp_path / "rules.toml", "--deals", 1, "--out", tmp_path
     run = cli("tournament", *flags, status=2)
     assert "points behind" in run.stdout and "standings.csv" in run.stderr
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_fit_is_the_one_that_choix_finds(seed):
+    dice = np.random.default_rng(seed)
+    logits = dice.normal(0, seed, 2 + seed)
+    wins = dice.binomial(10 ** (seed % 6), 1 / (1 + np.exp(logits - logits[:, None]))) * 1.0
+    np.fill_diagonal(wins, 0)
+    counts = wins + 0.5 * (wins + wins.T > 0)
+    theirs = choix.ilsr_pairwise_dense(counts, max_iter=100_000, tol=1e-10) * 400 / np.log(10)
+    ours = Ratings(wins).elo
+    np.testing.assert_allclose(ours - ours.mean(), theirs - theirs.mean(), atol=1e-3)

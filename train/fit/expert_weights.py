@@ -6,12 +6,12 @@ python -m fivecrowns_env.train.fit.expert_weights five-crowns 400
 import dataclasses
 import sys
 
-import numba
 import numpy as np
 
 from fivecrowns_env import Rules
 from fivecrowns_env._core.engine import advance, round_score, start_game
 from fivecrowns_env._core.intrinsics import scratch
+from fivecrowns_env._core.jit import compiled
 from fivecrowns_env._core.state import TABLE
 from fivecrowns_env.agents._core import expert
 from fivecrowns_env.agents._core.greedy import greedy_action
@@ -20,7 +20,7 @@ from fivecrowns_env.rules import packed_rules
 ROUNDS_A_STEP = 200  # of each size
 
 
-@numba.njit
+@compiled
 def margin(
     weights: expert.Weights, rival: expert.Weights, first_seed: int, packed: np.ndarray
 ) -> float:

@@ -92,7 +92,7 @@ def _made(instance: Instance, stage: Stage) -> _Product:
 
 def _lower(instance: Instance) -> _Product:
     function, arguments, result = instance.function, instance.arguments, None
-    _callees.append(callees := {})
+    _callees.append(callees := dict[Instance, None]())
     try:
         if instance.is_wrapper:
             note_callee(callee := Instance.called_with(function, arguments))
@@ -112,7 +112,7 @@ def _lower(instance: Instance) -> _Product:
 
 def _parts(entry: Instance) -> tuple[list[Instance], list[Instance]]:
     """What goes into an entry point, as far as is known yet, and the others that it calls."""
-    inside, outside = [entry], []
+    inside, outside = [entry], list[Instance]()
     for part in inside:
         lowered = _found(part, "lowered")
         for callee in lowered.callees if lowered else ():

@@ -63,7 +63,7 @@ def working_on(root: Any) -> Iterator[Callable[[int], None]]:
     from joblib import cpu_count
 
     is_importable = root.function.cache and root.function.__module__.startswith("fivecrowns_env.")
-    places, recruited = iter(range(cpu_count() - 1 if is_importable else 0)), []
+    places, recruited = iter(range(cpu_count() - 1 if is_importable else 0)), list[int]()
 
     def recruit(wanted: int) -> None:
         while len(recruited) < wanted and (place := next(places, None)) is not None:
