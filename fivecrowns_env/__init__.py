@@ -31,7 +31,7 @@ from fivecrowns_env.rules import Rules, RulesLike
 from fivecrowns_env.scoring import Layout, best_discard, score
 from fivecrowns_env.view import View, action_mask
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "AgentError",
     "BatchEnv",
