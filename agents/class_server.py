@@ -35,6 +35,8 @@ from fivecrowns_env.agents.listening import listens, tell
 from fivecrowns_env.agents.specs import as_agent
 from fivecrowns_env.errors import AgentError, IllegalAction
 
+_COMPILERS = ("numba.core", "fivecrowns_env._core.compiler")
+
 
 def _line(**reply: Any) -> bytes:
     return json.dumps(reply).encode() + b"\n"
@@ -68,7 +70,7 @@ def _failure(error: BaseException, cause: str) -> dict[str, Any]:
     """A crash, unless the machine let the compiler down, as by a full disk."""
     original = error.__cause__ or error
     frames = traceback.walk_tb(original.__traceback__)
-    compiling = any(frame.f_globals.get("__package__") == "numba.core" for frame, _ in frames)
+    compiling = any(frame.f_globals.get("__package__") in _COMPILERS for frame, _ in frames)
     if compiling and isinstance(original, OSError | MemoryError):
         return {"trouble": f"while compiling, {describe_failure(original)[:500]}"}
     return {"fault": ["crash", cause[:500]]}

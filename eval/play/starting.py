@@ -10,6 +10,7 @@ from fivecrowns_env.agents.base import Agent, check_agent
 from fivecrowns_env.agents.bots.faults import HarnessError, OutsideBot
 from fivecrowns_env.agents.bots.startup import Refusal, likely_cure, try_together
 from fivecrowns_env.agents.specs import build_agent
+from fivecrowns_env.agents.warm_up import warm_up
 from fivecrowns_env.errors import FiveCrownsError
 from fivecrowns_env.eval.runs.entrants import Entrant
 from fivecrowns_env.rules import Rules
@@ -52,5 +53,7 @@ def start_here(
 ) -> tuple[dict[str, list[str]], list[Refusal]]:
     """The classes that each found, and those that cannot start."""
     bots, refusals = make_agents(entrants, rules)
+    if any(entrant.located()[1].confinement for entrant in entrants):
+        warm_up(may_compile=True)  # or their server would, where no progress shows
     refusals += try_together(bots, cores or cpu_count())
     return {name: getattr(bot, "classes", []) for name, bot in bots.items()}, refusals

@@ -46,7 +46,7 @@ class Seeded(Settings):
 
 class Machines(Settings):
     workers: Annotated[int | None, Flag(default="all cores")] = Field(
-        None, ge=1, le=1024, description="The number of local processes."
+        None, ge=1, le=1024, description="The number of cores to play on."
     )
     scheduler: str | None = Field(None, description="Play on the Dask cluster at this address.")
     move_seconds: Seconds = Field(

@@ -4,6 +4,7 @@ import os
 import pickle
 import re
 import shutil
+import signal
 import subprocess
 import sys
 import time
@@ -20,6 +21,7 @@ from helpers import ROOT
 import fivecrowns_env as fc
 from fivecrowns_env._core.jit import address_of, compiled
 from fivecrowns_env._core.state import rank_of
+from fivecrowns_env._util.interrupts import uninterrupted
 from fivecrowns_env.agents import make_agent
 
 CALLEE = """
@@ -222,3 +224,33 @@ def test_unlike_processors_share_no_entry(ask, monkeypatch):
         patch.setenv("NUMBA_CPU_NAME", "generic")
         assert ask(1) == "1 compiled\n"
     assert ask(1) == "1 loaded\n"
+
+
+def test_a_function_may_print_and_be_known_by_another_name(ask):
+    caller = (
+        LAYERS + "def slow(number):\n    print('at', number)\n    return 5\nfast = compiled(slow)"
+    )
+    assert ask(1, caller=caller, call="fast(3)", timeout=60) == "at 3\n5 compiled\n"
+
+
+@compiled
+def countdown(number) -> int:
+    return countdown(number - 1) if number else 0
+
+
+def test_recursion_is_refused():
+    with pytest.raises(TypeError, match="countdown calls itself"):
+        countdown(3)
+
+
+def test_a_cache_that_may_not_be_listed_costs_only_the_compiling(ask):
+    closed = "import pathlib\ndef glob(*_):\n    raise PermissionError\npathlib.Path.glob = glob\n"
+    assert ask(1, caller=CALLER + closed) == "1 compiled\n"
+
+
+def test_an_interrupt_waits_for_the_end_of_a_step():
+    steps = []
+    with pytest.raises(KeyboardInterrupt), uninterrupted():
+        signal.raise_signal(signal.SIGINT)
+        steps.append("finished")
+    assert steps == ["finished"]

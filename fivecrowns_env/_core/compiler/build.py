@@ -19,6 +19,7 @@ from numba import types
 from fivecrowns_env._core.compiler import helpers, linker, numba_internals
 from fivecrowns_env._core.compiler.cache import digest, prune
 from fivecrowns_env._util import compiling
+from fivecrowns_env._util.interrupts import uninterrupted
 
 _PATIENCE_SECONDS = 10.0  # after which a step's owner may well be suspended
 _POLL_SECONDS = 0.01
@@ -106,6 +107,8 @@ def _lower(instance: Instance) -> _Product:
             )
     finally:
         _callees.pop()
+    if instance in callees:
+        raise TypeError(f"{function.__name__} calls itself, which compiled code cannot do")
     is_portable = lowered.is_portable and all(each.function.cache for each in callees)
     return _Product(lowered.bitcode, tuple(callees), is_portable, result)
 
@@ -146,7 +149,10 @@ def _survey(root: Instance) -> tuple[list[Instance], list[tuple[Instance, Stage]
 def _take(instance: Instance, stage: Stage) -> bool:
     """Make it, unless another process is doing so."""
     cache, name = instance.function.cache, f"{instance.symbol}.{stage}"
-    with cache.reserving(name) if cache else contextlib.nullcontext(True) as is_free:
+    with (
+        uninterrupted(),
+        cache.reserving(name) if cache else contextlib.nullcontext(True) as is_free,
+    ):
         return is_free and bool(_made(instance, stage))
 
 
@@ -177,7 +183,8 @@ def build(root: Instance, on_step: Callable[[int], None]) -> None:
 
 
 def _build_with_helpers(root: Instance) -> None:
-    prune()
+    with contextlib.suppress(OSError):
+        prune()
     with helpers.working_on(root) as recruit:
 
         def on_step(ready: int) -> None:

@@ -93,7 +93,7 @@ class ModuleCache:
         return pickle.loads(payload)
 
     def save(self, name: str, value: Any) -> None:
-        with contextlib.suppress(OSError, FileError):
+        with contextlib.suppress(OSError, FileError, pickle.PicklingError):  # an unnamed callee
             self._stake_claim()
             payload = pickle.dumps(value)
             with replacing(self._folder / name) as partial:
@@ -124,6 +124,10 @@ def cache_of(module: str) -> ModuleCache | None:
     return ModuleCache(module) if _sources(module) else None
 
 
+def _is_old(stamp: float) -> bool:
+    return time.time() - stamp > _UNCLAIMED_SECONDS
+
+
 @functools.cache
 def prune() -> None:
     """Delete each folder that no installation claims with the files that it has now."""
@@ -138,10 +142,9 @@ def prune() -> None:
             return True
 
     for folder in own_folder().glob("*-*"):
-        claims = list(folder.glob("*.claim"))
-        if claims and not any(map(holds, claims)):
+        claims = list(folder.glob("*.claim"))  # a folder that is just being made has none
+        if (claims or _is_old(folder.stat().st_mtime)) and not any(map(holds, claims)):
             shutil.rmtree(folder, ignore_errors=True)
     for entry in cache_folder().glob(f"*-{'[0-9a-f]' * 24}.nbc"):  # earlier releases left no claims
-        with contextlib.suppress(OSError):
-            if time.time() - entry.stat().st_atime > _UNCLAIMED_SECONDS:
-                entry.unlink()
+        if _is_old(entry.stat().st_atime):
+            entry.unlink()

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from fivecrowns_env._core.compiler.cache import own_folder
+from fivecrowns_env._util.interrupts import uninterrupted
 from fivecrowns_env._util.platforms import own_process_group
 
 _COMMAND = [sys.executable, "-P", "-m", "fivecrowns_env._core.compiler.helper"]
@@ -23,8 +24,9 @@ def _helpers_of(process: int) -> dict[int, subprocess.Popen[bytes]]:
 
     @atexit.register
     def stop() -> None:
-        while helpers and os.getpid() == process:
-            _dismiss(helpers.popitem()[1])
+        with contextlib.suppress(KeyboardInterrupt):  # they also end once their input closes
+            while helpers and os.getpid() == process:
+                _dismiss(helpers.popitem()[1])
 
     return helpers
 
@@ -59,15 +61,16 @@ def working_on(root: Any) -> Iterator[Callable[[int], None]]:
     Each needs one of the machine's places, so that many programs that start at once do not each
     fill every core.
     """
-    import filelock  # these are slow to import
-    from joblib import cpu_count
+    with uninterrupted():  # these are slow to import
+        import filelock
+        from joblib import cpu_count
 
     is_importable = root.function.cache and root.function.__module__.startswith("fivecrowns_env.")
     places, recruited = iter(range(cpu_count() - 1 if is_importable else 0)), list[int]()
 
     def recruit(wanted: int) -> None:
         while len(recruited) < wanted and (place := next(places, None)) is not None:
-            with contextlib.suppress(OSError, NotImplementedError):
+            with contextlib.suppress(OSError, NotImplementedError, pickle.PicklingError):
                 locks.enter_context(filelock.FileLock(own_folder() / f"{place}.lock", timeout=0))
                 _send(place, pickle.dumps(root))
                 recruited.append(place)

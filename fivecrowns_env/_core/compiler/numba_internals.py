@@ -1,6 +1,5 @@
 """All that we use of numba's private parts. Nothing here changes numba for its other users."""
 
-import ctypes
 import functools
 import operator
 from collections.abc import Callable, Sequence
@@ -25,9 +24,8 @@ __all__ = ["cgutils", "compiler_lock"]
 # Without the runtime there is no reference counting, and no allocation: see `intrinsics.scratch`.
 _OPTIONS = {"nopython": True, "error_model": "numpy", "_nrt": False}
 _NO_WRAPPERS = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-_ENVIRONMENT = Environment({})  # wrappers want one, but numbers and tuples need nothing from it
-_ENVIRONMENT_POINTER = ctypes.c_void_p(id(_ENVIRONMENT))
-llvm.add_symbol("fivecrowns_environment", ctypes.addressof(_ENVIRONMENT_POINTER))
+_ENVIRONMENT = Environment({})  # numba's code wants one, but ours keeps nothing in it
+llvm.add_symbol("fivecrowns_environment", id(_ENVIRONMENT))
 
 
 class Dispatcher(CPUDispatcher):
@@ -166,6 +164,13 @@ class _Unoptimised(codegen.CPUCodeLibrary):
     def _optimize_functions(self, module: Any) -> None:
         pass
 
+    def add_ir_module(self, module: Any) -> None:
+        environment = ir.GlobalVariable(module, cgutils.int8_t, "fivecrowns_environment")
+        for value in module.global_values:
+            if "NumbaEnv" in value.name and value.linkage == "common":
+                value.linkage, value.initializer = "internal", environment
+        super().add_ir_module(module)
+
     def exporting(self, name: str, symbol: str) -> "Lowered":
         """numba's other names rest on counters, so in another process they mean other things."""
         module = self._final_module
@@ -202,14 +207,6 @@ def lower(
     return library.exporting(made.fndesc.llvm_func_name, symbol), made.signature.return_type
 
 
-class _Wrapper(callwrapper.PyCallWrapper):
-    def get_env(self, api: Any, builder: Any) -> Any:
-        variable = ir.GlobalVariable(self.module, cgutils.voidptr_t, "fivecrowns_environment")
-        pointer = builder.load(variable)
-        body = self.context.get_env_body(builder, pointer)
-        return api.get_env_manager(_ENVIRONMENT, body, pointer)
-
-
 def lower_wrapper(
     name: str, arguments: Sequence[Any], signature: Any, callee: str, symbol: str
 ) -> Lowered:
@@ -218,7 +215,11 @@ def lower_wrapper(
     context = cpu_target.target_context.subtarget(enable_nrt=False, enable_boundscheck=False)
     library, result = _Unoptimised(context.codegen(), symbol), signature.return_type
     description = SimpleNamespace(
-        qualname=name, restype=result, argtypes=arguments, llvm_cpython_wrapper_name=symbol
+        qualname=name,
+        restype=result,
+        argtypes=arguments,
+        llvm_cpython_wrapper_name=symbol,
+        env_name="NumbaEnv",
     )
     module = library.create_ir_module(symbol)
     bridge = ir.Function(module, context.call_conv.get_function_type(result, arguments), "bridge")
@@ -234,7 +235,9 @@ def lower_wrapper(
         ),
     )
     with context.push_code_library(library):
-        _Wrapper(context, module, bridge, description, _ENVIRONMENT, None, release_gil=True).build()
+        callwrapper.PyCallWrapper(
+            context, module, bridge, description, _ENVIRONMENT, None, True
+        ).build()
     library.add_ir_module(module)
     return library.exporting(symbol, symbol)
 
