@@ -20,6 +20,7 @@ from fivecrowns_env.actions import checked_action
 from fivecrowns_env.agents.base import reset_agent
 from fivecrowns_env.agents.batched import is_batched, own_object
 from fivecrowns_env.agents.bots.bot_process import ACTION_LINES
+from fivecrowns_env.agents.bots.forked import SHARED_FILE
 from fivecrowns_env.agents.bots.spinning import spinner
 from fivecrowns_env.agents.bots.user_classes import (
     describe_failure,
@@ -83,10 +84,12 @@ def _read_pickled(requests: io.BufferedReader, views: ViewReader) -> tuple[str, 
         views.take_context(given)
         return "act", views.read_step(requests)
     if method == "act_rows":
-        given = [np.empty(shape, dtype) for shape, dtype in given]
-        for array in given:
-            if requests.readinto(array.ravel().view(np.uint8)) < array.nbytes:
-                raise EOFError("the request was cut short")
+        shapes, is_shared = given
+        given = [np.empty(shape, dtype) for shape, dtype in shapes]
+        parts = [array.ravel().view(np.uint8).data for array in given]
+        size = os.preadv(SHARED_FILE, parts, 0) if is_shared else sum(map(requests.readinto, parts))
+        if size < sum(map(len, parts)):
+            raise EOFError("the request was cut short")
     return method, given
 
 

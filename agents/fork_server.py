@@ -22,7 +22,7 @@ from fivecrowns_env._util import platforms
 from fivecrowns_env._util.scratch import sweep_scratch
 from fivecrowns_env.agents import class_server
 from fivecrowns_env.agents.bots import confinement
-from fivecrowns_env.agents.bots.forked import Order
+from fivecrowns_env.agents.bots.forked import SHARED_FILE, Order
 from fivecrowns_env.agents.bots.usage import Usage, process_groups
 from fivecrowns_env.agents.warm_up import warm_up
 
@@ -48,11 +48,12 @@ def _become(orders: int, pipes: list[int]) -> NoReturn:
         os.setsid()
         signal.set_wakeup_fd(-1)
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-        with open(orders, "rb") as file:
+        with open(orders, "rb", closefd=False) as file:
             order: Order = pickle.load(file)
         for number, pipe in enumerate(pipes):
             os.dup2(pipe, number)
-        os.closerange(3, os.sysconf("SC_OPEN_MAX"))
+        os.dup2(orders, SHARED_FILE, inheritable=False)
+        os.closerange(SHARED_FILE + 1, os.sysconf("SC_OPEN_MAX"))
         os.chdir(order.folder)
         os.environ.update(order.variables)
         tempfile.tempdir = None

@@ -2,6 +2,7 @@
 
 import codecs
 import contextlib
+import io
 import json
 import os
 import signal
@@ -125,6 +126,7 @@ class BotProcess:
         process, kill = _start(command, folder, room.confinement)
         self._is_confined = room.confinement is not None
         self._process, self._note = process, note
+        self.shared: io.FileIO | None = getattr(process, "shared", None)  # if it is a fork
         self._lines: deque[bytes] = deque()
         self._unfinished_line = b""
         self.stop = weakref.finalize(self, _stop, process, kill, cleanup)

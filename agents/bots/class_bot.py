@@ -24,10 +24,16 @@ _COMPILE_SECONDS = 600.0  # for one move, in all
 
 
 def _send_arrays(process: BotProcess, *arrays: np.ndarray) -> None:
-    """Their bytes follow the request as they are, since a pickle would copy megabytes."""
-    process.send(pickle.dumps(("act_rows", [(each.shape, each.dtype) for each in arrays])))
-    for array in arrays:
-        process.send(array.ravel().view(np.uint8).data)
+    """Their bytes go as they are, since a pickle would copy megabytes."""
+    shapes, parts = (
+        [(a.shape, a.dtype) for a in arrays],
+        [a.ravel().view(np.uint8).data for a in arrays],
+    )
+    written = os.pwritev(process.shared.fileno(), parts, 0) if process.shared else None
+    is_shared = written == sum(map(len, parts))  # a limit on files' sizes can cut it short
+    process.send(pickle.dumps(("act_rows", (shapes, is_shared))))
+    for part in [] if is_shared else parts:
+        process.send(part)
 
 
 class ClassBot(ProcessBot):

@@ -19,6 +19,7 @@ from typing import Any, NamedTuple
 from fivecrowns_env.agents.bots.faults import HarnessError
 from fivecrowns_env.agents.bots.usage import Usage, process_groups
 
+SHARED_FILE = 3  # its number in a class's process
 _lock = threading.Lock()
 
 
@@ -76,14 +77,15 @@ class Forked:
         self.excess: str | None = None  # how it went over a limit, if it did
         self._usage = Usage(order.folder, memory) if memory else None
         self._control, its_control = socket.socketpair(type=socket.SOCK_SEQPACKET)
-        with contextlib.ExitStack() as its, its_control, tempfile.TemporaryFile() as orders:
-            pickle.dump(order, orders)
-            orders.seek(0)
+        # The order lies here first. Later a class's batches do, since a pipe is slow for megabytes.
+        self.shared = io.FileIO(os.memfd_create("fivecrowns"), "r+")
+        with contextlib.ExitStack() as its, its_control:
+            os.pwrite(self.shared.fileno(), pickle.dumps(order), 0)
             pipes = [list(map(io.FileIO, os.pipe(), "rw")) for _ in range(3)]
             self.stdin, self.stdout, self.stderr = pipes[0].pop(), pipes[1].pop(0), pipes[2].pop(0)
             ends = [its.enter_context(pipe[0]).fileno() for pipe in pipes]
             request = json.dumps([mark, memory, order.folder if memory else None]).encode()
-            files = [its_control.fileno(), orders.fileno(), *ends]
+            files = [its_control.fileno(), self.shared.fileno(), *ends]
             key = frozenset(environment.items()), bool(memory), os.getpid()
             with _lock:
                 try:
@@ -126,7 +128,7 @@ class Forked:
 
     def kill(self) -> None:
         """With all that it started."""
-        with self._control:
+        with self._control, contextlib.closing(self.shared):
             with contextlib.suppress(OSError):
                 self._control.shutdown(socket.SHUT_WR)
             self.wait()

@@ -143,7 +143,21 @@ def test_an_interrupted_run_carries_on_to_the_same_results(tmp_path, unbroken, s
 
 
 def test_a_killed_worker_costs_nothing(tmp_path, unbroken):
-    arguments = [*COMMAND, *LONG_RUN, "--workers", "2", "--out", str(tmp_path), "--json"]
+    with_processes = (  # compiled agents alone would play on threads
+        "from fivecrowns_env.eval.play import workers; workers.Threads = workers.LocalWorkers;"
+        "from fivecrowns_env.app.cli import main; main()"
+    )
+    arguments = [
+        sys.executable,
+        "-c",
+        with_processes,
+        *LONG_RUN,
+        "--workers",
+        "2",
+        "--out",
+        str(tmp_path),
+        "--json",
+    ]
     with subprocess.Popen(arguments, stdout=subprocess.PIPE) as run:
         wait_until(lambda: stored_deals(tmp_path))
         children = psutil.Process(run.pid).children()
