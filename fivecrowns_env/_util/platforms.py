@@ -145,6 +145,22 @@ def interrupts_held() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
+@contextlib.contextmanager
+def uninterrupted() -> Iterator[None]:
+    """An interrupt would leave a library half imported, or be lost in one of LLVM's callbacks."""
+    before, pressed = signal.getsignal(signal.SIGINT), []
+    if threading.current_thread() is not threading.main_thread() or not callable(before):
+        yield
+        return
+    signal.signal(signal.SIGINT, lambda *details: pressed.append(details))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, before)
+        if pressed:
+            before(*pressed[0])
+
+
 def replace_file(source: Path, target: Path) -> None:
     """Windows refuses while either file is open, as in a virus scanner, so wait for a moment."""
     for pause in _REPLACE_PAUSES if WINDOWS else ():

@@ -21,7 +21,7 @@ from helpers import ROOT
 import fivecrowns_env as fc
 from fivecrowns_env._core.jit import address_of, compiled
 from fivecrowns_env._core.state import rank_of
-from fivecrowns_env._util.interrupts import uninterrupted
+from fivecrowns_env._util.platforms import uninterrupted
 from fivecrowns_env.agents import make_agent
 
 CALLEE = """

@@ -19,7 +19,7 @@ from numba import types
 from fivecrowns_env._core.compiler import helpers, linker, numba_internals
 from fivecrowns_env._core.compiler.cache import digest, prune
 from fivecrowns_env._util import compiling
-from fivecrowns_env._util.interrupts import uninterrupted
+from fivecrowns_env._util.platforms import uninterrupted
 
 _PATIENCE_SECONDS = 10.0  # after which a step's owner may well be suspended
 _POLL_SECONDS = 0.01

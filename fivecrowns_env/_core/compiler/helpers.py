@@ -11,8 +11,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from fivecrowns_env._core.compiler.cache import own_folder
-from fivecrowns_env._util.interrupts import uninterrupted
-from fivecrowns_env._util.platforms import own_process_group
+from fivecrowns_env._util.platforms import own_process_group, uninterrupted
 
 _COMMAND = [sys.executable, "-P", "-m", "fivecrowns_env._core.compiler.helper"]
 
