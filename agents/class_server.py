@@ -96,7 +96,7 @@ def _read_pickled(requests: io.BufferedReader, views: ViewReader) -> tuple[str, 
 def _answer(agent: Any, method: str, given: Any) -> bytes:
     try:
         if method == "reset":
-            _seed_generators(given)
+            seed_generators(given)
             reset_agent(agent, given)
             return _line(ready=True)
         if method in ("round_over", "game_over"):
@@ -116,7 +116,7 @@ def _answer(agent: Any, method: str, given: Any) -> bytes:
         return _line(fault=["illegal move", str(error)])
 
 
-def _seed_generators(seed: int) -> None:
+def seed_generators(seed: int) -> None:
     """So that the same bot and seed give the same games, though it seeds nothing itself."""
     random.seed(seed)
     np.random.seed(seed % 2**32)
@@ -133,7 +133,7 @@ def _load(
     importlib.invalidate_caches()
 
     def load() -> Any:
-        _seed_generators(0)
+        seed_generators(0)
         is_file = is_file_name(source)
         name = module_name(path := Path(source).absolute()) if is_file else source
         # What the bot pickled as a script names its classes in `__main__`.
@@ -141,7 +141,7 @@ def _load(
             sys.modules.get(name), key
         )
         module = import_file(path, name) if is_file else importlib.import_module(source)
-        _seed_generators(0)  # it may have imported torch
+        seed_generators(0)  # it may have imported torch
         return module
 
     agent, classes = make_from(load, source, class_name, options)

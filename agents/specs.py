@@ -41,6 +41,10 @@ _PATH_AND_OPTIONS = re.compile(r"(.+?)(?::(\s*\w+\s*=.*))?", re.DOTALL)
 _IN_A_FOLDER = ("bot.toml", "bot.py", "*.toml", "model.safetensors", "*.py")
 
 
+class NoBotHere(AgentError):
+    """A folder has no file that is plainly its bot."""
+
+
 class Spec(NamedTuple):
     kind: Literal["built-in", "class", "folder", "model", "command", "web"]
     target: str
@@ -105,7 +109,7 @@ def spec_in_folder(folder: Path) -> Spec:
             return spec_in_file(found[0])
         if len(found) == 1:
             return Spec("class" if pattern.endswith(".py") else "model", found[0].name)
-    raise AgentError(
+    raise NoBotHere(
         "the folder holds neither bot.py nor one TOML file that names a spec. Call the main file "
         'bot.py, or add a bot.toml with a line such as spec = "cmd:node bot.js"'
     )
@@ -117,12 +121,15 @@ def located(spec: str | Spec, room: Room | None = None) -> tuple[Spec, Room]:
     if parsed.kind != "folder":
         return parsed, room
     folder = Path(room.folder, os.path.expanduser(parsed.target))
-    inner, given = spec_in_folder(folder), parse_options(parsed.options)
-    kept = (
-        item for item in inner.options.split(",") if item.partition("=")[0].strip() not in given
-    )
-    options = ",".join(filter(None, [*kept, parsed.options]))
-    return inner._replace(options=options), Room(os.path.abspath(folder), is_copied=True)
+    inner = with_options(spec_in_folder(folder), parsed.options)
+    return inner, Room(os.path.abspath(folder), is_copied=True)
+
+
+def with_options(spec: Spec, options: str) -> Spec:
+    """These replace any of the same names."""
+    given = parse_options(options)
+    kept = (item for item in spec.options.split(",") if item.partition("=")[0].strip() not in given)
+    return spec._replace(options=",".join(filter(None, [*kept, options])))
 
 
 def _option_value(text: str) -> Any:

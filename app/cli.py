@@ -18,6 +18,8 @@ from fivecrowns_env.errors import FiveCrownsError
 
 # Each command's module in `commands/`, which is imported only if the command is wanted.
 COMMANDS = {
+    "new": "check",
+    "check": "check",
     "tournament": "match",
     "compare": "match",
     "league": "league",

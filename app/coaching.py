@@ -79,6 +79,10 @@ def review_lines(seats: Sequence[dict[str, Any]]) -> Iterator[str]:
         )
         lost = counted(max(0, round(seat["lost"])), "point")
         yield f"Against master's choices, the moves gave up about {lost}. {found}."
+        for kind in seat["kinds"]:
+            yield f"  {kind['title']}: {kind['points']:.1f} points. {kind['advice']}"
+        if seat["mistakes"]:
+            yield "The costliest moves:"
         for each in seat["mistakes"]:
             yield (
                 f"  {each['loss']:5.1f} +-{each['uncertainty']:.1f}  round {each['round']}, "

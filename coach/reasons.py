@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from fivecrowns_env._core.partners import STRANGERS, partnership
 from fivecrowns_env._core.state import DECLARE, DRAW, TAKE
 from fivecrowns_env.actions import action_card
 from fivecrowns_env.agents.builtin.master import MasterAgent
 from fivecrowns_env.cards import RANK_CODES, Card
 from fivecrowns_env.coach.counting import ends_the_round, left_by, outlook, rivals, without
+from fivecrowns_env.coach.kinds import fits_of_next
 from fivecrowns_env.render.rules_description import counted
 from fivecrowns_env.scoring import Layout, best_discard, score
 from fivecrowns_env.view import View
@@ -110,12 +110,7 @@ def _next_player(view: View, card: Card) -> Iterator[str]:
         yield f"[{card}] is wild, and the next player may take it."
         return
     plain_cards = [each for each in held if not each.is_wild(wild)]
-    fits = [
-        each
-        for each in plain_cards
-        if partnership(card.number, each.number, view._packed[0]) != STRANGERS
-    ]
-    if fits:
+    if fits := fits_of_next(view, card):
         yield f"The next player is collecting {_cards(fits)}, which [{card}] could meld with."
     elif plain_cards:
         yield f"The next player is collecting {_cards(plain_cards)}, and [{card}] does not fit."

@@ -2,45 +2,23 @@
 
 import heapq
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from fivecrowns_env.actions import ACTION_NAMES
-from fivecrowns_env.agents.move_value import MoveValue
 from fivecrowns_env.agents.networks.critic import luck
-from fivecrowns_env.coach.advice import first_opinion, refined
+from fivecrowns_env.coach.advice import refined
+from fivecrowns_env.coach.kinds import KINDS
+from fivecrowns_env.coach.mistakes import by_kind
 from fivecrowns_env.coach.reasons import move_words, reasons
+from fivecrowns_env.coach.verdicts import SMALLEST_MISTAKE, Verdict, first_verdicts
 from fivecrowns_env.errors import FiveCrownsError
 from fivecrowns_env.game import Game, steps
 from fivecrowns_env.view import View
 
-_SMALLEST_MISTAKE = 0.5  # points
 _MOST_SEARCHED = 400  # moves of a game, so that a very long one stays quick
 _MOST_LISTED = 8  # mistakes of a seat
-_Z = 1.96
-
-
-class Verdict(NamedTuple):
-    """A move that was not the adviser's first choice."""
-
-    move: int  # how many actions came before it
-    seat: int
-    better: MoveValue
-    played: MoveValue
-
-    @property
-    def loss(self) -> float:
-        return self.better.value - self.played.value
-
-    @property
-    def uncertainty(self) -> float:
-        """Half of a 95% interval. Of the two errors, the higher move's is zero."""
-        return _Z * (self.better.error + self.played.error)
-
-    @property
-    def is_mistake(self) -> bool:
-        return self.loss >= _SMALLEST_MISTAKE and self.loss > self.uncertainty
 
 
 def review(
@@ -51,7 +29,7 @@ def review(
         raise TypeError(f"expected a Game, not {type(game).__name__}")
     if game._seed is None:
         raise FiveCrownsError("a game made by view.sample has no deal, so it has no review")
-    verdicts = dict(_first_verdicts(game))
+    verdicts = {each.move: each for each, _ in first_verdicts(game, range(game.players))}
     if search:
         doubtful = heapq.nlargest(_MOST_SEARCHED, verdicts, lambda move: verdicts[move].loss)
         for done, (move, view) in enumerate(_views(game, doubtful), 1):
@@ -68,6 +46,7 @@ def review(
             | result_of(game, seat)
             | {
                 "lost": sum(verdict.loss for verdict in own),
+                "kinds": by_kind(own),
                 "mistake_count": len(mistakes),
                 "mistakes": _explained(game, mistakes[:_MOST_LISTED], name),
             }
@@ -82,19 +61,8 @@ def _views(game: Game, moves: Sequence[int]) -> Iterator[tuple[int, View]]:
             yield move, view
 
 
-def _first_verdicts(game: Game) -> Iterator[tuple[int, Verdict]]:
-    """Tie-breaks score no points, and after a fault it is `random` that moves."""
-    for move, (view, action, _) in enumerate(steps(game)):
-        fault = game.faults.get(view.seat)
-        if view.round < len(view.rules.rounds) and (fault is None or move < fault.move):
-            best, *others = first_opinion(view)
-            for other in others:
-                if other.action == action:
-                    yield move, Verdict(move, view.seat, best, other)
-
-
 def _if_undecided(leads: np.ndarray, errors: np.ndarray) -> tuple[list[int], int]:
-    return [1] * bool(abs(-leads[1] - _SMALLEST_MISTAKE) < 3 * errors[1]), 128
+    return [1] * bool(abs(-leads[1] - SMALLEST_MISTAKE) < 3 * errors[1]), 128
 
 
 def _searched(view: View, verdict: Verdict) -> Verdict:
@@ -129,6 +97,8 @@ def _explained(game: Game, mistakes: Sequence[Verdict], name: str) -> list[dict[
             "move": each.move + 1,
             "round": views[each.move].round + 1,
             "wild": views[each.move].wild,
+            "kind": each.kind,
+            "title": KINDS[each.kind].title,
             "loss": each.loss,
             "uncertainty": each.uncertainty,
             "played": side(views[each.move], each.played.action),

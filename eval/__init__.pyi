@@ -1,4 +1,5 @@
 from .benchmark.run import run_benchmark as run_benchmark
+from .check.run import check_bot as check_bot
 from .comparison import compare as compare
 from .exports.files import export as export
 from .exports.games import stored_games as stored_games

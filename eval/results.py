@@ -8,12 +8,14 @@ import numpy as np
 
 from fivecrowns_env._seeds import entrant_seed
 from fivecrowns_env.actions import ACTION_NAMES
+from fivecrowns_env.coach.positions import position_line
 from fivecrowns_env.eval.runs.schedule import Schedule
 from fivecrowns_env.eval.runs.store import Store
 from fivecrowns_env.eval.stats.answers import more_games, too_short
 from fivecrowns_env.eval.stats.intervals import ZERO, with_intervals
 from fivecrowns_env.eval.stats.ranking import Ranking, is_clear
 from fivecrowns_env.eval.stats.statistics import Statistics
+from fivecrowns_env.view import View
 
 RESULTS_VERSION = 2
 
@@ -75,6 +77,10 @@ def _answer(
     )
 
 
+def _position(view: View) -> str | None:
+    return (line := position_line(view)) and line[0]
+
+
 def describe_fault(store: Store, number: int, seat: int) -> dict[str, Any]:
     fault = store.game(number).faults[seat]
     game = store.game(number, fault.move)
@@ -87,6 +93,7 @@ def describe_fault(store: Store, number: int, seat: int) -> dict[str, Any]:
         "round": view.round,
         "phase": "over" if game.over else view.phase,
         "hand": list(view.hand),
+        "position": None if game.over or game.player != seat else _position(view),
         "game_seed": str(game._seed),
         "agent_seed": entrant_seed(game._seed or 0, store.entrant_then(number, seat), seat),
         "actions": [ACTION_NAMES[action] for action in game.actions],

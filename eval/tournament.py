@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Annotated, Any, ClassVar
 
 from pydantic import AfterValidator, Field
@@ -96,9 +96,11 @@ def played(
     stop: Stop | None = None,
     needed: Collection[int] = (),
     hosts: int = 0,
+    prepare: Callable[[list[Entrant]], list[Entrant]] = list,
+    keep_actions: bool = False,
 ) -> Iterator[Store]:
     """Open a run, play what it lacks, and hold its folder while the caller reads its games."""
-    entrants = entrants_of(entries, settings, settings.limits, settings.players)
+    entrants = prepare(entrants_of(entries, settings, settings.limits, settings.players))
     check_limits(settings, [entrant.name for entrant in entrants])
     lineups = every_lineup(len(entrants), settings.players, hosts)
     with open_folder(settings) as folder:
@@ -112,6 +114,7 @@ def played(
                 refuse(refusals)
             folder.remember()
             store.seat(entrants=entrants, lineups=lineups, deals=deals)
+            store.keeps_actions |= keep_actions
             store.critic = critic_for(settings.rules, settings.luck)
             play_match(store, settings, watcher, stop, needed)
             yield store

@@ -85,11 +85,11 @@ def finished(game, seed=0):
     return game
 
 
-def cli(*arguments, status=0, **options):
+def cli(*arguments, status=0, traceback=False, **options):
     command = [*COMMAND, *map(str, arguments)]
     result = subprocess.run(command, capture_output=True, text=True, timeout=600, **options)
     assert result.returncode == status, result.stderr
-    assert "Traceback" not in result.stderr, result.stderr
+    assert ("Traceback" in result.stderr) == traceback, result.stderr
     return result
 
 

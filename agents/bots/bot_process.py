@@ -1,6 +1,5 @@
 """A bot's process: requests go in, JSON lines come out, and nothing that it does can block us."""
 
-import codecs
 import contextlib
 import io
 import json
@@ -8,7 +7,6 @@ import os
 import signal
 import subprocess
 import sys
-import threading
 import uuid
 import weakref
 from collections import deque
@@ -27,23 +25,17 @@ from fivecrowns_env.agents.bots.confinement import (
 from fivecrowns_env.agents.bots.faults import MAX_REPLY_BYTES, BotFault, too_slow
 from fivecrowns_env.agents.bots.folders import Copy, files_in
 from fivecrowns_env.agents.bots.forked import Forked, Order
+from fivecrowns_env.agents.bots.log_reader import LogReader
 from fivecrowns_env.agents.bots.pipes import Pipes
 from fivecrowns_env.agents.bots.room import Confinement, Room
+from fivecrowns_env.agents.bots.usage import peak_megabytes
 
 MAX_CHATTER_BYTES = 1_000_000  # of debugging text on standard output, before one reply
-_LOG_CHUNK_BYTES = 8192
 _GRACE_SECONDS = 0.5
 # -P: the user's folder must not shadow the libraries.
 _CLASS_SERVER = [sys.executable, "-P", "-u", "-m", "fivecrowns_env.agents.class_server"]
 ACTION_LINES = tuple(b'{"action": %d}\n' % action for action in range(len(ACTION_NAMES)))
 _ACTION_OF_LINE: dict[bytes | None, int] = {line: at for at, line in enumerate(ACTION_LINES)}
-
-
-def _read_log(pipe: Any, note: Callable[[str], None]) -> None:
-    decoder = codecs.getincrementaldecoder("utf-8")("replace")
-    with pipe:
-        while chunk := pipe.read(_LOG_CHUNK_BYTES):
-            note(decoder.decode(chunk))
 
 
 class _Family:
@@ -133,9 +125,8 @@ class BotProcess:
         try:
             self._pipes = Pipes(process.stdin, process.stdout)
             cleanup.callback(self._pipes.close)
-            logger = threading.Thread(target=_read_log, args=(process.stderr, note), daemon=True)
-            logger.start()
-            cleanup.callback(_join, logger)
+            self.log = LogReader(process.stderr, note)
+            cleanup.callback(self.log.join, _GRACE_SECONDS)
         except BaseException:
             self.stop()
             raise
@@ -196,6 +187,9 @@ class BotProcess:
         if self._is_confined and (excess := self._process.check_usage()):
             raise BotFault("over limit", excess)
 
+    def peak_megabytes(self) -> float:
+        return peak_megabytes(self._process.pid)
+
     def whereabouts(self) -> str:
         """The line that a class has reached, if it can still say."""
         with contextlib.suppress(AttributeError, OSError, BotFault):  # Windows has no such signal
@@ -227,11 +221,6 @@ def _json_object(line: bytes) -> dict[str, Any]:
     except (ValueError, RecursionError):
         return {}
     return value if isinstance(value, dict) else {}
-
-
-def _join(thread: threading.Thread) -> None:
-    if thread is not threading.current_thread():
-        thread.join(_GRACE_SECONDS)
 
 
 def _stop(process: Any, kill: Callable[[], None], cleanup: contextlib.ExitStack) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 from fivecrowns_env.agents.bots import bot_clock
 from fivecrowns_env.agents.bots.bot_clock import TICK_SECONDS
 from fivecrowns_env.agents.bots.bot_process import BotProcess
-from fivecrowns_env.agents.bots.faults import BotFault, HarnessError, Limits, too_slow
+from fivecrowns_env.agents.bots.faults import BotFault, Demands, HarnessError, Limits, too_slow
 from fivecrowns_env.agents.bots.import_scope import callers_import_path
 from fivecrowns_env.agents.bots.program import ProcessBot
 from fivecrowns_env.agents.bots.room import Room
@@ -76,8 +76,10 @@ class ClassBot(ProcessBot):
         """The whole call has the time of one move."""
         with self.closing_on_failure():
             process = self.start()
+            self.place, began = None, bot_clock.seconds() - self._compile_seconds
             _send_arrays(process, observations, masks, rows)
             actions = np.array(self._await(process, "actions", self.limits.move_seconds))
+            self.demands |= Demands(bot_clock.seconds() - self._compile_seconds - began)
             if actions.shape != rows.shape or actions.dtype != np.int64:
                 raise BotFault("bad reply", "not one action for each row")
             process.check_usage()
@@ -130,6 +132,7 @@ class ClassBot(ProcessBot):
             paused = bot_clock.seconds()
             process.receive(["compiled"], compiling_left)
             pause = bot_clock.seconds() - paused
+            self._compile_seconds += pause
             left, compiling_left = left - (paused - began), compiling_left - pause
             if key in ("action", "actions"):
                 self.startup_nanoseconds += int(pause * 1e9)

@@ -3,7 +3,7 @@
 import contextlib
 import errno
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass, replace
 from typing import Self
 
 from fivecrowns_env._util.names import safe_text
@@ -19,6 +19,18 @@ _SHORTAGES = {errno.EAGAIN, errno.EMFILE, errno.ENFILE, errno.ENOBUFS, errno.ENO
 class Limits:
     move_seconds: float = 5.0
     startup_seconds: float = 20.0
+
+
+@dataclass
+class Demands:
+    """The most that a bot has needed of each thing that is limited."""
+
+    move_seconds: float = 0.0
+    startup_seconds: float = 0.0
+    megabytes: float = 0.0
+
+    def __or__(self, other: "Demands") -> "Demands":
+        return Demands(*map(max, astuple(self), astuple(other)))
 
 
 class BotFault(AgentError):
@@ -97,12 +109,25 @@ class OutsideBot(ManagedAgent):
         self.startup_nanoseconds = 0  # spent inside `act`, but off the move's clock
         self._log: list[str] = []
         self._logged = 0
+        self.demands = Demands()
+        self.place: tuple[int, int] | None = None  # the game and the move, for its log
+        self._marked_place: tuple[int, int] | None = None
 
     def note(self, text: str) -> None:
+        if (place := self.place) != self._marked_place and text:
+            self._marked_place, is_mid_line = place, self._log and self._log[-1][-1:] != "\n"
+            mark = "game {}, move {}".format(*place) if place else "many games, or none"
+            text = "\n" * bool(is_mid_line) + f"[{mark}]\n{text}"
         if self._logged < MAX_LOG_CHARACTERS:
             self._logged += len(text)
             cut = "\n[further output was dropped]\n" * (self._logged >= MAX_LOG_CHARACTERS)
             self._log.append(text + cut)
+
+    def catch_up(self) -> None:
+        """Note all that it has printed so far."""
+
+    def take_demands(self) -> Demands:
+        return replace(self.demands)
 
     def take_log(self) -> str:
         """The bot's debugging text since the last call."""

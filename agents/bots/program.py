@@ -13,7 +13,13 @@ from fivecrowns_env._util.checks import brief
 from fivecrowns_env.actions import ACTION_NAMES, action
 from fivecrowns_env.agents.bots import bot_clock
 from fivecrowns_env.agents.bots.bot_process import BotProcess
-from fivecrowns_env.agents.bots.faults import BotFault, Limits, OutsideBot, shortages_as_ours
+from fivecrowns_env.agents.bots.faults import (
+    BotFault,
+    Demands,
+    Limits,
+    OutsideBot,
+    shortages_as_ours,
+)
 from fivecrowns_env.agents.bots.room import Room
 from fivecrowns_env.agents.listening import Ending, Relay
 from fivecrowns_env.errors import AgentError, FiveCrownsError
@@ -54,6 +60,7 @@ class ProcessBot(OutsideBot, Relay):
         self._command, self._room = command, room or Room(os.getcwd())
         self._process: BotProcess | None = None
         self._new_game_seed: int | None = 0
+        self._compile_seconds = 0.0
         self.listens = True  # for all that we know, until it has started
 
     def __getstate__(self) -> dict[str, Any]:
@@ -71,7 +78,10 @@ class ProcessBot(OutsideBot, Relay):
                 raise BotFault("exit", f"cannot run it: {error.strerror}") from error
             with self.closing_on_failure():
                 try:
+                    greeted = bot_clock.seconds() - self._compile_seconds
                     self._greet(self._process)
+                    took = bot_clock.seconds() - self._compile_seconds - greeted
+                    self.demands |= Demands(startup_seconds=took)
                     self._process.check_usage()
                 except BotFault as fault:
                     raise BotFault(fault.kind, f"at start-up: {fault.cause}") from None
@@ -115,8 +125,18 @@ class ProcessBot(OutsideBot, Relay):
         seed, self._new_game_seed = self._new_game_seed or 0, None
         self._send_seed(process, seed)
 
+    def catch_up(self) -> None:
+        if self._process:
+            self._process.log.catch_up()
+
+    def take_demands(self) -> Demands:
+        if self._process:
+            self.demands |= Demands(megabytes=self._process.peak_megabytes())
+        return super().take_demands()
+
     def close(self) -> None:
         if self._process is not None:
+            self.take_demands()
             self._process.stop()
             self._process = None
 

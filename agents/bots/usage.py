@@ -28,6 +28,11 @@ def _megabytes(process: int, file: str, field: str) -> float:
     return int(found[1]) / 1024 if found else 0
 
 
+def peak_megabytes(process: int) -> float:
+    """0 where the system does not say."""
+    return _megabytes(process, "status", "VmHWM")
+
+
 def _size(folder: str) -> int:
     size = 0
     for parent, _, names in os.walk(folder):
@@ -67,7 +72,7 @@ class Usage:
     def excess(self, processes: list[int]) -> str | None:
         if len(processes) > MOST_PROCESSES:
             return f"it went over its limit of {MOST_PROCESSES} processes"
-        peaks = [_megabytes(each, "status", "VmHWM") for each in processes]
+        peaks = list(map(peak_megabytes, processes))
         shares = (_megabytes(each, "smaps_rollup", "Pss") for each in processes)  # slow to read
         if sum(peaks) > self._memory and (max(peaks) > self._memory or sum(shares) > self._memory):
             return f"it went over its limit of {self._memory:,} MB of memory"

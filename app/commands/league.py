@@ -16,7 +16,12 @@ from fivecrowns_env.eval.report.formatting import counted
 @with_flags(LeagueSettings)
 def league(
     flags: dict[str, Any],
-    bots: Annotated[Path, typer.Argument(help="The folder of entries.")],
+    bots: Annotated[
+        Path,
+        typer.Argument(
+            help="A folder of entries, or a class's zip from Canvas, Moodle or Gradescope."
+        ),
+    ],
     details: console.DetailsOption = False,
     as_json: console.JsonOption = False,
 ) -> None:
@@ -25,11 +30,18 @@ def league(
     with run_display(settings, shown(as_json, details, _print)) as watcher:
         play_league(bots, settings, watcher)
     match.name_report(settings.out)
+    grades, handouts, public = (
+        Path(settings.out or "", n) for n in ("grades.csv", "handouts", "public")
+    )
+    console.say(f"The grades are in {grades}, and a page for each author in {handouts}")
+    console.say(f"To publish the league, copy {public}")
 
 
 def _print(results: dict[str, Any], details: bool) -> None:
     match.print_results(results, details)
-    print(f"This run played {counted(results['games_played'], 'game')}.")
+    graded = results["baseline_games_played"]
+    more = f", and {graded:,} against the baselines" * bool(graded)
+    print(f"This run played {counted(results['games_played'], 'game')}{more}.")
     if results["rejected"]:
         print("\nThese entries cannot play:")
     for entry in results["rejected"]:

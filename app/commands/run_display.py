@@ -10,7 +10,6 @@ from typing import Any
 
 from fivecrowns_env.app import console
 from fivecrowns_env.eval.play.watcher import Watcher
-from fivecrowns_env.eval.runs.settings import RunSettings
 
 QUIET_SECONDS = 30.0
 Show = Callable[[dict[str, Any]], None]
@@ -50,7 +49,7 @@ class _Display(Watcher):
 
 
 @contextlib.contextmanager
-def run_display(settings: RunSettings, show_results: Show | None = None) -> Iterator[Watcher]:
+def run_display(settings: Any, show_results: Show | None = None) -> Iterator[Watcher]:
     on_terminal, finished = sys.stderr.isatty(), threading.Event()
     try:
         with contextlib.ExitStack() as stack:

@@ -1,12 +1,14 @@
 """A league's pages: the tournament's report with each bot's past, and a page for each author."""
 
+import filecmp
 import os
+import shutil
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from fivecrowns_env._util.files import make_folder, read_json, write_text
+from fivecrowns_env._util.files import make_folder, read_json, replacing, write_text
 from fivecrowns_env.errors import FileError
 from fivecrowns_env.eval.pages import render_page
 from fivecrowns_env.eval.report import files, formatting
@@ -55,6 +57,7 @@ def _playing_details(agent: dict[str, Any], store: Store, folder: Path) -> dict[
         losses.append(loss | {"seat": names.index(name), "file": stem.name, "opponents": opponents})
     log = log_name(store.schedule.entrants[store.schedule.names.index(name)])
     return {
+        "coached": files.coaching(store, name),
         "faults": faults,
         "losses": losses,
         "log_file": log,
@@ -70,13 +73,30 @@ def _past_rejections(folder: Path) -> set[str]:
         return set()
 
 
+def _linked_files(details: dict[str, Any]) -> set[str]:
+    games = {f"games/{each['file']}.html" for each in details["faults"] + details["losses"]}
+    positions = {"games/{file}-fault-seat-{seat}.json".format_map(f) for f in details["faults"]}
+    return games | positions | ({f"logs/{details['log_file']}"} if details["log"] else set())
+
+
+def _publish(names: set[str], folder: Path) -> None:
+    """Copy the pages and what they link to, so that nothing private lies beside them."""
+    for name in names:
+        make_folder((target := folder / "public" / name).parent)
+        if not (target.is_file() and filecmp.cmp(folder / name, target, shallow=False)):
+            with replacing(target) as partial:
+                shutil.copyfile(folder / name, partial)
+
+
 def write_league_reports(
     results: dict[str, Any], store: Store, folder: Path, public: dict[str, Any]
 ) -> None:
     playing, once_rejected = {a["name"]: a for a in results["agents"]}, _past_rejections(folder)
     past, runs = files.write_figures(public, store, folder, public)
-    make_folder(folder / "games")
-    pages = make_folder(folder / "bots")
+    files.write_csv(folder / "grades.csv", results["grades"])
+    for name in ("games", "logs", "bots", "handouts"):
+        make_folder(folder / name)
+    grades, published = {row["entry"]: row for row in results["grades"]}, {"report.html"}
     shared = {"past": past, "runs": runs, "file_stem": file_stem}
     by_round = [
         [each["mean_points"] for each in a["rounds"]] for a in playing.values() if a["games"]
@@ -90,14 +110,13 @@ def write_league_reports(
             details["rounds"] = (
                 _weakest_rounds(agent, np.median(by_round, axis=0)) if agent["games"] else []
             )
-        page = render_page(
-            "league/author.html",
-            results=public,
-            formatting=formatting,
-            name=name,
-            agent=agent,
-            cause=causes.get(name),
-            **shared | details,
-        )
-        write_text(pages / f"{file_stem(name)}.html", page)
+            published |= _linked_files(details)
+        values = shared | details | {"results": public, "formatting": formatting, "name": name}
+        values |= {"agent": agent, "cause": causes.get(name)}
+        published.add(page := f"bots/{file_stem(name)}.html")
+        write_text(folder / page, render_page("league/author.html", grade=None, **values))
+        if name in grades:
+            handout = render_page("league/author.html", grade=grades[name], **values)
+            write_text(folder / "handouts" / Path(page).name, handout)
     write_text(folder / "report.html", files.report_page("league/league.html", public, **shared))
+    _publish(published, folder)

@@ -4,10 +4,9 @@ import dataclasses
 import hmac
 import json
 import os
-import re
 from collections.abc import Collection
 from pathlib import Path
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, NamedTuple
 
 from pydantic import Field
 
@@ -18,18 +17,27 @@ from fivecrowns_env._util.names import distinct_names, safe_text
 from fivecrowns_env.agents.bots.confinement import readable_paths, why_unconfinable
 from fivecrowns_env.agents.bots.faults import BotLost
 from fivecrowns_env.agents.bots.room import DEFAULT_MEMORY, Confinement
-from fivecrowns_env.agents.bots.startup import Refusal
 from fivecrowns_env.agents.specs import parse_spec
 from fivecrowns_env.errors import AgentError, FileError, FiveCrownsError
+from fivecrowns_env.eval.league.baselines import play_baselines
 from fivecrowns_env.eval.league.draw import further_lineups
-from fivecrowns_env.eval.league.entries import find_entries, take_in
+from fivecrowns_env.eval.league.entries import Intake, find_entries, take_in, why_rejected
+from fivecrowns_env.eval.league.grades import grade_rows
+from fivecrowns_env.eval.league.submissions import fingerprint
 from fivecrowns_env.eval.play.admission import examine
 from fivecrowns_env.eval.play.luck import critic_for
 from fivecrowns_env.eval.play.match import play_match
 from fivecrowns_env.eval.play.versions import recognise
-from fivecrowns_env.eval.play.watcher import Watcher
+from fivecrowns_env.eval.play.watcher import Stage, Watcher
 from fivecrowns_env.eval.results import history_rows, summarise
-from fivecrowns_env.eval.runs.entrants import MAX_AGENTS, Entrant, Entries, Entry, entrants_of
+from fivecrowns_env.eval.runs.entrants import (
+    MAX_AGENTS,
+    Entrant,
+    Entries,
+    Entry,
+    entrants_of,
+    without_ids,
+)
 from fivecrowns_env.eval.runs.folder import check_limits, open_folder, remembered, settings_for
 from fivecrowns_env.eval.runs.opening import open_store
 from fivecrowns_env.eval.runs.schedule import Lineup, Schedule
@@ -43,11 +51,6 @@ from fivecrowns_env.eval.runs.settings import (
 )
 from fivecrowns_env.eval.runs.store import Store
 
-_ONLY_ITS_OWN = (
-    "An entry has only its own files and the installed packages. Hand in a folder that holds "
-    "bot.py and all that it needs, under names that are not hidden."
-)
-
 
 class LeagueSettings(RunSettings, OwnLimits, Machines, Scoring):
     KIND: ClassVar[str] = "league"
@@ -58,6 +61,12 @@ class LeagueSettings(RunSettings, OwnLimits, Machines, Scoring):
     deals: Deals = Field(20, description="How often each line-up plays every rotation.")
     lineups: Annotated[int | None, Flag(default="all at two seats, and otherwise 24")] = Field(
         None, ge=6, description="The number of line-ups for each entry."
+    )
+    baseline_deals: int = Field(
+        100,
+        ge=0,
+        le=10**6,
+        description="The deals for each entry's grade against each of --agents.",
     )
     memory: Annotated[int, Flag(metavar="MB")] = Field(
         DEFAULT_MEMORY, ge=200, description="The most memory that an entry may use."
@@ -128,12 +137,15 @@ def _redraw(store: Store, settings: LeagueSettings) -> bool:
     return len(_lineups(store, left, settings)) > whole
 
 
-def _entrants(
-    bots: Path, settings: LeagueSettings
-) -> tuple[list[Entrant], dict[str, str], list[str]]:
-    """Those that may play, in order of name, the causes of the rest, and the files that are
-    neither.
-    """
+class _Field(NamedTuple):
+    entrants: list[Entrant]  # those that may play, in order of name
+    rejected: dict[str, str]  # the causes of the rest
+    entries: Intake
+    baselines: list[str]
+    fingerprints: dict[str, str]
+
+
+def _field(bots: Path, settings: LeagueSettings) -> _Field:
     out = Path(settings.out or "")
     if Path(os.path.realpath(bots)).is_relative_to(os.path.realpath(out)):
         raise FileError(f"the league cannot be kept in {out}, which holds the bots themselves")
@@ -141,25 +153,31 @@ def _entrants(
         parse_spec(entry.spec)
     names = distinct_names([entry.name or entry.spec for entry in settings.agents])
     others = dict(zip(names, settings.agents, strict=True))
-    paths, ignored = find_entries(bots, out, set(others))
+    found = find_entries(bots, out, set(others))
+    paths, ids = found.sources, found.ids()
     _check_size(len(paths) + len(others), {}, 0)
     grants, rejected, places = _confinements(settings, bots, list(paths)), {}, {}
     for name, path in paths.items():
         try:
             places[name] = take_in(name, path, grants[name])
         except (FiveCrownsError, OSError) as error:
-            rejected[safe_text(name)] = safe_text(str(error))
+            rejected[safe_text(name)] = without_ids(safe_text(str(error)), ids)
     slots = sorted([*places, *others])
     _check_size(len(slots), rejected, settings.players)
+    # A path in an export holds an id, and one in a zip changes with every run.
+    specs = {n: n if found.unpacked or found.students(n) else str(paths[n]) for n in places}
     entries = [
-        (others.get(n) or Entry(spec=str(paths[n]))).model_copy(update={"name": n}) for n in slots
+        (others.get(n) or Entry(spec=specs[n])).model_copy(update={"name": n}) for n in slots
     ]
     entrants = entrants_of(entries, settings, settings.limits)
     check_limits(settings, [*(entrant.name for entrant in entrants), *rejected])
     for number, name in enumerate(slots):
         place, copy = (places[name][:2], places[name][2]) if name in places else (None, None)
-        entrants[number] = dataclasses.replace(entrants[number], slot=name, place=place, copy=copy)
-    return entrants, rejected, ignored
+        entrants[number] = dataclasses.replace(
+            entrants[number], slot=name, place=place, copy=copy, private=ids
+        )
+    fingerprints = {name: fingerprint(copy.path) for name, (_, _, copy) in places.items()}
+    return _Field(entrants, rejected, found, names, fingerprints)
 
 
 def _confinements(
@@ -190,15 +208,9 @@ def _confinements(
     }
 
 
-def _why_rejected(refusal: Refusal, entrants: list[Entrant]) -> str:
-    entrant = next(each for each in entrants if each.name == refusal.name)
-    if entrant.copy and re.search("No module named|No such file|cannot find", refusal.cause):
-        refusal = refusal._replace(cure=_ONLY_ITS_OWN)
-    return safe_text(entrant.redacted(refusal.reason()))
-
-
 def play_league(bots: PathLike, settings: LeagueSettings, watcher: Watcher) -> dict[str, Any]:
-    entrants, rejected, ignored = _entrants(Path(os.path.expanduser(bots)), settings)
+    field = _field(Path(os.path.expanduser(bots)), settings)
+    entrants, rejected = field.entrants, field.rejected
     blank, before = Schedule(settings.rules, (), (), 0), remembered(settings.KIND, settings.out)
     if settings.deals < before.get("deals", 0):
         watcher.warn(
@@ -207,7 +219,7 @@ def play_league(bots: PathLike, settings: LeagueSettings, watcher: Watcher) -> d
         )
     with open_folder(settings) as folder, open_store(folder, blank, keyed=True) as store:
         entrants, refusals = examine(entrants, settings.rules, settings.scheduler, watcher)
-        rejected |= {each.name: _why_rejected(each, entrants) for each in refusals}
+        rejected |= {each.name: why_rejected(each, entrants) for each in refusals}
         entrants, stored = (
             recognise(store, [each for each in entrants if each.name not in rejected]),
             store.deals_stored(),
@@ -241,8 +253,16 @@ def play_league(bots: PathLike, settings: LeagueSettings, watcher: Watcher) -> d
             "rejected": [
                 {"name": name, "cause": cause} for name, cause in sorted(rejected.items())
             ],
-            "ignored": list(map(safe_text, ignored)),
+            "ignored": list(map(safe_text, field.entries.ignored)),
         }
+        games = play_baselines(
+            *(store, field.baselines, settings.baseline_deals, settings.least_loss(), settings),
+            Stage(watcher, "baselines", 0, 1),
+        )
+        results["baseline_games_played"] = games.played
+        results["grades"] = grade_rows(
+            results, store, field.entries, field.fingerprints, field.baselines, games
+        )
         store.add_standings(history_rows(results))
         public = _without_seeds(results)
         try:

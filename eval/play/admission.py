@@ -57,8 +57,13 @@ def examine(
                 failed += more
     refusals = sorted(refusals + failed, key=lambda refusal: list(found).index(refusal.name))
     return [
-        dataclasses.replace(e, classes=classes.get(e.name, ())) for e in found.values()
+        dataclasses.replace(e, classes=[*map(e.redacted, classes.get(e.name, ()))])
+        for e in found.values()
     ], refusals
+
+
+class CannotStart(AgentError):
+    refusals: Sequence[Refusal] = ()
 
 
 def refuse(refusals: Sequence[Refusal]) -> None:
@@ -66,7 +71,9 @@ def refuse(refusals: Sequence[Refusal]) -> None:
     if refusals:
         count = len({refusal.name for refusal in refusals})
         heading = f"{count} agents cannot start:" if count > 1 else "an agent cannot start:"
-        raise AgentError("\n  ".join([heading, *map(str, refusals)]))
+        error = CannotStart("\n  ".join([heading, *map(str, refusals)]))
+        error.refusals = refusals
+        raise error
 
 
 def admit(

@@ -146,6 +146,8 @@ class Dispatcher:
             np.array(members)[schedule.seatings(lineup, deals)],
             self._sizes[lineup].patience,
             store.games_of(lineup, deals) if only_luck else None,
+            [schedule.game_number(deal, lineup) for deal in deals],
+            schedule.apart,
         )
 
     def play(self, deals_due: DealsDue, *, only_luck: bool = False) -> Iterator[Played]:

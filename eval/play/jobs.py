@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fivecrowns_env._seeds import entrant_seed
-from fivecrowns_env.agents.bots.faults import BotFault
+from fivecrowns_env.agents.bots.faults import BotFault, Demands
 from fivecrowns_env.agents.matches import FailedCall, IllegalMove, play_matches
 from fivecrowns_env.eval.play.luck import measured
 from fivecrowns_env.eval.play.referee import Referee, stand_in
@@ -36,6 +36,13 @@ class Job:
     seated: np.ndarray  # [deal, rotation, seat]: the entrants' numbers
     patience: float = 0.0  # the seconds that it should last, if its bots are slow to start
     stored: Played | None = None  # the games, if they lack only their luck
+    first_games: Sequence[int] | None = None  # the number of each deal's first game
+    apart: bool = False  # as in `Schedule`
+
+    @functools.cached_property
+    def seeded_as(self) -> np.ndarray:
+        """The numbers that the seated agents' seeds come from."""
+        return self.seated.argsort(axis=-1).argsort(axis=-1) if self.apart else self.seated
 
 
 def play_job(job: Job) -> Played:
@@ -63,6 +70,7 @@ class _Deals:
         self._faults: list[Fault] = []
         self._failed_call: tuple[int, str] | None = None
         self._batched = False
+        self._demands = defaultdict[int, Demands](Demands)
 
     def play(self) -> Played:
         job, logs, startup = self._job, defaultdict[int, str](str), 0.0
@@ -80,6 +88,7 @@ class _Deals:
             startup += sum(seat.startup_seconds for seat in own.values())
             for number in own:
                 logs[number] += own[number].take_log()
+                self._demands[number] |= own[number].take_demands()
         outcomes = self._outcomes[: self._deals]
         for row, rotation, seat in np.argwhere(
             ~np.isin(outcomes["entrant"], list(job.entrants))
@@ -95,6 +104,7 @@ class _Deals:
             startup_seconds=startup,
             batched=self._batched,
             failed_call=self._failed_call,
+            demands=dict(self._demands),
         )
 
     def _play(self, seats: Mapping[int, Seat], rotations: list[int]) -> None:
@@ -130,11 +140,12 @@ class _Deals:
         """In a compiled loop, between compiled agents and agents with `act_batch`."""
         job, at = self._job, np.s_[: self._deals, rotations[0] : rotations[-1] + 1]
         seeds, entrants = job.seeds[at].ravel(), job.seated[at].reshape(-1, self._players)
+        seeded_as = job.seeded_as[at].reshape(entrants.shape)
         for each in seats.values():
             each.prepare(seeds.tolist())
         agents, illegal = [each.agent for each in seats.values()], list[IllegalMove]()
         places, outcomes = np.searchsorted(list(seats), entrants), self._outcomes[at]
-        results, actions = play_matches(agents, job.rules, seeds, places, entrants, illegal)
+        results, actions = play_matches(agents, job.rules, seeds, places, seeded_as, illegal)
         for name, values in results._asdict().items():
             outcomes[name] = values.reshape(outcomes[name].shape)
         outcomes["timed_moves"] = outcomes["moves"]
@@ -154,9 +165,10 @@ class _Deals:
         for row in range(self._deals):
             for rotation in rotations:
                 numbers, seed = job.seated[row, rotation].tolist(), int(job.seeds[row, rotation])
-                play = functools.partial(
-                    _play_game, [seats[n] for n in numbers], numbers, job.rules, seed
-                )
+                table, seeded_as = [seats[n] for n in numbers], job.seeded_as[row, rotation]
+                for each in table:
+                    each.game_number = job.first_games[row] + rotation if job.first_games else None
+                play = functools.partial(_play_game, table, seeded_as.tolist(), job.rules, seed)
                 try:
                     referee = play(may_repeat=True)
                 except _Disturbed:

@@ -68,6 +68,8 @@ class _Match:
             self._have_played.update(schedule.lineups[played.lineup])
             for entrant, text in played.logs.items():
                 self.logs.add(schedule.entrants[entrant], text)
+            for entrant, demands in played.demands.items():
+                self._watcher.measured(entrant, demands)
             for fault in played.faults:
                 text = f" had its first fault ({fault.kind}): {fault.cause}"
                 if fault.entrant not in schedule.withdrawn:
@@ -79,7 +81,8 @@ class _Match:
             yield played.outcomes.size
 
     def keep_witnesses(self) -> None:
-        for name in keep_witnesses(self._store, self._have_played) if self._store.folder else ():
+        is_versioned = self._store.folder and not self._store.schedule.apart  # or its league is
+        for name in keep_witnesses(self._store, self._have_played) if is_versioned else ():
             self._watcher.tell(
                 f"{name} does not repeat its moves, so it is known by its files alone."
             )

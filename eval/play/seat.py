@@ -7,7 +7,7 @@ from typing import Any
 from fivecrowns_env.agents.base import Agent, reset_agent
 from fivecrowns_env.agents.batched import is_batched
 from fivecrowns_env.agents.bots import bot_clock
-from fivecrowns_env.agents.bots.faults import BotFault, OutsideBot, raise_if_shortage
+from fivecrowns_env.agents.bots.faults import BotFault, Demands, OutsideBot, raise_if_shortage
 from fivecrowns_env.agents.bots.program import ProcessBot
 from fivecrowns_env.agents.bots.startup import start_again
 from fivecrowns_env.agents.compiled import is_compiled
@@ -20,6 +20,7 @@ class Seat:
     """An agent in this process. It is not guarded, so whatever it raises reaches the caller."""
 
     is_compiled = has_process = False
+    game_number: int | None = None  # of the game in play, for a bot's log
 
     def __init__(self, agent: Any, name: str) -> None:
         self.agent, self.name = agent, name
@@ -67,6 +68,9 @@ class Seat:
     def take_log(self) -> str:
         return ""
 
+    def take_demands(self) -> Demands:
+        return Demands()
+
     def close(self) -> None:
         """Stop whatever it runs. `start` brings it back."""
 
@@ -96,6 +100,8 @@ class _GuardedSeat(Seat):
 
     def move(self, game: Game) -> int:
         bot = self.agent
+        if self.game_number is not None:
+            bot.place = self.game_number, len(game._actions) + 1
         view, began = game.view(), bot_clock.nanoseconds() - bot.startup_nanoseconds
         try:
             action = bot.act(view)
@@ -103,6 +109,9 @@ class _GuardedSeat(Seat):
             raise_if_shortage(error)
             raise
         took = bot_clock.nanoseconds() - bot.startup_nanoseconds - began
+        bot.catch_up()
+        if took > bot.demands.move_seconds * 1e9:
+            bot.demands.move_seconds = took / 1e9
         try:
             game.apply(action)
         except IllegalAction as error:
@@ -110,6 +119,8 @@ class _GuardedSeat(Seat):
         return took
 
     def start(self) -> bool:
+        if not self._is_started:
+            self.agent.place = None
         was_down = not self._is_started and start_again(self.name, self.agent)
         self._is_started = True
         return was_down and not self.has_process
@@ -125,6 +136,9 @@ class _GuardedSeat(Seat):
 
     def take_log(self) -> str:
         return self.agent.take_log()
+
+    def take_demands(self) -> Demands:
+        return self.agent.take_demands()
 
     def close(self) -> None:
         self._is_started, self._seen = False, set()

@@ -3,6 +3,8 @@
 import warnings
 from typing import Any
 
+from fivecrowns_env.agents.bots.faults import Demands
+
 
 class Watcher:
     """Hears how a run goes. This one ignores all that the results will show."""
@@ -15,6 +17,9 @@ class Watcher:
 
     def warn(self, text: str) -> None:
         warnings.warn(text, stacklevel=1)
+
+    def measured(self, entrant: int, demands: Demands) -> None:
+        """What a bot has needed in some games."""
 
     def summed_up(self, results: dict[str, Any]) -> None:
         """The results are known. Their reports, which take time and may fail, follow."""

@@ -9,10 +9,12 @@ from typing import Any
 
 from fivecrowns_env._util.files import make_folder, write_json, write_text
 from fivecrowns_env._util.names import cell_text, short_names
+from fivecrowns_env.coach.mistakes import mistakes_in
 from fivecrowns_env.coach.review import review
 from fivecrowns_env.eval.pages import render_page
 from fivecrowns_env.eval.replay.page import replay_page
 from fivecrowns_env.eval.report import formatting, plots
+from fivecrowns_env.eval.runs.own_games import REPORTED_GAMES, sound_games
 from fivecrowns_env.eval.runs.store import Store
 from fivecrowns_env.game import Game
 
@@ -51,6 +53,13 @@ def write_game(store: Store, number: int, stem: Path) -> Game:
     page = replay_page(game, review(game, search=False), ("../report.html", "Report"))
     write_text(stem.with_suffix(".html"), page)
     return game
+
+
+def coaching(store: Store, name: str) -> dict[str, Any]:
+    """What an agent gave up in its first games, for the macro `kinds`."""
+    games = sound_games(store, store.schedule.names.index(name), REPORTED_GAMES)
+    lost, mistakes = mistakes_in(games)
+    return {"games": len(lost), "mistakes": mistakes}
 
 
 def write_fault_position(store: Store, fault: dict[str, Any], stem: Path) -> None:
@@ -104,4 +113,6 @@ def write_reports(
     linked = {number: write_game(store, number, games / f"game-{number}") for number in numbers}
     for fault in faults:
         write_fault_position(store, fault, games / f"game-{fault['game']}")
-    write_text(folder / "report.html", report_page("report/report.html", results, games=linked))
+    coached = {agent["name"]: coaching(store, agent["name"]) for agent in agents}
+    page = report_page("report/report.html", results, games=linked, coached=coached)
+    write_text(folder / "report.html", page)

@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable
 from typing import Any
 
+from fivecrowns_env.cards import RANK_CODES
 from fivecrowns_env.rules import Rules
 
 Row = dict[str, str]
@@ -178,4 +179,17 @@ def fault_text(fault: dict[str, Any]) -> str:
         f"{what}, move {len(fault['actions']) + 1}: "
         f"round {fault['round'] + 1}, seat {fault['seat']} to {fault['phase']}, "
         f"holding {' '.join(fault['hand'])}."
+    )
+
+
+def kind_text(kind: dict[str, Any]) -> str:
+    return (
+        f"{kind['title']}: {kind['points']:.1f} points a game, in {counted(kind['count'], 'move')}."
+    )
+
+
+def example_text(example: dict[str, Any]) -> str:
+    return (
+        f"{RANK_CODES[example['wild'] - 1]}s wild, holding {' '.join(example['hand'])}: "
+        f"{example['played_words']}. Better by {example['loss']:.1f}: {example['better_words']}."
     )

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Annotated, Any
@@ -23,7 +24,7 @@ from fivecrowns_env.errors import AgentError, FileError, FiveCrownsError
 from fivecrowns_env.eval.runs.settings import Machines, Seconds
 
 MAX_AGENTS = 200
-_SHORTEST_SECRET = 8
+_SHORTEST_SECRET, _SHORTEST_ID = 8, 4
 
 
 class Entry(Settings):
@@ -90,6 +91,14 @@ Entries = Annotated[
 ]
 
 
+def without_ids(text: str, ids: Iterable[str]) -> str:
+    """A very short id would hide every other small number too."""
+    for each in ids:
+        if len(each) >= _SHORTEST_ID and each in text:
+            text = re.sub(rf"(?<!\d){re.escape(each)}(?!\d)", "***", text)
+    return text
+
+
 @dataclass(frozen=True)
 class Entrant:
     """Its games are stored under its `slot`, `version`, `own_limit` and `retries`."""
@@ -108,6 +117,7 @@ class Entrant:
     place: tuple[Spec, Room] | None = field(default=None, repr=False)  # of its files for this run
     copy: Copy | None = field(default=None, repr=False)  # which keeps those
     classes: Sequence[str] = ()  # the one that plays, and any others that could have
+    private: Sequence[str] = field(default=(), repr=False)  # students' ids, which are not shown
 
     def located(self) -> tuple[Spec, Room]:
         return self.place or located(self.spec)
@@ -130,11 +140,11 @@ class Entrant:
         return replace(self, content=None, copy=None)
 
     def redacted(self, text: str) -> str:
-        """Without the values of the variables that it was granted, since logs get published."""
+        """Without ids, and the values of its granted variables, since logs get published."""
         confinement = self.place and self.place[1].confinement
         for value in confinement.variables.values() if confinement else ():
             text = text.replace(value, "***") if len(value) >= _SHORTEST_SECRET else text
-        return text
+        return without_ids(text, self.private)
 
     def record(self) -> dict[str, Any]:
         keys = "name", "slot", "own_limit", "identity", "version", "retries"

@@ -1,9 +1,12 @@
 """What is kept of each game."""
 
 import functools
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
+
+from fivecrowns_env.agents.bots.faults import Demands
 
 
 @functools.cache
@@ -62,6 +65,7 @@ class Played(NamedTuple):
     startup_seconds: float = 0.0  # that starting them took
     batched: bool = False  # whether some agent takes many tables a call, and no call failed
     failed_call: tuple[int, str] | None = None  # the entrant whose batch failed, and how
+    demands: Mapping[int, Demands] = {}  # by entrant
 
 
 def seat_flags(masks: np.ndarray, players: int) -> np.ndarray:

@@ -61,6 +61,7 @@ class Store:
     def __init__(self, folder: Path | None, schedule: Schedule, *, writing: bool = True) -> None:
         self.folder, self.schedule, self.database = folder, schedule, Database(folder)
         self.critic: str | None = None  # whose luck counts, and replaces any other's
+        self.keeps_actions = folder is not None
         rows = self.database.rows
         with self.database.transaction():
             self.database.complete(lasting=writing)
@@ -160,7 +161,7 @@ class Store:
                         deal,
                         lineup,
                         outcomes.tobytes(),
-                        actions * bool(self.folder or deal in faulty),
+                        actions * (self.keeps_actions or deal in faulty),
                     )
                     for deal, outcomes, actions in games
                 )

@@ -38,9 +38,10 @@ export function seatReview(seat, title, searched, linkTo) {
   const figure = (key, label) => box(`figure ${key}`, element("b", {}, signed(seat[key])), label);
   const entry = (mistake) => {
     const { round, move, played, better, wild } = mistake;
-    const text = `Round ${round}, move ${move}. ${capital(played.words)}. Better: ${better.words}.`;
+    const text = `Round ${round}, move ${move}. ${mistake.title}. ${capital(played.words)}. Better: ${better.words}.`;
     return element("li", {}, element("a", { className: "button worded", href: linkTo(mistake) }, element("b", {}, costText(mistake)), worded(text, wild)));
   };
+  const kind = ({ title, points, advice }) => element("li", {}, element("b", {}, `${title}: ${points.toFixed(1)} points.`), ` ${advice}`);
   const count = seat.mistake_count;
   const shown = count > seat.mistakes.length ? `, and these are the costliest ${seat.mistakes.length}` : "";
   const found = count ? `${counted(count, "move")} clearly lost points${shown}.` : "No move was clearly wrong.";
@@ -56,6 +57,7 @@ export function seatReview(seat, title, searched, linkTo) {
       seat.against_random && say("A rival failed and random played on for it, which flatters the margin and the play."),
       plot(seat.rounds),
     ],
+    seat.kinds.length > 0 && [element("h3", {}, "What to work on"), element("ul", { className: "kinds" }, seat.kinds.map(kind))],
     element("h3", {}, "Costliest moves"),
     say(
       `Against master's choices, the moves gave up about ${counted(Math.max(0, Math.round(seat.lost)), "point")} in all.`,

@@ -1,0 +1,1 @@
+"""The bot that `fivecrowns new` copies."""
