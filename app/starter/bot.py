@@ -9,7 +9,8 @@ class Bot:
         if view.phase == "draw":
             return fc.action("take" if self.wants(view.discards[-1], view) else "draw")
 
-        # `fc.rate_discards(view)` looks one draw further ahead than this.
+        # This may throw a card for which `card.is_wild(view.wild)`. `fc.rate_discards(view)` rates
+        # every card by looking one draw further ahead.
         card, layout = fc.best_discard(view.hand, view.wild, view.rules)
         declare = fc.action(f"declare {card}")  # only some house rules ask for that
         if layout.points == 0 and declare in view.legal_actions:

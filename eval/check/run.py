@@ -22,6 +22,7 @@ from fivecrowns_env.errors import FiveCrownsError
 from fivecrowns_env.eval.check.in_process import InProcessBot
 from fivecrowns_env.eval.league.entries import is_entry, take_in, why_rejected
 from fivecrowns_env.eval.play.admission import CannotStart
+from fivecrowns_env.eval.play.match import Stop
 from fivecrowns_env.eval.play.watcher import Stage, Watcher
 from fivecrowns_env.eval.results import summarise
 from fivecrowns_env.eval.runs.entrants import Entrant
@@ -40,7 +41,12 @@ class CheckSettings(Seeded, Table):
     against: Annotated[str, Flag(metavar="SPEC")] = Field(
         "expert", description="The agent in every other seat."
     )
-    games: int = Field(40, ge=2, le=100_000, description="The number of games.")
+    games: int = Field(
+        40,
+        ge=2,
+        le=100_000,
+        description="The number of games, rounded up to an equal share in each seat.",
+    )
     debug: bool = Field(
         False, description="Play in this process, so that prints and breakpoint() work."
     )
@@ -60,6 +66,14 @@ def check_bot(bot: str | os.PathLike[str], **settings: Any) -> dict[str, Any]:
 
 def check_settings(**keys: Any) -> CheckSettings:
     return checked_settings(CheckSettings, {k: v for k, v in keys.items() if v is not None}, None)
+
+
+class _AtFirstFault(Stop):
+    """So that its traceback is not lost among the prints of later games."""
+
+    def after(self, start: int, outcomes: np.ndarray) -> int | None:
+        faulty = np.flatnonzero(outcomes["faulted"].any(axis=1))
+        return start + int(faulty[0]) + 1 if len(faulty) else None
 
 
 class _Gauge(Stage):
@@ -186,7 +200,15 @@ def play_check(bot: str, settings: CheckSettings, watcher: Watcher) -> dict[str,
     gauge, everyone = _Gauge(watcher, "playing", 0, 1), range(match.players)
     try:
         with played(
-            match, match.agents, match.deals, gauge, None, everyone, 0, placed, keep_actions=True
+            match,
+            match.agents,
+            match.deals,
+            gauge,
+            _AtFirstFault() if settings.debug else None,
+            everyone,
+            0,
+            placed,
+            keep_actions=True,
         ) as store:
             table = summarise(store, match.least_loss(), "round-robin")
             results |= match.model_dump(include={"rules", "players"})

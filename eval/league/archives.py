@@ -1,5 +1,7 @@
 """Unpack a zip, within limits and only into its own folder."""
 
+import lzma
+import os
 import shutil
 import zipfile
 import zlib
@@ -9,6 +11,7 @@ from pathlib import Path
 from fivecrowns_env.errors import FileError
 
 _LITTER = {"__MACOSX", "__pycache__"}
+_LONGEST_STEM = 170  # bytes
 
 
 @dataclass
@@ -36,6 +39,12 @@ def _parts(member: zipfile.ZipInfo) -> list[str]:
     return member.filename.replace("\\", "/").split("/")
 
 
+def _fitted(name: str) -> str:
+    """An export's prefix can make a name too long for a disk. Its start and its suffix matter."""
+    stem, suffix = os.path.splitext(name)
+    return stem.encode(errors="replace")[:_LONGEST_STEM].decode(errors="ignore") + suffix[:20]
+
+
 def unpack(path: Path, folder: Path, allowance: Allowance, encoding: str | None = None) -> None:
     """`encoding` is that of names which the zip does not mark. A link becomes a plain file."""
     try:
@@ -46,7 +55,7 @@ def unpack(path: Path, folder: Path, allowance: Allowance, encoding: str | None 
                 if _parts(each)[-1] and _LITTER.isdisjoint(_parts(each))
             ]
             allowance.spend(members, path.name)
-            targets = [folder.joinpath(*_parts(each)) for each in members]
+            targets = [folder.joinpath(*map(_fitted, _parts(each))) for each in members]
             for member, target in zip(members, targets, strict=True):
                 if ".." in _parts(member) or not target.is_relative_to(folder):
                     raise FileError(
@@ -59,6 +68,13 @@ def unpack(path: Path, folder: Path, allowance: Allowance, encoding: str | None 
                     shutil.copyfileobj(source, copy)
     except OSError as error:
         raise FileError(f"cannot unpack {path.name}: {error.strerror or error}") from None
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        lzma.LZMAError,
+        EOFError,
+        RuntimeError,
+        ValueError,
+    ) as error:
         cause = "it has a password" if "password" in str(error) else error
         raise FileError(f"cannot unpack {path.name}: {cause}. Make a plain zip again.") from None

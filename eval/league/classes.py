@@ -6,16 +6,18 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from fivecrowns_env._util.files import read_text
+from fivecrowns_env._util.files import read_json, read_text, write_json
 from fivecrowns_env.errors import FileError
 
 # NAME[_LATE]_USER_ATTACHMENT_FILE, as Canvas's content_zipper.rb writes it.
+# A name may hold short numbers, as a group's does, but an attachment's id is long.
 _CANVAS = re.compile(
-    r"(?:(?P<name>\w*?)_)??(?:(?P<late>LATE|late)_)?(?P<id>anon_[^\W_]+|\d+)_"
-    r"(?:(?P<attachment>\d+)_(?P<file>.+)|(?P<typed>text|link)\.html)"
+    r"(?:(?P<name>.*?)_)??(?:(?P<late>LATE|late)_)?(?P<id>anon_[^\W_]+|\d+)_"
+    r"(?:(?P<attachment>\d{3,})_(?P<file>.+)|(?P<typed>text|link)\.html)"
 )
 # NAME_PARTICIPANT_assignsubmission_PLUGIN, a folder or a file's prefix: Moodle's downloader.php.
 _MOODLE = re.compile(r"(?P<name>.+?)(?:_(?P<id>\d+))?_assignsubmission_[a-z]+(?:_(?P<file>.*))?")
+ROSTER, _ROSTER_VERSION = "roster.json", 1
 _GRADESCOPE = "submission_metadata.yml"
 _RESUBMITTED = re.compile(r"-\d+(?=\.\w+$)")  # which Canvas adds to a name that it has had before
 _MOST_METADATA_BYTES = 200_000_000
@@ -80,8 +82,8 @@ def _gradescope(folder: Path) -> dict[Path, Submission]:
     except (yaml.YAMLError, KeyError, TypeError, AttributeError) as error:
         cause = " ".join(f"{type(error).__name__}: {error}".split())
         raise FileError(f"cannot read {_GRADESCOPE} ({cause}). Export the class again.") from None
-    nobody = Submission((), {})
-    found = {paths[name]: nobody for name in (_GRADESCOPE, *records) if name in paths}
+    nobody, replaced = Submission((), {}), (n for n in records if records[n][":submitters"])
+    found = {paths[name]: nobody for name in (_GRADESCOPE, *replaced) if name in paths}
     for student, path in latest.items():
         parts = {"" if path.is_dir() else f"submission{path.suffix}": path} if path.exists() else {}
         found[path] = Submission((*found.get(path, nobody).students, student), parts)
@@ -94,6 +96,22 @@ def submissions_among(folder: Path, paths: list[Path]) -> dict[Path, Submission]
         return _gradescope(folder)
     readers: list[Callable[[list[Path]], dict[Path, Submission]]] = [_moodle, _canvas]
     for reader in readers:
-        if len(found := reader(paths)) * 2 > len(paths):
+        found = reader(paths)
+        if len(found) * 5 >= 4 * sum(not each.name.startswith(".") for each in paths) and found:
             return found
     return {}
+
+
+def read_roster(out: Path) -> dict[str, str]:
+    """So that a namesake who hands in later does not take over another's entry."""
+    if not (out / ROSTER).is_file():
+        return {}
+    fields = read_json(out / ROSTER, _MOST_METADATA_BYTES)
+    is_known = isinstance(fields, dict) and fields.get("version") == _ROSTER_VERSION
+    if not (is_known and isinstance(fields.get("entries"), dict)):
+        raise FileError(f"{out / ROSTER} is damaged, or from a later release. Restore it.")
+    return fields["entries"]
+
+
+def write_roster(out: Path, roster: dict[str, str]) -> None:
+    write_json(out / ROSTER, {"version": _ROSTER_VERSION, "entries": roster})

@@ -1,6 +1,7 @@
 """What a folder of bots holds, and which files are each entry's own. No bot's code runs here."""
 
 import itertools
+import json
 import math
 import os
 import re
@@ -17,7 +18,7 @@ from fivecrowns_env.agents.identity import lone_files, spec_texts
 from fivecrowns_env.agents.specs import NoBotHere, Spec, parse_options, spec_in_file, spec_in_folder
 from fivecrowns_env.errors import AgentError, FileError
 from fivecrowns_env.eval.league.archives import Allowance, unpack
-from fivecrowns_env.eval.league.classes import Student, Submission, submissions_among
+from fivecrowns_env.eval.league.classes import Student, Submission, read_roster, submissions_among
 from fivecrowns_env.eval.league.submissions import find_bot
 from fivecrowns_env.eval.runs.entrants import Entrant, without_ids
 
@@ -25,8 +26,8 @@ _KINDS = {".py": "class", ".safetensors": "model", ".toml": None}
 _CONTAINERS = (".zip", ".ipynb")
 MOST_CLASS_FILES, MOST_CLASS_MEGABYTES = 100_000, 2000
 _ONLY_ITS_OWN = (
-    "An entry has only its own files and the installed packages. Hand in a folder that holds "
-    "bot.py and all that it needs, under names that are not hidden."
+    "An entry has only its own files and the installed packages. Leave out what it lacks, or check "
+    "and hand in a whole folder that holds bot.py and all that it needs, with no hidden names."
 )
 _MOST_SEARCH = {"simulations": 10_000, "seconds": 1}
 
@@ -35,6 +36,7 @@ class Intake(NamedTuple):
     sources: dict[str, Path | Submission]  # by name
     ignored: list[str]  # files that are neither entries nor hidden
     unpacked: Copy | None  # which keeps the files of a zip
+    roster: dict[str, str]  # the name of each entry that students have ever had here
 
     def students(self, name: str) -> tuple[Student, ...]:
         return getattr(self.sources.get(name), "students", ())
@@ -44,45 +46,53 @@ class Intake(NamedTuple):
         return sorted({text for each in students for text in (each.id, each.email)}, key=len)[::-1]
 
 
-def _visible(folder: Path) -> list[Path]:
+def _listed(folder: Path) -> list[Path]:
     try:
-        return [path for path in sorted(folder.iterdir()) if path.name[0] not in "._~#"]
+        return [path for path in sorted(folder.iterdir()) if path.name != "__MACOSX"]
     except OSError as error:
         raise FileError(f"cannot read the folder of bots {folder}: {error.strerror}") from None
 
 
-def _class_entries(submissions: Iterable[Submission], taken: set[str]) -> dict[str, Submission]:
+def _visible(paths: Iterable[Path]) -> list[Path]:
+    return [path for path in paths if path.name[0] not in "._~#"]
+
+
+def _class_entries(
+    submissions: Iterable[Submission], taken: set[str], roster: dict[str, str]
+) -> dict[str, Submission]:
     """Names are published, so namesakes are told apart by a count and not by their ids."""
-    named: dict[str, Submission] = {}
-    distinct = {each.students: each for each in submissions if each.students}
+    named, distinct = {}, {each.students: each for each in submissions if each.students}
     for students in sorted(distinct, key=lambda each: (len(each[0].id), each[0].id, each)):
-        base = " and ".join(without_ids(each.name, each[1:]) for each in students)
-        names = (base + f" ({count})" * (count > 1) for count in itertools.count(1))
-        named[next(n for n in names if n not in named and n not in taken)] = distinct[students]
+        if (who := json.dumps([each[:2] for each in students])) not in roster:
+            base = " and ".join(without_ids(each.name, each[1:]) for each in students)
+            names = (safe_text(base) + f" ({n})" * (n > 1) for n in itertools.count(1))
+            roster[who] = next(n for n in names if n not in taken and n not in roster.values())
+        named[roster[who] + "/" * (roster[who] in taken)] = distinct[students]
     return named
 
 
 def find_entries(source: Path, out: Path, others: set[str]) -> Intake:
     """In a folder or a zip. `others` are the names of entries from elsewhere, which come first."""
-    folder, unpacked = source, None
+    folder, unpacked, roster = source, None, read_roster(out)
     if source.is_file():
         folder = (unpacked := Copy({})).path
         unpack(source, folder, Allowance(MOST_CLASS_FILES, MOST_CLASS_MEGABYTES), "utf-8")
     real_out = Path(os.path.realpath(out))
-    paths = [p for p in _visible(folder) if not real_out.is_relative_to(os.path.realpath(p))]
-    submitted = submissions_among(folder, paths)
-    if not submitted and len(paths) == 1 and paths[0].is_dir():  # it may only wrap them all
-        inner = _visible(paths[0])
-        if (submitted := submissions_among(paths[0], inner)) or unpacked:
-            paths = inner
-    entries = Intake({**_class_entries(submitted.values(), others)}, [], unpacked)
-    taken = {path.name for path in paths} | others | entries.sources.keys()
-    for path in (each for each in paths if each not in submitted):
-        if not (is_entry(path) or path.suffix.lower() in _KINDS):
+    paths = [p for p in _listed(folder) if not real_out.is_relative_to(os.path.realpath(p))]
+    submitted, shown = submissions_among(folder, paths), _visible(paths)
+    if not submitted and len(shown) == 1 and shown[0].is_dir():  # it may only wrap them all
+        inner = _listed(shown[0])
+        if (submitted := submissions_among(shown[0], inner)) or unpacked:
+            shown = _visible(inner)
+    entries = Intake({**_class_entries(submitted.values(), others, roster)}, [], unpacked, roster)
+    taken = {path.name for path in shown} | others | entries.sources.keys()
+    for path in (each for each in shown if each not in submitted):
+        # In an export, a stray file's name may hold an id.
+        if submitted or not (is_entry(path) or path.suffix.lower() in _KINDS):
             entries.ignored.append(path.name)
             continue
         name = path.stem if path.suffix.lower() == ".py" and path.stem not in taken else path.name
-        entries.sources[name + "/" * (name in others or name in entries.sources)] = path
+        entries.sources[name + "/" * (name in others)] = path
     return entries
 
 
@@ -134,7 +144,10 @@ def _handed_in(parts: Mapping[str, Path]) -> tuple[Spec, Copy]:
         elif path.is_file() and not path.is_symlink() and name.strip("."):
             files[name] = path
     everything = Copy(files)
-    folder, spec = find_bot(everything.path)
+    try:
+        folder, spec = find_bot(everything.path)
+    except RecursionError:
+        raise AgentError("its code is nested too deeply to read. Hand in a plain bot.py.") from None
     return spec, Copy(files_in(folder))
 
 
@@ -177,4 +190,6 @@ def why_rejected(refusal: Refusal, entrants: Iterable[Entrant]) -> str:
     entrant = next(each for each in entrants if each.name == refusal.name)
     if entrant.copy and re.search("No module named|No such file|cannot find", refusal.cause):
         refusal = refusal._replace(cure=_ONLY_ITS_OWN)
+    elif "make_agent" in refusal.cure:  # an entry's author has no spec
+        refusal = refusal._replace(cure="Run fivecrowns check on it with --debug.")
     return safe_text(entrant.redacted(refusal.reason()))

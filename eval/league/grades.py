@@ -11,6 +11,7 @@ from fivecrowns_env.agents.specs import make_agent
 from fivecrowns_env.eval.league.baselines import BaselineGames
 from fivecrowns_env.eval.league.classes import Student
 from fivecrowns_env.eval.league.entries import Intake
+from fivecrowns_env.eval.runs.logs import file_stem
 from fivecrowns_env.eval.runs.own_games import REPORTED_GAMES, sound_games
 from fivecrowns_env.eval.runs.store import Store
 from fivecrowns_env.eval.stats.intervals import Estimate, with_intervals
@@ -46,6 +47,7 @@ def grade_rows(
     playing = {agent["name"]: agent for agent in results["agents"]}
     rejected = {each["name"]: each["cause"] for each in results["rejected"]}
     withdrawn = games.withdrawn | {each["name"]: each["cause"] for each in results["withdrawn"]}
+    files = {e.name: safe_text(e.redacted(e.located()[0].target)) for e in store.schedule.entrants}
     twins, rows = defaultdict(list), []
     for name, fingerprint in fingerprints.items():
         twins[fingerprint].append(safe_text(name))
@@ -68,6 +70,10 @@ def grade_rows(
             "same_as": "; ".join(n for n in twins[fingerprints.get(source, "")] if n != name),
             "plays_like": plays_like(store, store.schedule.names.index(name)) if is_judged else "",
         } | with_intervals(**margins)
+        row |= {
+            "file": files.get(name, ""),
+            "handout": f"{file_stem(name)}.html" * (source in entries.sources),
+        }
         for student in entries.students(source) or [Student(name, "")]:
             rows.append({"student": safe_text(student.name), "student_id": student.id} | row)
     return rows

@@ -20,14 +20,27 @@ def defines_agent(node: ast.AST) -> bool:
     )
 
 
-def _is_definition(node: ast.stmt) -> bool:
-    if isinstance(node, ast.Assign | ast.AnnAssign):
-        return not any(isinstance(each, ast.Call) for each in ast.walk(node))
-    return isinstance(node, _DEFINITIONS)
+def _names(node: ast.AST, use: type) -> set[str]:
+    return {n.id for n in ast.walk(node) if isinstance(n, ast.Name) and isinstance(n.ctx, use)}
+
+
+def _needed(statements: list[ast.stmt], end: int) -> list[ast.stmt]:
+    """All before `end`, and later definitions, with the assignments that any of those read."""
+    kept = {at for at, each in enumerate(statements) if at < end or isinstance(each, _DEFINITIONS)}
+    while True:
+        read = {name for at in kept for name in _names(statements[at], ast.Load)}
+        more = {
+            at
+            for at, each in enumerate(statements)
+            if isinstance(each, ast.Assign | ast.AnnAssign) and _names(each, ast.Store) & read
+        }
+        if more <= kept:
+            return [statements[at] for at in sorted(kept)]
+        kept |= more
 
 
 def python_files(path: Path) -> dict[str, str]:
-    """By name. After the last agent class only definitions are kept, as the rest tries it out."""
+    """By name. Most of what follows the last agent class only tries it out."""
     try:
         cells = read_json(path, _MOST_BYTES)["cells"]
         sources = ["".join(cell["source"]) for cell in cells if cell["cell_type"] == "code"]
@@ -45,6 +58,6 @@ def python_files(path: Path) -> dict[str, str]:
     if broken:
         raise FileError(f"{path.name} has a mistake in {broken[0]}. Mend or delete that cell.")
     if ends := [at + 1 for at, each in enumerate(statements) if defines_agent(each)]:
-        kept = statements[: ends[-1]] + list(filter(_is_definition, statements[ends[-1] :]))
+        kept = _needed(statements, ends[-1])
         files.setdefault(f"{path.stem}.py", ast.unparse(ast.Module(kept, [])) + "\n")
     return files

@@ -115,8 +115,10 @@ def write_league_reports(
         values |= {"agent": agent, "cause": causes.get(name)}
         published.add(page := f"bots/{file_stem(name)}.html")
         write_text(folder / page, render_page("league/author.html", grade=None, **values))
-        if name in grades:
-            handout = render_page("league/author.html", grade=grades[name], **values)
+        if name not in grades or grades[name]["handout"]:
+            handout = render_page(
+                "league/author.html", grade=grades.get(name, {"entry": name}), **values
+            )
             write_text(folder / "handouts" / Path(page).name, handout)
     write_text(folder / "report.html", files.report_page("league/league.html", public, **shared))
     _publish(published, folder)

@@ -20,6 +20,7 @@ from fivecrowns_env.agents.bots.room import DEFAULT_MEMORY, Confinement
 from fivecrowns_env.agents.specs import parse_spec
 from fivecrowns_env.errors import AgentError, FileError, FiveCrownsError
 from fivecrowns_env.eval.league.baselines import play_baselines
+from fivecrowns_env.eval.league.classes import ROSTER, write_roster
 from fivecrowns_env.eval.league.draw import further_lineups
 from fivecrowns_env.eval.league.entries import Intake, find_entries, take_in, why_rejected
 from fivecrowns_env.eval.league.grades import grade_rows
@@ -218,6 +219,11 @@ def play_league(bots: PathLike, settings: LeagueSettings, watcher: Watcher) -> d
             f"count from now on. No game is deleted: --deals {before['deals']} counts them again."
         )
     with open_folder(settings) as folder, open_store(folder, blank, keyed=True) as store:
+        if roster := field.entries.roster:
+            write_roster(Path(settings.out or ""), roster)
+            folder.needs(ROSTER)
+            count = sum(len(field.entries.students(name)) for name in field.entries.sources)
+            watcher.tell(f"Students in the export: {count}.")
         entrants, refusals = examine(entrants, settings.rules, settings.scheduler, watcher)
         rejected |= {each.name: why_rejected(each, entrants) for each in refusals}
         entrants, stored = (

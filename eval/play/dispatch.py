@@ -12,7 +12,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 import numpy as np
 
 from fivecrowns_env._util.scratch import sweep_scratch
-from fivecrowns_env.agents.bots.faults import HarnessError
+from fivecrowns_env.agents.bots.faults import HarnessError, OutsideBot
 from fivecrowns_env.eval.play.cluster import ClusterWorkers
 from fivecrowns_env.eval.play.jobs import Job, play_job
 from fivecrowns_env.eval.play.luck import compile_luck
@@ -91,7 +91,8 @@ class Dispatcher:
         schedule = store.schedule
         self._entrants = [each.portable() for each in schedule.entrants]
         self._bots = [number for number, each in enumerate(self._entrants) if each.can_fault]
-        bots = set(self._bots)
+        bots = {n for n, e in enumerate(self._entrants) if isinstance(e.agent, OutsideBot)}
+        bots.update(self._bots)
         self._sizes = [
             JobSize(schedule.players, not bots.isdisjoint(each)) for each in schedule.lineups
         ]

@@ -172,7 +172,7 @@ def fault_text(fault: dict[str, Any]) -> str:
     seeds = ""
     if "game_seed" in fault:
         seeds = f" (game seed {fault['game_seed']}, agent seed {fault['agent_seed']})"
-    what = f"{fault['kind']}: {fault['cause']}. Game {fault['game']}{seeds}"
+    what = f"{fault['kind']}: {fault['cause'].rstrip('.')}. Game {fault['game']}{seeds}"
     if fault["phase"] == "over":
         return f"{what}, seat {fault['seat']}, after the last move."
     return (

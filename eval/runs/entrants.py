@@ -94,8 +94,8 @@ Entries = Annotated[
 def without_ids(text: str, ids: Iterable[str]) -> str:
     """A very short id would hide every other small number too."""
     for each in ids:
-        if len(each) >= _SHORTEST_ID and each in text:
-            text = re.sub(rf"(?<!\d){re.escape(each)}(?!\d)", "***", text)
+        if len(bare := each.lstrip("0")) >= _SHORTEST_ID and bare.lower() in text.lower():
+            text = re.sub(rf"(?i)(?<!\d)0*{re.escape(bare)}(?!\d)", "***", text)
     return text
 
 

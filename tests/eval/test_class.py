@@ -5,11 +5,14 @@ import zipfile
 import mock_class
 import pytest
 from helpers import cli, contents, lay_out
-from mock_class import BOT, Student, bot, gradescope, moodle, students, zipped
+from mock_class import BOT, Student, bot, gradescope, moodle, notebook, students, zipped
 
 import fivecrowns_env as fc
 from fivecrowns_env.eval import check_bot, run_league
 from fivecrowns_env.eval.league import entries
+from fivecrowns_env.eval.league.archives import Allowance, unpack
+from fivecrowns_env.eval.league.submissions import find_bot, fingerprint
+from fivecrowns_env.eval.runs.entrants import without_ids
 
 SHORT = {"rounds": [5, 6], "max_turns": 10}
 RANDOM = (
@@ -57,7 +60,7 @@ def test_a_class_of_thirty_gets_thirty_rows(tmp_path, layout):
             for link in re.findall(r'href="([^"#:]+)["#]', text):
                 assert (path.parent / link).resolve() in public
     handouts = [path.read_text() for path in (tmp_path / "out" / "handouts").iterdir()]
-    assert len(handouts) == 31 and not any("<a " in page for page in handouts)
+    assert len(handouts) == 30 and not any("<a " in page for page in handouts)
     assert all(len(set(re.findall(r"(?i)pupil ?[a-b][a-z]", page))) <= 1 for page in handouts)
     assert sum("Its margin against expert" in page for page in handouts) == 19
     assert any('data-kind="missed_take"' in page for page in handouts)
@@ -97,20 +100,34 @@ def test_each_partner_has_a_row_and_only_the_latest_submission_counts(tmp_path):
     [
         (moodle(students()[:2], folders=False), ["Pupil AA", "Pupil AB"]),
         (
-            zipped({"anon_x9Z_7_bot.py": "", "LATE_anon_k2_8_b_1_2_c.py": ""}),
+            zipped({"anon_x9Z_777_bot.py": "", "LATE_anon_k2_888_b_1_222_c.py": ""}),
             ["anonymous", "anonymous (2)"],
         ),
-        (zipped({"lee_12_text.html": "", "ng_late_13_4_5_6_a.py": ""}), ["lee", "ng"]),
+        (zipped({"lee_12_text.html": "", "ng_late_13_444_5_666_a.py": ""}), ["lee", "ng"]),
+        (
+            zipped(
+                {
+                    "team_1_16_101_b.py": "",
+                    "o'ne-शर्मा_17_102_b.py": "",
+                    f"_18_103_{'字' * 90}.pdf": "",
+                }
+            ),
+            ["team_1", "o'ne-शर्मा", "anonymous"],
+        ),
+        (
+            zipped({"run_1_100_a.py": "", "dqn_1_200_a.py": "", "x.py": ""}),
+            ["dqn_1_200_a", "run_1_100_a", "x"],
+        ),
         (zipped({"bots/ann.py": "", "bots/bo/bot.py": ""}), ["ann", "bo"]),
     ],
-    ids=["moodle without folders", "anonymous", "typed", "plain"],
+    ids=["moodle without folders", "anonymous", "typed", "odd names", "not an export", "plain"],
 )
 def test_other_layouts_name_their_entries_zipped_or_not(tmp_path, export, names):
     (tmp_path / "class.zip").write_bytes(export)
     assert (
         list(entries.find_entries(tmp_path / "class.zip", tmp_path / "out", set()).sources) == names
     )
-    zipfile.ZipFile(tmp_path / "class.zip").extractall(folder := tmp_path / "unzipped")
+    unpack(tmp_path / "class.zip", folder := tmp_path / "unzipped", Allowance(9, 9))
     folder = folder / "bots" if (folder / "bots").exists() else folder
     assert list(entries.find_entries(folder, tmp_path / "out", set()).sources) == names
 
@@ -139,3 +156,54 @@ def test_a_student_can_check_the_zip_that_they_hand_in(tmp_path):
     (tmp_path / "hw.zip").write_bytes(zipped({"hw/agent.py": BOT.format(3)}))
     results = check_bot(tmp_path / "hw.zip", rules=SHORT, games=2)
     assert (results["classes"], results["faults"]) == (["Bot"], 0)
+
+
+def test_a_later_namesake_takes_over_nothing(tmp_path):
+    first, second = (Student("Sam", id_, {"bot.py": bot(1)}) for id_ in ("9022", "9001"))
+    league(tmp_path, moodle([first]))
+    rows = league(tmp_path, moodle([first, second]))["grades"]
+    assert [(row["student_id"], row["entry"]) for row in rows[:2]] == [
+        ("9022", "Sam"),
+        ("9001", "Sam (2)"),
+    ]
+
+
+HEIR = "from base import Bot\nclass Mine(Bot):\n    pass"
+DEEP = bot(1) + "def table(x):\n  if x: pass\n" + "  elif x: pass\n" * 400
+
+
+@pytest.mark.parametrize(
+    ("files", "found"),
+    [
+        ({"bot.py": bot(1), "bot_fixed.py": bot(2)}, None),
+        ({"bot.py": bot(1), "hw.zip": zipped({"bot.py": bot(2)})}, None),
+        ({"bot.py": bot(1), "hw.ipynb": notebook(bot(2))}, None),
+        ({"opponent.py": bot(1), "src/bot.py": bot(2)}, None),
+        ({"starter/bot.py": bot(1), "mine/src/bot.py": bot(2)}, None),
+        ({"bot.py": "import opponent\n" + bot(1), "opponent.py": bot(2)}, "bot.py"),
+        ({"bot.py": bot(1), "hw.zip": zipped({"bot.py": bot(1)})}, "bot.py"),
+        ({"base.py": bot(1), "mine.py": HEIR}, "mine.py"),
+        ({"notes.ipynb": "", "src/bot.py": DEEP}, "bot.py"),
+        ({"hw.zip": zipped({"hw.zip": zipped({"agent.py": bot(1)})})}, "agent.py"),
+    ],
+)
+def test_the_one_bot_is_found_or_none_is_guessed(tmp_path, files, found):
+    (tmp_path / "all.zip").write_bytes(zipped(files))
+    if found is None:
+        with pytest.raises(fc.AgentError, match="there are 2 bots"):
+            find_bot(tmp_path)
+    else:
+        folder, spec = find_bot(tmp_path)
+        assert spec.target == found and fingerprint(folder)
+
+
+def test_a_notebook_keeps_the_later_values_that_its_bot_reads(tmp_path):
+    cells = "class Bot:\n  def act(self, v): return W", "N = int('4')", "W = dict(a=N)", "x = 1 / 0"
+    lay_out(tmp_path, {"hw.ipynb": notebook(*cells)})
+    exec((find_bot(tmp_path)[0] / "hw.py").read_text(), names := {})
+    assert names["Bot"]().act(None) == {"a": 4}
+
+
+def test_an_id_is_hidden_in_any_case_and_without_its_zeros():
+    hidden = without_ids("a5550001.py 987654 19876543", ["A5550001", "00987654"])
+    assert hidden == "***.py *** 19876543"
