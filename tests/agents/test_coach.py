@@ -96,7 +96,7 @@ def test_a_move_is_judged_alike_whatever_the_hidden_cards_were():
     ("loss", "error", "is_mistake"), [(3, 1, True), (3, 2, False), (0.4, 0, False), (-3, 0, False)]
 )
 def test_a_loss_within_the_noise_is_no_mistake(loss, error, is_mistake):
-    verdict = Verdict(0, 0, MoveValue(0, loss, 0, 0), MoveValue(1, 0, 0, error))
+    verdict = Verdict(0, 0, MoveValue(0, loss, 0, 0), MoveValue(1, 0, 0, error), "bad_take")
     assert verdict.is_mistake == is_mistake
 
 

@@ -128,7 +128,7 @@ def test_the_report_keeps_names_as_text_and_links_to_replays(page, tmp_path):
     agents, out = [{"name": name, "spec": "random"}, "greedy", broken], tmp_path / "out"
     run_tournament(agents=agents, rules={"rounds": [3, 4]}, deals=1, workers=1, out=out)
     page.goto((out / "report.html").as_uri())
-    page.click("summary")
+    page.click("#details > summary")
     assert all(name in page.inner_text(part) for part in ("#standings", "#margins", ".legend"))
     assert (page.locator(".plots svg").count(), page.locator("#matrix td small").count()) == (2, 6)
     page.locator("#games > li", has_text=name).get_by_text("worst loss").click()

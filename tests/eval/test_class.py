@@ -4,7 +4,7 @@ import zipfile
 
 import mock_class
 import pytest
-from helpers import cli, contents, lay_out
+from helpers import SAMPLES, cli, contents, lay_out
 from mock_class import BOT, Student, bot, gradescope, moodle, notebook, students, zipped
 
 import fivecrowns_env as fc
@@ -158,9 +158,12 @@ def test_a_student_can_check_the_zip_that_they_hand_in(tmp_path):
     assert (results["classes"], results["faults"]) == (["Bot"], 0)
 
 
-def test_a_later_namesake_takes_over_nothing(tmp_path):
+@pytest.mark.parametrize("stored", [False, True])
+def test_a_later_namesake_takes_over_nothing(tmp_path, stored):
     first, second = (Student("Sam", id_, {"bot.py": bot(1)}) for id_ in ("9022", "9001"))
     league(tmp_path, moodle([first]))
+    if stored:
+        (tmp_path / "out" / "roster.json").write_bytes((SAMPLES / "roster-v1.json").read_bytes())
     rows = league(tmp_path, moodle([first, second]))["grades"]
     assert [(row["student_id"], row["entry"]) for row in rows[:2]] == [
         ("9022", "Sam"),
