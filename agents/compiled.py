@@ -72,6 +72,15 @@ class Roster:
     def __init__(self, agents: Sequence[Any], rules: Rules) -> None:
         self.entries = [(type(agent).move, agent.parameters(rules)) for agent in agents]
 
+    def place_of(self, agent: Any, rules: Rules) -> int:
+        """Add an agent under these rules, unless it is there. Do so before reading `rows`."""
+        move, own = type(agent).move, agent.parameters(rules)
+        for place, entry in enumerate(self.entries):
+            if entry[0] is move and entry[1] is own:
+                return place
+        self.entries.append((move, own))
+        return len(self.entries) - 1
+
     def __getstate__(self) -> dict[str, Any]:
         """Without the addresses, which hold only in this process."""
         return {name: value for name, value in vars(self).items() if name != "rows"}

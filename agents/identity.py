@@ -162,7 +162,7 @@ def identify(given: str | Spec, rules: Rules, room: Room | None = None) -> Ident
                 for each in getattr(agent, "weights", ())
             )
             files = {f"weights {name}": WEIGHTS / name for name in names}
-        case "model":
+        case "model" | "onnx":
             files, code = (
                 {"weights": Path(room.folder, os.path.expanduser(spec.target))},
                 {"weights"},

@@ -23,8 +23,9 @@ from fivecrowns_env.agents.bots.room import Room
 from fivecrowns_env.agents.bots.user_classes import is_file_name, load_user_agent
 from fivecrowns_env.agents.bots.web import WebAgent
 from fivecrowns_env.agents.networks.model_file import model_agent
+from fivecrowns_env.agents.networks.onnx_agent import OnnxAgent
 from fivecrowns_env.errors import AgentError, FiveCrownsError
-from fivecrowns_env.rules import check_config_version
+from fivecrowns_env.rules import Rules, check_config_version
 
 # Imported on demand, so that no agent pays for another's start-up.
 BUILT_IN = {
@@ -38,7 +39,8 @@ BUILT_IN = {
 }
 _USER_CLASS = re.compile(r"(.+\.[pP][yY]|[\w.]+):([^\W\d]\w*)(?::(.*))?", re.DOTALL)
 _PATH_AND_OPTIONS = re.compile(r"(.+?)(?::(\s*\w+\s*=.*))?", re.DOTALL)
-_IN_A_FOLDER = ("bot.toml", "bot.py", "*.toml", "model.safetensors", "*.py")
+_IN_A_FOLDER = ("bot.toml", "bot.py", "*.toml", "model.safetensors", "model.onnx", "*.py")
+KIND_OF_SUFFIX: dict[str, Any] = {".py": "class", ".safetensors": "model", ".onnx": "onnx"}
 
 
 class NoBotHere(AgentError):
@@ -46,7 +48,7 @@ class NoBotHere(AgentError):
 
 
 class Spec(NamedTuple):
-    kind: Literal["built-in", "class", "folder", "model", "command", "web"]
+    kind: Literal["built-in", "class", "folder", "model", "onnx", "command", "web"]
     target: str
     class_name: str = ""
     options: str = ""
@@ -67,8 +69,8 @@ def parse_spec(spec: str) -> Spec:
         return Spec("command", options)
     if name.lower() in ("http", "https"):
         return Spec("web", spec)
-    if spec.lower().endswith(".safetensors"):
-        return Spec("model", spec)
+    if spec.lower().endswith((".safetensors", ".onnx")):
+        return Spec(KIND_OF_SUFFIX[spec[spec.rindex(".") :].lower()], spec)
     if match := _USER_CLASS.fullmatch(spec):
         return Spec("class", match[1], match[2], match[3] or "")
     path, options = match.groups("") if (match := _PATH_AND_OPTIONS.fullmatch(spec)) else ("", "")
@@ -81,7 +83,7 @@ def parse_spec(spec: str) -> Spec:
             f"{spec} is not loaded, because a Stable-Baselines3 .zip can run code. "
             "Load it in a class of your own, with fivecrowns_env.agents.SB3Agent."
         )
-    others = "Or give a .py file, a folder, a .safetensors model, cmd:PROGRAM or a URL."
+    others = "Or give a .py file, a folder, a .safetensors or .onnx model, cmd:PROGRAM or a URL."
     raise AgentError(f"{unknown('agent', name, BUILT_IN)} {others}")
 
 
@@ -108,7 +110,7 @@ def spec_in_folder(folder: Path) -> Spec:
         if len(found) == 1 and pattern.endswith(".toml"):
             return spec_in_file(found[0])
         if len(found) == 1:
-            return Spec("class" if pattern.endswith(".py") else "model", found[0].name)
+            return Spec(KIND_OF_SUFFIX[found[0].suffix.lower()], found[0].name)
     raise NoBotHere(
         "the folder holds neither bot.py nor one TOML file that names a spec. Call the main file "
         'bot.py, or add a bot.toml with a line such as spec = "cmd:node bot.js"'
@@ -166,7 +168,7 @@ def with_files_found(spec: Any, find: Callable[[str], str]) -> Any:
         is_path = {*value} & {*"./\\"} and find(value.strip()) != value.strip()
         return key + equals + os.path.join(start, find(value.strip())) if is_path else item
 
-    if kind == "model":
+    if kind in ("model", "onnx"):
         return find(target)
     if kind == "folder":
         return ":".join(filter(None, [find(target), options]))
@@ -217,6 +219,12 @@ def _class_agent(spec: Spec, limits: Limits | None, room: Room) -> Agent:
     return ClassBot(source, spec.class_name, options, limits, room)
 
 
+class _OnnxBot(ClassBot):
+    def check_rules(self, rules: Rules) -> None:
+        """Only its process opens the file, so that refuses too few logits as it starts."""
+        self._request[2]["action_count"] = rules.action_count
+
+
 def build_agent(spec: str | Spec, limits: Limits | None = None, room: Room | None = None) -> Agent:
     """With `limits`, a user's class runs in a process of its own."""
     spec, room = located(spec, room)
@@ -228,6 +236,13 @@ def build_agent(spec: str | Spec, limits: Limits | None = None, room: Room | Non
             return model_agent(
                 path if room.folder == os.getcwd() else os.path.join(room.folder, path)
             )
+        case "onnx":
+            path = os.path.expanduser(spec.target)
+            if not os.path.isfile(whole := os.path.join(room.folder, path)):
+                raise AgentError(f"cannot find the file {spec.target}")
+            if limits is None:
+                return OnnxAgent(whole)
+            return _OnnxBot(OnnxAgent.__module__, OnnxAgent.__name__, {"path": path}, limits, room)
         case "command":
             return ProgramAgent(spec.target, limits, room)
         case "web":

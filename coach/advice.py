@@ -44,7 +44,7 @@ def _is_exact(view: View) -> bool:
 
 
 def first_opinion(view: View) -> list[MoveValue]:
-    opinion = MasterAgent().analyse(view)
+    opinion = MasterAgent().analyse(view, thorough=True)
     if view.went_out is not None:
         return _counted(view, opinion)
     best = opinion[0]

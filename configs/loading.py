@@ -26,10 +26,14 @@ def read_config(name: str | os.PathLike[str] | None) -> dict[str, Any]:
     path = find_config(name)
     fields = read_toml(path)
     check_config_version(fields, path)
-    rules = fields.get("rules")
-    if isinstance(rules, str) and rules not in PRESETS and os.path.isfile(path.parent / rules):
-        fields["rules"] = path.parent / rules
-    return fields
+
+    def found(rules: Any) -> Any:
+        if isinstance(rules, list):
+            return list(map(found, rules))
+        is_file = isinstance(rules, str) and rules not in PRESETS
+        return path.parent / rules if is_file and os.path.isfile(path.parent / rules) else rules
+
+    return fields | {key: found(fields[key]) for key in fields.keys() & {"rules", "more_rules"}}
 
 
 def beside_config(file: str, config: str | os.PathLike[str] | None) -> str:

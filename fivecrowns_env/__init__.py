@@ -13,9 +13,11 @@ from fivecrowns_env.discard_ratings import DiscardRating, rate_discards
 from fivecrowns_env.encodings.registry import DEFAULT_ENCODING, observe
 from fivecrowns_env.encodings.registry import encoding_named as encoding
 from fivecrowns_env.encodings.state import split_state
+from fivecrowns_env.envs.advantages import advantages
 from fivecrowns_env.envs.batch import BatchEnv, Step
 from fivecrowns_env.envs.pettingzoo.aec import TableEnv
 from fivecrowns_env.envs.pettingzoo.parallel import ParallelTableEnv
+from fivecrowns_env.envs.pool import Pool
 from fivecrowns_env.envs.snapshot import Snapshot
 from fivecrowns_env.errors import (
     AgentError,
@@ -27,7 +29,7 @@ from fivecrowns_env.errors import (
 )
 from fivecrowns_env.game import Game
 from fivecrowns_env.results import Event, RoundResult
-from fivecrowns_env.rules import Rules, RulesLike
+from fivecrowns_env.rules import Rules, RulesLike, as_rules
 from fivecrowns_env.scoring import Layout, best_discard, score
 from fivecrowns_env.view import View, action_mask
 
@@ -44,6 +46,7 @@ __all__ = [
     "Game",
     "IllegalAction",
     "Layout",
+    "Pool",
     "RoundResult",
     "Rules",
     "RulesError",
@@ -53,6 +56,7 @@ __all__ = [
     "action",
     "action_mask",
     "action_name",
+    "advantages",
     "best_discard",
     "encoding",
     "env",
@@ -72,9 +76,12 @@ def env(
     render_mode: str | None = None,
     on_illegal: str = "raise",
     max_cycles: int | None = None,
+    preset: str = "five-crowns",
 ) -> TableEnv:
     """The PettingZoo AEC environment, with the agents `player_0`, `player_1` and so on."""
-    return TableEnv(rules, players, encoding, reward, render_mode, on_illegal, max_cycles)
+    return TableEnv(
+        as_rules(rules, preset), players, encoding, reward, render_mode, on_illegal, max_cycles
+    )
 
 
 def parallel_env(
@@ -85,9 +92,10 @@ def parallel_env(
     render_mode: str | None = None,
     on_illegal: str = "replace",
     max_cycles: int | None = None,
+    preset: str = "five-crowns",
 ) -> ParallelTableEnv:
     """PettingZoo's parallel form of `env`. Each step plays the action of the agent to move."""
-    table = TableEnv(rules, players, encoding, reward, render_mode, on_illegal)
+    table = TableEnv(as_rules(rules, preset), players, encoding, reward, render_mode, on_illegal)
     return ParallelTableEnv(table, max_cycles)
 
 
@@ -101,7 +109,7 @@ for _id, _preset in (("FiveCrowns-v0", "five-crowns"), ("ThreeThirteen-v0", "thr
         _id,
         entry_point="fivecrowns_env.envs.gymnasium.seat:SeatEnv",
         vector_entry_point="fivecrowns_env.envs.gymnasium.vector:make_vector_env",
-        kwargs={"rules": _preset},
+        kwargs={"rules": _preset, "preset": _preset},
     )
     if hasattr(pettingzoo, "register"):  # it has had a registry since 1.27
         for _form, _maker in (("aec", "env"), ("parallel", "parallel_env")):
@@ -109,5 +117,5 @@ for _id, _preset in (("FiveCrowns-v0", "five-crowns"), ("ThreeThirteen-v0", "thr
                 _form,
                 f"fivecrowns/{_preset.replace('-', '_')}-v0",
                 entry_point=f"fivecrowns_env:{_maker}",
-                kwargs={"rules": _preset, "on_illegal": "replace"},
+                kwargs={"rules": _preset, "preset": _preset, "on_illegal": "replace"},
             )

@@ -110,14 +110,14 @@ class Rules:
         return cls.preset(changes.pop("preset", "five-crowns"), **changes)
 
     @classmethod
-    def load(cls, path: PathLike) -> "Rules":
+    def load(cls, path: PathLike, preset: str = "five-crowns") -> "Rules":
         """Read a TOML file with the keys of `from_dict`, at the top or under `[rules]`."""
         fields = read_toml(path)
         check_config_version(fields, path)
         if list(fields) == ["rules"] and isinstance(fields["rules"], dict):
             fields = fields["rules"]
         try:
-            return cls.from_dict(fields)
+            return cls.from_dict({"preset": preset} | fields)
         except RulesError as error:
             raise RulesError(f"{path}: {error}") from None
 
@@ -175,17 +175,17 @@ def _checked_court_points(points: object) -> tuple[int, ...]:
 _plain_preset = functools.cache(Rules.preset)
 
 
-def as_rules(rules: RulesLike) -> Rules:
-    """Rules from themselves, a preset's name, a mapping or a TOML file."""
+def as_rules(rules: RulesLike, preset: str = "five-crowns") -> Rules:
+    """Rules from themselves, a preset's name, or a mapping or TOML file that changes `preset`."""
     if isinstance(rules, Rules):
         return rules
     if isinstance(rules, str) and rules in PRESETS:
         return _plain_preset(rules)
     if isinstance(rules, Mapping):
-        return Rules.from_dict(rules)
+        return Rules.from_dict({"preset": preset, **rules})
     is_file = isinstance(rules, str) and (rules.lower().endswith(".toml") or os.path.isfile(rules))
     if is_file or isinstance(rules, os.PathLike):
-        return Rules.load(rules)
+        return Rules.load(rules, preset)
     raise RulesError(unknown("preset", rules, PRESETS))
 
 

@@ -162,3 +162,7 @@ def lay_out(folder, files):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(text)
         (folder / name).chmod(0o755)
+
+
+def python_run(code):
+    subprocess.run([sys.executable, "-c", code], check=True)

@@ -96,14 +96,13 @@ def test_the_manual_has_the_slot_tables_of_the_code():
 
     for name, encoding in ENCODINGS.items():
         add(
-            f"{name}: {encoding.size} slots",
-            encoding.slots,
-            " in history-v1" * (name == "history-v1"),
+            f"{name}: {encoding.size} slots", encoding.slots, " in history-v1" * ("history" in name)
         )
-    # The page gives the start of features-v1 only once, as raw-v1.
-    raw, features = expected["raw-v1: 448 slots"], expected["features-v1: 860 slots"]
-    assert features[: len(raw)] == raw
-    del features[: len(raw)]
+    # Where one encoding starts with another, the page gives that part once.
+    for first, whole in [("raw-v1", "features-v1"), ("history-v1", "history-v2")]:
+        start, rows = (expected[f"{n}: {ENCODINGS[n].size} slots"] for n in (first, whole))
+        assert rows[: len(start)] == start
+        del rows[: len(start)]
     assert tables("observations.md") == expected
 
 

@@ -28,14 +28,19 @@ def training_settings(
     if (specs := fields.get("opponents")) is not None:
         specs = specs if isinstance(specs, list) else [specs]
         fields["opponents"] = [with_files_found(spec, find) for spec in specs]
-    if "eval_opponent" in fields:
-        fields["eval_opponent"] = with_files_found(fields["eval_opponent"], find)
+    for key in fields.keys() & {"eval_opponent", "teacher"}:
+        fields[key] = with_files_found(fields[key], find)
     if isinstance(model := fields.get("start_from"), str):
         fields["start_from"] = find(model)
     given = {name: value for name, value in flags.items() if value is not None}
     if given.keys() & {"minutes", "steps"}:
         fields |= {"minutes": None, "steps": None}
     fields |= given
+    if isinstance(fields.get("rules"), list | tuple):
+        if "more_rules" in fields:
+            raise FiveCrownsError("give a list of rules or more_rules, not both")
+    elif "rules" in fields:
+        fields.setdefault("more_rules", [])  # so that a folder's mix does not pass for these rules
     stored = remembered(TrainingSettings.KIND, fields.get("out"))
     if (learner := fields.get("learner", stored.get("learner", DEFAULT_LEARNER))) != stored.get(
         "learner", learner
@@ -58,6 +63,8 @@ def training_settings(
 
 
 def _as_table(rules: Any) -> dict[str, Any]:
+    if isinstance(rules, list):
+        raise FiveCrownsError("one rule cannot be set for a list of rules: give it in each")
     if isinstance(rules, str) and rules in PRESETS:
         return {"preset": rules}
     return dict(rules) if isinstance(rules, Mapping) else find_rules(rules).to_dict()

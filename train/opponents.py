@@ -1,6 +1,5 @@
 """The tables that a run learns at: every mix of round, table size and opponent."""
 
-import dataclasses
 import itertools
 
 import numpy as np
@@ -39,12 +38,7 @@ class Opponents:
         weights, agent_for = KINDS[settings.encoding]
         self.pool = np.zeros(settings.pool_size, weights)
         selves = [agent_for(self.pool[slot : slot + 1]) for slot in range(len(self.pool))]
-        rules = [settings.rules]
-        if settings.episodes == "round":
-            rules = [
-                dataclasses.replace(settings.rules, rounds=(cards,), tie_break=False)
-                for cards in settings.rules.rounds
-            ]
+        rules = settings.single_rounds() if settings.episodes == "round" else settings.all_rules
         mixes = list(
             itertools.product(range(len(selves)), settings.players, settings.opponents, rules)
         )

@@ -21,7 +21,7 @@ from fivecrowns_env.eval.runs.folder import RunFolder, open_folder
 from fivecrowns_env.eval.runs.settings import Machines
 from fivecrowns_env.train.checkpoint import load_checkpoint, save_checkpoint
 from fivecrowns_env.train.progress import Progress, draw_curve, evaluate, line_names
-from fivecrowns_env.train.settings import SELF, TrainingSettings
+from fivecrowns_env.train.settings import TrainingSettings
 
 CHECKPOINT_SECONDS = 5
 MODEL, CHECKPOINT, CURVE = "model.safetensors", "checkpoint.safetensors", "learning-curve.png"
@@ -58,8 +58,11 @@ class TrainingRun:
     def __init__(self, settings: TrainingSettings, folder: RunFolder, watcher: Watcher) -> None:
         self._settings, self._run_folder, self._watcher = settings, folder, watcher
         self._folder, self._progress = Path(settings.out or ""), Progress()
-        specs = [spec for spec in settings.opponents if spec != SELF]
-        specs = [settings.eval_opponent, *specs, *filter(None, [settings.first_model])]
+        specs = [
+            settings.eval_opponent,
+            *settings.other_agents,
+            *filter(None, [settings.first_model]),
+        ]
         entrants = entrants_of([Entry(spec=spec) for spec in specs], Machines())
         self._entrants, refusals = examine(entrants, settings.rules, None, watcher)
         self._refusals = [

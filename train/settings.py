@@ -1,12 +1,16 @@
 """The settings that every training run has. Each learner adds its own in a subclass."""
 
 import abc
+import dataclasses
+import itertools
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
-from pydantic import Field, field_validator, model_validator
+import numpy as np
+from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from fivecrowns_env._util.config_files import Flag, draw_seed
 from fivecrowns_env.agents.networks.kinds import KINDS
+from fivecrowns_env.agents.networks.model_file import Model
 from fivecrowns_env.configs.loading import RulesField
 from fivecrowns_env.encodings.registry import ENCODINGS, encoding_named
 from fivecrowns_env.errors import FiveCrownsError
@@ -43,6 +47,9 @@ class TrainingSettings(RunSettings):
 
     learner: str = Field(DEFAULT_LEARNER, description="The method of learning.")
     rules: RulesField = Rules()
+    more_rules: list[RulesField] = Field(
+        [], description="Further rules to train on. A list given as rules fills this too."
+    )
     players: Annotated[list[int], Flag(int, default="2")] = Field(
         [2], min_length=1, description="The table sizes. Progress is measured at the first."
     )
@@ -61,6 +68,30 @@ class TrainingSettings(RunSettings):
     eval_opponent: str = Field("greedy", description="The spec that the curve is measured against.")
     threads: Threads = None
     device: Literal["auto", "cpu", "cuda"] = Field("auto", description="Where torch computes.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _split_rules(cls, fields: dict[str, Any]) -> dict[str, Any]:
+        if isinstance(rules := fields.get("rules"), list | tuple) and rules:
+            return fields | {"rules": rules[0], "more_rules": list(rules[1:])}
+        return fields
+
+    @property
+    def all_rules(self) -> list[Rules]:
+        """Progress is measured under the first."""
+        return [self.rules, *self.more_rules]
+
+    def single_rounds(self) -> list[Rules]:
+        """Each round of each of the rules, as a game of its own."""
+        return [
+            dataclasses.replace(rules, rounds=(cards,), tie_break=False)
+            for rules in self.all_rules
+            for cards in rules.rounds
+        ]
+
+    def model(self, network: np.ndarray, training: dict[str, Any]) -> Model:
+        more = dict.fromkeys(each.name for each in self.more_rules if each.name != self.rules.name)
+        return Model(network, self.rules, training, tuple(more))
 
     @field_validator("players", "opponents", mode="before")
     @classmethod
@@ -83,8 +114,8 @@ class TrainingSettings(RunSettings):
     def _check_together(self) -> "TrainingSettings":
         if self.minutes is not None and self.steps is not None:
             raise FiveCrownsError("give minutes or steps, not both")
-        for players in self.players:
-            checked_players(self.rules, players)
+        for rules, players in itertools.product(self.all_rules, self.players):
+            checked_players(rules, players)
         return self
 
     def check_opponents(self) -> None:
@@ -108,6 +139,11 @@ class TrainingSettings(RunSettings):
         }
 
     @property
+    def other_agents(self) -> list[str]:
+        """The specs that the run learns from, and is held to."""
+        return [spec for spec in self.opponents if spec != SELF]
+
+    @property
     def first_model(self) -> str | None:
         path = getattr(self, "start_from", None)
         return path if path and path.endswith(".safetensors") else None
@@ -118,24 +154,35 @@ class TrainingSettings(RunSettings):
         return seconds / 60 / (self.minutes or DEFAULT_MINUTES)
 
 
+def _has_a_network(name: str) -> str:
+    if encoding_named(name).name not in KINDS:
+        known = [each for each in KINDS if each in ENCODINGS]
+        raise FiveCrownsError(
+            f"the trainer has no network for {name}. Choose {' or '.join(known)}, "
+            f"or train a network of your own on {name} in one of the environments."
+        )
+    return name
+
+
+NetworkEncoding = Annotated[
+    str,
+    AfterValidator(_has_a_network),
+    Field(description="What the network reads: features-v1, raw-v1 or history-v2."),
+    Flag(default="by learner"),
+]
+
+
 class TableSettings(TrainingSettings):
     """The further settings of a learner that plays at the tables of `opponents.py`."""
 
-    encoding: str = Field(
-        "features-v1", description="What the network reads: features-v1 or raw-v1."
-    )
+    encoding: NetworkEncoding = "features-v1"
     reward: Literal["margin", "points", "win"] = Field("margin", description="What is rewarded.")
     episodes: Literal["round", "game"] = Field("round", description="What one episode lasts.")
     pool_size: int = Field(4, ge=1, le=64, description="Snapshots that play as 'self'.")
     tables: int = Field(2048, ge=1, le=MAX_COUNT, description="Tables that are played at once.")
 
-    @field_validator("encoding")
-    @classmethod
-    def _has_a_network(cls, name: str) -> str:
-        if encoding_named(name).name not in KINDS:
-            known = [each for each in KINDS if each in ENCODINGS]
-            raise FiveCrownsError(
-                f"the trainer has no network for {name}. Choose {' or '.join(known)}, "
-                f"or train a network of your own on {name} in one of the environments."
-            )
-        return name
+    @model_validator(mode="after")
+    def _has_one_action_space(self) -> "TableSettings":
+        if len({each.declare for each in self.all_rules}) > 1:
+            raise FiveCrownsError("this learner needs the same declare setting in all the rules")
+        return self

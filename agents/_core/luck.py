@@ -14,6 +14,7 @@ from fivecrowns_env._core.state import (
     CARDS,
     DRAW,
     MAX_PLAYERS,
+    MAX_ROUNDS,
     NOBODY,
     TABLE,
     Array,
@@ -32,6 +33,7 @@ from fivecrowns_env.agents._core.critic import (
 )
 
 _BY_SEAT = record(values=("f8", MAX_PLAYERS))
+_TERMS = record(by_round=("f8", (MAX_ROUNDS, MAX_PLAYERS)), wins=("f8", MAX_PLAYERS))
 # The share of a round's variance that is still to come: at its deal, in play, and on last turns.
 _AT_DEAL, _IN_PLAY, _ON_LAST_TURNS = 1.0, 0.6, 0.08
 _LOGISTIC_SLOPE = 1.65  # of the logistic curve that is nearest to the normal one
@@ -97,6 +99,30 @@ def _add_deal(
                 valuation.luck[card, seat] = 0
     centre_luck(valuation)
     _add_term(critic, dealt, valuation.margin, _IN_PLAY, valuation.luck[top], out, rules)
+
+
+@compiled
+def write_deal_luck(critic: Critic, table: Table, luck: Array, rules: PackedRules) -> None:
+    """What the cards that were just dealt gave each seat."""
+    valuation, terms = scratch(VALUATION), scratch(_TERMS)
+    clear_record(valuation)
+    clear_record(terms)
+    _add_deal(critic, table, valuation, (terms.by_round, terms.wins), rules)
+    for seat in range(rules.players):
+        luck[seat] = terms.by_round[table.round, seat]
+
+
+@compiled
+def write_draw_luck(critic: Critic, table: Table, luck: Array, rules: PackedRules) -> None:
+    """What the card that the mover is about to draw will give each seat."""
+    valuation, after = scratch(VALUATION), scratch(TABLE)
+    clear_record(valuation)
+    value_table(critic, table, valuation, rules)
+    value_cards(critic, table, valuation, rules)
+    copy_record(after, table)
+    play(after, DRAW, rules)
+    for seat in range(rules.players):
+        luck[seat] = valuation.luck[after.drawn, seat]
 
 
 @compiled

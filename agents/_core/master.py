@@ -16,7 +16,6 @@ from fivecrowns_env._core.state import (
     NO_CARD,
     NOBODY,
     TAKE,
-    Array,
     PackedRules,
     Table,
     record,
@@ -196,10 +195,3 @@ def master_choices(master: Master, table: Table, choices: Choices, rules: Packed
             continue
         taking = choices.count if action == TAKE else taking
         add_choice(choices, action, moves.rating[place])
-
-
-@compiled
-def rate_all_moves(masters: Array, tables: Array, rated: Array, packed: Array) -> int:
-    """For Python: list and rate every move, and return the place of the one that is played."""
-    list_moves(tables[0], rated[0], packed[0])
-    return rate_moves(masters[0], tables[0], rated[0], rated[0].count, packed[0])

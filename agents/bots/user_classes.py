@@ -116,6 +116,8 @@ def make_from(
     try:
         agent = kind(**options)
     except (Exception, SystemExit) as error:
+        if isinstance(error, AgentError) and source.startswith("fivecrowns_env."):
+            raise  # one of our own classes has named the cause
         raise AgentError(f"cannot make {classes[0]}: {describe_failure(error)}") from error
     if callable(getattr(agent, "act", None)):
         return agent, classes

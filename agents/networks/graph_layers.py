@@ -1,12 +1,15 @@
-"""The sizes of the network for `raw-v1`, so that its files can be checked without torch.
+"""The sizes of the graph networks, so that their files can be checked without torch.
 
 `graph_network` is the network itself.
 """
+
+import numpy as np
 
 from fivecrowns_env._core.state import record
 
 RELATIONS = 4  # the same rank; and in the same suit, one lower, one higher and two away
 CARD_INPUTS, TABLE_INPUTS = 29, 25
+RULE_INPUTS, CARD_RULE_INPUTS = 11, 2
 CARD_WIDTH, TABLE_WIDTH, MESSAGE_WIDTH = 40, 32, 12
 DEPTH = 3
 
@@ -25,7 +28,20 @@ LAYERS = {  # (inputs, outputs)
     "heads": (CARD_WIDTH, 3),
     "value": (CARD_WIDTH + TABLE_WIDTH, 1),
 }
-GRAPH_NETWORK = record(
-    **{f"{name}_weight": ("f4", size[::-1]) for name, size in LAYERS.items()},
-    **{f"{name}_bias": ("f4", size[1:]) for name, size in LAYERS.items()},
-)
+# For history-v2, the table and each card also hear of the rules.
+LAYERS_WITH_RULES = LAYERS | {
+    "table": (TABLE_INPUTS + RULE_INPUTS, TABLE_WIDTH),
+    "card": (CARD_INPUTS + CARD_RULE_INPUTS, CARD_WIDTH),
+}
+GRAPH_LAYERS = {"raw-v1": LAYERS, "history-v2": LAYERS_WITH_RULES}  # by encoding
+GRAPH_NETWORKS = {
+    encoding: record(
+        **{f"{name}_weight": ("f4", size[::-1]) for name, size in layers.items()},
+        **{f"{name}_bias": ("f4", size[1:]) for name, size in layers.items()},
+    )
+    for encoding, layers in GRAPH_LAYERS.items()
+}
+
+
+def encoding_of(weights: np.ndarray) -> str:
+    return next(name for name, kind in GRAPH_NETWORKS.items() if kind == weights.dtype)

@@ -1,4 +1,4 @@
-"""The network for `raw-v1`: a graph network, in which related cards pass messages.
+"""The network for `raw-v1` and `history-v2`: a graph network, in which related cards pass messages.
 
 It imports no other library than torch, because its agent plays it too.
 """
@@ -10,8 +10,9 @@ from torch import nn
 from fivecrowns_env._core.state import ACTIONS, DECLARE, DISCARD, TAKE
 from fivecrowns_env.agents.networks import graph_layers as sizes
 from fivecrowns_env.agents.networks.card_graph import Graph, card_graph
+from fivecrowns_env.agents.networks.rule_graph import rule_graph
 from fivecrowns_env.agents.networks.tensor_file import network_from
-from fivecrowns_env.encodings.raw import RAW_SIZE
+from fivecrowns_env.encodings.registry import ENCODINGS
 from fivecrowns_env.errors import AgentError
 
 _DECLARE_HEAD = 2
@@ -27,16 +28,19 @@ class GraphNetwork(nn.Module):
     cards, and each card from the table and its own neighbours. Every suit is treated alike.
     """
 
-    def __init__(self, action_count: int) -> None:
+    def __init__(self, action_count: int, encoding: str = "raw-v1") -> None:
         super().__init__()
-        self.action_count = action_count
-        self.layers = nn.ModuleDict({name: nn.Linear(*io) for name, io in sizes.LAYERS.items()})
+        self.action_count, self.encoding = action_count, encoding
+        self._graph_of = card_graph if encoding == "raw-v1" else rule_graph
+        self.layers = nn.ModuleDict(
+            {name: nn.Linear(*io) for name, io in sizes.GRAPH_LAYERS[encoding].items()}
+        )
         weight, bias = (each.data for each in self.layers["heads"].parameters())
         weight *= 0.01
         weight[_DECLARE_HEAD], bias[:], bias[_DECLARE_HEAD] = 0, 0, _FIRST_DECLARE_LOGIT
 
     def forward(self, observations: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        graph, layers = card_graph(observations), self.layers
+        graph, layers = self._graph_of(observations), self.layers
         tables, cards = self._pass_messages(graph)
         hands = _summed(cards, graph)
         tables = tables + layers["pool"](torch.cat([hands, tables], 1)).relu_()
@@ -44,7 +48,7 @@ class GraphNetwork(nn.Module):
         return self._logits(graph, cards, self.action_count), value
 
     def forward_actor(self, observations: torch.Tensor, action_count: int = 0) -> torch.Tensor:
-        graph = card_graph(observations)
+        graph = self._graph_of(observations)
         return self._logits(graph, self._pass_messages(graph)[1], action_count or self.action_count)
 
     def forward_critic(self, observations: torch.Tensor) -> torch.Tensor:
@@ -88,7 +92,7 @@ class GraphNetwork(nn.Module):
             name.replace(".", "_"): values.detach().cpu().numpy()
             for name, values in self.layers.named_parameters()
         }
-        return network_from(tensors, sizes.GRAPH_NETWORK)
+        return network_from(tensors, sizes.GRAPH_NETWORKS[self.encoding])
 
     def adopt(self, weights: np.ndarray) -> None:
         """The reverse of `export`."""
@@ -110,7 +114,7 @@ class FrozenGraphNetwork:
 
     def __init__(self, weights: np.ndarray) -> None:
         with torch.random.fork_rng(devices=[]):  # making an agent must not move the caller's seed
-            self._network = GraphNetwork(DECLARE).double()
+            self._network = GraphNetwork(DECLARE, sizes.encoding_of(weights)).double()
         self._network.adopt(weights)
         self._bytes = weights.tobytes()
 
@@ -121,9 +125,10 @@ class FrozenGraphNetwork:
     def best_actions(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         observations, masks = np.asarray(observations), np.asarray(masks)
         shapes = [(*observations.shape[:1], count) for count in (DECLARE, ACTIONS)]
-        if observations.shape[1:] != (RAW_SIZE,) or masks.shape not in shapes:
+        name, size = self._network.encoding, ENCODINGS[self._network.encoding].size
+        if observations.shape[1:] != (size,) or masks.shape not in shapes:
             raise AgentError(
-                f"a raw-v1 model takes observations of shape (rows, {RAW_SIZE}) with a mask for "
+                f"a {name} model takes observations of shape (rows, {size}) with a mask for "
                 f"each row, not the shapes {observations.shape} and {masks.shape}"
             )
         logits = np.empty(masks.shape)

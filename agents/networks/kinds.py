@@ -9,7 +9,7 @@ from fivecrowns_env.agents._core.master import MASTER
 from fivecrowns_env.agents._core.network import NETWORK
 from fivecrowns_env.agents.base import Agent
 from fivecrowns_env.agents.networks.afterstates import AfterstateAgent
-from fivecrowns_env.agents.networks.graph_layers import GRAPH_NETWORK
+from fivecrowns_env.agents.networks.graph_layers import GRAPH_NETWORKS
 from fivecrowns_env.agents.networks.graph_policy import GraphAgent
 from fivecrowns_env.agents.networks.policy import NetworkAgent
 
@@ -22,5 +22,5 @@ class Kind(NamedTuple):
 KINDS = {
     "features-v1": Kind(NETWORK, NetworkAgent),
     "afterstates-v1": Kind(MASTER, AfterstateAgent),
-    "raw-v1": Kind(GRAPH_NETWORK, GraphAgent),
+    **{name: Kind(weights, GraphAgent) for name, weights in GRAPH_NETWORKS.items()},
 }

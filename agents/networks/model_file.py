@@ -19,7 +19,7 @@ from fivecrowns_env.agents.networks.tensor_file import (
     write_tensors,
 )
 from fivecrowns_env.errors import FileError
-from fivecrowns_env.rules import Rules
+from fivecrowns_env.rules import PRESETS, Rules
 
 FORMAT = "fivecrowns-policy"
 VERSION = "1"
@@ -29,6 +29,13 @@ class Model(NamedTuple):
     network: np.ndarray  # an array of one record, of a type in KINDS
     rules: Rules
     training: dict[str, Any]  # how it was made
+    more_presets: tuple[str, ...] = ()  # that it plays, beside that of its rules
+
+    @property
+    def presets(self) -> tuple[str, ...]:
+        """A policy that sees the rules may try any."""
+        own = (self.rules.name, *self.more_presets)
+        return tuple(PRESETS if self.encoding == "history-v2" else dict.fromkeys(own))
 
     @property
     def encoding(self) -> str:
@@ -57,7 +64,7 @@ def write_model(path: PathLike, model: Model) -> None:
         "encoding": model.encoding,
         "rules": json.dumps(model.rules.to_dict()),
         "training": json.dumps(model.training),
-    }
+    } | ({"more_presets": " ".join(model.more_presets)} if model.more_presets else {})
     write_tensors(path, tensors_of(model.network), header)
 
 
@@ -70,14 +77,15 @@ def read_model(path: PathLike) -> Model:
         )
     try:
         rules = Rules.from_dict(json.loads(header["rules"]))
-        return Model(network_from(tensors, kind.weights), rules, json.loads(header["training"]))
+        network, more = network_from(tensors, kind.weights), header.get("more_presets", "").split()
+        return Model(network, rules, json.loads(header["training"]), tuple(more))
     except (ValueError, KeyError, TypeError) as error:
         raise FileError(f"{path} is damaged: {error}") from None
 
 
 def model_agent(path: PathLike) -> Agent:
     model = read_model(path)
-    return KINDS[model.encoding].agent(model.network, Origin(str(path), model.rules.name))
+    return KINDS[model.encoding].agent(model.network, Origin(str(path), model.presets))
 
 
 @functools.cache

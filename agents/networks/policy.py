@@ -14,14 +14,15 @@ from fivecrowns_env.rules import Rules
 
 
 class Origin(NamedTuple):
-    """A model file. It plays any table size and house rules of its own preset."""
+    """A model file. It plays any table size and house rules of its own presets."""
 
     path: str
-    preset: str
+    presets: tuple[str, ...]
 
     def check(self, rules: Rules) -> None:
-        if rules.name != self.preset:
-            raise AgentError(f"{self.path} was trained for {self.preset}, not for {rules.name}")
+        if rules.name not in self.presets:
+            own = " and ".join(self.presets)
+            raise AgentError(f"{self.path} was trained for {own}, not for {rules.name}")
 
 
 @compiled

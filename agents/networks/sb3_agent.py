@@ -16,6 +16,12 @@ def _encoding_of(policy: Any) -> str:
     if len(names) != 1:
         found = " and ".join(names) + " both have" if names else "no encoding has"
         raise AgentError(f"the model takes observations of shape {shape}: {found} that")
+    own, theirs = ENCODINGS[names[0]].space(), policy.observation_space
+    if not (np.array_equal(own.low, theirs.low) and np.array_equal(own.high, theirs.high)):
+        raise AgentError(
+            f"the model was trained on inputs from {theirs.low.min():g} to {theirs.high.max():g}, "
+            f"so a wrapper changed {names[0]}. Write a class that makes the same change."
+        )
     return names[0]
 
 
@@ -24,7 +30,9 @@ def _normalizer_of(model: Any) -> Any:
     if (found := getattr(model, "get_vec_normalize_env", lambda: None)()) is not None:
         return found
     seen = getattr(model, "_last_obs", None)  # no encoding has a slot below zero
-    if getattr(model, "_last_original_obs", None) is not None and (seen is None or seen.min() < 0):
+    # An off-policy model keeps the original observations with or without one.
+    was_changed = not hasattr(model, "replay_buffer") if seen is None else seen.min() < 0
+    if getattr(model, "_last_original_obs", None) is not None and was_changed:
         raise AgentError(
             "the model was trained under VecNormalize, whose statistics are not in its file. "
             "Pass them as SB3Agent(model, normalize=VecNormalize.load(path, env))."

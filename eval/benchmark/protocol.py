@@ -1,9 +1,10 @@
 """The benchmark's protocol. Published scores rest on all of it, so none of it may change."""
 
+import functools
 import itertools
 import math
 import statistics
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from fivecrowns_env._seeds import deal_seed
@@ -18,13 +19,14 @@ SETTINGS: dict[str, Any] = {"deals": 300, "move_seconds": 5.0}
 class Row(NamedTuple):
     """One table: the agent in one seat, and the opponent in all the others."""
 
-    rules: str
+    rules: str  # a name in its suite
     players: int
     opponent: str
 
     def seed(self, benchmark_seed: int) -> int:
         """Rows share no deal, so they are independent, and a bot never sees its cards twice."""
-        return deal_seed(benchmark_seed, ROWS.index(self)) % 2**64
+        every = [row for suite in SUITES.values() for row in suite.rows]
+        return deal_seed(benchmark_seed, every.index(self)) % 2**64
 
 
 def fault_cost(rules: Rules) -> int:
@@ -36,6 +38,37 @@ def fault_cost(rules: Rules) -> int:
 
 
 ROWS = tuple(Row(*each) for each in itertools.product(CRITICS, (2, 4), ("expert", "ppo")))
+
+_CROWNS, _THIRTEEN = (functools.partial(Rules.preset, name) for name in CRITICS)
+# The transfer suite. Each setting that is held out occurs in training, but never in that mix.
+TRAINING_RULES = (
+    _CROWNS(),
+    _CROWNS(flush=True),
+    _CROWNS(max_wilds=1, all_wild=False),
+    _CROWNS(last_turn=False, jokers=0, court_points=(20, 5, 1)),
+    _THIRTEEN(),
+    _THIRTEEN(flush=False, max_wilds="any", all_wild=True),
+    _THIRTEEN(last_turn=True, jokers=3),
+    _THIRTEEN(flush=False, wild_points=5, court_points=(20, 20, 20)),
+)
+HELD_OUT = {
+    "crowns-strict-flushes": _CROWNS(flush=True, max_wilds=1, all_wild=False),
+    "crowns-sudden-flushes": _CROWNS(flush=True, last_turn=False, court_points=(20, 20, 20)),
+    "crowns-cheap-wilds": _CROWNS(max_wilds=1, wild_points=5, court_points=(20, 5, 1)),
+    "thirteen-runs": _THIRTEEN(flush=False, last_turn=True, jokers=3),
+    "thirteen-free-wilds": _THIRTEEN(max_wilds="any", all_wild=True, court_points=(20, 5, 1)),
+}
+
+
+class Suite(NamedTuple):
+    games: Mapping[str, Rules]  # by name
+    rows: Sequence[Row]
+
+
+SUITES = {
+    "standard": Suite({name: Rules.preset(name) for name in CRITICS}, ROWS),
+    "transfer": Suite(HELD_OUT, [Row(*e) for e in itertools.product(HELD_OUT, (2, 3), ["expert"])]),
+}
 
 
 class Figure(NamedTuple):

@@ -6,18 +6,19 @@ import os
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from fivecrowns_env import __version__
+from fivecrowns_env._util.checks import one_of
 from fivecrowns_env._util.files import write_json
 from fivecrowns_env.agents.networks.model_file import read_model, write_model
 from fivecrowns_env.agents.networks.tensor_file import tensor_digest
 from fivecrowns_env.agents.specs import located
 from fivecrowns_env.errors import AgentError, FileError, FiveCrownsError
 from fivecrowns_env.eval.benchmark import protocol
-from fivecrowns_env.eval.benchmark.protocol import ROWS, Figure, Row, over_rows, over_seeds
+from fivecrowns_env.eval.benchmark.protocol import SUITES, Figure, Row, over_rows, over_seeds
 from fivecrowns_env.eval.play.admission import admit
 from fivecrowns_env.eval.play.luck import critic_for
 from fivecrowns_env.eval.play.match import refuse_withdrawn
@@ -40,9 +41,12 @@ Standings = dict[Row, dict[str, Any]]  # one agent's, as each row's tournament g
 
 class BenchmarkSettings(RunSettings, Machines, Seeded):
     KIND: ClassVar[str] = "benchmark"
-    FIXED: ClassVar[frozenset[str]] = frozenset({"seed", "move_seconds"})
+    FIXED: ClassVar[frozenset[str]] = frozenset({"seed", "move_seconds", "suite"})
 
     agents: Entries = Field([], min_length=1)
+    suite: Annotated[str, AfterValidator(lambda name: one_of("suite", name, SUITES))] = Field(
+        "standard", description="standard, or transfer: rules that were held out of training."
+    )
     deals: Deals = Field(
         protocol.SETTINGS["deals"], description="The games from each seat of each row."
     )
@@ -62,15 +66,15 @@ def benchmark_settings(specs: Any, **keys: Any) -> BenchmarkSettings:
 
 
 def play_benchmark(settings: BenchmarkSettings, watcher: Watcher) -> dict[str, Any]:
-    entrants = entrants_of(settings.agents, settings)
+    entrants, (games, rows) = entrants_of(settings.agents, settings), SUITES[settings.suite]
     with open_folder(settings) as folder, contextlib.ExitStack() as stack:
         path = folder.path or Path(stack.enter_context(tempfile.TemporaryDirectory()))
         if is_new := folder.is_new:
             folder.remember()  # before any model is copied there
-        by_game = {game: _for_game(settings, entrants, game, path) for game in protocol.CRITICS}
+        by_game = {game: _for_game(settings, entrants, games[game], path) for game in games}
         try:  # after the claim, because a cluster checks the models' copies in the folder
             admitted = [
-                e for game in by_game for e in _admit(settings, by_game[game], game, watcher)
+                e for game in by_game for e in _admit(settings, by_game[game], games[game], watcher)
             ]
         except FiveCrownsError:
             for made in [*path.glob("*.safetensors"), *path.glob("benchmark.json")] * is_new:
@@ -78,7 +82,7 @@ def play_benchmark(settings: BenchmarkSettings, watcher: Watcher) -> dict[str, A
             raise
         folder.remember()
         standings: list[Standings] = [{} for _ in entrants]
-        tables = [(place, row) for place in range(len(entrants)) for row in ROWS]
+        tables = [(place, row) for place in range(len(entrants)) for row in rows]
         for done, (place, row) in enumerate(tables):
             name = f"agent-{place + 1}/{'-'.join(map(str, row))}"
             stage = Stage(watcher, name, done / len(tables), 1 / len(tables))
@@ -88,7 +92,7 @@ def play_benchmark(settings: BenchmarkSettings, watcher: Watcher) -> dict[str, A
             check_unedited(admitted)  # a row sees no edit that came before it
         for entrant, own in zip(entrants, standings, strict=True):
             if all(row["faults"] == row["games"] for row in own.values()):  # too few to withdraw
-                cause = own[ROWS[0]]["first_faults"][0]["cause"]
+                cause = own[rows[0]]["first_faults"][0]["cause"]
                 raise AgentError(f"{entrant.name} faulted in every game ({cause}). {_NO_SCORE}")
         results = _summarise(settings, entrants, standings)
         try:
@@ -99,12 +103,12 @@ def play_benchmark(settings: BenchmarkSettings, watcher: Watcher) -> dict[str, A
 
 
 def _for_game(
-    settings: BenchmarkSettings, entrants: list[Entrant], game: str, folder: Path
+    settings: BenchmarkSettings, entrants: list[Entrant], rules: Rules, folder: Path
 ) -> list[Entry]:
     entries = []
     for entry, entrant in zip(settings.agents, entrants, strict=True):
-        spec = entry.spec.replace(GAME, game)
-        spec = spec if entry.agent else _playable(spec, Rules.preset(game), folder)
+        spec = entry.spec.replace(GAME, rules.name)
+        spec = spec if entry.agent else _playable(spec, rules, folder)
         entries.append(entry.model_copy(update={"name": entrant.name, "spec": spec}))
     return entries
 
@@ -117,7 +121,7 @@ def _playable(spec: str, rules: Rules, folder: Path) -> str:
         model = read_model(Path(path).expanduser()) if kind == "model" else None
     except (AgentError, FileError):  # the entry check names every such cause at once
         return spec
-    if model is None or model.rules.name == rules.name:
+    if model is None or rules.name in model.presets:
         return spec
     copy = folder / f"{rules.name}-{tensor_digest(Path(path).expanduser()):.16}.safetensors"
     if not copy.exists():
@@ -126,13 +130,13 @@ def _playable(spec: str, rules: Rules, folder: Path) -> str:
 
 
 def _admit(
-    settings: BenchmarkSettings, entries: list[Entry], game: str, watcher: Watcher
+    settings: BenchmarkSettings, entries: list[Entry], rules: Rules, watcher: Watcher
 ) -> list[Entrant]:
     """Refuse now whatever would stop one game's rows."""
-    wanted, found = protocol.CRITICS[game], critic_for(rules := Rules.preset(game))
+    wanted, found = protocol.CRITICS[rules.name], critic_for(rules)
     if found != wanted:
         raise FiveCrownsError(
-            f"the benchmark needs the critic {wanted} for {game}, but this installation has "
+            f"the benchmark needs the critic {wanted} for {rules.name}, but this installation has "
             f"{found}. Install fivecrowns-env again."
         )
     return admit(entrants_of(entries, settings), rules, settings.scheduler, watcher)
@@ -141,7 +145,7 @@ def _admit(
 def _play_row(
     settings: BenchmarkSettings, entry: Entry, row: Row, out: Path | None, watcher: Watcher
 ) -> dict[str, Any]:
-    rules = Rules.preset(row.rules)
+    rules = SUITES[settings.suite].games[row.rules]
     table = TournamentSettings(
         **settings.model_dump(include={"deals", *Machines.model_fields}),
         agents=[entry, Entry(spec=row.opponent)],
@@ -179,26 +183,30 @@ def _figures(standings: Sequence[Standings], rows: Sequence[Row]) -> dict[str, A
 
 
 def _describe_agent(entrant: Entrant, standings: Standings) -> dict[str, Any]:
-    faults = [row._asdict() | fault for row in ROWS for fault in standings[row]["first_faults"]]
+    faults = [
+        row._asdict() | fault for row in standings for fault in standings[row]["first_faults"]
+    ]
     return {
         "name": entrant.name,
         "spec": entrant.shown_spec,
-        **_figures([standings], ROWS),
+        **_figures([standings], list(standings)),
         "first_faults": faults[:GAMES_SHOWN],
-        "identities": {row.rules: standings[row]["identity"] for row in ROWS},
+        "identities": {row.rules: standings[row]["identity"] for row in standings},
     }
 
 
-def _answer(who: str, name: str, figures: dict[str, Any], games: int) -> dict[str, Any]:
+def _answer(
+    who: str, name: str, figures: dict[str, Any], games: int, rivals: str
+) -> dict[str, Any]:
     score, interval = figures["score"], figures["score_ci"]
     error = math.nan if interval[0] is None else (score - interval[0]) / 1.96
     more = more_games(score, error, interval, games, Rules())
     if more:
-        verdict = f"which is not clearly apart from expert and ppo: {too_short(more)}"
+        verdict = f"which is not clearly apart from {rivals}: {too_short(more)}"
     elif interval[0] * interval[1] <= 0:
-        verdict = "which is level with expert and ppo"
+        verdict = f"which is level with {rivals}"
     else:
-        verdict = f"which is clearly {'ahead of' if score > 0 else 'behind'} expert and ppo"
+        verdict = f"which is clearly {'ahead of' if score > 0 else 'behind'} {rivals}"
     score_text = figure(figures, "score", ".2f")
     answer = f"{who} scores {score_text} points a game on benchmark {name}, {verdict}."
     return {"answer": answer, "more_games": more}
@@ -208,22 +216,25 @@ def _summarise(
     settings: BenchmarkSettings, entrants: Sequence[Entrant], standings: Sequence[Standings]
 ) -> dict[str, Any]:
     used = {"deals": settings.deals, "move_seconds": max(e.limits.move_seconds for e in entrants)}
-    name, figures = "v1" if settings.seed == protocol.V1_SEED else "v2", _figures(standings, ROWS)
+    suite, name = SUITES[settings.suite], "v1" if settings.seed == protocol.V1_SEED else "v2"
+    name = name if settings.suite == "standard" else f"{settings.suite}-v1"
+    rows, figures = suite.rows, _figures(standings, suite.rows)
+    rivals = " and ".join(dict.fromkeys(row.opponent for row in rows))
     who = (
         entrants[0].name if len(entrants) == 1 else f"The method of {len(entrants)} training seeds"
     )
-    games = len(entrants) * settings.deals * sum(row.players for row in ROWS)
+    games = len(entrants) * settings.deals * sum(row.players for row in rows)
     return {
         "version": RESULTS_VERSION,
-        **_answer(who, name, figures, games),
+        **_answer(who, name, figures, games, rivals),
         "benchmark": name,
         "departures": [key for key, value in used.items() if value != protocol.SETTINGS[key]],
         **figures,
         "by_game": {
-            game: _figures(standings, [row for row in ROWS if row.rules == game])
-            for game in protocol.CRITICS
+            game: _figures(standings, [row for row in rows if row.rules == game])
+            for game in suite.games
         },
-        "rows": [row._asdict() | _figures(standings, [row]) for row in ROWS],
+        "rows": [row._asdict() | _figures(standings, [row]) for row in rows],
         "agents": list(map(_describe_agent, entrants, standings)),
         **used,
         "seed": settings.seed,

@@ -15,14 +15,21 @@ from fivecrowns_env.agents.bots.folders import Copy, files_in
 from fivecrowns_env.agents.bots.room import Confinement, Room
 from fivecrowns_env.agents.bots.startup import Refusal
 from fivecrowns_env.agents.identity import lone_files, spec_texts
-from fivecrowns_env.agents.specs import NoBotHere, Spec, parse_options, spec_in_file, spec_in_folder
+from fivecrowns_env.agents.specs import (
+    KIND_OF_SUFFIX,
+    NoBotHere,
+    Spec,
+    parse_options,
+    spec_in_file,
+    spec_in_folder,
+)
 from fivecrowns_env.errors import AgentError, FileError
 from fivecrowns_env.eval.league.archives import Allowance, unpack
 from fivecrowns_env.eval.league.classes import Student, Submission, read_roster, submissions_among
 from fivecrowns_env.eval.league.submissions import find_bot
 from fivecrowns_env.eval.runs.entrants import Entrant, without_ids
 
-_KINDS = {".py": "class", ".safetensors": "model", ".toml": None}
+_KINDS, _MODELS = KIND_OF_SUFFIX | {".toml": None}, ("model", "onnx")
 _CONTAINERS = (".zip", ".ipynb")
 MOST_CLASS_FILES, MOST_CLASS_MEGABYTES = 100_000, 2000
 _ONLY_ITS_OWN = (
@@ -99,8 +106,8 @@ def find_entries(source: Path, out: Path, others: set[str]) -> Intake:
 def _lone_entry(file: Path, confined: bool) -> tuple[Spec, dict[str, Path]]:
     """It may use the files beside it that share its stem, or whose names start with `_`."""
     kind = _KINDS[file.suffix.lower()]
-    spec, home = Spec(kind, file.name) if kind else spec_in_file(file), file.parent.absolute()  # type: ignore[arg-type]
-    used = [home / spec.target] if spec.kind == "model" else []
+    spec, home = Spec(kind, file.name) if kind else spec_in_file(file), file.parent.absolute()
+    used = [home / spec.target] if spec.kind in _MODELS else []
     if spec.kind in ("class", "command"):
         used = list(lone_files(spec, str(home))[0].values())
     files = {Path(os.path.relpath(path, home)).as_posix(): path for path in used if path.is_file()}
@@ -124,7 +131,7 @@ def _check_reach(spec: Spec, name: str, confinement: Confinement) -> None:
     for text in map(str, texts) if spec.kind != "web" else ():
         is_outside = os.path.isabs(text) or text.startswith("~") or ".." in Path(text).parts
         installed = (Path(os.path.realpath(text)).is_relative_to(each) for each in readable_paths())
-        if is_outside and (spec.kind == "model" or not any(installed)):
+        if is_outside and (spec.kind in _MODELS or not any(installed)):
             raise AgentError(f"it names {text}, which is outside the entry")
 
 
@@ -191,5 +198,5 @@ def why_rejected(refusal: Refusal, entrants: Iterable[Entrant]) -> str:
     if entrant.copy and re.search("No module named|No such file|cannot find", refusal.cause):
         refusal = refusal._replace(cure=_ONLY_ITS_OWN)
     elif "make_agent" in refusal.cure:  # an entry's author has no spec
-        refusal = refusal._replace(cure="Run fivecrowns check on it with --debug.")
+        refusal = refusal._replace(cure="Mend that, and try it with fivecrowns check.")
     return safe_text(entrant.redacted(refusal.reason()))

@@ -9,7 +9,7 @@ from fivecrowns_env.encodings.base import Encoding
 from fivecrowns_env.view import View, checked_view
 
 DEFAULT_ENCODING = "features-v1"
-_MODULES = ("features", "raw", "history")
+_MODULES = ("features", "raw", "history", "history_with_rules")
 _FOUND = [pkgutil.resolve_name(f"{__package__}.{module}:ENCODING") for module in _MODULES]
 ENCODINGS: dict[str, Encoding] = {each.name: each for each in _FOUND}
 assert len(ENCODINGS) == len(_FOUND), "two encodings have the same name"

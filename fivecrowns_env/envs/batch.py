@@ -1,13 +1,14 @@
 """Thousands of tables in one compiled call, with every seat played by the caller."""
 
+import functools
 import secrets
-from collections.abc import Iterable
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from fivecrowns_env._core.rng import agent_seed, next_game_seed
-from fivecrowns_env._core.state import TABLE
+from fivecrowns_env._core.state import DRAW, RULES, TABLE
 from fivecrowns_env._util.checks import checked_flag, checked_seed, seed_word, whole_number
 from fivecrowns_env._util.threads import checked_threads, run_in_slices
 from fivecrowns_env.encodings.registry import DEFAULT_ENCODING, encoding_named
@@ -21,16 +22,19 @@ from fivecrowns_env.envs.episodes import (
     reward_named,
     table_seeds,
 )
-from fivecrowns_env.envs.snapshot import Snapshot, checked_rows, snapshot_of_views
+from fivecrowns_env.envs.snapshot import Snapshot, Variant, checked_rows, snapshot_of_views
 from fivecrowns_env.errors import FiveCrownsError, IllegalAction
 from fivecrowns_env.game import why_illegal
 from fivecrowns_env.rules import RulesLike, as_rules, checked_players, packed_rules
 from fivecrowns_env.view import View
 
+if TYPE_CHECKING:
+    from fivecrowns_env.envs.teaching import Teachers
 
-class Step(NamedTuple):
-    """A row for each table. With `autoreset`, a finished table already shows its next game."""
+_MOST_VARIANTS = 4096
 
+
+class _Fields(NamedTuple):
     observation: np.ndarray  # (tables, size), for `player`
     action_mask: np.ndarray  # (tables, actions) int8, for `player`
     player: np.ndarray  # (tables,) the seat to move
@@ -39,19 +43,49 @@ class Step(NamedTuple):
     totals: np.ndarray  # (tables, players); where terminated, the finished game's
 
 
+class Step(_Fields):
+    """A row for each table. With `autoreset`, a finished table already shows its next game.
+
+    It unpacks into six fields. These two are reached by name alone.
+    """
+
+    round_over: np.ndarray = None  # type: ignore[assignment]  # (tables,) bool
+    luck: np.ndarray | None = None  # (tables, players), in points, if the batch measures it
+
+    def _replace(self, /, **fields: Any) -> "Step":  # type: ignore[misc, override]
+        step = super()._replace(**fields)
+        vars(step).update(vars(self))
+        return step
+
+
+def _variants(rules: Any, players: Any) -> tuple[Variant, ...]:
+    """Every pair of the rules and the table sizes, each of which may be a list."""
+    rule_sets: Any
+    rule_sets, sizes = (
+        each if isinstance(each, list | tuple | range) or getattr(each, "ndim", 0) else [each]
+        for each in (rules, players)
+    )
+    if not 0 < len(rule_sets) * len(sizes) <= _MOST_VARIANTS:
+        raise FiveCrownsError(f"rules and players must make from 1 to {_MOST_VARIANTS:,} pairs")
+    return tuple(
+        (each, checked_players(each, size)) for each in map(as_rules, rule_sets) for size in sizes
+    )
+
+
 class BatchEnv:
     """Table `i` first plays the game with the seed `seed + i`.
 
     Its later games are those that a single environment plays on each `reset()` without a seed.
     `threads` is a number or `"all"`. With `reuse_arrays`, each step overwrites the one before.
     Without `autoreset`, a finished table stays as it is, and ignores its actions.
+    With lists of `rules` or `players`, the tables take each pair of them in turn.
     """
 
     def __init__(
         self,
         num_envs: int = 1024,
-        rules: RulesLike = "five-crowns",
-        players: int = 2,
+        rules: RulesLike | Sequence[RulesLike] = "five-crowns",
+        players: int | Sequence[int] = 2,
         seed: int | None = 0,
         encoding: str = DEFAULT_ENCODING,
         reward: str = "margin",
@@ -59,12 +93,20 @@ class BatchEnv:
         threads: int | str = 1,
         reuse_arrays: bool = False,
         autoreset: bool = True,
+        luck: bool = False,
     ) -> None:
-        self._rules = as_rules(rules)
-        self._players = checked_players(self._rules, players)
-        self._packed = packed_rules(self._rules, self._players)
+        self._variants = _variants(rules, players)
+        self._players = max(size for _, size in self._variants)
+        self._action_count = max(each.action_count for each, _ in self._variants)
+        self._packed = np.concatenate([packed_rules(*each) for each in self._variants], dtype=RULES)
+        self._has_luck = checked_flag("luck", luck)
         self._encoding = encoding_named(encoding)
         self._tables = np.zeros(checked_tables(num_envs, self._encoding), TABLE)
+        if self.num_envs < len(self._variants):
+            raise FiveCrownsError(
+                f"{len(self._variants)} pairs of rules and players need at least as many tables"
+            )
+        self._kinds = np.arange(self.num_envs) % len(self._variants)
         self._movers = np.zeros(self.num_envs, batch.MOVER)
         self._reward, self._autoreset = reward_named(reward), checked_flag("autoreset", autoreset)
         self._threads = checked_threads(threads)
@@ -84,7 +126,7 @@ class BatchEnv:
         saved, copies = snapshot_of_views(views), whole_number("copies", copies, 1, MAX_TABLES)
         for key in options.keys() & {"num_envs", "rules", "players"}:
             raise FiveCrownsError(f"from_views takes no {key}, because the views decide that")
-        made = cls(len(saved) * copies, saved._rules, saved._players, **options)
+        made = cls(len(saved) * copies, *saved._variants[0], **options)
         seed = secrets.randbits(63) if seed is None else seed
         made._load(saved[np.arange(len(saved)).repeat(copies)], None, seed)
         made.observe()  # which notes the movers
@@ -96,7 +138,23 @@ class BatchEnv:
 
     @property
     def players(self) -> int:
+        """At the largest table."""
         return self._players
+
+    @property
+    def variants(self) -> list[Variant]:
+        """The rules and the number of players at each table."""
+        return [self._variants[kind] for kind in self._kinds.tolist()]
+
+    @functools.cached_property
+    def _teachers(self) -> "Teachers":
+        from fivecrowns_env.envs.teaching import Teachers  # the agents are slow to import
+
+        return Teachers([rules for rules, _ in self._variants], self._threads)
+
+    @property
+    def _state(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        return self._tables, self._kinds, self._packed
 
     @property
     def observation_size(self) -> int:
@@ -108,7 +166,7 @@ class BatchEnv:
 
     @property
     def action_count(self) -> int:
-        return self._rules.action_count
+        return self._action_count
 
     @property
     def seeds(self) -> np.ndarray:
@@ -123,10 +181,14 @@ class BatchEnv:
             seeds = np.array([next_game_seed(old) for old in self._tables["seed"].tolist()])
         else:
             seeds = self._tables["seed"].copy()
-        batch.start_tables(self._tables, seeds, self._packed)
+        self._kinds[:] = np.arange(self.num_envs) % len(self._variants)  # `restore` may move them
+        batch.start_tables(self._tables, seeds, self._kinds, self._packed)
         self._started = True
         self._random_seed, self._random_draws = agent_seed(int(seeds[0]), 0), 0
-        return self.observe()
+        step = self.observe()
+        if step.luck is not None:
+            self._teachers.measure_luck(self._state, np.ones(self.num_envs, bool), True, step.luck)
+        return step
 
     def step(self, actions: Any, active: Any = None) -> Step:
         """Play one action at each table, or only where `active` is true.
@@ -140,7 +202,9 @@ class BatchEnv:
         if active is not None:
             actions[~active] = batch.NO_ACTION
         if (row := batch.first_illegal(self._movers, actions, self._packed)) >= 0:
-            reason = why_illegal(self._tables[row], actions[row], self._rules.declare == "manual")
+            reason = why_illegal(
+                self._tables[row], actions[row], self._packed["manual"][self._kinds[row]]
+            )
             raise IllegalAction(f"table {row}: {reason}")
         return self._advance(actions)
 
@@ -153,7 +217,9 @@ class BatchEnv:
         """Every hand, from the place of each table's mover: for critics, and not for agents."""
         self._check_started()
         rows = np.arange(self.num_envs)
-        return STATE._write_rows(self._tables, rows, self._tables["seat"], self._packed)
+        return STATE._write_rows(
+            self._tables, rows, self._tables["seat"], self._packed, self._kinds
+        )
 
     def snapshot(self, rows: Any = None) -> Snapshot:
         """A copy of all the tables, or of some rows."""
@@ -161,7 +227,7 @@ class BatchEnv:
         rows = checked_rows(rows, self.num_envs)
         tables, places = np.empty(len(rows), TABLE), np.arange(len(rows))
         batch.copy_tables(tables, places, self._tables, rows)
-        return Snapshot(self._rules, self._players, tables, places)
+        return Snapshot(self._variants, tables, self._kinds[rows], places)
 
     def restore(self, saved: Snapshot, rows: Any = None, *, seed: Any = None) -> Step:
         """Put saved tables into all the rows, or into some. With `seed`, also resample those."""
@@ -181,7 +247,8 @@ class BatchEnv:
     def _load(self, saved: Snapshot, rows: Any, seed: Any) -> None:
         if not isinstance(saved, Snapshot):
             raise TypeError(f"expected a Snapshot, as from snapshot(), not {type(saved).__name__}")
-        if (saved._rules, saved._players) != (self._rules, self._players):
+        kinds = saved._kinds_among(self._variants)
+        if (kinds < 0).any():
             raise FiveCrownsError("the snapshot has other rules or players than this batch")
         if rows is not None:
             self._check_started()
@@ -192,12 +259,13 @@ class BatchEnv:
             raise FiveCrownsError("a row is named twice, and can hold only one table")
         seeds = None if seed is None else _sample_seeds(seed, len(targets))
         batch.copy_tables(self._tables, targets, saved._tables, saved._rows)
+        self._kinds[targets] = kinds
         self._started = True
         if seeds is not None:
             self._resample(targets, seeds)
 
     def _resample(self, rows: np.ndarray, seeds: np.ndarray) -> None:
-        arguments = self._tables, rows, seeds, self._packed
+        arguments = self._tables, rows, seeds, self._kinds, self._packed
         run_in_slices(batch.resample_tables, len(rows), self._threads, *arguments)
         if len(seeds):  # so that not even random play depends on the real deal
             self._random_seed, self._random_draws = agent_seed(int(seeds[0]), 0), 0
@@ -211,13 +279,25 @@ class BatchEnv:
         self._random_draws += self.num_envs
         return actions
 
+    def actions_of(self, agent: Any) -> np.ndarray:
+        """The move of a compiled agent, or of its spec, at each table."""
+        self._check_started()
+        actions = self._teachers.actions(agent, self._state, self._random_seed, self._random_draws)
+        self._random_draws += self.num_envs
+        return actions
+
+    def action_values(self, agent: Any = "master") -> np.ndarray:
+        """What its `analyse` gives for each action at each table, and -inf where illegal."""
+        self._check_started()
+        return self._teachers.values(agent, self._state, self.action_count)
+
     def _check_started(self) -> None:
         if not self._started:
             raise RuntimeError("call reset() first")
 
     def _new_step(self) -> Step:
         rows = self.num_envs
-        return Step(
+        step = Step(
             np.empty((rows, self.observation_size), self._encoding.dtype),
             np.empty((rows, self.action_count), np.int8),
             np.empty(rows, np.int64),
@@ -225,12 +305,20 @@ class BatchEnv:
             np.empty(rows, np.bool_),
             np.empty((rows, self._players), np.int64),
         )
+        step.round_over = np.empty(rows, np.bool_)
+        step.luck = np.empty((rows, self._players)) if self._has_luck else None
+        return step
 
     def _advance(self, actions: np.ndarray) -> Step:
         step = self._reused or self._new_step()
-        options = self._autoreset, self._reward, self._encoding._address, self._packed
-        arguments = self._tables, actions, self._movers, tuple(step), *options
+        options = self._autoreset, self._reward, self._encoding._address, self._kinds, self._packed
+        arguments = self._tables, actions, self._movers, (*step, step.round_over), *options
+        if step.luck is not None:
+            step.luck[:] = 0
+            self._teachers.measure_luck(self._state, actions == DRAW, False, step.luck)
         run_in_slices(batch.step_tables, self.num_envs, self._threads, *arguments)
+        if step.luck is not None:
+            self._teachers.measure_luck(self._state, step.round_over, True, step.luck)
         return step
 
 

@@ -1,6 +1,7 @@
 """What the environments share: checks on actions, their games' seeds, and rewards."""
 
 import secrets
+import warnings
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from fivecrowns_env.errors import FiveCrownsError, IllegalAction
 from fivecrowns_env.game import Game
 
 MAX_TABLES = 2**20
+_REPLACED_BEFORE_WARNING = 200
 REWARDS = {"margin": rewards.MARGIN, "points": rewards.POINTS, "win": rewards.WIN}
 
 
@@ -89,3 +91,19 @@ def checked_tables(count: object, encoding: Encoding) -> int:
     needed = tables * (TABLE.itemsize + 2 * encoding.space().low.nbytes)
     check_memory(needed, f"{tables:,} tables", "Use fewer.")
     return tables
+
+
+class MaskWarning:
+    """Tells a learner, once, that it ignores the mask. A checker's few random actions pass."""
+
+    _replaced = 0
+
+    def count(self, replaced: int) -> None:
+        before, self._replaced = self._replaced, self._replaced + replaced
+        if before < _REPLACED_BEFORE_WARNING <= self._replaced:
+            warnings.warn(
+                f"{self._replaced:,} illegal actions have been replaced by the lowest legal one, "
+                "so this learner credits its results to moves that were never played. Choose "
+                "within the action mask, as MaskablePPO does.",
+                stacklevel=3,
+            )

@@ -1,6 +1,6 @@
 """Saved tables of a `BatchEnv`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,12 +12,14 @@ from fivecrowns_env.errors import FiveCrownsError
 from fivecrowns_env.rules import Rules
 from fivecrowns_env.view import View, checked_view
 
+Variant = tuple[Rules, int]  # with the number of players
+
 
 def checked_rows(rows: Any, count: int) -> np.ndarray:
     """Row numbers from a number, a list of them, a slice, or a flag for each of `count` rows."""
     if rows is None or isinstance(rows, slice):
         return np.arange(count)[rows or slice(None)]
-    given = np.atleast_1d(rows)
+    given = np.atleast_1d(np.asarray(rows))  # a masked array would hide rows from the check
     if given.dtype == np.bool_:
         if given.shape != (count,):
             raise FiveCrownsError(
@@ -38,8 +40,10 @@ class RowError(FiveCrownsError, IndexError):
 class Snapshot:
     """Whole tables, with their hidden cards and later deals. `saved[rows]` selects and repeats."""
 
-    def __init__(self, rules: Rules, players: int, tables: np.ndarray, rows: np.ndarray) -> None:
-        self._rules, self._players = rules, players
+    def __init__(
+        self, variants: Sequence[Variant], tables: np.ndarray, kinds: np.ndarray, rows: np.ndarray
+    ) -> None:
+        self._variants, self._kinds = variants, kinds  # each table's place among them
         self._tables, self._rows = tables, rows  # so that selecting copies no table
 
     def __len__(self) -> int:
@@ -47,15 +51,23 @@ class Snapshot:
 
     def __getitem__(self, rows: Any) -> "Snapshot":
         chosen = self._rows[checked_rows(rows, len(self))]
-        return Snapshot(self._rules, self._players, self._tables, chosen)
+        return Snapshot(self._variants, self._tables, self._kinds, chosen)
+
+    def _kinds_among(self, variants: Sequence[Variant]) -> np.ndarray:
+        """Each row's place among a batch's variants, or -1."""
+        places = {each: place for place, each in enumerate(variants)}
+        return np.array([places.get(each, -1) for each in self._variants])[self._kinds[self._rows]]
 
     def __repr__(self) -> str:
-        return f"<Snapshot of {len(self):,} tables of {self._rules.name}, {self._players} players>"
+        (rules, players), *others = self._variants
+        what = "mixed rules or sizes" if others else f"{rules.name}, {players} players"
+        return f"<Snapshot of {len(self):,} tables of {what}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
         kept, rows = np.unique(self._rows, return_inverse=True)
         contents = [self._tables[row : row + 1].tobytes() for row in kept.tolist()]
-        return _unpickled, (self._rules, self._players, contents, TABLE_LAYOUT, rows)
+        first, *others = self._variants
+        return _unpickled, (*first, contents, TABLE_LAYOUT, rows, others, self._kinds[kept])
 
 
 def _joined(tables: Iterable[np.ndarray]) -> np.ndarray:
@@ -63,9 +75,18 @@ def _joined(tables: Iterable[np.ndarray]) -> np.ndarray:
 
 
 def _unpickled(
-    rules: Rules, players: int, contents: list[bytes], layout: str, rows: np.ndarray
+    rules: Rules,
+    players: int,
+    contents: list[bytes],
+    layout: str,
+    rows: np.ndarray,
+    others: Sequence[Variant] = (),
+    kinds: np.ndarray | None = None,
 ) -> Snapshot:
-    return Snapshot(rules, players, _joined(table_from(each, layout) for each in contents), rows)
+    """Pickles from before batches were mixed have only one variant."""
+    tables = _joined(table_from(each, layout) for each in contents)
+    kinds = np.zeros(len(tables), np.int64) if kinds is None else kinds
+    return Snapshot([(rules, players), *others], tables, kinds, rows)
 
 
 def snapshot_of_views(views: Iterable[View]) -> Snapshot:
@@ -79,4 +100,5 @@ def snapshot_of_views(views: Iterable[View]) -> Snapshot:
             raise FiveCrownsError(f"view {index} has other rules or players than the first")
         if view.over or view.player != view.seat:
             raise FiveCrownsError(f"view {index} is not of a seat that is to move")
-    return Snapshot(rules, players, _joined(view._table for view in views), np.arange(len(views)))
+    tables, rows = _joined(view._table for view in views), np.arange(len(views))
+    return Snapshot([(rules, players)], tables, np.zeros_like(rows), rows)

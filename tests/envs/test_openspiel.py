@@ -212,3 +212,9 @@ def test_a_missing_openspiel_names_the_extra(monkeypatch):
     monkeypatch.delitem(sys.modules, "fivecrowns_env.envs.openspiel.game")
     with pytest.raises(ImportError, match=r'pip install "\.\[openspiel\]"'):
         importlib.import_module("fivecrowns_env.openspiel")
+
+
+@pytest.mark.parametrize("folder", ["seed=1", "a,b"])
+def test_a_path_that_openspiel_could_not_copy_is_refused(folder):
+    with pytest.raises(fc.RulesError, match="cannot copy a game whose parameter holds"):
+        pyspiel.load_game("five_crowns", {"rules": f"{folder}/rules.toml"})

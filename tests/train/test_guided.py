@@ -8,7 +8,7 @@ from helpers import PRESETS, SAMPLES, positions, train_in
 import fivecrowns_env as fc
 from fivecrowns_env.agents import make_agent
 from fivecrowns_env.agents._core import critic as compiled_critic
-from fivecrowns_env.agents._core.master import MOVES, rate_all_moves
+from fivecrowns_env.agents._core.master import MOVES, list_moves, rate_moves
 from fivecrowns_env.agents.networks.critic import read_critic, shipped_critic
 from fivecrowns_env.agents.networks.model_file import read_model
 from fivecrowns_env.agents.networks.tensor_file import WEIGHTS, read_tensors
@@ -75,7 +75,10 @@ def test_the_critic_ignores_the_order_of_the_stock():
 def test_the_compiled_master_agrees_with_torch():
     network, rated = scrambled(MasterNetwork()), np.zeros(1, MOVES)
     for game in positions(fc.Game({"rounds": [3, 13]}, 3)):
-        rate_all_moves(network.export(), game._table, rated, game._packed)
+        list_moves(game._table[0], rated[0], game._packed[0])
+        rate_moves(
+            network.export()[0], game._table[0], rated[0], rated[0]["count"], game._packed[0]
+        )
         moves, count = rated[0], rated["count"][0]
         ratings, margins = network(torch.tensor(moves["inputs"][:count]))
         assert moves["rating"][:count] == pytest.approx(ratings.tolist(), abs=1e-3)

@@ -9,6 +9,7 @@ from fivecrowns_env.train.settings import TrainingSettings
 LEARNERS = {
     "ppo": "fivecrowns_env.train.learners.ppo.settings:PPOSettings",
     "guided": "fivecrowns_env.train.learners.guided.settings:GuidedSettings",
+    "distill": "fivecrowns_env.train.learners.distill.settings:DistillSettings",
 }
 
 

@@ -5,9 +5,23 @@ from collections.abc import Mapping
 import numpy as np
 import torch
 
-from fivecrowns_env.errors import FiveCrownsError
+from fivecrowns_env.agents.networks.model_file import read_model
+from fivecrowns_env.encodings.registry import ENCODINGS
+from fivecrowns_env.errors import FileError, FiveCrownsError
 
 _ADAM_STATE = ("step", "exp_avg", "exp_avg_sq")
+
+
+def first_weights(path: str, encoding: str) -> np.ndarray:
+    """Those of a run's `start_from`."""
+    if (first := read_model(path)).encoding not in ENCODINGS:
+        raise FileError(f"{path} was made by another learner than ppo or distill")
+    if first.encoding != encoding:
+        raise FileError(
+            f"{path} reads {first.encoding}, but this run's encoding is {encoding}. "
+            "Give the run the same encoding."
+        )
+    return first.network
 
 
 def check_finite(network: torch.nn.Module) -> None:

@@ -26,6 +26,7 @@ _HOT_BYTES, _LOG_START = offset_of(TABLE, "last_went_out"), offset_of(TABLE, "tu
 # As much of a table as choosing and checking a move read, with the mover as its only seat.
 # Those passes run on one thread, and would otherwise pull every table out of the others' caches.
 MOVER = record(
+    kind="i2",  # its place among the packed rules
     seat="i1",
     drawn="i1",
     went_out="i1",
@@ -38,7 +39,7 @@ MOVER = record(
 @compiled
 def random_actions(movers: Array, seed: int, first_index: int, out: Array, packed: Array) -> None:
     for row in range(len(movers)):
-        out[row] = random_action(movers[row], seed, first_index + row, packed[0])
+        out[row] = random_action(movers[row], seed, first_index + row, packed[movers[row].kind])
 
 
 @compiled
@@ -46,7 +47,11 @@ def first_illegal(movers: Array, actions: Array, packed: Array) -> int:
     """A finished table allows any action, and ignores it."""
     for row in range(len(movers)):
         mover, action = movers[row], actions[row]
-        if action != NO_ACTION and not mover.over and not is_legal(mover, action, packed[0]):
+        if (
+            action != NO_ACTION
+            and not mover.over
+            and not is_legal(mover, action, packed[mover.kind])
+        ):
             return row
     return -1
 
@@ -67,13 +72,13 @@ def copy_tables(targets: Array, target_rows: Array, sources: Array, source_rows:
 
 @compiled
 def resample_tables(
-    start: int, stop: int, tables: Array, rows: Array, seeds: Array, packed: Array
+    start: int, stop: int, tables: Array, rows: Array, seeds: Array, kinds: Array, packed: Array
 ) -> None:
     """Deal again what each mover cannot see, after erasing it, so that none of it can remain."""
     for index in range(start, stop):
         table = tables[rows[index]]
         forget_hidden(table, table.seat)
-        deal_hidden(table, table.seat, seeds[index], packed[0])
+        deal_hidden(table, table.seat, seeds[index], packed[kinds[rows[index]]])
 
 
 @compiled
@@ -83,9 +88,9 @@ def spread_seed(seed: int, seeds: Array) -> None:
 
 
 @compiled
-def start_tables(tables: Array, seeds: Array, packed: Array) -> None:
+def start_tables(tables: Array, seeds: Array, kinds: Array, packed: Array) -> None:
     for row in range(len(tables)):
-        start_game(tables[row], seeds[row], packed[0])
+        start_game(tables[row], seeds[row], packed[kinds[row]])
 
 
 @compiled
@@ -108,19 +113,20 @@ def step_tables(
     autoreset: bool,
     reward: int,
     writer: int,
+    kinds: Array,
     packed: Array,
 ) -> None:
     """Play a legal action at each table, unless it is `NO_ACTION`, and write a `Step`."""
-    observations, masks, seats, rewards, terminated, totals = out
-    rules = packed[0]
+    observations, masks, seats, rewards, terminated, totals, round_over = out
     for row in range(start, stop):
-        table = tables[row]
+        table, rules = tables[row], packed[kinds[row]]
         _prefetch_table(tables[min(row + 2, stop - 1)])
         idle = actions[row] == NO_ACTION or table.over
         outcome = PLAYING if idle else play(table, actions[row], rules)
-        for seat in range(rules.players):
-            earned = 0.0 if outcome == PLAYING else reward_for(table, seat, outcome, reward, rules)
-            rewards[row, seat] = earned
+        round_over[row] = outcome != PLAYING
+        for seat in range(totals.shape[1]):
+            earns = outcome != PLAYING and seat < rules.players
+            rewards[row, seat] = reward_for(table, seat, outcome, reward, rules) if earns else 0.0
             totals[row, seat] = table.totals[seat]
         terminated[row] = table.over
         if table.over and autoreset:
@@ -129,4 +135,5 @@ def step_tables(
         write_mask(table, table.seat, masks[row], rules)
         masks[row, DRAW] |= table.over
         _note_mover(table, movers[row])
+        movers[row].kind = kinds[row]
         call(writer, (table, seats[row], observations[row], rules))

@@ -24,6 +24,7 @@ class OneTable(gymnasium.Env):
         self._tables, self._row = tables, row
         self.observation_space, self.action_space = spaces
         self.render_mode = tables.options.render_mode
+        self.rules = tables.variant(row).rules
 
     @property
     def game(self) -> Game:

@@ -4,6 +4,7 @@ from typing import Any
 
 import gymnasium
 import numpy as np
+from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecEnv
 
 from fivecrowns_env.envs.gymnasium.one_table import OneTable
@@ -58,9 +59,11 @@ class SB3VecEnv(VecEnv):
         infos: list[dict[str, Any]] = [
             {"action_mask": mask, "illegal_action": illegal} for mask, illegal in by_table
         ]
-        if self.tables.options.state:
-            for info, state in zip(infos, self.tables.info(step)["state"], strict=True):
-                info["state"] = state
+        if self.tables.options.state or self.tables.options.has_pools:
+            everything = self.tables.info(step)
+            for key in everything.keys() & {"state", "opponents"}:
+                for info, value in zip(infos, everything[key], strict=True):
+                    info[key] = value
         dones = step.terminated | self.tables.truncated()
         if len(rows := np.flatnonzero(dones)):
             final = self._infos(step, rows), step.observation[rows], step.terminated[rows].tolist()
@@ -112,4 +115,4 @@ class SB3VecEnv(VecEnv):
         return [method(*args, **kwargs) for method in self.get_attr(method_name, indices)]
 
     def env_is_wrapped(self, wrapper_class: type, indices: Any = None) -> list[bool]:
-        return [False for _ in self._get_indices(indices)]
+        return [wrapper_class is Monitor for _ in self._get_indices(indices)]

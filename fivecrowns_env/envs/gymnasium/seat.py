@@ -1,6 +1,7 @@
 """The Gymnasium environment: one seat against any agents."""
 
 import inspect
+import itertools
 from typing import Any
 
 import gymnasium
@@ -14,12 +15,13 @@ from fivecrowns_env.agents.base import reset_agent
 from fivecrowns_env.agents.listening import Listener, RoundWatch, listeners_among
 from fivecrowns_env.encodings.state import STATE
 from fivecrowns_env.envs._core.seats import learner_seat
-from fivecrowns_env.envs.episodes import apply_for_rewards, game_seed
+from fivecrowns_env.envs.episodes import MaskWarning, apply_for_rewards, game_seed
 from fivecrowns_env.envs.gymnasium.seat_options import SeatOptions, seat_options
 from fivecrowns_env.envs.gymnasium.seeding import DealtByNpRandom
 from fivecrowns_env.errors import AgentError, IllegalAction
 from fivecrowns_env.game import Game
 from fivecrowns_env.render import modes
+from fivecrowns_env.rules import Rules
 from fivecrowns_env.view import View
 
 
@@ -43,7 +45,11 @@ class SeatEnv(DealtByNpRandom, gymnasium.Env):
         self._game: Game | None = None
         self._seat = 0
         self._listeners: dict[int, Listener] = {}  # by seat
-        self._owed = 0.0
+        self._owed, self._mask_warning = 0.0, MaskWarning()
+
+    @property
+    def rules(self) -> Rules:
+        return self._options.rules
 
     @property
     def game(self) -> Game:
@@ -65,9 +71,12 @@ class SeatEnv(DealtByNpRandom, gymnasium.Env):
         self._game = Game(self._options.rules, players, chosen)
         self._seat = learner_seat(seed_word(chosen), self._options.seat, players)
         self._owed = 0.0
-        for place, opponent in enumerate(self._options.opponents):
+        (self._drawn,) = self._options.draw(np.array([seed_word(chosen)]))
+        choices = zip(self._options.opponents, self._drawn, strict=True)
+        self._opponents = [agents[drawn] for agents, drawn in choices]
+        for place, opponent in enumerate(self._opponents):
             reset_agent(opponent, agent_seed(seed_word(chosen), place))
-        seated = enumerate(self._options.opponents, self._seat + 1)
+        seated = enumerate(self._opponents, self._seat + 1)
         self._listeners = listeners_among({seat % players: agent for seat, agent in seated})
         self._play_opponents()
         return self._report(illegal=False)
@@ -80,6 +89,7 @@ class SeatEnv(DealtByNpRandom, gymnasium.Env):
             mask = self.action_masks()
             illegal = not mask[action]
             replace = illegal and not self._options.raise_on_illegal
+            self._mask_warning.count(replace)
             self._play(int(mask.argmax()) if replace else action)
             self._play_opponents()
         reward, self._owed = self._owed, 0.0
@@ -97,7 +107,7 @@ class SeatEnv(DealtByNpRandom, gymnasium.Env):
         return modes.render(self.view(), self.render_mode)
 
     def close(self) -> None:
-        for opponent in self._options.opponents:
+        for opponent in itertools.chain(*self._options.opponents):
             getattr(opponent, "close", lambda: None)()
 
     def _play(self, action: int) -> None:
@@ -110,7 +120,7 @@ class SeatEnv(DealtByNpRandom, gymnasium.Env):
     def _play_opponents(self) -> None:
         game = self.game
         while not game.over and game.player != self._seat:
-            opponent = self._options.opponents[(game.player - self._seat - 1) % game.players]
+            opponent = self._opponents[(game.player - self._seat - 1) % game.players]
             try:
                 self._play(opponent.act(game.view()))
             except IllegalAction as error:
@@ -126,6 +136,8 @@ class SeatEnv(DealtByNpRandom, gymnasium.Env):
             "seat": self._seat,
             "totals": np.array(game.totals),
         }
+        if self._options.has_pools:
+            info["opponents"] = self._drawn.copy()
         if self._options.state:
             info["state"] = STATE._write(game._table, self._seat, game._packed)
         return self._options.encoding._write(game._table, self._seat, game._packed), info

@@ -1,7 +1,11 @@
 """The options that every one-seat environment takes, checked once."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
 
 from fivecrowns_env._util.checks import checked_flag, one_of, whole_number
 from fivecrowns_env.agents.base import Agent, check_agent
@@ -9,6 +13,7 @@ from fivecrowns_env.agents.specs import as_agent
 from fivecrowns_env.encodings.registry import DEFAULT_ENCODING, Encoding, encoding_named
 from fivecrowns_env.envs._core.seats import RANDOM_SEAT
 from fivecrowns_env.envs.episodes import reward_named
+from fivecrowns_env.envs.pool import Pool
 from fivecrowns_env.errors import AgentError
 from fivecrowns_env.render.modes import checked_render_mode
 from fivecrowns_env.rules import Rules, RulesLike, as_rules, checked_players
@@ -17,23 +22,39 @@ from fivecrowns_env.rules import Rules, RulesLike, as_rules, checked_players
 @dataclass(frozen=True)
 class SeatOptions:
     rules: Rules
-    opponents: tuple[Agent, ...]  # in order of play, from the learner's left
+    opponents: tuple[tuple[Agent, ...], ...]  # who may play, for each place to the learner's left
     seat: int
     encoding: Encoding
     reward: int
     raise_on_illegal: bool
     render_mode: str | None
     state: bool
-    entries: tuple[Agent | str, ...]  # the opponents as they were given
+    entries: tuple[Agent | str | Pool, ...]  # the opponents as they were given
 
     @property
     def players(self) -> int:
         return len(self.opponents) + 1
 
+    @property
+    def has_pools(self) -> bool:
+        return any(isinstance(entry, Pool) for entry in self.entries)
+
+    def draw(self, game_seeds: np.ndarray) -> np.ndarray:
+        """`[game, place]`: which of that place's agents plays."""
+        drawn = np.zeros((len(game_seeds), len(self.entries)), np.int64)
+        for place, entry in enumerate(self.entries):
+            if isinstance(entry, Pool):
+                drawn[:, place] = entry._draw(game_seeds, place)
+        return drawn
+
+
+def members(entry: Any) -> Sequence[Any]:
+    return entry.agents if isinstance(entry, Pool) else [entry]
+
 
 def seat_options(
     rules: RulesLike = "five-crowns",
-    opponents: Sequence[Agent | str] | Agent | str = "greedy",
+    opponents: Sequence[Agent | str | Pool] | Agent | str | Pool = "greedy",
     players: int | None = None,
     seat: int | None = None,
     encoding: str = DEFAULT_ENCODING,
@@ -41,18 +62,19 @@ def seat_options(
     on_illegal: str = "replace",
     render_mode: str | None = None,
     state: bool = False,
+    preset: str = "five-crowns",
 ) -> SeatOptions:
-    rules = as_rules(rules)
+    rules = as_rules(rules, preset)
     is_list = isinstance(opponents, Sequence) and not isinstance(opponents, str)
-    entries: list[Agent | str] = list(opponents) if is_list else [opponents]  # type: ignore[arg-type, list-item]
+    entries: list[Any] = list(opponents) if is_list else [opponents]  # type: ignore[arg-type]
     if not entries:
         raise AgentError("opponents must name at least one agent")
     players = checked_players(rules, len(entries) + 1 if players is None else players)
     if len(entries) >= players:
         raise AgentError(f"{len(entries)} opponents do not fit at a table of {players} players")
     entries += entries[-1:] * (players - 1 - len(entries))
-    agents = tuple(map(as_agent, entries))
-    for agent in agents:
+    agents = tuple(tuple(map(as_agent, members(entry))) for entry in entries)
+    for agent in itertools.chain(*agents):
         check_agent(agent, rules)
     return SeatOptions(
         rules,

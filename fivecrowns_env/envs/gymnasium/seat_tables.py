@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from gymnasium.error import ResetNeeded
 
+from fivecrowns_env._core.rng import next_game_seed
 from fivecrowns_env._core.state import NOBODY, TABLE
 from fivecrowns_env._util.checks import whole_number
 from fivecrowns_env._util.threads import checked_threads, run_in_slices
@@ -16,8 +17,13 @@ from fivecrowns_env.agents.listening import Listener, RoundWatch, listeners_amon
 from fivecrowns_env.agents.paused_tables import ActionLog, Waiting, why_refused
 from fivecrowns_env.encodings.state import STATE
 from fivecrowns_env.envs._core import seats
-from fivecrowns_env.envs.episodes import checked_actions, checked_tables, table_seeds
-from fivecrowns_env.envs.gymnasium.outside_opponents import OutsideOpponents, plays_inside
+from fivecrowns_env.envs.episodes import MaskWarning, checked_actions, checked_tables, table_seeds
+from fivecrowns_env.envs.gymnasium.outside_opponents import (
+    OutsideOpponents,
+    choices_of,
+    choices_shape,
+    plays_inside,
+)
 from fivecrowns_env.envs.gymnasium.seat_options import SeatOptions
 from fivecrowns_env.errors import AgentError, IllegalAction
 from fivecrowns_env.game import Game
@@ -37,7 +43,7 @@ class SeatStep(NamedTuple):
 class SeatTables:
     """Table `i` uses `variants[i % len(variants)]`.
 
-    Variants may differ in rounds, opponents and seat. The first one gives every other option.
+    Variants may differ in rules, opponents and seat. The first one gives every other option.
     """
 
     def __init__(
@@ -52,10 +58,12 @@ class SeatTables:
         self._threads = checked_threads(threads)
         self._most_steps = 2**62 if max_episode_steps is None else max_episode_steps
         whole_number("max_episode_steps", self._most_steps, 1, 2**62)
-        inside = (a for variant in variants for a in variant.opponents if plays_inside(a))
-        agents = list({id(agent): agent for agent in inside}.values())
-        self._roster = Roster(agents, self.options.rules)
-        places = {id(agent): place for place, agent in enumerate(agents)}
+        self._roster, self._mask_warning = Roster([], self.options.rules), MaskWarning()
+        self._inside = np.full(choices_shape(variants), seats.OUTSIDE)  # places in the roster
+        for index, variant in enumerate(variants):
+            for choice, agent in choices_of(variant):
+                if plays_inside(agent):
+                    self._inside[index, *choice] = self._roster.place_of(agent, variant.rules)
         self._outside = OutsideOpponents(self.count, variants)
         self._tables, self._all = np.zeros(self.count, TABLE), np.arange(self.count)
         self._seatings = np.zeros(self.count, seats.SEATING)
@@ -65,8 +73,8 @@ class SeatTables:
             rows = slice(index, None, len(variants))
             self._packed[index] = packed_rules(variant.rules, variant.players)[0]
             self._seatings["rules"][rows], self._seatings["wanted_seat"][rows] = index, variant.seat
-            opponents = [places.get(id(agent), seats.OUTSIDE) for agent in variant.opponents]
-            self._opponents["agent"][rows, : len(opponents)] = opponents
+        self._drawn = np.zeros(self._opponents.shape, np.int64)  # from the pools
+        self._seat_opponents(self._all)
         self._log, self._games = ActionLog(self.count), dict[int, Game]()
         self._listeners: dict[int, dict[int, Listener]] = {}  # by table and seat
         self.reset_seeds = np.zeros(self.count, np.uint64)  # the latest that each table was given
@@ -99,7 +107,9 @@ class SeatTables:
             if row >= 0:
                 reason = why_refused(self._tables[row], actions[row], self.options.rules)
                 raise IllegalAction(f"table {row}: {reason}")
-        return self._advance(self._all, actions, self._new_step())
+        step = self._advance(self._all, actions, self._new_step())
+        self._mask_warning.count(int(np.count_nonzero(step.illegal_action)))
+        return step
 
     def restart(self, rows: np.ndarray, step: SeatStep) -> None:
         """Start the next game at these tables, and show it in `step`, whose rewards stay."""
@@ -113,6 +123,8 @@ class SeatTables:
         """What a single environment's `info` holds, for these rows of the latest step."""
         fields = ("action_mask", "illegal_action", "seat", "totals")
         info = {name: getattr(step, name)[rows] for name in fields}
+        if self.options.has_pools:
+            info["opponents"] = self._drawn[rows].copy()
         if self.options.state:
             tables = self._all[rows]
             kinds = self._seatings["rules"][tables]
@@ -121,13 +133,16 @@ class SeatTables:
             )
         return info
 
+    def variant(self, row: int) -> SeatOptions:
+        return self._variants[row % len(self._variants)]
+
     def seat(self, row: int) -> int:
         return int(self._seatings["seat"][row])
 
     def game(self, row: int) -> Game:
         """A table's game, brought up to date from its log."""
         if row not in self._games:
-            variant = self._variants[row % len(self._variants)]
+            variant = self.variant(row)
             seed = int(self._tables["seed"][row]) % 2**64
             self._games[row] = Game(variant.rules, variant.players, seed)
         game = self._games[row]
@@ -157,6 +172,8 @@ class SeatTables:
 
     def _advance(self, rows: np.ndarray, actions: np.ndarray, step: SeatStep) -> SeatStep:
         self._in_order = False  # an opponent may raise, and leave tables paused
+        if self.options.has_pools:
+            self._draw_opponents(rows, actions)
         self._run(rows, actions, step)
         if self._games or self._outside.single:
             is_new = (actions == seats.NEXT_GAME) | (actions == seats.SEEDED_GAME)
@@ -171,8 +188,23 @@ class SeatTables:
         self._in_order = True
         return step
 
+    def _seat_opponents(self, rows: np.ndarray) -> None:
+        kinds, places = self._seatings["rules"][rows, None], np.arange(self._inside.shape[1])
+        self._opponents["agent"][rows] = self._inside[kinds, places, self._drawn[rows]]
+        self._outside.seat(rows, self._drawn[rows])
+
+    def _draw_opponents(self, rows: np.ndarray, actions: np.ndarray) -> None:
+        """At the tables that are about to start a game."""
+        is_new = (actions == seats.NEXT_GAME) | (actions == seats.SEEDED_GAME)
+        rows = rows[is_new]
+        seeds: Any = self._tables["seed"][rows]
+        is_next = actions[is_new] == seats.NEXT_GAME
+        seeds[is_next] = [next_game_seed(seed) for seed in seeds[is_next].tolist()]
+        self._drawn[rows] = self.options.draw(seeds)
+        self._seat_opponents(rows)
+
     def _reset_opponents(self, row: int) -> None:
-        players, seated = self._variants[row % len(self._variants)].players, {}
+        players, seated = self.variant(row).players, {}
         for place, agent in self._outside.single[row].items():
             reset_agent(agent, int(self._opponents["seed"][row, place]))
             seated[(self.seat(row) + 1 + place) % players] = agent

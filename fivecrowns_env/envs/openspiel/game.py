@@ -84,6 +84,11 @@ class FiveCrownsGame(pyspiel.Game):
         params = _DEFAULTS | (params or {})
         for name in params:
             one_of("parameter", name, _DEFAULTS)
+        if reserved := sorted(set(str(params["rules"])) & set("=,()")):
+            raise RulesError(
+                f"OpenSpiel cannot copy a game whose parameter holds {reserved[0]!r}, so give the "
+                f"rules file a path without it, in place of {brief(params['rules'])}"
+            )
         rules = _with_rounds(as_rules(params["rules"]), params["first_wild"], params["rounds"])
         players = checked_players(rules, params["players"])
         reward = reward_named(params["reward"])

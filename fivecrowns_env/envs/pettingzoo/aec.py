@@ -10,7 +10,7 @@ from fivecrowns_env._core.engine import fill_mask
 from fivecrowns_env._util.checks import one_of, unknown, whole_number
 from fivecrowns_env.encodings.registry import DEFAULT_ENCODING, encoding_named
 from fivecrowns_env.encodings.state import STATE
-from fivecrowns_env.envs.episodes import apply_for_rewards, game_seed, reward_named
+from fivecrowns_env.envs.episodes import MaskWarning, apply_for_rewards, game_seed, reward_named
 from fivecrowns_env.errors import IllegalAction
 from fivecrowns_env.game import Game
 from fivecrowns_env.render import modes
@@ -64,6 +64,7 @@ class TableEnv(AECEnv):
         }
         self.state_space = STATE.space()
         self._game: Game | None = None
+        self._mask_warning = MaskWarning()
 
     @property
     def game(self) -> Game:
@@ -149,6 +150,7 @@ class TableEnv(AECEnv):
         mask, mover = self._mask(self.game.player), self.agent_selection
         action = whole_number("an action", action, 0, len(mask) - 1, IllegalAction)
         self.infos[mover] = self.infos[mover] | {"illegal_action": not mask[action]}
+        self._mask_warning.count(not mask[action])
         return action if mask[action] else int(mask.argmax())
 
     def _retire(self, action: int | None) -> None:

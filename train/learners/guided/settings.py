@@ -35,6 +35,8 @@ class GuidedSettings(TrainingSettings):
     @model_validator(mode="before")
     @classmethod
     def _takes_no_encoding(cls, fields: dict[str, Any]) -> dict[str, Any]:
+        if fields.get("more_rules") or isinstance(fields.get("rules"), list):
+            raise FiveCrownsError("the guided learner takes one set of rules, for its one critic")
         if "encoding" in fields:
             raise FiveCrownsError(
                 "the guided learner takes no encoding: it rates afterstates, with inputs of its "

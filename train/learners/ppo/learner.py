@@ -11,12 +11,17 @@ from stable_baselines3.common.logger import Logger
 
 from fivecrowns_env.agents.base import Agent
 from fivecrowns_env.agents.networks.kinds import KINDS
-from fivecrowns_env.agents.networks.model_file import Model, read_model, write_model
-from fivecrowns_env.errors import FileError
+from fivecrowns_env.agents.networks.model_file import write_model
 from fivecrowns_env.train.learners.base import Learner
 from fivecrowns_env.train.learners.ppo.lean import LeanRolloutBuffer
 from fivecrowns_env.train.learners.ppo.policy import CardPolicy, GraphPolicy
-from fivecrowns_env.train.learners.torch_state import check_finite, restore_weights, weights_state
+from fivecrowns_env.train.learners.ppo.winning import RoundsOfAGame, SeeingTotals, WinChance
+from fivecrowns_env.train.learners.torch_state import (
+    check_finite,
+    first_weights,
+    restore_weights,
+    weights_state,
+)
 from fivecrowns_env.train.opponents import Opponents
 from fivecrowns_env.train.progress import Progress
 
@@ -24,16 +29,18 @@ if TYPE_CHECKING:
     from fivecrowns_env.train.learners.ppo.settings import PPOSettings
 
 _FINAL_RATE = 0.02  # of the first learning rate
-_POLICIES = {"features-v1": CardPolicy, "raw-v1": GraphPolicy}
+_POLICIES = {"features-v1": CardPolicy, "raw-v1": GraphPolicy, "history-v2": GraphPolicy}
 
 
 class PPOLearner(Learner):
     def __init__(self, settings: "PPOSettings", threads: int) -> None:
         self._settings, self._updates = settings, 0
         self._opponents = Opponents(settings, threads)
+        plays_to_win = (settings.reward, settings.episodes) == ("win", "game")
+        chance, env = WinChance(settings.rules, settings.encoding), self._opponents.env
         self._model = MaskablePPO(
             _POLICIES[settings.encoding],
-            self._opponents.env,
+            RoundsOfAGame(env, chance) if plays_to_win else env,
             n_steps=settings.rollout_steps,
             batch_size=settings.batch_size,
             n_epochs=settings.epochs,
@@ -45,17 +52,11 @@ class PPOLearner(Learner):
         )
         assert isinstance(self._model.policy, CardPolicy)
         self._network = self._model.policy.mlp_extractor
+        if plays_to_win:
+            self._model.policy.add_module("mlp_extractor", SeeingTotals(self._network, chance))
         self._optimizer = self._model.policy.optimizer
         if settings.start_from is not None:
-            first = read_model(settings.start_from)
-            if first.encoding not in _POLICIES:
-                raise FileError(f"{settings.start_from} was made by another learner than ppo")
-            if first.encoding != settings.encoding:
-                raise FileError(
-                    f"{settings.start_from} reads {first.encoding}, but this run's encoding is "
-                    f"{settings.encoding}. Give the run the same encoding."
-                )
-            self._network.adopt(first.network)
+            self._network.adopt(first_weights(settings.start_from, settings.encoding))
         self._opponents.pool[:] = self._network.export()
         # Otherwise each `learn` makes its own, in a cycle that keeps a rollout's arrays alive.
         self._callback = ConvertCallback(None)
@@ -83,7 +84,7 @@ class PPOLearner(Learner):
         return KINDS[self._settings.encoding].agent(self._network.export())
 
     def write_model(self, path: Path, training: dict[str, Any]) -> None:
-        write_model(path, Model(self._network.export(), self._settings.rules, training))
+        write_model(path, self._settings.model(self._network.export(), training))
 
     def state(self) -> dict[str, np.ndarray]:
         pool = self._opponents.pool

@@ -36,7 +36,7 @@ class Muon(torch.optim.Adam):
         (group,) = self.param_groups
         by_shape: dict[torch.Size, list[tuple[torch.Tensor, torch.Tensor]]] = {}
         for matrix in group["params"]:
-            if matrix.ndim == 2 and min(matrix.shape) >= _NARROWEST:
+            if matrix.grad is not None and matrix.ndim == 2 and min(matrix.shape) >= _NARROWEST:
                 state = self.state[matrix]
                 if not state:  # under Adam's names, which checkpoints know
                     state.update(step=torch.zeros(()), exp_avg=torch.zeros_like(matrix))

@@ -19,7 +19,7 @@ from fivecrowns_env.agents.networks.tensor_file import network_from
 from fivecrowns_env.encodings import features
 from fivecrowns_env.encodings.raw import RAW, RAW_SIZE
 from fivecrowns_env.errors import FiveCrownsError
-from fivecrowns_env.rules import RulesLike, as_rules
+from fivecrowns_env.rules import PRESETS, Rules, RulesLike, as_rules
 from fivecrowns_env.train.learners.ppo.lean import NEVER, LeanCategorical
 from fivecrowns_env.train.learners.ppo.muon import Muon
 
@@ -137,17 +137,25 @@ class CardPolicy(MaskableActorCriticPolicy):
 
 
 class GraphPolicy(CardPolicy):
-    """The policy for `raw-v1`, which learns faster by Muon than by Adam."""
+    """The policy for `raw-v1` and `history-v2`, which learns faster by Muon than by Adam."""
 
     def _build(self, lr_schedule: Any) -> None:
-        self.mlp_extractor = GraphNetwork(int(self.action_space.n))  # type: ignore[attr-defined, assignment]
+        encoding = "raw-v1" if self.observation_space.shape == (RAW_SIZE,) else "history-v2"
+        self.mlp_extractor = GraphNetwork(int(self.action_space.n), encoding)  # type: ignore[attr-defined, assignment]
         self.action_net = self.value_net = nn.Identity()  # type: ignore[assignment]
         self.optimizer = Muon(self.parameters(), lr_schedule(1), **self.optimizer_kwargs)
 
 
-def save_policy(policy: Any, path: PathLike, rules: RulesLike = "five-crowns") -> None:
-    """Write a `CardPolicy`, or a model that has one, as a `.safetensors` agent."""
+def save_policy(policy: Any, path: PathLike, rules: RulesLike | None = None) -> None:
+    """Write a `CardPolicy`, or a model that has one, as a `.safetensors` agent.
+
+    It is for the rules of the model's environment. With neither that nor `rules`, it plays any.
+    """
+    env = getattr(policy, "env", None)
+    if rules is None and env is not None and env.has_attr("rules"):
+        rules = env.get_attr("rules", [0])[0]
     policy = getattr(policy, "policy", policy)
     if not isinstance(policy, CardPolicy):
         raise FiveCrownsError(f"only a CardPolicy can be saved, not a {type(policy).__name__}")
-    write_model(path, Model(policy.mlp_extractor.export(), as_rules(rules), {}))
+    own, others = (Rules(), tuple(PRESETS)) if rules is None else (as_rules(rules), ())
+    write_model(path, Model(policy.mlp_extractor.export(), own, {}, others))

@@ -10,7 +10,7 @@ from fivecrowns_env.train.settings import MAX_COUNT, TableSettings
 
 _BYTES_A_STEP = 4_200  # its observation, mask and figures in the rollout
 # A copy of those, and the network's activations.
-_BYTES_IN_A_BATCH = {"features-v1": 20_000, "raw-v1": 80_000}
+_BYTES_IN_A_BATCH = {"features-v1": 20_000, "raw-v1": 80_000, "history-v2": 90_000}
 _RAW_DEFAULTS = {
     "opponents": ["greedy"],
     "evaluations": 10,
@@ -34,7 +34,9 @@ class PPOSettings(TableSettings):
     @model_validator(mode="before")
     @classmethod
     def _defaults_of_the_encoding(cls, fields: dict[str, Any]) -> dict[str, Any]:
-        return _RAW_DEFAULTS | fields if fields.get("encoding") == "raw-v1" else fields
+        return (
+            _RAW_DEFAULTS | fields if fields.get("encoding") in ("raw-v1", "history-v2") else fields
+        )
 
     def make_learner(self, threads: int) -> Learner:
         steps = self.tables * self.rollout_steps

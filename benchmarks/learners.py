@@ -1,0 +1,29 @@
+"""Train with some settings, and measure the policy on deals that no setting was chosen on.
+
+python benchmarks/learners.py RIVAL DEALS KEY=VALUE...
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+from fivecrowns_env.eval import run_tournament
+from fivecrowns_env.eval.play.watcher import Watcher
+from fivecrowns_env.eval.report.formatting import figure
+from fivecrowns_env.train.assignments import parse_assignments
+from fivecrowns_env.train.config import training_settings
+from fivecrowns_env.train.run import MODEL, run_training
+
+if __name__ == "__main__":
+    rival, deals, *assignments = sys.argv[1:]
+    with tempfile.TemporaryDirectory() as folder:
+        settings = training_settings(out=folder, **parse_assignments(assignments))
+        progress = run_training(settings, Watcher())
+        agents = {"own": str(Path(folder, MODEL)), "rival": rival}
+        results = run_tournament(agents=agents, deals=int(deals), workers=settings.threads)
+    (own,) = (row for row in results["agents"] if row["name"] == "own")
+    print(
+        f"{' '.join(assignments)}: {progress.steps:,} steps in {progress.seconds:.0f} s; "
+        f"margin over {rival} {figure(own, 'adjusted_margin')}; "
+        f"wins {figure(own, 'win_rate', scale=100)}%"
+    )

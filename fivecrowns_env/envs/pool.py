@@ -1,0 +1,63 @@
+"""Opponents that are drawn afresh for each game."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from fivecrowns_env._core.jit import compiled
+from fivecrowns_env._core.rng import SEAT, derive, random_fraction
+from fivecrowns_env._core.state import Array
+from fivecrowns_env._util.checks import brief
+from fivecrowns_env.errors import AgentError
+
+
+@compiled
+def _write_fractions(game_seeds: Array, place: int, out: Array) -> None:
+    for row in range(len(out)):
+        out[row] = random_fraction(derive(game_seeds[row], SEAT, 1 + place), 0)
+
+
+class Pool:
+    """Specs or agents, of which each game draws one for each seat that the pool fills."""
+
+    agents: tuple[Any, ...]
+
+    def __init__(self, agents: Sequence[Any], weights: Iterable[float] | None = None) -> None:
+        if not isinstance(agents, list | tuple) or not agents:
+            raise AgentError(f"a pool takes a list of specs or agents, not {brief(agents)}")
+        if any(isinstance(each, Pool) for each in agents):
+            raise AgentError("a pool cannot hold another pool")
+        self.agents = tuple(agents)
+        self.weights = [1.0] * len(agents) if weights is None else weights
+
+    @property
+    def weights(self) -> np.ndarray:
+        """In proportion to the chances. A change counts from each table's next game."""
+        return self._weights
+
+    @weights.setter
+    def weights(self, weights: Any) -> None:
+        self._weights = self._checked(weights)
+
+    def _checked(self, given: Any) -> np.ndarray:
+        try:
+            weights = np.array(given, float)
+        except (TypeError, ValueError):
+            weights = np.zeros(0)
+        if (
+            weights.shape != (len(self.agents),)
+            or not 0 < weights.sum() < np.inf
+            or weights.min() < 0
+        ):
+            raise AgentError(
+                f"the pool needs {len(self.agents)} weights, none below zero and not all zero, "
+                f"not {brief(given)}"
+            )
+        return weights
+
+    def _draw(self, game_seeds: np.ndarray, place: int) -> np.ndarray:
+        """For the opponent in this place of each game. The same seed draws the same."""
+        running, fractions = self._checked(self._weights).cumsum(), np.empty(len(game_seeds))
+        _write_fractions(game_seeds, place, fractions)
+        return np.searchsorted(running, fractions * running[-1], side="right")

@@ -1,0 +1,90 @@
+import numpy as np
+import onnx
+import pytest
+from helpers import confining, python_run
+from onnx import TensorProto, helper, numpy_helper
+
+import fivecrowns_env as fc
+from fivecrowns_env.agents import make_agent
+from fivecrowns_env.eval import run_league, run_tournament
+
+SHORT = {"rules": {"rounds": [3, 4], "max_turns": 5}, "deals": 4, "workers": 1}
+
+
+def linear(path, size=448, actions=68, encoding="raw-v1", rows="n", name="observation", seed=0):
+    """One layer, written with ONNX's own helpers."""
+    weights = np.random.default_rng(seed).normal(size=(size, actions)).astype(np.float32)
+    graph = helper.make_graph(
+        [helper.make_node("MatMul", [name, "weights"], ["logits"])],
+        "linear",
+        [helper.make_tensor_value_info(name, TensorProto.FLOAT, [rows, size])],
+        [helper.make_tensor_value_info("logits", TensorProto.FLOAT, [rows, actions])],
+        [numpy_helper.from_array(weights, "weights")],
+    )
+    model = helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 17)])
+    helper.set_model_props(model, {"encoding": encoding} if encoding else {})
+    path.parent.mkdir(exist_ok=True)
+    onnx.save(model, path)
+    return weights
+
+
+def test_it_plays_the_highest_legal_logit_without_torch(tmp_path):
+    weights, game = linear(path := tmp_path / "a,b=c" / "model.onnx"), fc.Game({"rounds": [7]})
+    agent = make_agent(path)
+    while not game.over:
+        logits = fc.observe(view := game.view(), "raw-v1") @ weights
+        assert agent.act(view) == max(view.legal_actions, key=logits.__getitem__)
+        game.apply(agent.act(view))
+    python_run(
+        "import sys; sys.modules['torch'] = None; import fivecrowns_env as fc;"
+        "from fivecrowns_env.agents import make_agent;"
+        f"make_agent({str(path)!r}).act(fc.Game().view())"
+    )
+
+
+def test_it_has_an_identity_and_is_guarded(tmp_path):
+    def row(**changes):
+        results = run_tournament(agents={"net": str(path), "greedy": "greedy"}, **SHORT | changes)
+        return next(each for each in results["agents"] if each["name"] == "net")
+
+    linear(path := tmp_path / "a,b" / "net.onnx")
+    first = row(out=tmp_path / "out")
+    linear(path, seed=1)
+    assert (first["faults"], first["games"]) == (0, 8)
+    assert row(out=tmp_path / "out")["identity"] != first["identity"]
+    with pytest.raises(fc.AgentError, match="declaring needs 134"):
+        row(rules={"rounds": [3], "declare": "manual"})
+
+
+@confining
+def test_it_plays_confined_alone_or_in_a_folder(tmp_path):
+    linear(tmp_path / "bots" / "ann.onnx"), linear(tmp_path / "bots" / "bo" / "model.onnx")
+    results = run_league(tmp_path / "bots", tmp_path / "out", **SHORT)
+    assert sorted((a["name"], a["faults"]) for a in results["agents"]) == [
+        ("ann.onnx", 0),
+        ("bo", 0),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"encoding": None}, "metadata 'encoding'"),
+        ({"encoding": "raw-v9"}, "not 'raw-v9'"),
+        ({"encoding": "history-v1", "size": 475}, r"type tensor\(float\), but history-v1"),
+        ({"size": 400}, r"shape \['any', 400\]"),
+        ({"rows": 1}, r"shape \[1, 448\]"),
+        ({"actions": 66}, r"logits of shape \(1, 66\)"),
+        ({"name": "x"}, "the one input 'observation'"),
+    ],
+)
+def test_a_wrong_model_is_refused_by_name(tmp_path, changes, cause):
+    linear(tmp_path / "model.onnx", **changes)
+    with pytest.raises(fc.AgentError, match=cause):
+        make_agent(tmp_path / "model.onnx")
+
+
+def test_a_damaged_file_is_refused_before_any_game(tmp_path):
+    (tmp_path / "model.onnx").write_text("weights")
+    with pytest.raises(fc.AgentError, match="is not an ONNX model"):
+        run_tournament(agents=[tmp_path / "model.onnx", "greedy"], **SHORT)

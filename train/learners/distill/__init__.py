@@ -1,0 +1,1 @@
+"""Learn from a teacher's value of every move, on the student's own positions."""

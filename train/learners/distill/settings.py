@@ -1,0 +1,42 @@
+"""The settings of distillation, which can be checked without torch."""
+
+from pydantic import Field
+
+from fivecrowns_env._util.memory import check_memory
+from fivecrowns_env.envs.teaching import compiled_agent
+from fivecrowns_env.errors import AgentError
+from fivecrowns_env.train.learners.base import Learner
+from fivecrowns_env.train.settings import MAX_COUNT, SELF, NetworkEncoding, TrainingSettings
+
+_BYTES_A_TABLE = 90_000  # with the network's activations
+
+
+class DistillSettings(TrainingSettings):
+    encoding: NetworkEncoding = "raw-v1"
+    teacher: str = Field("master", description="The compiled agent to learn from.")
+    start_from: str | None = Field(None, description="A model file that gives the first weights.")
+    opponents: list[str] = Field([SELF], description="The student plays every seat itself.")
+    evaluations: int = Field(3, ge=1, le=MAX_COUNT, description="Points on the learning curve.")
+    eval_deals: int = Field(100, ge=2, description="Deals played for each point on the curve.")
+    eval_opponent: str = Field("expert", description="The spec that the curve is measured against.")
+    tables: int = Field(512, ge=1, le=MAX_COUNT, description="Positions in each update.")
+    learning_rate: float = Field(6e-3, gt=0, le=1, description="The rate at the start.")
+    temperature: float = Field(
+        0.5, gt=0, description="The gap in points at which a move is taught e times less."
+    )
+
+    @property
+    def other_agents(self) -> list[str]:
+        return [self.teacher]
+
+    def check_opponents(self) -> None:
+        if self.opponents != [SELF]:
+            raise AgentError("distill plays only itself, so leave out opponents. See teacher.")
+        for rules in self.all_rules:
+            compiled_agent(self.teacher).check_rules(rules)
+
+    def make_learner(self, threads: int) -> Learner:
+        check_memory(self.tables * _BYTES_A_TABLE, f"{self.tables:,} tables", "Use fewer.")
+        from fivecrowns_env.train.learners.distill.learner import DistillLearner  # imports torch
+
+        return DistillLearner(self, threads)
