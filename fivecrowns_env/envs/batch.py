@@ -52,7 +52,7 @@ class Step(_Fields):
     round_over: np.ndarray = None  # type: ignore[assignment]  # (tables,) bool
     luck: np.ndarray | None = None  # (tables, players), in points, if the batch measures it
 
-    def _replace(self, /, **fields: Any) -> "Step":  # type: ignore[misc, override]
+    def _replace(self, /, **fields: Any) -> "Step":
         step = super()._replace(**fields)
         vars(step).update(vars(self))
         return step
@@ -62,7 +62,7 @@ def _variants(rules: Any, players: Any) -> tuple[Variant, ...]:
     """Every pair of the rules and the table sizes, each of which may be a list."""
     rule_sets: Any
     rule_sets, sizes = (
-        each if isinstance(each, list | tuple | range) or getattr(each, "ndim", 0) else [each]
+        each if isinstance(each, list | tuple | range) or getattr(each, "shape", False) else [each]
         for each in (rules, players)
     )
     if not 0 < len(rule_sets) * len(sizes) <= _MOST_VARIANTS:
