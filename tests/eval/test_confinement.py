@@ -16,6 +16,7 @@ from fivecrowns_env.eval import run_league
 
 pytestmark = confining
 SHORT = {"rules": {"rounds": [3], "max_turns": 3}, "deals": 1, "luck": False, "workers": 1}
+SHORT["baseline_deals"] = 1  # more would fill the backlog of the sockets below
 PLAIN = """
 class Bot:
     def act(self, view):
