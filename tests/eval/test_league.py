@@ -159,7 +159,7 @@ def test_entries_are_found_as_students_hand_them_in(tmp_path):
         "long.toml": "spec = 'mcts:seconds=600'",
         "wrong.toml": "spek = 'expert'",
         **dict.fromkeys([".DS_Store", "._ann.py", "__pycache__/a.pyc", "_shared.py"], ""),
-        **dict.fromkeys(["late.zip"], ""),
+        **dict.fromkeys(["late.zip", "notes.pdf"], ""),
     }
     for name, text in files.items():
         (tmp_path / name).parent.mkdir(exist_ok=True)
@@ -178,10 +178,11 @@ def test_entries_are_found_as_students_hand_them_in(tmp_path):
     causes = {"two": "Bot, Other", "typo": "line 2", "none": "no class", "empty": "neither"}
     causes |= {"wrong.toml": "Did you mean 'spec'", "long.toml": "at most 1"}
     causes |= {"net.safetensors": "net.safetensors"}
+    causes |= {"late.zip": "zip"}
     rejected = {entry["name"]: entry["cause"] for entry in results["rejected"]}
     assert rejected.keys() == causes.keys()
     assert all(words in rejected[name] for name, words in causes.items())
-    assert results["ignored"] == ["late.zip"]
+    assert results["ignored"] == ["notes.pdf"]
 
 
 def test_broken_entries_are_listed_and_an_author_gets_a_page(league, tmp_path):
