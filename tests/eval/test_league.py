@@ -175,13 +175,14 @@ def test_entries_are_found_as_students_hand_them_in(tmp_path):
         "expert.py": ["Bot"],
         "shouting": ["Bot"],
     }
-    causes = {"two": "Bot, Other", "typo": "line 2", "none": "no class", "empty": "neither"}
+    causes = {"two": "Bot, Other", "typo": "line 2", "none": "no class", "empty": "notes.txt"}
     causes |= {"wrong.toml": "Did you mean 'spec'", "long.toml": "at most 1"}
     causes |= {"net.safetensors": "net.safetensors"}
     causes |= {"late.zip": "zip"}
     rejected = {entry["name"]: entry["cause"] for entry in results["rejected"]}
     assert rejected.keys() == causes.keys()
-    assert all(words in rejected[name] for name, words in causes.items())
+    for name, words in causes.items():
+        assert words in rejected[name], name
     assert results["ignored"] == ["notes.pdf"]
 
 
