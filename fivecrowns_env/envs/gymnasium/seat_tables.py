@@ -40,6 +40,10 @@ class SeatStep(NamedTuple):
     seat: np.ndarray
 
 
+def _starts_game(actions: np.ndarray) -> np.ndarray:
+    return (actions == seats.NEXT_GAME) | (actions == seats.SEEDED_GAME)
+
+
 class SeatTables:
     """Table `i` uses `variants[i % len(variants)]`.
 
@@ -176,8 +180,7 @@ class SeatTables:
             self._draw_opponents(rows, actions)
         self._run(rows, actions, step)
         if self._games or self._outside.single:
-            is_new = (actions == seats.NEXT_GAME) | (actions == seats.SEEDED_GAME)
-            for row in rows[is_new].tolist():
+            for row in rows[_starts_game(actions)].tolist():
                 self._games.pop(row, None)
                 if row in self._outside.single:
                     self._reset_opponents(row)
@@ -195,7 +198,7 @@ class SeatTables:
 
     def _draw_opponents(self, rows: np.ndarray, actions: np.ndarray) -> None:
         """At the tables that are about to start a game."""
-        is_new = (actions == seats.NEXT_GAME) | (actions == seats.SEEDED_GAME)
+        is_new = _starts_game(actions)
         rows = rows[is_new]
         seeds: Any = self._tables["seed"][rows]
         is_next = actions[is_new] == seats.NEXT_GAME

@@ -32,8 +32,9 @@ class DistillSettings(TrainingSettings):
     def check_opponents(self) -> None:
         if self.opponents != [SELF]:
             raise AgentError("distill plays only itself, so leave out opponents. See teacher.")
+        teacher = compiled_agent(self.teacher)
         for rules in self.all_rules:
-            compiled_agent(self.teacher).check_rules(rules)
+            teacher.check_rules(rules)
 
     def make_learner(self, threads: int) -> Learner:
         check_memory(self.tables * _BYTES_A_TABLE, f"{self.tables:,} tables", "Use fewer.")

@@ -37,10 +37,11 @@ class PPOLearner(Learner):
         self._settings, self._updates = settings, 0
         self._opponents = Opponents(settings, threads)
         plays_to_win = (settings.reward, settings.episodes) == ("win", "game")
-        chance, env = WinChance(settings.rules, settings.encoding), self._opponents.env
+        chance = WinChance(settings.rules, settings.encoding) if plays_to_win else None
+        env = self._opponents.env
         self._model = MaskablePPO(
             _POLICIES[settings.encoding],
-            RoundsOfAGame(env, chance) if plays_to_win else env,
+            env if chance is None else RoundsOfAGame(env, chance),
             n_steps=settings.rollout_steps,
             batch_size=settings.batch_size,
             n_epochs=settings.epochs,
@@ -52,7 +53,7 @@ class PPOLearner(Learner):
         )
         assert isinstance(self._model.policy, CardPolicy)
         self._network = self._model.policy.mlp_extractor
-        if plays_to_win:
+        if chance is not None:
             self._model.policy.add_module("mlp_extractor", SeeingTotals(self._network, chance))
         self._optimizer = self._model.policy.optimizer
         if settings.start_from is not None:
