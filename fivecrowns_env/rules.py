@@ -18,6 +18,7 @@ from fivecrowns_env.errors import CardError, RulesError
 
 MAX_POINTS = 1000
 MAX_TURNS = 10_000
+TIE_BREAK_CARDS, MAX_TIE_BREAKS = state.TIE_BREAK_CARDS, state.MAX_TIE_BREAKS
 _FROM_PRESET: Any = None
 
 

@@ -126,10 +126,10 @@ def start_stacked_game(tables: Array, seed: int, stack: Array, packed: Array) ->
 
 
 @compiled
-def _note_trail(table: Table, drawn: bool, card: int) -> None:
+def _note_trail(table: Table, seat: int, drawn: bool, card: int) -> None:
     if table.reshuffles:
         table.trail_drawn[table.trail_size] = drawn
-        table.trail_seat[table.trail_size] = table.seat
+        table.trail_seat[table.trail_size] = seat
         table.trail_card[table.trail_size] = card
         table.trail_size += 1
 
@@ -180,7 +180,7 @@ def _draw(table: Table) -> None:
         _reshuffle(table)
     table.drawn = _pop_stock(table)
     give_card(table, table.seat, table.drawn)
-    _note_trail(table, True, table.drawn)
+    _note_trail(table, table.seat, True, table.drawn)
 
 
 @compiled
@@ -196,14 +196,14 @@ def _take(table: Table) -> None:
 
 
 @compiled
-def _show_hand(table: Table) -> None:
-    seat, matched = table.seat, 0
+def show_hand(table: Table, seat: int) -> None:
+    matched = 0
     for index in range(table.hand_size[seat]):
         card = table.hands[seat, index]
         if matched < table.known_size[seat] and table.known[seat, matched] == card:
             matched += 1
         else:
-            _note_trail(table, False, card)
+            _note_trail(table, seat, False, card)
     for index in range(table.hand_size[seat]):
         table.known[seat, index] = table.hands[seat, index]
     table.known_size[seat] = table.hand_size[seat]
@@ -218,7 +218,7 @@ def _discard(table: Table, card: int, declaring: bool, rules: PackedRules) -> No
     if remove_card(table.known[seat], table.known_size[seat], card):
         table.known_size[seat] -= 1
     else:
-        _note_trail(table, False, card)
+        _note_trail(table, seat, False, card)
     _push_discard(table, card)
     _note_refusal(table, card)
     table.last_thrown[seat] = card
@@ -227,10 +227,10 @@ def _discard(table: Table, card: int, declaring: bool, rules: PackedRules) -> No
         return
     if scores_zero(table.hands[seat], table.hand_size[seat], table.wild, rules):
         table.went_out = seat
-        _show_hand(table)
+        show_hand(table, seat)
     elif declaring:
         table.penalties[seat] += rules.false_declare_points
-        _show_hand(table)
+        show_hand(table, seat)
 
 
 @compiled

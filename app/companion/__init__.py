@@ -1,0 +1,1 @@
+"""A game with real cards, followed step by step, with its score pad."""

@@ -1,0 +1,183 @@
+"""The companion's game, against the engine's."""
+
+import contextlib
+import random
+from collections import Counter
+
+import pytest
+from helpers import SAMPLES
+from real_table import assert_same, entries
+
+import fivecrowns_env as fc
+from fivecrowns_env.agents import make_agent
+from fivecrowns_env.app.companion.real_game import RealGame
+from fivecrowns_env.app.companion.record import Seating, Step
+
+RESHUFFLING = {"preset": "three-thirteen-classic", "decks": 1, "rounds": [11, 12], "max_turns": 9}
+
+
+def start(rules=(), players=2, seat=0, dealer=None):
+    rules = fc.Rules.from_dict(dict(rules)).to_dict()
+    dealer = players - 1 if dealer is None else dealer
+    return RealGame(
+        Seating(rules=rules, names=list("abcdefgh"[:players]), seat=seat, dealer=dealer)
+    )
+
+
+def enter(real, text):
+    """Such as `deal 4H 5H, take`."""
+    for kind, *cards in map(str.split, text.split(",")):
+        for card in cards or [None]:
+            real.enter(Step(kind=kind, card=card))
+    return real
+
+
+def write(real, *scores):
+    for seat, points in enumerate(scores):
+        if points is not None:
+            real.enter(Step(kind="score", round=len(real.pad.results), seat=seat, points=points))
+    enter(real, "next_round")
+
+
+def player(seed, care=0.8):
+    dice, greedy = random.Random(seed), make_agent("greedy")
+    return lambda view: (
+        greedy.act(view) if dice.random() < care else dice.choice(view.legal_actions)
+    )
+
+
+@pytest.mark.parametrize(
+    ("rules", "players", "wanted"),
+    [
+        ({"rounds": [3, 4, 7]}, 4, "last turn"),
+        ({"preset": "three-thirteen", "rounds": [3, 5]}, 3, "turn"),
+        ({"declare": "manual", "rounds": [3, 4], "max_turns": 4}, 3, "penalty"),
+        ({"rounds": [3], "tie_break": True, "max_turns": 6}, 5, "tie-break"),
+        (RESHUFFLING, 4, "reshuffle"),
+    ],
+)
+def test_the_view_is_the_engines_at_every_move(rules, players, wanted):
+    met = Counter()
+    for seed in range(8):
+        game, seat = fc.Game(rules, players, seed), seed % players
+        real = start(rules, players, seat)
+        for entry in entries(game, seat, player(seed), counted=lambda other: other != 1):
+            if isinstance(entry, dict):
+                real.enter(Step(**entry))
+                continue
+            assert_same(real.view(), entry)
+            assert real.phase == f"own_{entry.phase}"
+            met += Counter(
+                {
+                    "turn": 1,
+                    "last turn": entry.went_out is not None,
+                    "penalty": any(entry._penalties),
+                    "tie-break": entry.round >= len(game.rules.rounds),
+                    "reshuffle": bool(entry.restocked),
+                }
+            )
+        assert real.phase == "over" and tuple(real.pad.totals) == game.totals
+        assert tuple(sorted(real.pad.playing)) == game.winners
+    assert met[wanted]
+
+
+def test_with_every_hand_counted_the_views_are_equal_and_each_step_is_undone(tmp_path):
+    rules, moments = {"rounds": [3, 4]}, []
+    real = start(rules, 3, 1)
+    for entry in entries(fc.Game(rules, 3, 2), 1, player(2)):
+        if isinstance(entry, dict):
+            moments.append((real.phase, real.view(), real.scores, real.pad.totals))
+            real.enter(Step(**entry))
+        else:
+            real.save(tmp_path / "game.json")
+            assert real.view() == entry == RealGame.load(tmp_path / "game.json").view()
+    while moments:
+        real.undo()
+        assert (real.phase, real.view(), real.scores, real.pad.totals) == moments.pop()
+
+
+def test_whatever_is_tapped_after_a_reshuffle_the_hidden_cards_can_be_dealt():
+    refused = dealt = 0
+    for seed in range(6):
+        dice, real = random.Random(seed), start(RESHUFFLING, 4)
+        pack = list(real.rules.pack(4))
+        for _ in range(150):
+            view, phase = real.view(), real.phase
+            if phase == "scores":
+                break
+            if view and view.restocked and phase.startswith("own"):
+                game, dealt = view.sample(dealt), dealt + 1
+                stock = game._table["stock"][0, : view.stock_size].tolist()
+                held = [card.number for seat in range(4) for card in game.view(seat).hand]
+                everything = stock + held + [card.number for card in view.discards]
+                assert sorted(everything) == [card.number for card in pack]
+                assert set(stock) <= {card.number for card in view.restocked}
+            card = dice.choice(view.hand if phase == "own_discard" else pack)
+            kind = {"deal": "deal", "turn_up": "turn_up", "own_draw": "draw"}.get(phase, "discard")
+            if phase == "own_draw" and view.restocked and dice.random() < 0.7:
+                card = dice.choice(view.restocked)
+            try:
+                real.enter(Step(kind=kind, card=str(card)))
+            except fc.CardError as error:
+                refused += "reshuffled" in str(error)
+                assert (real.phase, real.view()) == (phase, view)
+    assert refused > 3 and dealt > 5
+
+
+def test_a_card_that_cannot_be_there_is_refused_by_name():
+    real = enter(start(), "deal KD KD 4C, turn_up 9H")
+    for steps, cause in [
+        ("draw KD", "every KD"),
+        ("draw 2S", "2S is not in the five-crowns pack"),
+        ("take, discard QS", "holds no QS"),
+        ("discard 4C, discard 5S, go_out, show 6S 7S QH", "6S 7S QH loose"),
+    ]:
+        with pytest.raises(fc.FiveCrownsError, match=cause):
+            enter(real, steps)
+    assert (real.phase, real.cards) == ("show", ["6S", "7S"])
+    view = enter(real, "done").view()
+    assert (view.hand, view.went_out, view.known[1]) == (("9H", "KD", "KD"), 1, ("6S", "7S"))
+    assert enter(real, "draw KS, discard 9H").scores == {0: 0, 1: 0}
+
+
+def test_any_step_at_any_moment_is_taken_or_refused_cleanly():
+    dice, kinds = random.Random(0), Step.model_fields["kind"].annotation.__args__
+    real, phases = start({"rounds": [3] * 50, "declare": "manual"}, 3), set()
+    values = {"card": ["4S", "5S", "6S", "7S", "8S", "9S", "JK", "x"], "seat": [0, 1, 2, 9]}
+    for _ in range(1500):
+        fields = {key: dice.choice(each) for key, each in values.items() if dice.random() < 0.4}
+        if (kind := dice.choice(kinds)) == "score":
+            fields |= {"round": len(real.pad.results) + dice.choice([0, 0, 1]), "points": 5}
+        with contextlib.suppress(fc.FiveCrownsError):
+            if kind != "stop" or real.phase == "rival_draw":
+                real.enter(Step(kind=kind, **fields))
+        phases.add(real.phase)
+    assert phases >= {"own_discard", "rival_draw", "scores", "count"}
+
+
+def test_a_score_pad_alone_carries_the_dealer_the_wild_rank_and_corrections():
+    real = start({"rounds": [3, 4], "tie_break": True}, 3, seat=None, dealer=1)
+    assert (real.phase, real.pad.wild, real.pad.playing[-1]) == ("scores", 3, 1)
+    with pytest.raises(fc.FiveCrownsError, match="missing for b, c"):
+        write(real, 7)
+    real.enter(Step(kind="count", seat=1))
+    enter(real, "show KD JK, done")
+    write(real, None, None, 0)
+    assert (real.pad.totals, real.pad.wild, real.pad.playing[-1]) == ([7, 63, 0], 4, 2)
+    for points in (6, 60):
+        real.enter(Step(kind="score", round=0, seat=1, points=points))
+    assert real.pad.totals == [7, 60, 0]
+    real.undo()
+    write(real, 0, 1, 7)
+    assert (real.pad.totals, real.pad.wild, sorted(real.pad.playing)) == ([7, 64, 7], 6, [0, 2])
+    write(real, 5, None, 0)
+    with pytest.raises(fc.FiveCrownsError, match="undo the tie-break"):
+        real.enter(Step(kind="score", round=0, seat=0, points=1))
+    assert (real.phase, real.pad.playing, real.pad.totals) == ("over", [2], [7, 64, 7])
+
+
+def test_the_first_format_opens():
+    real = RealGame.load(SAMPLES / "companion-v1.json")
+    assert {step.kind for step in real.steps} == set(Step.model_fields["kind"].annotation.__args__)
+    assert (real.names, real.pad.totals) == (["Zoë", "b"], [20, 17])
+    assert (real.view().hand, real.view().known[1]) == (("7S", "8S", "QH", "KC", "JK"), ("5D",))
