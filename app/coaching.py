@@ -6,6 +6,7 @@ from typing import Any
 from fivecrowns_env._util.names import printable
 from fivecrowns_env.actions import ACTION_NAMES
 from fivecrowns_env.coach.advice import advise, basis_of
+from fivecrowns_env.coach.comparison import why_better
 from fivecrowns_env.coach.reasons import move_words, plain, reasons
 from fivecrowns_env.position import read_position
 from fivecrowns_env.render.rules_description import counted
@@ -22,13 +23,16 @@ _BASES = {
 
 def advice_on(view: View, search: bool) -> dict[str, Any]:
     moves = advise(view, search)
+    found = [reasons(view, move.action) for move in moves[:_EXPLAINED]]
+    whys = {place: why_better(view, found[0], each, "This one") for place, each in enumerate(found)}
     return {
         "moves": [
             vars(move)
             | {
                 "action": ACTION_NAMES[move.action],
                 "words": move_words(view, move.action),
-                "facts": reasons(view, move.action) if place < _EXPLAINED else [],
+                "facts": found[place].facts if place < _EXPLAINED else [],
+                "why": whys.get(place) if place else None,
             }
             for place, move in enumerate(moves)
         ],
@@ -82,10 +86,10 @@ def review_lines(seats: Sequence[dict[str, Any]]) -> Iterator[str]:
         for kind in seat["kinds"]:
             yield f"  {kind['title']}: {kind['points']:.1f} points. {kind['advice']}"
         if seat["mistakes"]:
-            yield "The costliest moves:"
+            yield "The mistakes, costliest first:"
         for each in seat["mistakes"]:
             yield (
                 f"  {each['loss']:5.1f} +-{each['uncertainty']:.1f}  round {each['round']}, "
                 f"move {each['move']}, {name}: {plain(each['played']['words'])}. "
-                f"Better: {plain(each['better']['words'])}."
+                f"{each['title']}. Better: {plain(each['better']['words'])}."
             )

@@ -1,4 +1,4 @@
-"""The person's own games, as a folder of ordinary records."""
+"""The person's own games, as a folder of files."""
 
 import contextlib
 import secrets
@@ -8,12 +8,13 @@ from pathlib import Path
 import platformdirs
 
 from fivecrowns_env._util.checks import brief
+from fivecrowns_env.app.companion.real_game import RealGame
 from fivecrowns_env.errors import FileError
 from fivecrowns_env.game import Game
 
 
-def default_folder() -> Path:
-    return platformdirs.user_data_path("fivecrowns-env", appauthor=False) / "games"
+def data_folder() -> Path:
+    return platformdirs.user_data_path("fivecrowns-env", appauthor=False)
 
 
 def new_name() -> str:
@@ -39,13 +40,16 @@ class KeptGames:
                 found[path.stem] = path.stat().st_mtime
         return dict(sorted(found.items(), key=lambda pair: (pair[1], pair[0]), reverse=True))
 
-    def load(self, name: object) -> Game:
+    def path_of(self, name: object) -> Path:
         """The name comes from a page, so it is never a path."""
         if not isinstance(name, str) or self.folder is None or name not in self.times():
             raise FileError(f"there is no kept game named {brief(name)}")
-        return Game.load(self.folder / f"{name}.json")
+        return self.folder / f"{name}.json"
 
-    def save(self, name: str, game: Game) -> str | None:
+    def load(self, name: object) -> Game:
+        return Game.load(self.path_of(name))
+
+    def save(self, name: str, game: Game | RealGame) -> str | None:
         """The trouble, if there is any. It is no reason to stop a game."""
         try:
             if self.folder:

@@ -113,6 +113,7 @@ class Session:
             "legal": [ACTION_NAMES[each] for each in legal],
             "goesOut": [action_card(each) for each in throws if not left_by(view, each).points],
             "over": game.over,
+            "rules": game.rules.to_dict(),
             "notices": self.notices,
             "causes": [
                 printable(fault.cause) if game.over or fault.move < self._scored_moves else None

@@ -3,15 +3,19 @@
 python benchmarks/coach.py speed
 python benchmarks/coach.py losses DEALS
 python benchmarks/coach.py opinions GAMES
+python benchmarks/coach.py reasons GAMES
 """
 
 import itertools
 import random
+import re
 import shutil
 import subprocess
 import sys
 import time
+from collections import Counter
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -130,5 +134,45 @@ def opinions(games: int) -> None:
             )
 
 
+def _figures(facts: list[str]) -> dict[str, float]:
+    """As a reader finds them in the sentences, with each turned so that lower is better."""
+    text = " ".join(facts)
+    points = re.findall(r"(?:(?:turn|round) on|would have left) ([\d.]+)", text) or [0]
+    penalty = sum(map(int, re.findall(r"so it costs (\d+)", text)))
+    found = {"points": float(points[-1]) + penalty}
+    if mean := re.search(r"Next turn, a draw leaves ([\d.]+)", text):
+        found["next turn"] = float(mean[1])
+    if outs := re.search(r"(\d+|None) of its (\d+)", text):
+        found[f"outs {bool(mean)}"] = -int(outs[1].replace("None", "0")) / int(outs[2])
+    if re.search(r"(which|declaring) puts", text):
+        found["outs False"] = -1
+    if melds := re.search(r"(\d+) of the (\d+) would meld|That melds (no )?more", text):
+        found["melds"] = -int(melds[1]) / int(melds[2]) if melds[1] else -(not melds[3])
+    return found
+
+
+def figures_for_the_move_played(mistake: dict[str, Any]) -> list[str]:
+    played, better = (_figures(mistake[side]["facts"]) for side in ("played", "better"))
+    return [name for name in played.keys() & better.keys() if played[name] < better[name]]
+
+
+def reasons(games: int) -> None:
+    """How often a mistake's figures favour the move played, and whether the review then says so."""
+    counts, specs = Counter[str](), ["greedy", "expert", "random", "greedy"]
+    presets = ["five-crowns", "three-thirteen", "three-thirteen-classic"]
+    for seed in range(games):
+        game = fc.Game(presets[seed % 3], 2 + seed // 3 % 3, 9000 + seed)
+        list(decisions(game, specs))
+        for mistake in (each for seat in review(game)["seats"] for each in seat["mistakes"]):
+            is_judgement = "judgement" in mistake["why"]
+            is_against = bool(figures_for_the_move_played(mistake))
+            counts["mistakes"] += 1
+            counts["called master's judgement"] += is_judgement
+            counts["with a figure for the move played"] += is_against
+            counts["of which unexplained"] += is_against and not is_judgement
+    print(dict(counts))
+
+
 if __name__ == "__main__":
-    {"speed": speed, "losses": losses, "opinions": opinions}[sys.argv[1]](*map(int, sys.argv[2:]))
+    parts = {"speed": speed, "losses": losses, "opinions": opinions, "reasons": reasons}
+    parts[sys.argv[1]](*map(int, sys.argv[2:]))

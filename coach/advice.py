@@ -10,7 +10,13 @@ from fivecrowns_env.agents.builtin.master import MasterAgent
 from fivecrowns_env.agents.move_value import MoveValue
 from fivecrowns_env.agents.search.mcts import ChampionAgent
 from fivecrowns_env.agents.search.root_posterior import RootPosterior
-from fivecrowns_env.coach.counting import ends_the_round, last_turn_points, rivals
+from fivecrowns_env.coach.counting import (
+    ends_the_round,
+    is_counted,
+    is_last_turn,
+    last_turn_points,
+    rivals,
+)
 from fivecrowns_env.view import View
 
 # How far a long search strays from a gap that the master states: a floor, and a share of the gap.
@@ -32,7 +38,7 @@ def advise(view: View, search: bool = True) -> list[MoveValue]:
 
 def basis_of(view: View, moves: Sequence[MoveValue]) -> str:
     """What the figures rest on: exact, counted, search or opinion."""
-    if view.went_out is not None:
+    if is_counted(view):
         return "exact" if _is_exact(view) else "counted"
     return "search" if moves[0].visits else "opinion"
 
@@ -45,8 +51,12 @@ def _is_exact(view: View) -> bool:
 
 def first_opinion(view: View) -> list[MoveValue]:
     opinion = MasterAgent().analyse(view, thorough=True)
-    if view.went_out is not None:
+    if is_counted(view):
         return _counted(view, opinion)
+    if is_last_turn(view):  # the master knows no turn limit, and a count no gift of a turn
+        best, *others = _counted(view, opinion)
+        prior = [best, *(replace(move, error=_NO_IDEA) for move in others)]
+        return refined(view, prior, [_leaders(64, len(prior))])
     best = opinion[0]
     others = [
         replace(move, error=_DOUBT + _DOUBT_A_POINT * (best.value - move.value))
@@ -75,7 +85,7 @@ def _counted(view: View, opinion: list[MoveValue]) -> list[MoveValue]:
     """A last turn, by the mover's own points. The master breaks ties, and guesses the rivals'."""
     points = {move.action: last_turn_points(view, move.action) for move in opinion}
     order, others, penalties = sorted(points, key=points.__getitem__), rivals(view), view._penalties
-    if len(others) == 1:
+    if others == [view.went_out]:
         level = float(penalties[others[0]] - penalties[view.seat])
     else:
         level = opinion[0].value + points[opinion[0].action]
@@ -95,7 +105,7 @@ def refined(view: View, opinion: Sequence[MoveValue], stages: Sequence[Stage]) -
 
     A posterior is not flattered by being picked as the largest, as a plain mean would be.
     """
-    if view.went_out is not None or len(opinion) == 1:
+    if len(opinion) == 1 or is_counted(view):
         return list(opinion)
     actions = np.array([move.action for move in opinion])
     leads = np.array([move.value - opinion[0].value for move in opinion])

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fivecrowns_env._core.knowledge import count_drawable
-from fivecrowns_env._core.state import DRAW, TAKE
+from fivecrowns_env._core.state import DECLARE, DRAW, TAKE
 from fivecrowns_env.actions import action_card
 from fivecrowns_env.cards import ALL_CARDS, Card
 from fivecrowns_env.scoring import Layout, best_discard, score
@@ -20,20 +20,23 @@ class Outlook(NamedTuple):
     draws: int  # the cards that it might be, with their copies
     outs: Counter[Card]  # those that leave no points
     expected_points: float
+    melding: int  # the draws that leave fewer cards loose
 
 
 def outlook(view: View, kept: Sequence[Card]) -> Outlook:
     copies = np.zeros(len(ALL_CARDS), np.int8)
     count_drawable(view._table[0], view.seat, copies, view._packed[0])
     wild, rules = view.wild, view.rules
-    outs, total = Counter[Card](), 0
+    outs, total, melding, loose = Counter[Card](), 0, 0, len(score(kept, wild, rules).loose)
     for card, count in zip(ALL_CARDS, copies.tolist(), strict=True):
         if count:
-            points = best_discard([*kept, card], wild, rules)[1].points
-            outs += Counter({card: count * (points == 0)})
-            total += count * points
+            layout = best_discard([*kept, card], wild, rules)[1]
+            if not layout.points:
+                outs[card] = count
+            total += count * layout.points
+            melding += count * (len(layout.loose) < loose)
     draws = int(copies.sum())
-    return Outlook(draws, outs, total / draws)
+    return Outlook(draws, outs, total / draws, melding)
 
 
 def without(hand: Sequence[Card], card: Card) -> list[Card]:
@@ -53,7 +56,8 @@ def last_turn_points(view: View, action: int) -> float:
         return outlook(view, view.hand).expected_points
     if action == TAKE:
         return best_discard([*view.hand, view.discards[-1]], view.wild, view.rules)[1].points
-    return left_by(view, action).points
+    points = left_by(view, action).points
+    return points + view.rules.false_declare_points * (action >= DECLARE and points > 0)
 
 
 def rivals(view: View) -> list[int]:
@@ -62,6 +66,32 @@ def rivals(view: View) -> list[int]:
     return [seat for seat in seats if view.hand_sizes[seat]]
 
 
+def turns_left(view: View) -> int:
+    """Everyone's turns before `max_turns` ends the round, with this one."""
+    return view.rules.max_turns * (len(rivals(view)) + 1) - view._field("turns")
+
+
+def is_last_turn(view: View) -> bool:
+    """Whether the hand is scored as this turn leaves it, whatever the others do."""
+    return view.went_out is not None or turns_left(view) == 1
+
+
 def ends_the_round(view: View) -> bool:
     """Whether this is the very last turn, so that nobody can use its discard."""
-    return rivals(view)[0] == view.went_out
+    if view.went_out is not None:
+        return rivals(view)[0] == view.went_out
+    return turns_left(view) == 1 and not _may_prolong(view)
+
+
+def _may_prolong(view: View) -> bool:
+    """Going out gives the others their last turn, even past `max_turns`."""
+    if not view.rules.last_turn:
+        return False
+    if view.phase == "discard":
+        return not best_discard(view.hand, view.wild, view.rules)[1].points
+    return not last_turn_points(view, TAKE) or bool(outlook(view, view.hand).outs)
+
+
+def is_counted(view: View) -> bool:
+    """Whether the mover's own points are all that needs to be weighed."""
+    return view.went_out is not None or ends_the_round(view)

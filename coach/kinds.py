@@ -6,7 +6,7 @@ from fivecrowns_env._core.partners import STRANGERS, partnership
 from fivecrowns_env._core.state import DECLARE, DRAW, TAKE
 from fivecrowns_env.actions import action_card
 from fivecrowns_env.cards import Card
-from fivecrowns_env.coach.counting import left_by, rivals
+from fivecrowns_env.coach.counting import is_last_turn, left_by, rivals
 from fivecrowns_env.scoring import score
 from fivecrowns_env.view import View
 
@@ -71,14 +71,13 @@ def fits_of_next(view: View, card: Card) -> list[Card]:
 
 def kind_of(view: View, played: int, better: int) -> str:
     """The first that applies."""
-    if view.went_out is not None:
-        return "last_turn"
+    is_false = played >= DECLARE and left_by(view, played).points
+    if is_false or is_last_turn(view):
+        return "false_declare" if is_false else "last_turn"
     if played in (DRAW, TAKE):
         return "bad_take" if played == TAKE else "missed_take"
     thrown, spare = action_card(played), action_card(better)
     left, best_left = left_by(view, played).points, left_by(view, better).points
-    if played >= DECLARE and left:
-        return "false_declare"
     if thrown.is_wild(view.wild) and not spare.is_wild(view.wild):
         return "threw_wild"
     if not best_left and (left or better >= DECLARE > played):

@@ -2,16 +2,34 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
-from fivecrowns_env._core.state import DECLARE, DRAW, TAKE
+from fivecrowns_env._core.state import DECLARE, DISCARD, DRAW, TAKE
 from fivecrowns_env.actions import action_card
 from fivecrowns_env.agents.builtin.master import MasterAgent
 from fivecrowns_env.cards import RANK_CODES, Card
-from fivecrowns_env.coach.counting import ends_the_round, left_by, outlook, rivals, without
+from fivecrowns_env.coach.counting import (
+    Outlook,
+    ends_the_round,
+    is_last_turn,
+    last_turn_points,
+    left_by,
+    outlook,
+    rivals,
+    turns_left,
+    without,
+)
 from fivecrowns_env.coach.kinds import fits_of_next
 from fivecrowns_env.render.rules_description import counted
 from fivecrowns_env.scoring import Layout, best_discard, score
 from fivecrowns_env.view import View
+
+
+class Reasons(NamedTuple):
+    """A pick-up is followed to the end of this turn, and a discard to the end of the next."""
+
+    facts: list[str]
+    figures: dict[str, float]  # those that the facts state, by the names in `comparison.py`
 
 
 def plain(sentence: str) -> str:
@@ -25,29 +43,23 @@ def move_words(view: View, action: int) -> str:
     return f"discard [{action_card(action)}]{' and declare' * (action >= DECLARE)}"
 
 
-def reasons(view: View, action: int, whom: str = "you") -> list[str]:
-    """Only what the view's seat knows goes into them."""
+def reasons(view: View, action: int, whom: str = "you", then: int | None = None) -> Reasons:
+    """Only what the view's seat knows goes into them.
+
+    `then` is the discard after a take. It is `master`'s by default, and with `TAKE` none is named.
+    """
+    figures: dict[str, float] = {}
     if action == DRAW:
-        return list(_drawing(view, whom))
-    if action != TAKE:
-        return list(_throwing(view, action, whom, ""))
-    taken = view.sample()  # the hidden cards that this deals are in no view of the seat
-    taken.apply(TAKE)
-    after = taken.view()
-    top, throw = view.discards[-1], MasterAgent().act(after)
-    if view.went_out is not None:
-        spare = best_discard(after.hand, view.wild, view.rules)[0]
-        throw = next(each for each in after.legal_actions if action_card(each) == spare)
-    return list(_throwing(after, throw, whom, f"Taking [{top}] and "))
+        facts = _drawing(view, whom, figures)
+    elif action == TAKE:
+        facts = _taking(view, then, whom, figures)
+    else:
+        facts = _throwing(view, action, whom, figures)
+    return Reasons(list(facts), figures)
 
 
 def _cards(cards: Iterable[Card]) -> str:
     return " ".join(f"[{card}]" for card in cards)
-
-
-def _drawing(view: View, whom: str) -> Iterator[str]:
-    yield f"The hand has {_loose(score(view.hand, view.wild, view.rules), 'loose')}."
-    yield _outs(view, view.hand, whom, "A draw")
 
 
 def _loose(layout: Layout, word: str) -> str:
@@ -55,12 +67,52 @@ def _loose(layout: Layout, word: str) -> str:
     return f"{counted(layout.points, 'point')} {word}{cards}"
 
 
-def _throwing(view: View, action: int, whom: str, opening: str) -> Iterator[str]:
-    card, layout, rules = action_card(action), left_by(view, action), view.rules
-    deed = f"{opening}throwing [{card}]" if opening else f"Throwing [{card}]"
+def _drawing(view: View, whom: str, figures: dict[str, float]) -> Iterator[str]:
+    chances = outlook(view, view.hand)
+    figures["points"] = chances.expected_points
+    yield f"A draw and the best throw end this turn on {figures['points']:.1f} points on average."
+    if view.went_out is None:
+        figures["out"] = chances.outs.total() / chances.draws
+        yield _outs(view, view.hand, chances, whom)
+    if not is_last_turn(view):
+        figures["melding"] = chances.melding / chances.draws
+        yield f"{chances.melding} of the {chances.draws} would meld more of the hand."
+
+
+def _taking(view: View, then: int | None, whom: str, figures: dict[str, float]) -> Iterator[str]:
+    taken = view.sample()  # the hidden cards that this deals are in no view of the seat
+    taken.apply(TAKE)
+    after, top = taken.view(), view.discards[-1]
+    spare, best = best_discard(after.hand, view.wild, view.rules)
+    if then == TAKE:
+        layout, figures["points"] = best, best.points
+        yield f"Taking [{top}] and the best throw end this turn on {_loose(best, 'loose')}."
+    else:
+        if then is None:
+            then = DISCARD + spare.number if is_last_turn(view) else MasterAgent().act(after)
+        layout = left_by(after, then)
+        yield from _left(after, then, whom, f"Taking [{top}] and throwing", figures)
+        if is_last_turn(view) and layout.points > best.points:
+            figures["points"] = best.points
+            yield f"The best throw would have left {best.points}, and the take is judged by that."
+    if layout.points and not is_last_turn(view):
+        melds = len(layout.loose) < len(score(view.hand, view.wild, view.rules).loose)
+        figures["melding"] = melds
+        wild = f", but [{top}] is wild" * (top.is_wild(view.wild) and not melds)
+        yield f"That melds {'more' if melds else 'no more'} of the hand{wild}."
+
+
+def _left(
+    view: View, action: int, whom: str, verb: str, figures: dict[str, float]
+) -> Iterator[str]:
+    """How a discard leaves the hand."""
+    deed, layout, rules = f"{verb} [{action_card(action)}]", left_by(view, action), view.rules
+    figures["points"] = last_turn_points(view, action)
     if view.went_out is not None:
         yield f"{deed} ends the round on {_loose(layout, 'loose')}."
-    elif not layout.points and (action >= DECLARE or rules.declare == "auto"):
+        return
+    figures["out"] = not layout.points and (action >= DECLARE or rules.declare == "auto")
+    if figures["out"]:
         how = "so declaring" if action >= DECLARE else "which"
         yield f"{deed} melds all the other cards, {how} puts {whom} out."
     elif not layout.points:
@@ -69,20 +121,33 @@ def _throwing(view: View, action: int, whom: str, opening: str) -> Iterator[str]
         if action >= DECLARE:
             cost = counted(rules.false_declare_points, "point")
             yield f"This declaration is false, so it costs {cost} and shows the hand."
-        yield f"{deed} leaves {_loose(layout, 'at risk')}."
-        if view._field("turns") < (rules.max_turns - 1) * (len(rivals(view)) + 1):
-            yield _outs(view, without(view.hand, card), whom, "Next turn, a draw")
-        else:
-            yield "The turn limit is about to end the round."
-    if not ends_the_round(view) and (layout.points or rules.last_turn):
+        yield f"{deed} ends this turn on {_loose(layout, 'at risk')}."
+
+
+def _throwing(view: View, action: int, whom: str, figures: dict[str, float]) -> Iterator[str]:
+    yield from _left(view, action, whom, "Throwing", figures)
+    card, points = action_card(action), left_by(view, action).points
+    if view.went_out is None and turns_left(view) <= len(rivals(view)) + 1:
+        is_gift = bool(figures["out"]) and view.rules.last_turn and is_last_turn(view)
+        gift = ", but going out gives the others one more turn" * is_gift
+        yield f"The turn limit is about to end the round{gift}."
+    elif view.went_out is None and points:
+        chances = outlook(view, kept := without(view.hand, card))
+        figures["next_points"] = chances.expected_points
+        figures["next_out"] = chances.outs.total() / chances.draws
+        yield (
+            f"Next turn, a draw leaves {chances.expected_points:.1f} on average. "
+            f"{_outs(view, kept, chances, whom)}"
+        )
+    if not ends_the_round(view) and (points or view.rules.last_turn):
+        figures["gift"] = 2 if card.is_wild(view.wild) else bool(fits_of_next(view, card))
         yield from _next_player(view, card)
 
 
-def _outs(view: View, kept: Sequence[Card], whom: str, opening: str) -> str:
-    chances, wild = outlook(view, kept), view.wild
-    draw = f"{opening} from the stock leaves {chances.expected_points:.1f} on average"
+def _outs(view: View, kept: Sequence[Card], chances: Outlook, whom: str) -> str:
     if not chances.outs:
-        return f"{draw}, and cannot put {whom} out."
+        return f"None of its {chances.draws} possible cards would put {whom} out."
+    wild = view.wild
     pack, parts, outs = set(view.rules.pack(view.players)), [], set(chances.outs)
     families = {"any wild": {card for card in pack if card.is_wild(wild)}} | {
         f"any {code}": {card for card in pack if card.rank == rank}
@@ -94,7 +159,7 @@ def _outs(view: View, kept: Sequence[Card], whom: str, opening: str) -> str:
             outs -= family
     singles = [_cards(sorted(outs, key=lambda card: card.number))] if outs else []
     odds = f"{chances.outs.total()} of its {chances.draws} possible cards"
-    return f"{draw}. {odds} would put {whom} out: {', '.join(singles + parts)}."
+    return f"{odds} would put {whom} out: {', '.join(singles + parts)}."
 
 
 def _puts_out(view: View, kept: Sequence[Card], card: Card) -> bool:

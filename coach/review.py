@@ -6,30 +6,41 @@ from typing import Any
 
 import numpy as np
 
+from fivecrowns_env._core.state import TAKE
 from fivecrowns_env.actions import ACTION_NAMES
 from fivecrowns_env.agents.networks.critic import luck
 from fivecrowns_env.coach.advice import refined
+from fivecrowns_env.coach.comparison import why_better
 from fivecrowns_env.coach.kinds import KINDS
 from fivecrowns_env.coach.mistakes import by_kind
-from fivecrowns_env.coach.reasons import move_words, reasons
+from fivecrowns_env.coach.reasons import Reasons, move_words, reasons
 from fivecrowns_env.coach.verdicts import SMALLEST_MISTAKE, Verdict, first_verdicts
 from fivecrowns_env.errors import FiveCrownsError
 from fivecrowns_env.game import Game, steps
 from fivecrowns_env.view import View
 
 _MOST_SEARCHED = 400  # moves of a game, so that a very long one stays quick
-_MOST_LISTED = 8  # mistakes of a seat
 
 
 def review(
-    game: Game, search: bool = True, progress: Callable[[float], None] = lambda _: None
+    game: Game,
+    search: bool = True,
+    progress: Callable[[float], None] = lambda _: None,
+    viewer: int | None = None,
 ) -> dict[str, Any]:
-    """Return what `fivecrowns replay --json` prints."""
+    """Review a game, and return what `fivecrowns replay --json` prints.
+
+    With a `viewer`, the other seats' moves in a round that is still being played are left out.
+    """
     if not isinstance(game, Game):
         raise TypeError(f"expected a Game, not {type(game).__name__}")
     if game._seed is None:
         raise FiveCrownsError("a game made by view.sample has no deal, so it has no review")
-    verdicts = {each.move: each for each, _ in first_verdicts(game, range(game.players))}
+    verdicts = {
+        each.move: each
+        for each, view in first_verdicts(game, range(game.players))
+        if viewer in (None, view.seat) or view.round < len(game.round_results)
+    }
     if search:
         doubtful = heapq.nlargest(_MOST_SEARCHED, verdicts, lambda move: verdicts[move].loss)
         for done, (move, view) in enumerate(_views(game, doubtful), 1):
@@ -48,7 +59,7 @@ def review(
                 "lost": sum(verdict.loss for verdict in own),
                 "kinds": by_kind(own),
                 "mistake_count": len(mistakes),
-                "mistakes": _explained(game, mistakes[:_MOST_LISTED], name),
+                "mistakes": _explained(game, mistakes, name),
             }
         )
     return {"version": 1, "searched": search, "seats": seats}
@@ -86,23 +97,29 @@ def result_of(game: Game, seat: int) -> dict[str, Any]:
 
 
 def _explained(game: Game, mistakes: Sequence[Verdict], name: str) -> list[dict[str, Any]]:
-    views = dict(_views(game, [each.move for each in mistakes]))
+    views, actions = dict(_views(game, [each.move for each in mistakes])), game.actions
+    whom = "you" if name == "You" else "the player"
 
-    def side(view: View, action: int) -> dict[str, Any]:
-        facts = reasons(view, action, "you" if name == "You" else "the player")
-        return {"action": ACTION_NAMES[action], "words": move_words(view, action), "facts": facts}
+    def side(view: View, action: int, found: Reasons) -> dict[str, Any]:
+        words = move_words(view, action)
+        return {"action": ACTION_NAMES[action], "words": words, "facts": found.facts}
 
-    return [
-        {
-            "move": each.move + 1,
-            "round": views[each.move].round + 1,
-            "wild": views[each.move].wild,
-            "kind": each.kind,
-            "title": KINDS[each.kind].title,
-            "loss": each.loss,
-            "uncertainty": each.uncertainty,
-            "played": side(views[each.move], each.played.action),
-            "better": side(views[each.move], each.better.action),
+    def explained(mistake: Verdict) -> dict[str, Any]:
+        view, following = views[mistake.move], mistake.move + 1
+        is_own = following < len(actions) and view.seat not in game._replaced_by(following + 1)
+        played = reasons(view, mistake.played.action, whom, actions[following] if is_own else TAKE)
+        better = reasons(view, mistake.better.action, whom)
+        return {
+            "move": following,
+            "round": view.round + 1,
+            "wild": view.wild,
+            "kind": mistake.kind,
+            "title": KINDS[mistake.kind].title,
+            "loss": mistake.loss,
+            "uncertainty": mistake.uncertainty,
+            "played": side(view, mistake.played.action, played),
+            "better": side(view, mistake.better.action, better),
+            "why": why_better(view, better, played, "The move played"),
         }
-        for each in mistakes
-    ]
+
+    return list(map(explained, mistakes))

@@ -1,6 +1,6 @@
 """Whether the cards that were seen since a reshuffle can all have been where they were seen.
 
-`_core/sampling.py` looks for such a deal until it finds one, so it must never get a table with none.
+`_core/sampling.py` looks for such a deal until it finds one, so it must not get a table with none.
 """
 
 from typing import Any

@@ -10,7 +10,7 @@ from fivecrowns_env._util.checks import checked_seed
 from fivecrowns_env._util.config_files import checked_settings
 from fivecrowns_env.agents.bots.faults import Limits
 from fivecrowns_env.app import console
-from fivecrowns_env.app.kept_games import KeptGames, default_folder
+from fivecrowns_env.app.kept_games import KeptGames, data_folder
 from fivecrowns_env.app.session import DEFAULT_OPPONENT, Session
 from fivecrowns_env.app.web.lobby import MOST_OPPONENTS, Lobby
 from fivecrowns_env.configs import find_rules
@@ -34,6 +34,9 @@ def play(
     ] = None,
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free one.")] = 8765,
     browser: Annotated[bool, typer.Option(help="Open the table in a browser.")] = True,
+    lan: Annotated[
+        bool, typer.Option("--lan", help="Also serve your local network, and print a QR code.")
+    ] = False,
     terminal: Annotated[bool, typer.Option("--terminal", help="Play here, as text.")] = False,
     save: console.SaveOption = None,
     games: Annotated[
@@ -45,12 +48,14 @@ def play(
         float, typer.Option(help="An outside bot's limit for a move.")
     ] = Limits.move_seconds,
 ) -> None:
-    """Play against the bots, in a browser or in the terminal."""
+    """Play against the bots, or follow a game with real cards."""
     specs, chosen = against or [DEFAULT_OPPONENT], find_rules(rules or "five-crowns")
     if len(specs) > MOST_OPPONENTS:
         raise FiveCrownsError(f"the table seats at most {MOST_OPPONENTS} opponents")
     if save and not terminal:
         raise FiveCrownsError("--save goes with --terminal; the browser has a button for it")
+    if lan and terminal:
+        raise FiveCrownsError("give --lan or --terminal, not both")
     if save and (save.is_dir() or not save.parent.is_dir()):
         raise FileError(f"cannot write {save}: name a file in a folder that exists")
     refuse_run_data(save)
@@ -62,12 +67,12 @@ def play(
     checked_players(chosen, len(specs) + 1)
     checked_seed(seed or 0)
     admit(entrants_of([Entry(spec=spec) for spec in specs], machines), chosen, None, Watcher())
-    kept = KeptGames((games or default_folder()).expanduser() if keep else None)
+    kept = KeptGames((games or data_folder() / "games").expanduser() if keep else None)
     limits = Limits(move_seconds)
     if not terminal:
         from fivecrowns_env.app.web.server import serve
 
-        serve(Lobby(chosen, specs, seed, kept, limits), port, open_browser=browser)
+        serve(Lobby(chosen, specs, seed, kept, limits), port, open_browser=browser, lan=lan)
         return
     from fivecrowns_env.app.terminal import play_in_terminal
 

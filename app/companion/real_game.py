@@ -68,7 +68,7 @@ class RealGame:
         self._replay(self.steps[:-1])
 
     def view(self) -> View | None:
-        return self._round and self._round.view(self.pad.results)
+        return self._round.view(self.pad.results) if self._round else None
 
     @property
     def phase(self) -> str:
@@ -88,8 +88,9 @@ class RealGame:
     @property
     def may_go_out(self) -> int | None:
         """The rival whose discard, just entered, may have put it out."""
-        is_fresh = self._round and self.steps[-1].kind == "discard"
-        return self._round.may_lay_down if self._round and is_fresh else None
+        return (
+            self._round.may_lay_down if self._round and self.steps[-1].kind == "discard" else None
+        )
 
     @property
     def hands(self) -> dict[int, tuple[Card, ...]]:

@@ -12,16 +12,13 @@ from fivecrowns_env.agents.specs import BUILT_IN
 from fivecrowns_env.app import console
 from fivecrowns_env.app.kept_games import KeptGames, new_name
 from fivecrowns_env.app.session import DEFAULT_OPPONENT, Session
+from fivecrowns_env.app.web.replies import StaleRequest
 from fivecrowns_env.errors import FiveCrownsError
 from fivecrowns_env.game import Game
 from fivecrowns_env.rules import PRESETS, Rules
 from fivecrowns_env.view import View
 
 MOST_OPPONENTS = 6
-
-
-class StaleRequest(Exception):
-    """The page acted on a position that has since changed."""
 
 
 def sent_rules(rules: Any) -> Rules:
@@ -61,11 +58,6 @@ class Lobby:
             "mostOpponents": MOST_OPPONENTS,
             "keeps": self.kept.folder is not None and not self._trouble,
         }
-
-    def rules_in_force(self) -> tuple[Rules, int]:
-        if self._session is None:
-            return self._rules, len(self._against) + 1
-        return self._session.game.rules, self._session.game.players
 
     def finished(self, name: str | None = None) -> Game:
         """A kept game, or by default the one at the table."""
@@ -124,7 +116,7 @@ class Lobby:
 
     def _check_token(self, request: dict[str, Any]) -> None:
         if request.get("token") != self._token:
-            raise StaleRequest
+            raise StaleRequest(self.state())
 
     def _current(self) -> Session:
         if self._session is None:
@@ -135,8 +127,6 @@ class Lobby:
         self._trouble = self.kept.save(self.name or "", self._current().game)
 
     def _seat(self, session: Session) -> None:
-        if self._session and self.name and not self._session.game.actions:
-            self.kept.forget(self.name)
         self.close()
         self._session, self.name = session, new_name()
 

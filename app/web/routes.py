@@ -15,31 +15,48 @@ from fivecrowns_env._util import compiling
 from fivecrowns_env._util.checks import one_of
 from fivecrowns_env.app.coaching import advice_on, advice_on_position
 from fivecrowns_env.app.session import HUMAN
+from fivecrowns_env.app.web.companion import Companion
 from fivecrowns_env.app.web.library import Library
-from fivecrowns_env.app.web.lobby import Lobby, StaleRequest, sent_rules
+from fivecrowns_env.app.web.lobby import Lobby, sent_rules
 from fivecrowns_env.app.web.primer import primer
+from fivecrowns_env.app.web.replies import StaleRequest, as_json, as_page, refusal
 from fivecrowns_env.errors import FiveCrownsError
 from fivecrowns_env.eval import pages
 from fivecrowns_env.eval.replay.page import replay_page
+from fivecrowns_env.rules import checked_players
 
 _STATIC = Path(__file__).parent / "static"
 _FILES = {path.name: path for folder in (pages.STATIC, _STATIC) for path in folder.iterdir()}
 # Stated here, because Windows' own table may call a script plain text.
-_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
-_PAGES = {
-    "/": "index.html",
-    **{f"/{name}": f"{name}.html" for name in ("advise", "games", "rules")},
-}
+_TYPES = {".css": "text/css", ".js": "text/javascript"}
+_PAGES = {"": "play"} | {name: name for name in ("companion", "advise", "games", "rules")}
 _POSITION_KEYS = ("rules", "players", "wild", "hand", "discards", "known", "went_out", "turns")
 
 
-def _json(value: Any, status: int = 200) -> Response:
-    return Response(json.dumps(value), status, media_type="application/json")
-
-
 def _file(request: Request) -> Response:
-    path = _FILES.get(request.path_params.get("name") or _PAGES[request.url.path])
+    path = _FILES.get(request.path_params["name"])
     return FileResponse(path, media_type=_TYPES[path.suffix]) if path else Response(None, 404)
+
+
+def _page(request: Request) -> Response:
+    name = _PAGES.get(request.path_params.get("name", ""))
+    return as_page(name) if name else refusal(request, 404, "there is no such page")
+
+
+def _body(request: Request) -> dict[str, Any]:
+    try:
+        body = json.loads(request.state.body)
+    except (ValueError, RecursionError):
+        body = None
+    if not isinstance(body, dict):
+        raise FiveCrownsError("the body must be a JSON object")
+    return body
+
+
+def _rules(body: dict[str, Any]) -> dict[str, Any]:
+    rules = sent_rules(body.get("rules"))
+    topics = primer(rules, checked_players(rules, body.get("players")))
+    return {"wild": rules.rounds[0], "topics": topics}
 
 
 def _advise(body: dict[str, Any]) -> dict[str, Any]:
@@ -53,10 +70,11 @@ def _advise(body: dict[str, Any]) -> dict[str, Any]:
 
 
 class Routes:
-    """The lock guards the lobby. Searches run outside it, so that a move never waits for one."""
+    """The lock guards the games. Searches run outside it, so that a move never waits for one."""
 
     def __init__(self, lobby: Lobby) -> None:
         self._lobby, self._library, self._lock = lobby, Library(lobby), threading.Lock()
+        self._companion = Companion(lobby.kept.folder)
 
     def all(self) -> list[Route]:
         lobby, locked = self._lobby, self._locked
@@ -64,17 +82,25 @@ class Routes:
             "/api/state": lambda _: locked(lobby.state),
             "/api/options": lambda _: locked(lobby.options),
             "/api/compiling": lambda _: {"compiling": compiling.current()},
-            "/api/rules": self._rules,
+            "/api/companion": lambda _: locked(self._companion.state),
+            "/api/companion/games": lambda _: locked(self._companion.earlier_games),
             "/api/record": self._record,
             "/api/review": self._own_review,
             "/api/games": lambda _: self._library.listing(0),
             "/api/games/{start:int}": lambda r: self._library.listing(r.path_params["start"]),
             "/games/{name}": self._replay,
         }
+        posts: dict[str, Callable[[Request], Any]] = {
+            "/api/advise": lambda request: _advise(_body(request)),
+            "/api/rules": lambda request: _rules(_body(request)),
+            "/api/companion/{verb}": self._post_to_companion,
+            "/api/{verb}": self._post_to_table,
+        }
         return [
-            *(Route(path, _file) for path in (*_PAGES, "/static/{name}")),
+            *(Route(path, _page) for path in ("/", "/{name}")),
+            Route("/static/{name}", _file),
             *(Route(path, self._answering(work)) for path, work in gets.items()),
-            Route("/api/{verb}", self._answering(self._post), methods=["POST"]),
+            *(Route(path, self._answering(work), methods=["POST"]) for path, work in posts.items()),
         ]
 
     def _locked(self, work: Callable[..., Any], *arguments: Any) -> Any:
@@ -87,11 +113,11 @@ class Routes:
         def answer(request: Request) -> Response:
             try:
                 result = work(request)
-            except StaleRequest:
-                return _json({"stale": True, **self._locked(self._lobby.state)}, 409)
+            except StaleRequest as stale:
+                return as_json({"stale": True, **stale.args[0]}, 409)
             except FiveCrownsError as error:
-                return _json({"error": str(error)}, 400)
-            return result if isinstance(result, Response) else _json(result)
+                return refusal(request, 400, str(error))
+            return result if isinstance(result, Response) else as_json(result)
 
         async def endpoint(request: Request) -> Response:
             request.state.body = await request.body() if request.method == "POST" else b""
@@ -99,23 +125,17 @@ class Routes:
 
         return endpoint
 
-    def _post(self, request: Request) -> dict[str, Any]:
-        try:
-            body = json.loads(request.state.body)
-        except (ValueError, RecursionError):
-            body = None
-        if not isinstance(body, dict):
-            raise FiveCrownsError("the body must be a JSON object")
-        if (verb := request.path_params["verb"]) == "advise":
-            return _advise(body)
-        if verb != "hint":
+    def _post_to_table(self, request: Request) -> dict[str, Any]:
+        body = _body(request)
+        if (verb := request.path_params["verb"]) != "hint":
             return self._locked(self._lobby.handle, verb, body)
-        advice = advice_on(self._locked(self._lobby.own_turn, body), not body.get("quick"))
-        return {"hint": advice.pop("moves")} | advice
+        return advice_on(self._locked(self._lobby.own_turn, body), not body.get("quick"))
 
-    def _rules(self, _: Request) -> dict[str, Any]:
-        rules, players = self._locked(self._lobby.rules_in_force)
-        return {"preset": rules.name, "wild": rules.rounds[0], "topics": primer(rules, players)}
+    def _post_to_companion(self, request: Request) -> dict[str, Any]:
+        body = _body(request)
+        if (verb := request.path_params["verb"]) != "advice":
+            return self._locked(self._companion.handle, verb, body)
+        return advice_on(self._locked(self._companion.own_turn), not body.get("quick"))
 
     def _record(self, request: Request) -> Response:
         game = self._locked(self._lobby.finished, request.query_params.get("name"))
@@ -127,5 +147,5 @@ class Routes:
 
     def _replay(self, request: Request) -> Response:
         game = self._locked(self._lobby.finished, request.path_params["name"])
-        page = replay_page(game, self._library.review(game), ("/", "Table"), served=True)
+        page = replay_page(game, self._library.review(game), ("../", "Table"), served=True)
         return Response(page, media_type="text/html")

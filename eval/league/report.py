@@ -98,9 +98,8 @@ def write_league_reports(
         make_folder(folder / name)
     grades, published = {row["entry"]: row for row in results["grades"]}, {"report.html"}
     shared = {"past": past, "runs": runs, "file_stem": file_stem}
-    by_round = [
-        [each["mean_points"] for each in a["rounds"]] for a in playing.values() if a["games"]
-    ]
+    sound = {name: agent for name, agent in playing.items() if agent["games"] > agent["faults"]}
+    by_round = [[each["mean_points"] for each in agent["rounds"]] for agent in sound.values()]
     causes = {entry["name"]: entry["cause"] for entry in results["rejected"] + results["withdrawn"]}
     # A bot that has left gets a new page too, or its old one would show a rank that it has lost.
     for name in {*playing, *causes, *past, *once_rejected}:
@@ -108,7 +107,7 @@ def write_league_reports(
         if agent := playing.get(name):
             details = _playing_details(agent, store, folder)
             details["rounds"] = (
-                _weakest_rounds(agent, np.median(by_round, axis=0)) if agent["games"] else []
+                _weakest_rounds(agent, np.median(by_round, axis=0)) if name in sound else []
             )
             published |= _linked_files(details)
         values = shared | details | {"results": public, "formatting": formatting, "name": name}

@@ -11,6 +11,19 @@ from fivecrowns_env.game import Game, steps
 from fivecrowns_env.render.text import hand_layout
 
 
+def viewer_of(game: Game) -> int | None:
+    """Whose cards an unfinished game may show: seat 0's, unless it stops at another's fault."""
+    at_fault = [seat for seat, fault in game.faults.items() if fault.move == len(game.actions)]
+    return None if game.over else at_fault[0] if at_fault and game._opponents is None else 0
+
+
+def shown_cause(game: Game, seat: int, viewer: int | None) -> str:
+    """A cause may name the bot's cards, which are public once their round is scored."""
+    fault = game.faults[seat]
+    is_scored = fault.move < len(game.actions) - len(game.view().history)
+    return fault.cause if is_scored or viewer in (None, seat) else "hidden until the round ends"
+
+
 def _open_scene(game: Game, replaced: list[int]) -> dict[str, Any]:
     scene = scene_of(game.view(), replaced)
     for seat, fields in enumerate(scene["seats"]):
@@ -18,17 +31,23 @@ def _open_scene(game: Game, replaced: list[int]) -> dict[str, Any]:
     return scene
 
 
-def _frames(game: Game) -> Iterator[dict[str, Any]]:
-    """The table before each move and after each round, with every hand. Moves count from 1."""
+def _frames(game: Game, viewer: int | None) -> Iterator[dict[str, Any]]:
+    """The table before each move and after each round. Moves count from 1."""
     replaced_by = game._replaced_by
+
+    def scene_at(moment: Game, move: int) -> dict[str, Any]:
+        if viewer is None or moment.round < game.round:
+            return _open_scene(moment, replaced_by(move))
+        return scene_of(moment.view(viewer), replaced_by(move)) | {"viewer": viewer}
+
     assert game._seed is not None
-    scene = _open_scene(Game(game.rules, game.players, game._seed, game._stack), replaced_by(1))
+    scene = scene_at(Game(game.rules, game.players, game._seed, game._stack), 1)
     for move, (view, action, after) in enumerate(steps(game), 1):
         yield scene | {"move": move, "action": ACTION_NAMES[action]}
         if len(after.round_results) > len(view.round_results):
             history = history_with(view, action)
             yield round_end_scene(after.round_results, history, replaced_by(move + after.over))
-        scene = _open_scene(after, replaced_by(move + 1))
+        scene = scene_at(after, move + 1)
     if not game.over:
         yield scene | {"move": len(game.actions) + 1}
 
@@ -38,17 +57,22 @@ def replay_page(
     review: dict[str, Any],
     back: tuple[str, str] | None = None,
     served: bool = False,
+    viewer: int | None = None,
 ) -> str:
-    """`back` is a link's address and text. A `served` page fetches its script and style."""
+    """`back` is a link's address and text. A `served` page fetches its script and style.
+
+    With a `viewer`, the page holds only that seat's cards of the round still being played.
+    """
     frames, previous = [], [None] * game.players
-    for frame in _frames(game):
+    for frame in _frames(game, viewer):
         # A seat that has not changed is left out, which keeps long games small.
         pairs = zip(frame["seats"], previous, strict=True)
         frames.append(frame | {"seats": [None if new == old else new for new, old in pairs]})
         previous = frame["seats"]
     faults = [
-        {"seat": seat, "move": move + 1, "kind": printable(kind), "cause": printable(cause)}
-        for seat, (move, kind, cause) in game.faults.items()
+        {"seat": seat, "move": move + 1, "kind": printable(kind)}
+        | {"cause": printable(shown_cause(game, seat, viewer))}
+        for seat, (move, kind, _) in game.faults.items()
     ]
     data = {"sheet": score_sheet(game), "frames": frames, "faults": faults, "review": review}
     return render_page("replay/replay.html", data=data, back=back, served=served)

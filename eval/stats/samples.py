@@ -33,10 +33,12 @@ class Samples:
         """Over the games that count."""
         return _sum_by(self._places, by_seat * self.outcomes["counts"], self._size)
 
-    def stacked(self, by_kind_and_seat: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The totals of several kinds of value, such as rounds, and their counts."""
-        totals = [self.total(each) for each in np.moveaxis(by_kind_and_seat, 2, 0)]
-        return np.stack(totals, axis=2), self.games[..., None]
+    def stacked(
+        self, by_kind_and_seat: np.ndarray, chosen: Any = 1
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The chosen seats' totals of several kinds of value, such as rounds, and their counts."""
+        totals = [self.total(each * chosen) for each in np.moveaxis(by_kind_and_seat, 2, 0)]
+        return np.stack(totals, axis=2), self.total(chosen)[..., None]
 
     def in_each_seat(self, by_seat: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         players = by_seat.shape[-1]

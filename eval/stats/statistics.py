@@ -70,6 +70,7 @@ class Statistics:
         seats, points = np.arange(self._schedule.players), outcomes["scores"].sum(axis=2)
         shares, margin = win_shares(outcomes), margins(outcomes)
         pair_wins, meetings = samples.pair_wins(), samples.pair_totals(1)
+        sound = ~faulted(outcomes)  # after a fault, it is `random` that plays the rounds
 
         def counted(adjusted: bool) -> tuple[np.ndarray, np.ndarray]:
             values, has_one = counted_margins(outcomes, self._forfeit, adjusted=adjusted)
@@ -80,9 +81,9 @@ class Statistics:
             "mean_points": (total(points), games),
             "margin": (total(margin), games),
             "counted_margin": counted(False),
-            "round_points": samples.stacked(outcomes["scores"]),
-            "round_out": samples.stacked(outcomes["went_out"][..., None] == seats),
-            "round_zero": samples.stacked(outcomes["scores"] == 0),
+            "round_points": samples.stacked(outcomes["scores"], sound),
+            "round_out": samples.stacked(outcomes["went_out"][..., None] == seats, sound),
+            "round_zero": samples.stacked(outcomes["scores"] == 0, sound),
             "seat_win_rate": samples.in_each_seat(shares),
             "seat_points": samples.in_each_seat(points),
             "seat_margin": samples.in_each_seat(margin),
@@ -96,9 +97,9 @@ class Statistics:
             own["adjusted_margin"] = counted(True)
             own["adjusted_win_rate"] = total(adjusted_win_shares(outcomes)), games
             own["luck"] = total(outcomes["luck"]["margin"]), games
-            sound = sound_pairs(outcomes)
-            gaps = samples.pair_totals(leads(outcomes, adjusted=True) * sound)
-            pairs["adjusted_margin"] = gaps, samples.pair_totals(sound)
+            both = sound_pairs(outcomes)
+            gaps = samples.pair_totals(leads(outcomes, adjusted=True) * both)
+            pairs["adjusted_margin"] = gaps, samples.pair_totals(both)
         for means, figures in ((self._own, own), (self._pairs, pairs)):
             for name, values in figures.items():
                 means[name].add(*values)

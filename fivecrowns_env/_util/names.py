@@ -35,10 +35,7 @@ def _shortened(name: str, others: Sequence[str], limit: int) -> str:
 def short_names(names: Sequence[str], limit: int) -> list[str]:
     """Each name cut around the place where it parts from the most similar one. All differ."""
     short = [_shortened(name, [other for other in names if other != name], limit) for name in names]
-    return [
-        each if short.count(each) == 1 else f"{each} ({number})"
-        for number, each in enumerate(short, 1)
-    ]
+    return distinct_names(short)
 
 
 def safe_text(text: str) -> str:

@@ -1,10 +1,11 @@
 import re
+import runpy
 from collections import Counter
 
 import numpy as np
 import pytest
 import reference
-from helpers import dealt, finished, named, play, positions
+from helpers import ROOT, dealt, finished, named, play, positions
 
 import fivecrowns_env as fc
 from fivecrowns_env.agents import make_agent
@@ -129,24 +130,24 @@ def test_declarations_are_advised_and_both_kinds_of_slip_are_charged():
 
 def test_the_reasons_are_the_facts_of_the_position():
     view = fc.View.from_position(wild=3, hand="9H 10H 4C KD", discards="6D", known={1: "KS 5T"})
-    risk, outs, rival = reasons(view, fc.action("discard KD"))
-    assert risk == "Throwing [KD] leaves 23 points at risk in [4C] [9H] [10H]."
+    risk, outs, rival = reasons(view, fc.action("discard KD")).facts
+    assert risk == "Throwing [KD] ends this turn on 23 points at risk in [4C] [9H] [10H]."
     assert outs.endswith("20 of its 109 possible cards would put you out: [8H] [JH], any wild.")
     row = next(each for each in fc.rate_discards(view) if each.card == "KD")
     assert f"leaves {row.expected_points:.1f} on average" in outs
     assert rival == "The next player is collecting [KS], which [KD] could meld with."
     capped = fc.View.from_position(wild=3, hand=view.hand, discards="6D", rules={"max_turns": 1})
-    assert "turn limit" in reasons(capped, fc.action("discard KD"))[1]
+    assert "turn limit" in reasons(capped, fc.action("discard KD")).facts[1]
     pair = fc.View.from_position(wild=3, hand="9H 9S 4C", discards="9D")
-    assert reasons(pair, 0)[1].endswith("any wild, any 9.")
-    assert reasons(pair, 1)[0].startswith("Taking [9D] and throwing [4C] melds all")
+    assert reasons(pair, 0).facts[1].endswith("any wild, any 9.")
+    assert reasons(pair, 1).facts[0].startswith("Taking [9D] and throwing [4C] melds all")
 
 
 def test_every_card_that_is_said_to_go_out_does():
     game, checked = fc.Game({"rounds": [4, 5, 6, 7]}, seed=3), 0
     for _ in positions(game, 0, 0.9):
         if (view := game.view()).phase == "draw":
-            for card in re.findall(r"\[(\w+)\]", reasons(view, 0)[1]):
+            for card in re.findall(r"\[(\w+)\]", " ".join(reasons(view, 0).facts)):
                 assert fc.best_discard([*view.hand, card], view.wild)[1].points == 0
                 checked += 1
     assert checked > 5
@@ -173,3 +174,52 @@ def test_a_take_that_goes_out_is_no_mistake_where_a_draw_would_too():
         game.apply(fc.action(move))
     game.apply(game.view().legal_actions[0])
     assert review(game, search=False)["seats"][0]["mistakes"] == []
+
+
+@pytest.mark.parametrize(("preset", "players"), [("five-crowns", 2), ("three-thirteen", 3)])
+def test_the_turn_that_a_cap_makes_the_last_is_counted_exactly(preset, players):
+    checked = Counter()
+    for seed in range(10):
+        game = fc.Game({"preset": preset, "rounds": [6], "max_turns": 2}, players, seed)
+        for _ in positions(game, seed, 0.6):
+            view = game.view()
+            if view.went_out is not None or len(game.actions) < 4 * players - 2:
+                continue
+            points, advice = by_brute_force(view), advice_on(view, search=False)
+            checked[view.phase, advice["basis"]] += 1
+            if advice["basis"] != "exact":  # going out would give the others another turn
+                assert view.rules.last_turn and advice["basis"] == "search"
+                assert view.phase == "draw" or min(points.values()) == 0
+                continue
+            gaps = {m["action"]: advice["moves"][0]["value"] - m["value"] for m in advice["moves"]}
+            assert gaps == pytest.approx({k: v - min(points.values()) for k, v in points.items()})
+    assert checked["draw", "exact"] and checked["discard", "exact"]
+
+
+@pytest.mark.parametrize(
+    "rules", [{}, {"preset": "three-thirteen"}, {"declare": "manual", "max_turns": 4}]
+)
+def test_no_mistake_shows_a_figure_for_the_move_played_without_saying_why(rules):
+    favoured = runpy.run_path(ROOT / "benchmarks" / "coach.py")["figures_for_the_move_played"]
+    explained = takes = 0
+    for seed, specs in enumerate([["greedy", "random"], ["greedy", "greedy", "expert"]] * 2):
+        game = between(specs, seed, rounds=[3, 5, 8, 11], **rules)
+        for seat in review(game, search=seed == 0)["seats"]:
+            assert seat["mistake_count"] == len(seat["mistakes"])
+            for mistake in seat["mistakes"]:
+                if favoured(mistake):
+                    assert "The move played" in mistake["why"] and "judgement" in mistake["why"]
+                    explained += 1
+                if mistake["played"]["action"] == "take":
+                    thrown = fc.action_name(game.actions[mistake["move"]]).split()[1]
+                    assert re.findall(r"hrowing \[(\w+)", str(mistake["played"])) == [thrown]
+                    assert "Next turn" not in str(mistake)
+                    takes += 1
+    assert explained > 3 < takes
+
+
+def test_a_take_is_not_given_a_throw_that_its_player_never_made():
+    game = dealt("9H 9S KD", "4S 8C QT", then="QC")
+    for moves, faults in [("take", {}), ("discard 9H", {0: SeatFault(1, "crash", "")})]:
+        (mistake,) = review(named(play(game, moves), ["a", "b"], faults))["seats"][0]["mistakes"]
+        assert mistake["played"]["facts"][0].startswith("Taking [QC] and the best throw end")

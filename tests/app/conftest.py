@@ -1,5 +1,6 @@
 import contextlib
 import os
+import re
 import shutil
 import socket
 import threading
@@ -10,6 +11,7 @@ from playwright.sync_api import expect, sync_playwright
 
 import fivecrowns_env as fc
 from fivecrowns_env.app.kept_games import KeptGames
+from fivecrowns_env.app.web.guard import Guard
 from fivecrowns_env.app.web.lobby import Lobby
 from fivecrowns_env.app.web.server import make_app
 
@@ -33,7 +35,7 @@ def page(browser):
     page = context.new_page()
 
     def note(message):  # a request that the server refuses is the page's to show
-        if message.type == "error" and "/api/" not in message.location["url"]:
+        if message.type == "error" and not re.search("/(api|games)/", message.location["url"]):
             problems.append(message.text)
 
     page.on("console", note)
@@ -55,11 +57,13 @@ def serve():
         def start(rules=(), against=("greedy",), seed=5, folder=None):
             lobby = Lobby(fc.Rules.from_dict(dict(rules)), against, seed, KeptGames(folder))
             listener = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
-            server = uvicorn.Server(uvicorn.Config(make_app(lobby), log_level="warning"))
+            server = uvicorn.Server(
+                uvicorn.Config(make_app(lobby, Guard("secret")), log_level="warning")
+            )
             (thread := threading.Thread(target=server.run, args=[[listener]])).start()
             stack.callback(lobby.close)
             stack.callback(thread.join)
             stack.callback(setattr, server, "should_exit", True)
-            return f"http://127.0.0.1:{listener.getsockname()[1]}/"
+            return f"http://127.0.0.1:{listener.getsockname()[1]}/secret/"
 
         yield start

@@ -3,7 +3,7 @@
 import subprocess
 
 import pytest
-from helpers import COMMAND, cards_in, totals_in
+from helpers import BUILT_IN, COMMAND, cards_in, is_in_sight, totals_in
 from playwright.sync_api import expect
 
 import fivecrowns_env as fc
@@ -29,16 +29,6 @@ def deal(page, url):
 
 def choose(page, card):
     page.locator(f'.own [data-card="{card}"]').first.click()
-
-
-def is_in_sight(page, selector):
-    """Wholly on the screen, with nothing over its middle."""
-    return page.locator(selector).evaluate_all("""all => all.length > 0 && all.every((node) => {
-      const { left, top, right, bottom } = node.getBoundingClientRect();
-      const over = document.elementFromPoint((left + right) / 2, (top + bottom) / 2);
-      const room = Math.min(left, top, innerWidth - right, innerHeight - bottom);
-      return room >= 0 && node.contains(over);
-    })""")
 
 
 def test_a_whole_game_with_a_reload(page, url, tmp_path):
@@ -111,7 +101,9 @@ def test_a_false_declaration_is_announced_charged_and_reviewed(page, serve, tmp_
     page.wait_for_selector("#save")
     game = fc.Game.load(*tmp_path.iterdir())
     loose = game.round_results[0].layouts[0].points
-    expect(page.locator(".own .points")).to_have_text(f"+{loose + 20} ({loose} from the cards)")
+    expect(page.locator(".own .points")).to_have_text(
+        f"+{loose + 20} ({loose} from the cards), total {loose + 20}"
+    )
 
     own = review(game)["seats"][0]
     expect(page.locator(".figure.luck b")).to_contain_text(f"{abs(own['luck']):.1f}")
@@ -147,7 +139,8 @@ def test_the_form_shows_its_error_keeps_house_rules_and_spares_the_game(page, se
     page.fill("[name=rounds]", "3-5, k")
     page.fill("[name=false_declare_points]", "lots")
     page.select_option("#preset", "three-thirteen")
-    expect(page.locator("#house-note")).to_contain_text("Cards dealt each round")
+    expect(page.locator("#house-note")).to_contain_text("False declaration's points")
+    expect(page.locator("#length")).to_have_value("3 4 5 13")
     page.tap("#deal")
     expect(page.locator("#setup-error")).to_contain_text("False declaration's points: this must")
     assert is_in_sight(page, "#setup-error, [name=false_declare_points]")
@@ -189,6 +182,7 @@ def test_a_position_is_entered_by_touch(page, serve):
     def enter(zone, cards):
         page.locator(".tab").nth(zone).tap()
         for card in cards.split():
+            page.wait_for_timeout(320 * (card == "KD"))  # or it would be a double tap
             page.tap(f'#pack [data-card="{card}"]')
 
     page.set_viewport_size(PHONE)
@@ -197,10 +191,16 @@ def test_a_position_is_entered_by_touch(page, serve):
     for zone, cards in enumerate(["5S 9H 10H KD 3C QT", "KD KD 4D KC", "8S"]):
         enter(zone, cards)
     page.tap("#advise")
-    expect(page.locator("#problem")).to_contain_text("3 copies of")
-    assert cards_in(page, "#problem") == ["KD"]
+    expect(page.locator("#prompt")).to_contain_text("3 copies of")
+    assert cards_in(page, "#prompt") == ["KD"]
     for _ in range(2):
-        page.locator(".zone").nth(1).locator(".card").first.tap()
+        page.locator(".zone").nth(1).locator(".card").first.dblclick()
+        page.wait_for_timeout(320)
+    page.tap("#clear")
+    page.tap("#undo")
+    page.get_by_role("link", name="Rules").click()
+    page.get_by_role("link", name="Advice").click()
+    page.reload()
     page.tap("#advise")
     expect(page.locator("#advice")).to_have_attribute("data-basis", "search")
     facts = {"wild": 5, "hand": "5S 9H 10H KD 3C QT", "discards": "4D KC", "known": {1: "8S"}}
@@ -234,5 +234,89 @@ def test_a_hand_that_went_out_shows_its_melds_and_a_notice_hides_no_button(page,
     expect(page.locator(".rivals .meld .card")).to_have_count(3)
     page.click("button#stock")
     page.wait_for_selector("#discard")
-    page.evaluate("import('/static/server.js').then((m) => m.showNotice('trouble '.repeat(40)))")
+    page.evaluate("import('./static/server.js').then((m) => m.showNotice('trouble '.repeat(40)))")
     assert is_in_sight(page, "#discard")
+
+
+@pytest.mark.parametrize("selector", ['#pack [data-card="JH"]', "#take"])
+def test_a_card_taken_on_the_advice_page_leaves_the_pile(page, serve, selector):
+    page.set_viewport_size(PHONE)
+    page.goto(serve() + "advise")
+    page.select_option("#players", "6")
+    for zone, cards in [(0, "9H 10H KD"), (1, "4C JH"), (0, "")]:
+        page.locator(".tab").nth(zone).tap()
+        for card in cards.split():
+            page.tap(f'#pack [data-card="{card}"]')
+    page.wait_for_timeout(320)
+    page.tap(selector)
+    assert cards_in(page, "#zones") == ["10H", "4C", "9H", "JH", "KD"]
+    assert is_in_sight(page, ".tab, #prompt, #pack .card")
+    page.tap("#advise")
+    expect(page.locator("#advice")).to_contain_text("You have just taken")
+
+
+def test_advice_and_rules_follow_each_other(page, serve):
+    deal(page, serve())
+    page.get_by_role("link", name="Advice").click()
+    page.select_option("#preset", "three-thirteen")
+    page.get_by_role("link", name="Rules").click()
+    expect(page.locator("#rules")).to_contain_text("even out of sequence")
+    page.select_option("#preset", "three-thirteen-classic")
+    expect(page.locator("#rules")).not_to_contain_text("even out of sequence")
+    page.get_by_role("link", name="Advice").click()
+    expect(page.locator("#preset")).to_have_value("three-thirteen-classic")
+
+
+@pytest.mark.parametrize("size", [(375, 553), (640, 360), (1280, 720)])
+def test_a_hint_hides_no_pile_and_the_end_shows_the_totals(page, serve, size):
+    page.set_viewport_size(dict(zip(("width", "height"), size, strict=True)))
+    deal(page, serve({"rounds": [13], "max_turns": 1, "last_turn": False}, ["greedy"] * 3))
+    page.click("#ask-hint")
+    expect(page.locator("#hint")).to_have_attribute("data-basis", "search")
+    assert is_in_sight(page, "#hint h3, .piles .card, .own .card, #ask-hint")
+    page.click("#stock")
+    page.locator(".own .drawn").click()
+    page.click("#discard")
+    page.wait_for_selector(".review")
+    assert is_in_sight(page, ".final, .own .card, #open-review")
+    assert all(str(total) in page.inner_text(".final") for total in totals_in(page))
+
+
+def test_the_form_offers_easy_bots_and_a_short_game(page, serve):
+    page.goto(serve())
+    page.wait_for_selector("#setup[open]")
+    assert {
+        each.split()[0]
+        for each in page.locator("#opponents option").all_inner_texts()
+        if "(" in each
+    } == set(BUILT_IN)
+    page.select_option("#opponents select", label="greedy (easy)")
+    page.select_option("#length", label="Quick, 3 rounds")
+    page.click("#deal")
+    expect(page.locator("#table h2")).to_contain_text("Round 1 of 3")
+
+
+def test_each_fault_has_its_own_line(page, serve, tmp_path):
+    (tmp_path / "bot.py").write_text("class Bot:\n def act(self, view):\n  raise KeyError")
+    page.set_viewport_size(PHONE)
+    deal(
+        page,
+        serve(
+            {"rounds": [13], "max_turns": 1, "last_turn": False},
+            [f"{tmp_path}/bot.py:Bot"] * 3,
+            seed=1,
+        ),
+    )
+    page.click("button#stock")
+    page.locator(".own .drawn").click()
+    page.click("#discard")
+    page.wait_for_selector("#save")
+    page.get_by_text("3 bots failed").click()
+    expect(page.locator("#notice p")).to_contain_text(["KeyError"] * 3)
+
+
+def test_the_review_of_a_removed_game_is_a_page_that_leads_back(page, serve, tmp_path):
+    page.goto(serve(folder=tmp_path) + "games/removed")
+    expect(page.locator("p").first).to_have_text("There is no kept game named 'removed'.")
+    page.get_by_role("link").click()
+    expect(page.locator("#whereabouts")).to_contain_text("There are none yet")

@@ -134,7 +134,8 @@ def test_analysis_finds_a_blunder_and_its_cost(tmp_path):
     loss = fc.score(kept, 3).points - fc.best_discard(game.view().hand, 3)[1].points
     play(game, "discard 4S").save(tmp_path / "game.json")
     output = cli("replay", tmp_path / "game.json", "--analyse").stdout
-    assert f"{loss}.0 +-0.0  round 1, move 4, seat 1: discard 4S. Better: discard JK." in output
+    assert f"{loss}.0 +-0.0  round 1, move 4, seat 1: discard 4S." in output
+    assert "discard 4S. Misplayed the last turn. Better: discard JK." in output
 
 
 def test_a_whole_game_in_the_terminal(tmp_path):

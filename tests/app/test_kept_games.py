@@ -4,13 +4,11 @@ import shutil
 
 import pytest
 from helpers import SAMPLES
-from starlette.testclient import TestClient
-from test_server import post, take_turn
+from test_server import client_of, post, take_turn
 
 import fivecrowns_env as fc
 from fivecrowns_env.app.kept_games import KeptGames
 from fivecrowns_env.app.web.lobby import Lobby
-from fivecrowns_env.app.web.server import make_app
 
 SHORT = {"rounds": [3, 4], "max_turns": 2}
 
@@ -18,7 +16,7 @@ SHORT = {"rounds": [3, 4], "max_turns": 2}
 def start(folder, seed=None, against=("greedy",)):
     lobby = Lobby(fc.Rules(), against, seed, KeptGames(folder))
     lobby.resume_latest()
-    return TestClient(make_app(lobby), base_url="http://127.0.0.1:8765")
+    return client_of(lobby)
 
 
 def game_at(client):
@@ -59,7 +57,7 @@ def test_a_seed_starts_its_own_game_and_the_unfinished_one_can_be_carried_on(tmp
     assert sorted(hand["layout"]["loose"]) == sorted(fc.Game(seed=9).view().hand)
     assert post(client, "resume", name=name).json()["game"] == before
     assert client.get("/api/options").json()["rules"]["rounds"] == SHORT["rounds"]
-    assert len(listed(client)) == 1  # the game in which nobody moved is not worth keeping
+    assert len(listed(client)) == 2  # as the form promises, even a game with no move is kept
 
 
 def test_games_are_listed_by_when_they_were_last_played(tmp_path):

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 
 import pytest
-from helpers import SAMPLES, cards_in, cli, finished, named, totals_in
+from helpers import SAMPLES, cards_in, cli, dealt, finished, is_in_sight, named, play, totals_in
 from playwright.sync_api import expect
 
 import fivecrowns_env as fc
@@ -94,7 +94,7 @@ def test_each_mistake_of_a_review_is_a_click_from_its_marked_position(page, tmp_
     cli("replay", SAMPLES / "game-v1.json", "--html", tmp_path / "game.html", "--analyse")
     page.set_viewport_size({"width": 360, "height": 640})
     page.goto((tmp_path / "game.html").as_uri() + "#seat=all&show=review")
-    links = page.locator("#review li a")
+    links = page.locator("#review li a:visible")
     assert page.locator(".plot").count() == 4 and links.count() > 1
     for place in (0, links.count() - 1):
         cards = (
@@ -142,3 +142,53 @@ def test_the_report_keeps_names_as_text_and_links_to_replays(page, tmp_path):
     expect(page.locator("#faults")).to_contain_text(f"broken failed at move {move}")
     record = out / "games" / page.url.split("/")[-1].split("#")[0].replace(".html", ".json")
     assert [each.kind for each in fc.Game.load(record).faults.values()] == ["illegal move"]
+
+
+def test_one_key_steps_through_every_mistake_with_its_kind(page, tmp_path):
+    game = finished(fc.Game(seed=2))
+    mistakes = sorted(review(game, False)["seats"][0]["mistakes"], key=lambda each: each["move"])
+    open_replay(page, tmp_path, game)
+    assert page.locator("#marks i").count() == len(mistakes) > 8
+    for key, mistake in [*(("m", each) for each in mistakes), ("Shift+M", mistakes[-2])]:
+        page.keyboard.press(key)
+        assert page.inner_text("#status").startswith(f"Move {mistake['move']}:")
+        assert page.inner_text("#verdict h2").startswith(mistake["title"])
+        assert page.inner_text(".why") == mistake["why"] and page.locator(".played").count()
+
+
+def test_four_open_hands_are_whole_on_a_phone_and_next_keeps_the_scroll(page, tmp_path):
+    page.set_viewport_size({"width": 360, "height": 553})
+    open_replay(page, tmp_path, finished(fc.Game({"rounds": [13]}, 4)), "#seat=all&at=3")
+    page.evaluate("scrollTo(0, 100)")
+    for _ in range(3):
+        assert is_in_sight(page, "#forward")
+        assert page.locator("#table, .rivals").evaluate_all(
+            "all => all.every((node) => node.scrollHeight <= node.clientHeight)"
+        )
+        page.evaluate("document.getElementById('forward').click()")
+        assert page.evaluate("scrollY") == 100
+
+
+@pytest.mark.parametrize("moves", [3, 4, 5])
+def test_an_unfinished_games_replay_holds_nothing_that_depends_on_hidden_cards(
+    page, tmp_path, moves
+):
+    def outputs(rival, drawn, *flags):
+        game = dealt("4S 8H KD 9C JT", rival, then=f"7C QS {drawn} 6D")
+        play(game, ",".join(["draw", "discard QS", "draw", "discard JK", "draw"][:moves]))
+        named(game, ["a", "b"], {1: SeatFault(2, "crash", rival)} if moves == 5 else {}).save(
+            record
+        )
+        texts = [
+            cli("replay", record, *each, *flags).stdout
+            for each in (["--analyse"], ["--html", html])
+        ]
+        return *texts, html.read_text("utf-8")
+
+    record, html = tmp_path / "game.json", tmp_path / "game.html"
+    assert outputs("JK 3S 6H 10D QC", "9T") == outputs("JK 4H 7D 8C KT", "3D")
+    page.goto(html.as_uri() + "#seat=1&at=3")
+    assert cards_in(page, ".hand") == sorted(["4S", "8H", "KD", "9C", "JT"])
+    assert moves < 5 or all(
+        "KT" in each for each in outputs("JK 4H 7D 8C KT", "3D", "--reveal")[::2]
+    )

@@ -5,13 +5,18 @@ from helpers import named
 from starlette.testclient import TestClient
 
 import fivecrowns_env as fc
+from fivecrowns_env.app.web.guard import Guard
 from fivecrowns_env.app.web.lobby import Lobby
 from fivecrowns_env.app.web.server import make_app
 
 
+def client_of(lobby):
+    return TestClient(make_app(lobby, Guard("secret")), base_url="http://127.0.0.1:8765/secret")
+
+
 def connect(against=("greedy",), seed=1):
     lobby = Lobby(fc.Rules(), against, seed)
-    return TestClient(make_app(lobby), base_url="http://127.0.0.1:8765"), lobby
+    return client_of(lobby), lobby
 
 
 def post(client, verb, **fields):
@@ -102,16 +107,12 @@ def test_the_page_can_only_choose_what_is_offered(fields):
 @pytest.mark.parametrize(
     ("headers", "status"),
     [
-        ({"Host": "example.test:8765"}, 403),
-        ({"Origin": "http://example.test"}, 403),
-        ({"Origin": "http://127.0.0.1:9999"}, 403),
-        ({"Sec-Fetch-Site": "cross-site"}, 403),
         ({"Content-Type": "text/plain"}, 415),
         ({"Content-Length": "20000"}, 413),
-        ({"Origin": "http://127.0.0.1:8765", "Sec-Fetch-Site": "same-origin"}, 200),
+        ({}, 200),
     ],
 )
-def test_other_sites_are_refused(headers, status):
+def test_only_a_small_json_body_is_read(headers, status):
     client, lobby = connect()
     body = {"token": lobby.state()["token"], "rules": {}, "opponents": ["greedy"]}
     assert client.post("/api/new", json=body, headers=headers).status_code == status

@@ -207,6 +207,10 @@ def test_broken_entries_are_listed_and_an_author_gets_a_page(league, tmp_path):
         )
     assert "seed" not in json.dumps(results) + (out / "results.json").read_text()
     assert crashing["fitted_margin"] <= -1000
+    assert "Weakest rounds" not in page and crashing["rounds"][0]["mean_points"] is None
+    report = (out / "report.html").read_text()
+    assert re.search(r'<body>\s*<p class="answer">[^<]*\by\b', report)
+    assert f'href="bots/{file_stem("y")}.html"' in report.partition("</table>")[0]
     assert "Did you mean" in (out / "report.html").read_text()
     assert "has left" in (out / "bots" / f"{file_stem('lacking')}.html").read_text()
     for file in [out / "report.html", *(out / "bots").iterdir()]:
@@ -215,6 +219,15 @@ def test_broken_entries_are_listed_and_an_author_gets_a_page(league, tmp_path):
 
 
 @posix_only
+def test_a_league_in_which_nobody_prints_is_published(league, tmp_path):
+    enter(tmp_path / "bots", a="greedy", b="random")
+    league(deals=1, pages=True)
+    shutil.rmtree(tmp_path / "league" / "logs")
+    shutil.rmtree(public := tmp_path / "league" / "public")
+    league(deals=1, pages=True)
+    assert (public / "report.html").is_file() and len([*(public / "bots").iterdir()]) == 2
+
+
 def test_the_weakest_rounds_are_those_furthest_behind_the_median():
     agent = {"rounds": [{"mean_points": points} for points in (9, 4, 30, 12, 8)]}
     weakest = _weakest_rounds(agent, np.array([2, 5, 29, 2, 4]))

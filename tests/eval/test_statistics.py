@@ -3,7 +3,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from helpers import blank_games, schedule_of
+from helpers import blank_games, schedule_of, set_faults
 from scipy import optimize, stats
 
 from fivecrowns_env.eval.runs.outcomes import outcome_type, win_shares
@@ -102,3 +102,13 @@ def test_the_sequential_test_keeps_its_error_rates(truth, right, share_that_diff
         )
         verdicts.append(next(v for v in map(test.add, margins) if v is not None))
     assert np.mean(np.array(verdicts) != right) <= 0.06
+
+
+def test_a_bots_rounds_leave_out_the_games_in_which_random_played_for_it():
+    games = blank_games(schedule := schedule_of(2, 2, 6, rounds=(3, 4)))
+    failed = (games["entrant"] == 0) & (np.arange(6) < 2)[:, None, None]
+    set_faults(games, failed)
+    games["scores"] = np.where(failed, 90, 5)[:, :, None, :]
+    standing = Statistics(schedule, lambda: [games], 10, adjusted=False).standing(0)
+    assert [each["mean_points"] for each in standing["rounds"]] == [5, 5]
+    assert standing["mean_points"] > 60

@@ -19,6 +19,10 @@ def test_a_cut_name_keeps_what_tells_it_apart(pattern):
     assert "ann" in first and "bob" in second and len(first) <= 20
 
 
-@given(st.lists(st.text("ab", min_size=1, max_size=30), max_size=8))
+@given(st.lists(st.text("ab…#2", min_size=1, max_size=30), max_size=8))
 def test_short_names_all_differ(names):
     assert len(set(short_names(names, 9))) == len(names)
+
+
+def test_a_name_that_looks_like_a_numbered_one_clashes_with_none():
+    assert len(set(short_names(["same", "same", "same#2", "same (1)"], 20))) == 4

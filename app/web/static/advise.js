@@ -1,124 +1,114 @@
-// Tap in a position from a real table, and ask for advice on it.
-import { adviceParts } from "./advice.js";
-import { RANKS, box, byId, capital, card, element, fill, worded } from "./cards.js";
-import { TITLES, ask, option, showNotice } from "./server.js";
+// Tap in one position from a real table, and ask for advice on it. The browser keeps the position.
+import { adviceParts, askTwice } from "./advice.js";
+import { RANKS, box, byId, card, element, fill } from "./cards.js";
+import { drawPack, drawProblem, drawPrompt, ignoreDoubleTaps } from "./keypad.js";
+import { gameMenu, recall, remember, shareGame, sharedGame } from "./presets.js";
+import { ask, button, option, range, showNotice } from "./server.js";
 
-const MOST_PLAYERS = 8;
-const MOST_TURNS = 15;
-const range = (from, to) => Array.from({ length: to - from + 1 }, (_, place) => from + place);
-const number = (id) => (byId(id).value === "" ? null : Number(byId(id).value));
+const [MOST_PLAYERS, MOST_TURNS, MOST_UNDONE] = [8, 15, 100];
+const [HAND, PILE] = [0, 1]; // the zones after these have each other seat's known cards
+const EMPTY = { zones: [], active: HAND, taken: null, wentOut: null, turns: null };
 const options = await ask("options");
-const rules = () => options.presets[byId("preset").value] ?? options.rules;
-
-// The hand, the pile, and then what each other seat has picked up.
-let zones = [];
-let active = 0;
-let edition = 0; // of the position, so that advice on an older one is dropped
+let positions = recall("positions") ?? []; // the last is the one shown
+const now = () => positions.at(-1);
 
 function seatName(seat) {
   if (seat === 1) return "Seat 1, after you";
-  return `Seat ${seat}${seat === number("players") - 1 ? ", before you" : ""}`;
+  return `Seat ${seat}${seat === now().players - 1 ? ", before you" : ""}`;
 }
 
-function refill(id, choices) {
-  const chosen = byId(id).value;
-  fill(byId(id), choices);
-  if (choices.some(({ value }) => value === chosen)) byId(id).value = chosen;
-}
-
-function prompt() {
-  const wild = number("wild");
-  const texts = [
-    `Tap your ${wild} cards. If you have already picked one up, tap it last.`,
-    "Tap the discards that you know of, with the top one last.",
-  ];
-  return `${texts[active] ?? "Tap the cards that this player picked up and still holds, or has laid down."} Tap an entered card to remove it.`;
-}
-
-function zone(cards, place) {
-  const title = ["Your hand", "Discard pile"][place] ?? `${seatName(place - 1)}: known cards`;
-  const remove = (index) => () => {
-    cards.splice(index, 1);
-    active = place;
-    changed();
-  };
-  const choose = () => {
-    active = place;
-    draw();
-  };
-  const tab = element("button", { className: "tab", ariaPressed: `${place === active}`, onclick: choose }, `${title} (${cards.length})`);
-  return box("zone", tab, cards.map((code, index) => card(code, number("wild"), remove(index))));
-}
-
-function drawPack() {
-  const isFiveCrowns = rules().preset === "five-crowns";
-  const pick = (code) =>
-    card(code, number("wild"), () => {
-      zones[active].push(code);
-      changed();
-    });
-  const suit = (letter) => box("suit", RANKS.slice(isFiveCrowns ? 2 : 0).map((rank) => pick(rank + letter)));
-  fill(byId("pack"), [...(isFiveCrowns ? "SHDCT" : "SHDC")].map(suit));
-  fill(byId("joker"), rules().jokers > 0 && pick("JK"));
-}
-
-function draw() {
-  fill(byId("zones"), zones.map(zone));
-  byId("prompt").textContent = prompt();
-}
-
-function changed() {
-  edition += 1;
+function show(changed) {
+  remember("positions", (positions = changed.slice(-MOST_UNDONE)));
+  shareGame(now().rules, now().players);
   byId("advice").hidden = true;
-  fill(byId("problem"));
   draw();
 }
 
-function settingsChanged() {
-  const players = number("players");
-  const sizes = [...new Set(rules().rounds)].sort((a, b) => a - b);
-  refill("wild", sizes.map((size) => option(size, `${RANKS[size - 1]}s`)));
-  const rivals = rules().last_turn ? range(1, players - 1) : [];
-  refill("went-out", [option("", "nobody"), ...rivals.map((seat) => option(seat, seatName(seat)))]);
-  zones = range(0, players).map((place) => zones[place] ?? []);
-  active = Math.min(active, players);
-  drawPack();
-  changed();
+function change(fields, earlier = positions) {
+  const next = { ...now(), ...fields };
+  next.zones = range(0, next.players).map((place) => next.zones[place] ?? []);
+  next.active = Math.min(next.active, next.players);
+  if (!next.rules.rounds.includes(next.wild)) next.wild = next.rules.rounds[0];
+  if (!next.rules.last_turn || next.wentOut >= next.players) next.wentOut = null;
+  if (next.zones[HAND].length <= next.wild || next.zones[HAND].at(-1) !== next.taken) next.taken = null;
+  show([...earlier, next]);
 }
 
-async function advise() {
+function take() {
+  const { zones } = now();
+  const taken = zones[PILE].at(-1);
+  change({ taken, zones: [[...zones[HAND], taken], zones[PILE].slice(0, -1), ...zones.slice(2)] });
+}
+
+const mayTake = () => now().zones[HAND].length === now().wild && now().zones[PILE].length > 0;
+
+function add(code) {
+  const { zones, active } = now();
+  if (active === HAND && mayTake() && code === zones[PILE].at(-1)) take();
+  else change({ zones: zones.with(active, [...zones[active], code]) });
+}
+
+function zone(cards, place) {
+  const { zones, active, wild } = now();
+  const title = ["Your hand", "Discard pile"][place] ?? seatName(place - 1);
+  const remove = (index) => () => change({ active: place, zones: zones.with(place, cards.toSpliced(index, 1)) });
+  const choose = () => change({ active: place }, positions.slice(0, -1));
+  const tab = element("button", { className: "tab", ariaPressed: `${place === active}`, onclick: choose }, `${title} (${cards.length})`);
+  return box(cards.length > 0 ? "zone" : "zone empty", tab, cards.map((code, index) => card(code, wild, remove(index))));
+}
+
+function prompt() {
+  const { active, wild, zones, taken } = now();
+  if (active === PILE) return "Tap the discards that you know of, with the top one last.";
+  if (active !== HAND) return "Tap the cards that this player took and still holds, or has laid down.";
+  if (zones[HAND].length <= wild) return `Tap your ${wild} cards, then any that you drew. Tap an entered card to remove it.`;
+  return taken ? "You took your last card from the pile." : "You drew your last card from the stock.";
+}
+
+function menu(id, key, choices) {
+  fill(byId(id), choices);
+  byId(id).value = now()[key] ?? "";
+  byId(id).onchange = ({ target }) => change({ [key]: target.value === "" ? null : Number(target.value) });
+}
+
+function draw() {
+  const { rules, players, wild, zones } = now();
+  const sizes = [...new Set(rules.rounds)].sort((a, b) => a - b);
+  gameMenu(byId("preset"), options.presets, rules, (chosen) => change({ rules: chosen }));
+  menu("wild", "wild", sizes.map((size) => option(size, `${RANKS[size - 1]}s`)));
+  menu("players", "players", range(2, MOST_PLAYERS).map((count) => option(count)));
+  menu("went-out", "wentOut", [option("", "nobody"), ...range(1, rules.last_turn ? players - 1 : 0).map((seat) => option(seat, `Seat ${seat}`))]);
+  menu("turns", "turns", [option("", "not sure"), ...range(0, MOST_TURNS).map((count) => option(count))]);
+  fill(byId("zones"), zones.map(zone));
+  document.querySelector(".tab[aria-pressed=true]").scrollIntoView({ block: "nearest" });
+  drawPrompt(prompt());
+  drawPack(rules, wild, add);
+  fill(
+    byId("actions"),
+    button("undo", "Undo", () => show(positions.slice(0, -1)), { disabled: positions.length < 2 }),
+    button("clear", "Clear", () => change(EMPTY)),
+    button("take", "Take the top", take, { disabled: !mayTake() }),
+    button("advise", "Advise", advise, { className: "primary" }),
+  );
+}
+
+function advise() {
+  const asked = now();
+  const { rules, players, wild, zones, taken, wentOut, turns } = asked;
   const [hand, discards, ...known] = zones;
-  const [players, wild, went_out, turns] = ["players", "wild", "went-out", "turns"].map(number);
-  const position = { rules: rules(), players, wild, hand, discards, known: [[], ...known], went_out, turns };
-  const asked = ++edition;
-  for (const quick of [true, false]) {
-    const reply = await ask("advise", { ...position, quick }, showNotice);
-    showNotice();
-    if (asked !== edition) return;
-    if (reply.error) {
-      const withCards = capital(reply.error).replace(/\b((?:10|[2-9AJQK])[SHDCT]|JK)\b/g, "[$1]");
-      return fill(byId("problem"), element("span", { className: "worded" }, worded(withCards, wild)));
-    }
+  const position = { rules, players, wild, hand, discards, known: [taken ? [taken] : [], ...known], went_out: wentOut, turns };
+  askTwice("advise", position, showNotice, () => asked === now(), (reply, isFirst) => {
+    if (reply.error) return drawProblem(reply.error, wild);
     fill(byId("advice"), element("h2", {}, "Advice"), ...adviceParts(reply));
     Object.assign(byId("advice"), { hidden: false }).dataset.basis = reply.basis;
-    if (quick) byId("advice").scrollIntoView({ block: "nearest" });
-  }
+    if (isFirst) byId("advice").scrollIntoView({ block: "nearest" });
+  });
 }
 
 showNotice(options.error);
 if (!options.error) {
-  const { preset } = options.rules;
-  const isHouse = JSON.stringify(options.rules) !== JSON.stringify(options.presets[preset]);
-  const presets = Object.keys(options.presets).map((name) => option(name, TITLES[name]));
-  fill(byId("preset"), presets, isHouse && option("house", `${TITLES[preset]}, house rules`));
-  byId("preset").value = isHouse ? "house" : preset;
-  fill(byId("players"), range(2, MOST_PLAYERS).map((count) => option(count)));
-  fill(byId("turns"), option("", "not sure"), range(0, MOST_TURNS).map((count) => option(count)));
-  for (const menu of document.querySelectorAll("select")) menu.onchange = settingsChanged;
-  byId("advise").onclick = advise;
-  byId("clear").onclick = () => {
-    [zones, active, byId("went-out").value, byId("turns").value] = [[], 0, "", ""];
-    settingsChanged();
-  };
-  settingsChanged();
+  ignoreDoubleTaps(document.querySelector(".entry"));
+  // A position that has cards keeps its own rules.
+  if (now()?.zones.flat().length) show(positions);
+  else change({ ...EMPTY, ...sharedGame(options) }, positions.slice(0, -1));
 }

@@ -1,6 +1,7 @@
 // The kept games: each finished one leads to its review, and an unfinished one can be carried on.
 import { box, byId, capital, element, signed } from "./cards.js";
-import { TITLES, ask, showNotice } from "./server.js";
+import { TITLES } from "./presets.js";
+import { ask, showNotice } from "./server.js";
 
 const link = (href, text, properties) => element("a", { href, className: "button", ...properties }, text);
 
@@ -8,7 +9,7 @@ async function resume(name) {
   const { token } = await ask("state");
   const { error } = await ask("resume", { token, name }, showNotice);
   if (error) showNotice(capital(error));
-  else location.assign("/");
+  else location.assign("./");
 }
 
 function outcome(game) {
@@ -16,10 +17,10 @@ function outcome(game) {
   if (game.over) {
     const result = `${game.won ? "Won" : "Lost"}, with a margin of ${signed(game.margin)}: luck ${signed(game.luck)}, play ${signed(game.play)}.${game.failed.length ? " Points that random lost count in these." : ""}`;
     const onclick = () => showNotice("Reviewing the game, which takes a few seconds…");
-    const review = link(`/games/${name}#show=review`, "Review", { className: "button primary", onclick });
-    return [box("", result), box("controls", review, link(`/api/record?name=${name}`, "Save the record", { download: "" }))];
+    const review = link(`games/${name}#show=review`, "Review", { className: "button primary", onclick });
+    return [box("", result), box("controls", review, link(`api/record?name=${name}`, "Save the record", { download: "" }))];
   }
-  const carryOn = game.atTable ? link("/", "At the table") : element("button", { onclick: () => resume(game.name) }, "Carry on");
+  const carryOn = game.atTable ? link("./", "At the table") : element("button", { onclick: () => resume(game.name) }, "Carry on");
   return [box("", `Unfinished. ${game.round}.`), game.whyNot ? box("", `${capital(game.whyNot)}.`) : box("controls", carryOn)];
 }
 

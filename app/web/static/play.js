@@ -1,13 +1,16 @@
 // The live table. The server holds the game; this page shows it and sends the person's moves.
-import { adviceParts } from "./advice.js";
-import { box, byId, element, fill, signed } from "./cards.js";
+import { adviceParts, askTwice, drawRatings } from "./advice.js";
+import { box, byId, element, fill } from "./cards.js";
+import { chosenOpponents, showOpponents } from "./opponents.js";
+import { shareGame } from "./presets.js";
 import { seatReview } from "./review.js";
-import { ask, showNotice } from "./server.js";
+import { ask, button, showNotice } from "./server.js";
 import { openSetup } from "./setup.js";
-import { drawSheet, drawTable, placesOf } from "./table.js";
+import { drawSheet, drawTable, faultList, placesOf } from "./table.js";
 
 const BOT_PAUSE_MS = matchMedia("(prefers-reduced-motion)").matches ? 0 : 550;
 const RETRY_MS = 1500;
+const NO_SIDE_PANEL = matchMedia("(max-width: 60rem)");
 let state = { token: null, game: null };
 let busy = false;
 let botTimer;
@@ -16,7 +19,7 @@ let hintsAsked = 0;
 function notify(...messages) {
   const { notices = [], causes } = state.game ?? {};
   const withCause = (notice, place) => `${notice} ${causes[place] ?? "The server's terminal says why."}`;
-  showNotice(...messages, state.trouble, ...notices.map(withCause));
+  showNotice(...messages, state.trouble, faultList(notices.map(withCause)));
 }
 
 function waitingFor(verb) {
@@ -39,7 +42,6 @@ async function send(verb, fields) {
 }
 
 const move = (action) => send("move", { action });
-const button = (id, text, onclick, properties) => element("button", { id, onclick, ...properties }, text);
 const handCards = () => [...document.querySelectorAll(".own button.card")];
 const chosenCard = () => document.querySelector(".chosen");
 
@@ -54,12 +56,12 @@ function choose(node) {
   node.focus({ preventScroll: true });
 }
 
-const gamePage = () => `/games/${encodeURIComponent(state.name)}`;
+const gamePage = () => `games/${encodeURIComponent(state.name)}`;
 
 function turnOptions({ scene, sheet, legal, over }) {
   if (over) {
     const review = element("a", { id: "open-review", className: "button primary", href: `${gamePage()}#show=review` }, "Review");
-    const save = element("a", { id: "save", className: "button", href: "/api/record", download: "" }, "Save");
+    const save = element("a", { id: "save", className: "button", href: "api/record", download: "" }, "Save");
     return { controls: [review, save, button("again", "Play again", setUp)] };
   }
   if (scene.phase === "scored") {
@@ -81,10 +83,10 @@ function show(next) {
   clearTimeout(botTimer);
   closeHint();
   byId("sheet").hidden = !state.game;
-  byId("table").classList.remove("hinted");
   fill(byId("own-review"));
   if (!state.game) return fill(byId("table"), box("middle", "Choose New game to begin."));
   const { scene, sheet, legal, over } = state.game;
+  shareGame(state.game.rules, sheet.names.length);
   drawTable(byId("table"), scene, sheet, 0, turnOptions(state.game));
   drawSheet(byId("sheet"), sheet, scene);
   if (over) showReview();
@@ -108,39 +110,39 @@ async function showReview() {
 function closeHint() {
   hintsAsked += 1;
   byId("hint").hidden = true;
+  placeHint();
+}
+
+function placeHint() {
+  if (NO_SIDE_PANEL.matches && !byId("hint").hidden) document.querySelector(".rivals").before(byId("hint"));
+  else document.querySelector("aside").prepend(byId("hint"));
 }
 
 // A hint never holds up a move. One that comes too late is dropped.
-async function askForHint() {
+function askForHint() {
   const asked = ++hintsAsked;
-  for (const quick of [true, false]) {
-    const reply = await ask("hint", { token: state.token, quick }, notify);
-    if (asked !== hintsAsked) return notify();
+  askTwice("hint", { token: state.token }, notify, () => asked === hintsAsked, (reply) => {
     if (reply.stale) show(reply);
     notify(reply.error);
-    if (!reply.hint) return;
-    showHint({ ...reply, moves: reply.hint });
-  }
+    if (reply.moves) showHint(reply);
+  });
 }
 
 function showHint(advice) {
-  for (const old of document.querySelectorAll(".rating")) old.remove();
-  advice.moves.forEach(({ action, value }, rank) => {
-    const short = Math.abs(value) < 9.95 ? signed(value) : signed(Math.round(value)).slice(0, -2); // to fit under a card
-    for (const node of placesOf(action).filter((each) => !each.querySelector(".rating"))) {
-      node.append(element("span", { className: rank ? "rating" : "rating better" }, short));
-    }
-  });
+  drawRatings(advice, placesOf);
   const close = button("close-hint", "×", closeHint, { ariaLabel: "Close the hint" });
   fill(byId("hint"), close, element("h2", {}, "Hint"), ...adviceParts(advice));
   Object.assign(byId("hint"), { hidden: false }).dataset.basis = advice.basis;
-  byId("table").classList.add("hinted");
+  placeHint();
 }
 
 async function setUp() {
   const options = await ask("options");
   if (options.error) return notify(options.error);
-  openSetup(options, Boolean(state.game) && !state.game.over, (choices) => send("new", choices));
+  const fate = options.keeps ? "You can carry it on later, from Games." : "It will be lost.";
+  const note = state.game && !state.game.over ? `This takes your game off the table. ${fate}` : "";
+  showOpponents(options);
+  openSetup(options.presets, options.rules, note, (rules) => send("new", { rules, opponents: chosenOpponents() }));
 }
 
 function shiftChoice(way) {
@@ -179,6 +181,7 @@ addEventListener(
 );
 
 byId("new-game").onclick = setUp;
+NO_SIDE_PANEL.onchange = placeHint;
 const first = await ask("state");
 if (first.token) show(first);
 notify(first.error);

@@ -1,17 +1,16 @@
-// What every page needs of the server.
-import { byId, element } from "./cards.js";
+// What every page needs of the server. Addresses are relative, since they begin with the secret.
+import { byId, element, fill } from "./cards.js";
 
 const SLOW_MS = 2000;
-export const TITLES = {
-  "five-crowns": "Five Crowns",
-  "three-thirteen": "Three Thirteen",
-  "three-thirteen-classic": "Classic Three Thirteen",
-};
 export const option = (value, text = value) => element("option", { value }, `${text}`);
+export const button = (id, text, onclick, properties) => element("button", { id, onclick, ...properties }, text);
+export const range = (from, to) => Array.from({ length: to - from + 1 }, (_, place) => from + place);
 
+// Each message is text or a node, and gets a line of its own.
 export function showNotice(...messages) {
-  const text = messages.filter(Boolean).join(" ");
-  Object.assign(byId("notice"), { textContent: text, hidden: !text });
+  const lines = messages.filter(Boolean).map((each) => (each instanceof Node ? each : element("p", {}, each)));
+  fill(byId("notice"), lines);
+  byId("notice").hidden = lines.length === 0;
 }
 
 // The reply, or `{ error }`. If it is slow, `onSlow` hears why: a compile, or else `undefined`.
@@ -24,9 +23,9 @@ export async function ask(path, body, onSlow) {
   };
   const timer = onSlow && setInterval(explain, SLOW_MS);
   try {
-    return await (await fetch(`/api/${path}`, body && post)).json();
+    return await (await fetch(`api/${path}`, body && post)).json();
   } catch {
-    return { error: "The server does not answer. Is fivecrowns play still running?" };
+    return { error: "The server does not answer. Is fivecrowns play still running?", unanswered: true };
   } finally {
     waiting = false;
     clearInterval(timer);

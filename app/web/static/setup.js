@@ -1,6 +1,7 @@
-// The form that starts a game.
+// The form that starts a game, at the table or with real cards.
 import { RANKS, byId, capital, element, fill } from "./cards.js";
-import { TITLES, option } from "./server.js";
+import { presetOptions } from "./presets.js";
+import { option, range } from "./server.js";
 
 const LABELS = {
   rounds: "Cards dealt each round",
@@ -19,14 +20,12 @@ const LABELS = {
   max_turns: "Most turns in a round",
 };
 
+const LENGTHS = { "Full, 11 rounds": range(3, 13), "Short, 5 rounds": range(3, 7), "Quick, 3 rounds": range(3, 5) };
+
 const asNumber = (text) => (/^\d+$/.test(text) ? Number(text) : text);
 
-function menu(values, chosen, properties = {}) {
-  return Object.assign(element("select", properties, values.map((value) => option(value))), { value: chosen });
-}
-
 function ruleInput(name, value) {
-  if (name === "declare") return menu(["auto", "manual"], value, { name });
+  if (name === "declare") return Object.assign(element("select", { name }, option("auto"), option("manual")), { value });
   if (typeof value === "boolean") return element("input", { name, type: "checkbox", checked: value });
   return element("input", { name, value: [value].flat().join(" "), autocapitalize: "none" });
 }
@@ -67,44 +66,43 @@ function showError(error) {
   input.scrollIntoView({ block: "center" });
 }
 
-const chosenOpponents = () => [...byId("opponents").querySelectorAll("select")].map(({ value }) => value);
-
-function showOpponents(offered, chosen, count) {
-  const seat = (_, place) => element("label", {}, `Opponent ${place + 1}`, menu(offered, chosen[place] ?? chosen.at(-1)));
-  fill(byId("opponents"), Array.from({ length: count }, seat));
+function showLength() {
+  const [field, rounds] = [byId("house-rules").querySelector("[name=rounds]"), chosenRules().rounds.join(" ")];
+  const lengths = Object.entries(LENGTHS).map(([title, sizes]) => option(sizes.join(" "), title));
+  fill(byId("length"), lengths, lengths.every(({ value }) => value !== rounds) && option(rounds, "As in House rules"));
+  byId("length").value = rounds;
+  byId("length").onchange = () => (field.value = byId("length").value);
+  field.oninput = showLength;
 }
 
-// `start` takes the choices, and gives an error message if the server refuses them.
-export function openSetup({ presets, rules, offered, opponents, mostOpponents, keeps }, inProgress, start) {
-  const [dialog, preset, count] = ["setup", "preset", "opponent-count"].map(byId);
-  fill(preset, Object.keys(presets).map((name) => option(name, TITLES[name])));
-  fill(count, Array.from({ length: mostOpponents }, (_, index) => option(index + 1)));
-  [preset.value, count.value] = [rules.preset, opponents.length];
+// `start` takes the chosen rules, and gives an error message if the server refuses the game.
+export function openSetup(presets, rules, note, start) {
+  const [dialog, preset] = ["setup", "preset"].map(byId);
+  fill(preset, presetOptions());
+  let shownPreset = (preset.value = rules.preset);
   showRules(rules);
-  showOpponents(offered, opponents, opponents.length);
-  let shownPreset = rules.preset;
   const showPreset = (changes) => {
     shownPreset = preset.value;
     showRules({ ...presets[shownPreset], ...Object.fromEntries(changes) });
-    const reset = element("button", { type: "button", onclick: () => showPreset([]) }, "Drop them");
-    const names = changesFrom(presets[shownPreset]).map(([name]) => LABELS[name].replace(/ \(.*/, ""));
+    showLength();
+    const isLength = ([name]) => name === "rounds";
+    const reset = element("button", { type: "button", onclick: () => showPreset([["rounds", chosenRules().rounds]]) }, "Drop them");
+    const names = changesFrom(presets[shownPreset]).filter((each) => !isLength(each)).map(([name]) => LABELS[name].replace(/ \(.*/, ""));
     fill(byId("house-note"), names.length > 0 && [`Your house rules are kept: ${names.join("; ")}. `, reset]);
   };
-  showPreset(changesFrom(presets[shownPreset]));
   preset.onchange = () => showPreset(changesFrom(presets[shownPreset]));
-  count.onchange = () => showOpponents(offered, chosenOpponents(), Number(count.value));
+  preset.onchange();
   byId("cancel").onclick = () => dialog.close();
-  const fate = keeps ? "You can carry it on later, from Games." : "It will be lost.";
-  byId("setup-note").textContent = inProgress ? `This takes your game off the table. ${fate}` : "";
+  byId("setup-note").textContent = note;
   showError();
   byId("setup-form").onsubmit = async (event) => {
     event.preventDefault();
-    const error = await start({ rules: { preset: preset.value, ...chosenRules() }, opponents: chosenOpponents() });
+    const error = await start({ preset: preset.value, ...chosenRules() });
     showError(error);
     if (!error) dialog.close();
   };
   // The focus would go back to New game, where an Enter that is meant for the table would land.
   dialog.onclose = () => document.activeElement.blur();
   dialog.showModal();
-  byId(inProgress ? "cancel" : "deal").focus();
+  byId(note ? "cancel" : "deal").focus({ preventScroll: true });
 }

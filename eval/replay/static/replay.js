@@ -1,7 +1,7 @@
 // A stored game. The address holds the seat and the position, so a reload or a link keeps them.
 import { byId, element, fill, worded } from "./cards.js";
 import { costText, explanation, seatReview } from "./review.js";
-import { drawSheet, drawTable, placesOf } from "./table.js";
+import { drawSheet, drawTable, faultList, placesOf } from "./table.js";
 
 const { sheet, frames, faults, review } = JSON.parse(byId("game").textContent);
 frames.forEach((frame, index) => {
@@ -14,6 +14,10 @@ let about = {};
 let addressTimer;
 
 const maySee = (seat) => eyes.value === "all" || eyes.value === `${seat}`;
+// In a round that is still being played, the page holds only its viewer's cards.
+const mayWatch = (frame) => (frame.viewer === undefined ? maySee(frame.player) : frame.viewer === frame.player);
+const mistakes = new Map(review.seats.flatMap((seat) => seat.mistakes.map((each) => [each.move, each])));
+const mistakeAt = (frame) => frame && mayWatch(frame) && mistakes.get(frame.move);
 const frameOf = (move) => frames.findIndex((frame) => frame.move === move);
 const address = (place) => `#${new URLSearchParams({ ...about, seat: eyes.value, ...place })}`;
 
@@ -30,8 +34,8 @@ function caption(frame, mistake) {
   const task = frame.phase === "draw" ? "pick up a card" : "discard";
   if (!frame.action) return `The record ends here. Next, ${own} must ${task}.`;
   // A rival's next move would name a card that is still hidden.
-  if (!maySee(frame.player)) return `Move ${frame.move}: ${name} must ${task}.`;
-  const verdict = mistake ? ` That loses ${costText(mistake)}. Better: ${mistake.better.words}.` : "";
+  if (!mayWatch(frame)) return `Move ${frame.move}: ${name} must ${task}.`;
+  const verdict = mistake ? ` ${mistake.title}: that loses ${costText(mistake)}. Better: ${mistake.better.words}.` : "";
   return [`Move ${frame.move}: ${name} will `, ...worded(`${moveWords(frame)}.${verdict}`, frame.wild)];
 }
 
@@ -42,7 +46,7 @@ function faultNotice(fault, frame) {
   const cause = maySee(fault.seat) || isPublic ? `${fault.kind}: ${fault.cause}` : fault.kind;
   const when = at < 0 ? "after the last move" : ["at ", element("a", { href: address({ at: fault.move }) }, `move ${fault.move}`)];
   const sequel = frames[at]?.action ? " From there, random played its seat." : "";
-  return element("p", { className: "notice" }, `${sheet.shortNames[fault.seat]} failed `, when, `, and so forfeited (${cause}).${sequel}`);
+  return [`${sheet.shortNames[fault.seat]} failed `, when, `, and so forfeited (${cause}).${sequel}`];
 }
 
 function mark(node, className, sign) {
@@ -50,14 +54,26 @@ function mark(node, className, sign) {
   node.append(element("span", { className: `rating ${className}`, title: className }, sign));
 }
 
+function drawMarks() {
+  const marked = [...frames.keys()].filter((index) => mistakeAt(frames[index]));
+  const tick = (index) => {
+    const node = element("i", { title: mistakeAt(frames[index]).title });
+    node.style.left = `${(100 * index) / position.max}%`;
+    return node;
+  };
+  fill(byId("marks"), marked.map(tick));
+  const place = marked.indexOf(position.valueAsNumber) + 1;
+  byId("next-mistake").disabled = marked.length === 0;
+  byId("next-mistake").textContent = place ? `Mistake ${place}/${marked.length} ›` : "Next mistake ›";
+}
+
 function drawMoves(frame) {
-  const open = eyes.value === "all";
-  const mistake = maySee(frame.player) && review.seats[frame.player]?.mistakes.find(({ move }) => move === frame.move);
-  drawTable(byId("table"), frame, sheet, open ? 0 : Number(eyes.value), { open, status: caption(frame, mistake) });
+  const [open, mistake] = [eyes.value === "all" && frame.viewer === undefined, mistakeAt(frame)];
+  drawTable(byId("table"), frame, sheet, frame.viewer ?? (open ? 0 : Number(eyes.value)), { open, status: caption(frame, mistake) });
+  drawMarks();
   drawSheet(byId("sheet"), sheet, frame);
-  byId("table").classList.toggle("hinted", Boolean(mistake));
   byId("verdict").hidden = !mistake;
-  fill(byId("verdict"), mistake && [element("h2", {}, `This loses ${costText(mistake)}`), ...explanation(mistake)]);
+  fill(byId("verdict"), mistake && [element("h2", {}, `${mistake.title}: ${costText(mistake)}`), ...explanation(mistake)]);
   if (!mistake) return;
   const [[played], [better]] = [mistake.played, mistake.better].map(({ action }) => placesOf(action));
   if (better !== played) mark(better, "better", "✓");
@@ -73,7 +89,7 @@ function draw(reviewing) {
   const frame = frames[position.valueAsNumber];
   [byId("moves").hidden, byId("review").hidden] = [reviewing, !reviewing];
   [byId("show-moves").ariaPressed, byId("show-review").ariaPressed] = [`${!reviewing}`, `${reviewing}`];
-  fill(byId("faults"), faults.map((fault) => faultNotice(fault, !reviewing && frame)));
+  fill(byId("faults"), faultList(faults.map((fault) => faultNotice(fault, !reviewing && frame))));
   if (reviewing) return drawReviews();
   fill(byId("review"));
   drawMoves(frame);
@@ -88,6 +104,8 @@ function remember() {
 
 function showFrame(index) {
   position.value = index;
+  // A shorter frame would pull the page back up.
+  document.body.style.minHeight = `${scrollY + innerHeight}px`;
   draw(false);
   clearTimeout(addressTimer);
   addressTimer = setTimeout(remember, 200); // browsers limit how often an address may change
@@ -101,7 +119,7 @@ function followAddress() {
   about = isAbout ? { why, of: whose } : {};
   byId("heading").textContent = isAbout ? `${HEADINGS[why]} ${sheet.shortNames[whose]}` : "Replay";
   eyes.value = given.get("seat") ?? whose;
-  if (!eyes.value) eyes.value = "0";
+  if (!eyes.value) eyes.value = `${frames.at(-1).viewer ?? 0}`;
   // The links of release 0.1 say `move`, and count from 0.
   const move = given.has("move") ? Number(given.get("move")) + 1 : Number(given.get("at"));
   const scored = frames.findIndex(({ phase, finished }) => phase === "scored" && `${finished}` === given.get("round"));
@@ -117,24 +135,36 @@ function step(way, isStop = () => true) {
   showFrame(index);
 }
 
+// After the last comes the first.
+function stepToMistake(way) {
+  const order = frames.map((_, ahead) => (position.valueAsNumber + way * (ahead + 1) + frames.length) % frames.length);
+  const index = order.find((each) => mistakeAt(frames[each]));
+  if (index === undefined) return;
+  showFrame(index);
+  byId("status").scrollIntoView({ block: "nearest" });
+}
+
 const beginsRound = (index) => frames[index - 1]?.phase === "scored";
 const STEPS = {
   ArrowLeft: ["back", () => step(-1)],
   ArrowRight: ["forward", () => step(1)],
   PageUp: ["round-back", () => step(-1, beginsRound)],
   PageDown: ["round-forward", () => step(1, beginsRound)],
+  m: ["next-mistake", ({ shiftKey }) => stepToMistake(shiftKey ? -1 : 1)],
 };
 for (const [id, go] of Object.values(STEPS)) byId(id).onclick = go;
 addEventListener("keydown", (event) => {
-  if (event.altKey) return;
-  // On the closed menu these keys would change the seat, and so show a rival's hand by accident.
-  if (event.target === eyes && /^(Arrow|Page|Home|End)/.test(event.key)) event.preventDefault();
-  if (!STEPS[event.key] || byId("moves").hidden) return;
+  if (event.altKey || event.ctrlKey || event.metaKey) return;
+  const key = event.key === "M" ? "m" : event.key;
+  // On the closed menu such keys would change the seat, and so show a rival's hand by accident.
+  if (event.target === eyes && /^(Arrow|Page|Home|End|m$)/.test(key)) event.preventDefault();
+  if (!STEPS[key] || (byId("moves").hidden && key !== "m")) return;
   event.preventDefault();
-  STEPS[event.key][1]();
+  STEPS[key][1](event);
 });
 
 function change(reviewing) {
+  document.body.style.minHeight = "";
   draw(reviewing);
   remember();
 }

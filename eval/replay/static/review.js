@@ -1,16 +1,18 @@
 // Draws one seat's review (see review.py).
 import { RANKS, box, capital, counted, element, facts, signed, worded } from "./cards.js";
 
+const MISTAKES_UNFOLDED = 8;
+
 export function costText({ loss, uncertainty }) {
   return `${loss.toFixed(1)}${uncertainty ? ` ± ${uncertainty.toFixed(1)}` : ""} points`;
 }
 
-export function explanation({ played, better, wild }) {
+export function explanation({ played, better, wild, why }) {
   const side = (label, className, move) => [
     element("h3", { className: `worded ${className}` }, `${label}: `, worded(move.words, wild)),
     facts(move.facts, wild),
   ];
-  return [...side("Played", "played", played), ...side("Better", "better", better)];
+  return [...side("Played", "played", played), ...side("Better", "better", better), element("p", { className: "why" }, why)];
 }
 
 function plot(rounds) {
@@ -42,9 +44,9 @@ export function seatReview(seat, title, searched, linkTo) {
     return element("li", {}, element("a", { className: "button worded", href: linkTo(mistake) }, element("b", {}, costText(mistake)), worded(text, wild)));
   };
   const kind = ({ title, points, advice }) => element("li", {}, element("b", {}, `${title}: ${points.toFixed(1)} points.`), ` ${advice}`);
+  const folded = seat.mistakes.slice(MISTAKES_UNFOLDED);
   const count = seat.mistake_count;
-  const shown = count > seat.mistakes.length ? `, and these are the costliest ${seat.mistakes.length}` : "";
-  const found = count ? `${counted(count, "move")} clearly lost points${shown}.` : "No move was clearly wrong.";
+  const found = count ? `${counted(count, "move")} clearly lost points.` : "No move was clearly wrong.";
   const say = (...texts) => element("p", {}, texts.filter(Boolean).join(" "));
   return element(
     "section",
@@ -58,13 +60,14 @@ export function seatReview(seat, title, searched, linkTo) {
       plot(seat.rounds),
     ],
     seat.kinds.length > 0 && [element("h3", {}, "What to work on"), element("ul", { className: "kinds" }, seat.kinds.map(kind))],
-    element("h3", {}, "Costliest moves"),
+    element("h3", {}, "Mistakes, costliest first"),
     say(
       `Against master's choices, the moves gave up about ${counted(Math.max(0, Math.round(seat.lost)), "point")} in all.`,
       found,
       count > 0 && "Each is judged on what the player knew then, with a 95% range unless it was counted exactly.",
       !searched && "This is master's first opinion. fivecrowns replay --analyse refines it by search, and finds smaller mistakes.",
     ),
-    element("ol", {}, seat.mistakes.map(entry)),
+    element("ol", {}, seat.mistakes.slice(0, MISTAKES_UNFOLDED).map(entry)),
+    folded.length > 0 && element("details", {}, element("summary", {}, `${folded.length} more`), element("ol", {}, folded.map(entry))),
   );
 }

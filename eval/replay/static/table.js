@@ -1,12 +1,12 @@
 // Draws a scene (see scenes.py).
 import { RANKS, box, card, counted, element, fill } from "./cards.js";
 
-function groups(layout, makeCard) {
+export function groups(layout, makeCard) {
   const melds = layout.melds.map((meld) => box("group meld", meld.map(makeCard)));
   return box("hand", melds, layout.loose.length > 0 && box("group", layout.loose.map(makeCard)));
 }
 
-function lastMove({ picked, threw }, wild) {
+export function lastMove({ picked, threw }, wild) {
   if (!picked) return box("move");
   const verb = threw?.kind === "declare" ? `declared${threw.falsely ? " falsely" : ""}` : "threw";
   const words = (text) => element("span", {}, text);
@@ -17,9 +17,11 @@ function lastMove({ picked, threw }, wild) {
   );
 }
 
-function pointsText(scene, seat) {
+function pointsText(scene, sheet, seat) {
   const { layout, scored, size, penalty } = scene.seats[seat];
-  if (scored !== undefined) return `+${scored}${penalty ? ` (${layout.points} from the cards)` : ""}`;
+  if (scored !== undefined) {
+    return `+${scored}${penalty ? ` (${layout.points} from the cards)` : ""}, total ${totalsAfter(sheet, scene.finished)[seat]}`;
+  }
   if (size <= scene.wild) return `${counted(layout.points, "point")} loose`;
   if (layout.points === 0 && scene.wentOut === null) return "can go out";
   return `lowest after a discard: ${counted(layout.points, "point")}`;
@@ -34,7 +36,7 @@ function nameplate(scene, sheet, seat, isOpen) {
     seat === scene.wentOut && box("tag", "out"),
     size === 0 && box("tag", "sits out"),
     penalty > 0 && box("tag warning", `+${penalty} penalty`),
-    isOpen && size > 0 && box("points", pointsText(scene, seat)),
+    isOpen && size > 0 && box("points", pointsText(scene, sheet, seat)),
   );
 }
 
@@ -76,7 +78,22 @@ function announcement(scene, sheet) {
   const failed = seatsWhere(scene, ({ replaced }) => replaced);
   const forfeit = failed.length ? `${listed(sheet, failed)} failed, and so forfeited. ` : "";
   const winners = `Winner${sheet.winners.length > 1 ? "s" : ""}: ${listed(sheet, sheet.winners) || "nobody"}`;
-  return box("banner", `Game over. ${forfeit}${winners}`);
+  const totals = totalsAfter(sheet, scene.finished);
+  const ranked = [...totals.keys()].sort((a, b) => totals[a] - totals[b]).map((seat) => `${sheet.shortNames[seat]}\u00a0${totals[seat]}`);
+  return [box("banner", `Game over. ${forfeit}${winners}`), box("final", `Totals: ${ranked.join(", ")}`)];
+}
+
+function totalsAfter({ names, results, rounds }, finished) {
+  const ordinary = results.slice(0, Math.min(finished, rounds.length));
+  return names.map((_, seat) => ordinary.reduce((sum, { scores }) => sum + scores[seat], 0));
+}
+
+// Several are folded into one line, so that they leave room for the table.
+export function faultList(faults) {
+  const lines = faults.map((fault) => element("p", {}, fault));
+  if (lines.length < 2) return lines[0];
+  const wasOpen = Boolean(document.querySelector(".faults[open]"));
+  return element("details", { className: "faults", open: wasOpen }, element("summary", {}, `${lines.length} bots failed, and so forfeited.`), lines);
 }
 
 // `seat` sits at the bottom. Options: open, status, controls, and the handlers draw, take and pick.
@@ -93,6 +110,7 @@ export function drawTable(root, scene, sheet, seat, options) {
   const own = box("seat own", nameplate(scene, sheet, seat, true), groups(scene.seats[seat].layout, ownCard));
   own.classList.toggle("moving", seat === scene.player);
   const news = box("news", falseDeclarations(scene, sheet), announcement(scene, sheet));
+  const scrolled = root.querySelector(".rivals")?.scrollTop ?? 0;
   fill(
     root,
     element("h2", {}, scene.title),
@@ -101,6 +119,7 @@ export function drawTable(root, scene, sheet, seat, options) {
     own,
     box("controls", element("p", { id: "status", role: "status", className: "worded" }, options.status), options.controls),
   );
+  root.querySelector(".rivals").scrollTop = scrolled;
 }
 
 // Where a move of the seat to move is made: a pile, or each copy of a card in its hand.
@@ -109,7 +128,8 @@ export function placesOf(action) {
   return [...document.querySelectorAll(selector)];
 }
 
-export function drawSheet(root, sheet, scene) {
+// With `correct`, each finished round is a button that gives it the round.
+export function drawSheet(root, sheet, scene, correct) {
   const results = sheet.results.slice(0, scene.finished);
   const row = (title, cells, className = "") => element("tr", { className }, element("th", {}, title), cells);
   const rows = Array.from({ length: Math.max(sheet.rounds.length, results.length) }, (_, round) => {
@@ -118,10 +138,12 @@ export function drawSheet(root, sheet, scene) {
       const text = result?.playing[seat] && `${result.scores[seat]}${result.penalties[seat] ? "*" : ""}`;
       return element("td", { className: result?.wentOut === seat ? "out" : "" }, text);
     };
-    return row(round < sheet.rounds.length ? `${RANKS[sheet.rounds[round] - 1]}s` : "tie", sheet.names.map(cell));
+    const title = round < sheet.rounds.length ? `${RANKS[sheet.rounds[round] - 1]}s` : "tie";
+    if (!(result && correct)) return row(title, sheet.names.map(cell));
+    const label = element("button", { ariaLabel: `Correct round ${round + 1}` }, title);
+    return Object.assign(row(label, sheet.names.map(cell), "correctable"), { onclick: () => correct(round) });
   });
-  const ordinary = results.slice(0, sheet.rounds.length);
-  const totals = sheet.names.map((_, seat) => ordinary.reduce((sum, { scores }) => sum + scores[seat], 0));
+  const totals = totalsAfter(sheet, scene.finished);
   const heads = sheet.names.map((title, seat) => element("th", { title }, element("span", {}, sheet.shortNames[seat])));
   const table = element(
     "table",
@@ -133,6 +155,7 @@ export function drawSheet(root, sheet, scene) {
   const failed = seatsWhere(scene, ({ replaced }) => replaced);
   const notes = [
     "The lowest total wins.",
+    correct && results.length > 0 && "Tap a round to correct it.",
     results.some(({ penalties }) => penalties.some(Boolean)) && "* includes the penalty for a false declaration.",
     failed.length > 0 && `${listed(sheet, failed)} failed and cannot win. The later points are random's.`,
   ];

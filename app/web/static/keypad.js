@@ -1,0 +1,36 @@
+// The pack as a keypad, for entering real cards.
+import { RANKS, box, byId, capital, card, fill, worded } from "./cards.js";
+
+const DOUBLE_TAP = { ms: 300, pixels: 12 };
+
+export function drawPack(rules, wild, press) {
+  const isFiveCrowns = rules.preset === "five-crowns";
+  const key = (code) => card(code, wild, () => press(code));
+  const suit = (letter) => box("suit", RANKS.slice(isFiveCrowns ? 2 : 0).map((rank) => key(rank + letter)));
+  const drawn = JSON.stringify([rules, wild]);
+  if (byId("pack").dataset.drawn === drawn) return; // a key that is replaced under a finger loses its tap
+  fill(byId("pack"), [...(isFiveCrowns ? "SHDCT" : "SHDC")].map(suit), rules.jokers > 0 && key("JK"));
+  byId("pack").dataset.drawn = drawn;
+}
+
+// The server's errors name cards by their bare codes.
+export function drawProblem(error, wild) {
+  fill(byId("prompt"), worded(`${capital(error)}.`.replace(/\b((?:10|[2-9AJQK])[SHDCT]|JK)\b/g, "[$1]"), wild));
+  byId("prompt").classList.add("error");
+}
+
+export function drawPrompt(...parts) {
+  fill(byId("prompt"), ...parts);
+  byId("prompt").classList.remove("error");
+}
+
+// The second tap would land on whatever the first had put under the finger. Safari does not count taps.
+export function ignoreDoubleTaps(root) {
+  let last = { timeStamp: -Infinity };
+  const check = (event) => {
+    const isNear = Math.hypot(event.clientX - last.clientX, event.clientY - last.clientY) < DOUBLE_TAP.pixels;
+    if (event.detail > 0 && isNear && event.timeStamp - last.timeStamp < DOUBLE_TAP.ms) event.stopPropagation();
+    else last = event;
+  };
+  root.addEventListener("click", check, true);
+}

@@ -1,0 +1,201 @@
+"""The companion's page, by touch on a small phone."""
+
+import contextlib
+import shutil
+import subprocess
+
+import pytest
+from helpers import COMMAND, SAMPLES, cards_in, is_in_sight, totals_in
+from playwright.sync_api import expect
+from real_table import assert_same, entries
+from test_server import client_of
+
+import fivecrowns_env as fc
+from fivecrowns_env.agents import make_agent
+from fivecrowns_env.app.companion.real_game import RealGame
+from fivecrowns_env.app.kept_games import KeptGames
+from fivecrowns_env.app.web.lobby import Lobby
+from fivecrowns_env.eval import advise
+
+PHONE = {"width": 360, "height": 640}
+NAMES = ["Ann", "Me", "<b>[KD]</b>", "Zoë"]
+SETTLED_ADVICE = "#tip:not([data-basis='']):not([data-basis=opinion])"
+BUTTONS = {"take": "#take", "go_out": "#went-out", "next_round": "#next-round", "done": "#done"}
+
+
+def settle(page):
+    page.wait_for_selector("body[aria-busy=false]")
+
+
+def tap(page, selector):
+    """As a finger would: only on what is in sight, and not twice at once in one place."""
+    target = page.locator(selector).first
+    page.evaluate("document.body.ariaBusy = 'true'")
+    assert is_in_sight(page, f"{selector} >> nth=0"), selector
+    box, last = target.bounding_box(), getattr(page, "last_tap", (0, 0))
+    page.last_tap = x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+    if abs(x - last[0]) < 13 > abs(y - last[1]):
+        page.wait_for_timeout(320)
+    page.touchscreen.tap(x, y)
+    settle(page)
+
+
+def perform(page, step):
+    if step["kind"] == "score":
+        page.fill(f'.score[data-seat="{step["seat"]}"] input', str(step["points"]))
+        settle(page)
+    elif step["kind"] == "count":
+        tap(page, f'.score[data-seat="{step["seat"]}"] button')
+    elif "card" in step:
+        is_own = page.get_attribute("#board", "data-phase") == "own_discard"
+        tap(page, f'{"#hand" if is_own else "#pack"} [data-card="{step["card"]}"]')
+    else:
+        tap(page, BUTTONS[step["kind"]])
+
+
+def seat_players(page, url, names, seat):
+    page.goto(f"{url}companion")
+    page.select_option("#player-count", str(len(names)))
+    for field, name in zip(page.locator("#names input").all(), names, strict=True):
+        field.fill(name)
+    page.select_option("#seat", seat)
+    page.tap("#deal")
+    expect(page.locator("#setup")).to_be_hidden()
+
+
+@contextlib.contextmanager
+def running(folder, port=0):
+    flags = ["play", "--no-browser", "--port", str(port), "--games", folder]
+    with subprocess.Popen([*COMMAND, *flags], stdout=subprocess.PIPE, text=True) as server:
+        try:
+            yield server.stdout.readline().split()[4]
+        finally:
+            server.kill()
+
+
+def check_view(page, folder, truth):
+    """What the page shows, what its server holds, and what it advises."""
+    assert cards_in(page, "#hand") == sorted(truth.hand)
+    for seat in (0, 2, 3):
+        assert cards_in(page, f".chip:nth-child({seat + 1}) .known") == sorted(truth.known[seat])
+    assert page.locator(".chip .total").all_text_contents() == list(map(str, truth.totals))
+    assert truth.phase == "discard" or cards_in(page, "#take") == [truth.discards[-1]]
+    assert_same(RealGame.load(*(folder / "companion").glob("*.json")).view(), truth)
+    page.wait_for_selector(SETTLED_ADVICE)
+    verb, *card = fc.action_name((best := advise(truth)[0]).action).split()
+    heading = page.inner_text("#tip h3")
+    assert heading.lower().startswith(verb) and heading.endswith(f"{abs(best.value):.1f}")
+    assert not card or cards_in(page, "#tip h3") == card
+    assert is_in_sight(page, "#tip h3, #hand .card, .chip, #prompt, #undo")
+
+
+def test_two_rounds_of_four_with_an_undo_a_reload_and_a_restart(page, tmp_path):
+    game, turns, kinds = fc.Game(players=4, seed=5), 0, set()
+    page.set_viewport_size(PHONE)
+    with contextlib.ExitStack() as server:
+        seat_players(page, url := server.enter_context(running(tmp_path)), NAMES, "1")
+        for entry in entries(game, 1, make_agent("expert").act, counted=lambda seat: seat == 3):
+            if isinstance(entry, dict):
+                perform(page, entry)
+                kinds.add(entry["kind"])
+                if entry["kind"] == "next_round" and game.round == 2:
+                    break
+                continue
+            turns += 1
+            if turns == 2:
+                tap(page, "#hand .card")
+                tap(page, "#undo")
+            elif turns == 3:
+                page.reload()
+                settle(page)
+            elif turns == 5:  # the page stays open, and loses no tap
+                page.wait_for_selector(SETTLED_ADVICE)
+                server.close()
+                assert (
+                    server.enter_context(running(tmp_path, url.split(":")[2].split("/")[0])) == url
+                )
+            check_view(page, tmp_path, entry)
+        assert turns > 6 and kinds >= {"take", "draw", "go_out", "show", "count", "score"}
+        assert totals_in(page) == game.totals
+        assert page.locator(".chip strong").all_text_contents() == NAMES
+        assert "5s" in page.inner_text("#title") and "deals" in page.inner_text(
+            ".chip:nth-child(2)"
+        )
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360
+
+
+def test_a_score_pad_alone_counts_corrects_and_names_the_winner(page, serve, tmp_path):
+    page.set_viewport_size(PHONE)
+    seat_players(page, serve({"rounds": [3, 4]}, folder=tmp_path), ["Ann", "Bo"], "")
+    page.locator(".score input").first.press_sequentially("12")
+    settle(page)
+    page.reload()
+    expect(page.locator(".score input").first).to_have_value("12")
+    tap(page, "#next-round")
+    expect(page.locator("#notice")).to_have_text("A score is missing for Bo.")
+    perform(page, {"kind": "count", "seat": 1})
+    for selector in ('#pack [data-card="JK"]', '#pack [data-card="QT"]', "#done", "#next-round"):
+        tap(page, selector)
+    assert totals_in(page) == (12, 62) and "deals" in page.inner_text(".score:first-child")
+    page.tap(".correctable")
+    perform(page, {"kind": "score", "seat": 0, "points": 70})
+    page.wait_for_timeout(320)  # the button lies where the last one did
+    page.tap("#done")
+    for seat in (0, 1):
+        perform(page, {"kind": "score", "seat": seat, "points": 5})
+    page.wait_for_timeout(320)
+    tap(page, "#next-round")
+    assert page.inner_text("#tip").split("\n") == ["Winner: Bo", "Bo: 67", "Ann: 75"]
+    page.tap("#new-game")
+    page.tap("#deal")
+    expect(page.locator("#title")).to_contain_text("Round 1")
+    page.tap("#new-game")
+    page.tap("#earlier summary")
+    page.tap("#earlier button")
+    expect(page.locator("#title")).to_have_text("Game over")
+
+
+def test_quick_taps_all_count_and_a_double_tap_counts_once(page, serve):
+    seat_players(page, serve({"rounds": [4]}), ["Ann", "Bo"], "0")
+    held = []
+    page.route("**/api/companion/step", lambda route: held.append(route), times=1)
+    page.dblclick('#pack [data-card="9H"]')
+    for card in ("KD", "3S", "QC", "7T"):
+        page.tap(f'#pack [data-card="{card}"]')
+    held[0].continue_()
+    page.wait_for_selector("#take")
+    assert (cards_in(page, "#hand"), cards_in(page, "#take")) == (["3S", "9H", "KD", "QC"], ["7T"])
+
+
+@pytest.mark.parametrize("size", [(360, 640), (640, 360)])
+def test_seven_players_and_thirteen_cards_fit_a_phone(page, serve, size):
+    game = fc.Game({"rounds": [13]}, 7, seed=2)
+    page.set_viewport_size(dict(zip(("width", "height"), size, strict=True)))
+    seat_players(page, serve({"rounds": [13]}), list("abcdefg"), "6")
+    for entry in entries(game, 6, make_agent("expert").act):
+        if isinstance(entry, dict):
+            perform(page, entry)
+            continue
+        page.wait_for_selector(SETTLED_ADVICE)
+        assert is_in_sight(
+            page, "#tip h3, #hand .card, .chip, #prompt, #undo, .card:visible:is(#pack *)"
+        )
+        if entry.phase == "discard":
+            break
+
+
+def test_two_tables_share_one_game_and_a_damaged_file_is_left_alone(tmp_path):
+    (folder := tmp_path / "companion").mkdir()
+    shutil.copy(SAMPLES / "companion-v1.json", folder)
+    first, second = (client_of(Lobby(fc.Rules(), [], 1, KeptGames(tmp_path))) for _ in range(2))
+    token = second.get("/api/companion").json()["token"]
+    replies = [each.post("/api/companion/undo", json={"token": token}) for each in (first, second)]
+    assert [reply.status_code for reply in replies] == [200, 409]
+    assert replies[0].json()["game"] == replies[1].json()["game"]
+    (folder / "cut.json").write_text("{")
+    third = client_of(Lobby(fc.Rules(), [], 1, KeptGames(tmp_path)))
+    state = third.get("/api/companion").json()
+    assert state["game"] is None and "cut.json is damaged" in state["trouble"]
+    seating = {"token": state["token"], "rules": {}, "names": ["a", "b"], "dealer": 0}
+    assert third.post("/api/companion/new", json=seating).json()["trouble"] is None
+    assert (folder / "cut.json").read_text() == "{"
