@@ -13,12 +13,12 @@ from fivecrowns_env.results import Event, RoundResult
 class Ending:
     """How a round ended. All of it is public, and it says nothing of the next deal."""
 
-    seat: int  # the listener's
+    seat: int  # the listener's seat
     round: int
-    history: tuple[Event, ...]  # with the last moves, which no view shows
-    result: RoundResult
+    history: tuple[Event, ...]  # the round's moves, with the last ones, which no view shows
+    result: RoundResult  # the round's `RoundResult`, with every hand
     totals: tuple[int, ...]
-    winners: tuple[int, ...]  # empty until the game is over
+    winners: tuple[int, ...]  # the winning seats, which are none until the game is over
 
 
 class Listener:

@@ -1,57 +1,169 @@
-"""Write the commands' part of reference.md from their own descriptions.
+"""Write the reference and the observations' slots from the code's own descriptions.
 
 python docs/make_reference.py
 """
 
+import importlib
+import inspect
+import json
+import re
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 import typer
 
+import fivecrowns_env as fc
 from fivecrowns_env.app.cli import application
+from fivecrowns_env.encodings.registry import ENCODINGS
+from fivecrowns_env.encodings.slots import Slot, Slots
+from fivecrowns_env.train.learners.registry import LEARNERS, settings_of
+from fivecrowns_env.train.settings import TrainingSettings
 
-PAGE = Path(__file__).with_name("reference.md")
-HEADING = "## fivecrowns\n"
+PACKAGES = ["fivecrowns_env", *(f"fivecrowns_env.{name}" for name in ("agents", "eval", "train"))]
+_MADE_BY_USERS = "BatchEnv", "Game", "Pool", "SB3Agent", "Muon"
+_PROGRAM: Any = typer.main.get_command(application())
 
 
-def _row(parameter: Any) -> tuple[str, str, str]:
-    words = [*parameter.opts, *parameter.secondary_opts]
-    name = ", ".join(f"`{word if word.startswith('-') else word.upper()}`" for word in words)
-    default = getattr(parameter, "show_default", None)
+def _item(name: str, default: object, text: str) -> str:
+    return f"- `{name}`{f' ({default})' * (default != '')}: {text}"
+
+
+def _section(heading: str, opening: str, items: Iterable[str]) -> str:
+    return "\n\n".join(filter(None, [heading, opening, "\n".join(items)])) + "\n\n"
+
+
+def _flag(parameter: Any) -> tuple[str, str]:
+    name, default = parameter.opts[0], getattr(parameter, "show_default", None)
     if not isinstance(default, str):
-        default = parameter.default
-        default = "" if default in (None, False) else "on" if default is True else str(default)
-    return name, default, parameter.help
+        default = {None: "", False: "off", True: "on"}.get(parameter.default, parameter.default)
+    name = name if name.startswith("-") else name.upper()
+    if str(default).startswith("on") and parameter.secondary_opts:
+        name += f"/{parameter.secondary_opts[0]}"
+    label = f"{name} {parameter.metavar}" if name[0] == "-" and parameter.metavar else name
+    return name, _item(label, "" if default == "off" else default, parameter.help)
 
 
-def _table(rows: list[tuple[str, str, str]]) -> str:
-    lines = [("name", "default", "meaning"), ("---",) * 3, *rows]
-    return "".join(f"| {' | '.join(line)} |\n" for line in lines) + "\n" if rows else ""
-
-
-def commands() -> str:
-    program: Any = typer.main.get_command(application())
-    rows = {name: list(map(_row, each.params)) for name, each in program.commands.items()}
-    uses = Counter(row for own in rows.values() for row in own)
-    usual = {row[0]: row for row, count in uses.most_common()[::-1] if count > 1}
-    shared = [row for row in uses if row in usual.values()]
-    text = (
-        f"{HEADING}\nEvery command takes `--help`, and `fivecrowns --version` prints the version. "
+def commands() -> Iterator[str]:
+    flags = {name: list(map(_flag, each.params)) for name, each in _PROGRAM.commands.items()}
+    uses = Counter(flag for own in flags.values() for flag in own)
+    usual = {flag[0]: flag for flag, count in uses.most_common()[::-1] if count > 1}
+    shared = [flag for flag in uses if flag in usual.values()]
+    opening = (
+        "A flag is also a keyword in Python and a key in a config, with `_` for `-`. "
+        "Several commands take these."
     )
-    text += "A flag is also a keyword in Python and a key in a config, with `_` for `-`. "
-    text += f"Several commands take these.\n\n{_table(shared)}"
-    for name, own in rows.items():
-        text += f"### fivecrowns {name}\n\n{program.commands[name].help}"
-        if also := [row[0].partition(",")[0] for row in own if row in shared]:
-            text += f" Of the shared flags, it takes {', '.join(also)}."
-        text += f"\n\n{_table([row for row in own if row not in shared])}"
-    return text.rstrip() + "\n"
+    yield _section("", opening, (item for _, item in shared))
+    for name, own in flags.items():
+        also = " ".join(flag[0] for flag in own if flag in shared)
+        opening = _PROGRAM.commands[name].help + f" It also takes `{also}`." * bool(also)
+        yield _section(f"### {name}", opening, (flag[1] for flag in own if flag not in shared))
 
 
-def reference() -> str:
-    return PAGE.read_text(encoding="utf-8").partition(HEADING)[0] + commands()
+def training_settings() -> Iterator[str]:
+    def items(kind: Any, base: Any = None) -> Iterator[str]:
+        flags = {each.name for each in _PROGRAM.commands["train"].params}
+        for name, field in kind.model_fields.items():
+            default = "" if field.default in (None, []) else field.default
+            shared = base and base.model_fields.get(name)
+            if not (shared or name in flags):
+                yield _item(name, default, field.description)
+            elif base and not (shared and shared.default == field.default):
+                yield f"- `{name}` is {json.dumps(default)} by default."
+
+    opening = "Give these with `--set` or in a config, beside the flags of [`train`](#train)."
+    yield _section("## Training settings", opening, items(TrainingSettings))
+    for learner in LEARNERS:
+        kind = settings_of(learner)
+        yield _section(f"### {learner}", _summary(kind), items(kind, TrainingSettings))
+
+
+def _summary(thing: Any) -> str:
+    return " ".join((inspect.getdoc(thing) or "").partition("\n\n")[0].split())
+
+
+def _call(name: str, thing: Any) -> str:
+    if isinstance(thing, type):
+        return name
+    marks = {inspect.Parameter.VAR_POSITIONAL: "*", inspect.Parameter.VAR_KEYWORD: "**"}
+    parameters = inspect.signature(thing).parameters.values()
+    words = [marks.get(each.kind, "") + each.name for each in parameters if each.name != "self"]
+    return f"{name}({', '.join(words)})"
+
+
+def _members(kind: type) -> dict[str, str]:
+    """Each public member, with its docstring or the comment on its declaration."""
+    found: dict[str, str] = {}
+    for each in reversed(kind.__mro__):
+        if not each.__module__.startswith("fivecrowns_env"):
+            continue
+        declared = r"^(?: {4}(?=\w+:)| {8}self\.)([a-z]\w*)(?::| =).*?(?:  # (?!type:)([^#\n]*))?$"
+        for name, comment in re.findall(declared, inspect.getsource(each), re.MULTILINE):
+            sentence = comment and f"{comment[0].upper()}{comment[1:]}."
+            found[name] = found.get(name) or sentence
+        for name, member in vars(each).items():
+            if name[0] != "_" and (name not in found or isinstance(member, property)):
+                thing = getattr(kind, name)
+                label = _call(name, thing) if callable(thing) else name
+                found[label] = _summary(thing) if member.__doc__ else ""
+    return found
+
+
+def python_names() -> Iterator[str]:
+    for package in map(importlib.import_module, PACKAGES):
+        things = {name: getattr(package, name) for name in package.__all__}
+        if package is fc:  # these are not imported by name
+            things |= {each.__name__: each for each in (type(fc.encoding()), Slots, Slot)}
+        members = {name: _members(each) for name, each in things.items() if isinstance(each, type)}
+        plain = (
+            _item(_call(name, each), "", _summary(each))
+            for name, each in sorted(things.items(), key=lambda pair: isinstance(pair[1], type))
+            if not members.get(name)
+        )
+        yield _section(f"## {package.__name__}", "", plain)
+        for name, own in members.items():
+            bare = ", ".join(f"`{each}`" for each, text in own.items() if not text)
+            opening = _summary(things[name]) + f" It has {bare}." * bool(bare)
+            if name in _MADE_BY_USERS:
+                opening = f"`{_call(name, things[name].__init__)}`. {opening}"
+            described = (_item(each, "", text) for each, text in own.items() if text)
+            yield _section(f"### {name}", opening, described) * bool(own)
+
+
+def slots() -> Iterator[str]:
+    def items(table: Slots, first: int = 0) -> Iterator[str]:
+        for name, (start, stop, description, row) in table.items():
+            if start >= first:
+                place = f"{start}–{stop - 1}" if stop > start + 1 else start
+                yield _item(name, place, description)
+                yield from (f"  {each}" for each in items(row or Slots()))
+
+    yield "Each part has its slots in brackets, which within a row count from the row's start.\n\n"
+    listed: dict[str, Any] = {}
+    for name, encoding in sorted(ENCODINGS.items(), key=lambda pair: pair[1].size):
+        starts = [each for each in listed.values() if each.slots.items() <= encoding.slots.items()]
+        opening = f"It has {encoding.size} slots."
+        opening += "".join(f" It begins with those of `{each.name}`." for each in starts)
+        yield _section(
+            f"### {name}", opening, items(encoding.slots, starts[0].size if starts else 0)
+        )
+        listed[name] = encoding
+
+
+def pages() -> dict[Path, str]:
+    """Each page is written by hand down to one heading."""
+    parts = {
+        "reference.md": ("## Commands\n", [*commands(), *training_settings(), *python_names()]),
+        "observations.md": ("## Slots\n", list(slots())),
+    }
+    texts = {}
+    for name, (heading, sections) in parts.items():
+        opening = (path := Path(__file__).with_name(name)).read_text("utf-8").partition(heading)[0]
+        texts[path] = f"{opening}{heading}\n{''.join(sections).rstrip()}\n"
+    return texts
 
 
 if __name__ == "__main__":
-    PAGE.write_text(reference(), encoding="utf-8")
+    for page, text in pages().items():
+        page.write_text(text, encoding="utf-8")

@@ -12,6 +12,8 @@ from fivecrowns_env.view import View, checked_view
 
 
 class DiscardRating(NamedTuple):
+    """What throwing one card leaves, now and after the next turn."""
+
     card: Card
     points: int  # the score that throwing it leaves
     expected_points: float  # the mean score after one more draw and the best discard

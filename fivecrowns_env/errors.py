@@ -22,4 +22,4 @@ class FileError(FiveCrownsError):
 
 
 class AgentError(FiveCrownsError):
-    """An agent that cannot be made."""
+    """An agent that cannot be made, or cannot play."""

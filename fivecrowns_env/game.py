@@ -77,7 +77,7 @@ class Game:
         self._history: list[Event] = []
         self._results: tuple[RoundResult, ...] = ()
         self.names = seat_names(self._players)
-        self.faults: dict[int, SeatFault] = {}  # by seat
+        self.faults: dict[int, SeatFault] = {}  # the fault of each seat that had one
         self._opponents: list[str] | None = None  # the specs of those at a person's table
 
     @classmethod
@@ -134,7 +134,7 @@ class Game:
 
     @property
     def round(self) -> int:
-        """From 0. Tie-break rounds count on from the last ordinary one."""
+        """Counted from 0. Tie-break rounds count on from the last ordinary one."""
         return int(self._table["round"][0])
 
     @property

@@ -52,7 +52,7 @@ class RoundResult:
     rules: Rules
     wild: int
     hands: tuple[tuple[Card, ...], ...]
-    scores: tuple[int, ...]  # with any points for false declarations
+    scores: tuple[int, ...]  # each seat's points, with any for false declarations
     went_out: int | None
     tie_break: bool
 

@@ -53,25 +53,22 @@ _LIMITS = {
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Rules:
-    """A checked, frozen set of rules. Make one with `Rules.preset` or `Rules.load`.
+    """A checked, frozen set of rules. Points for a card or a penalty run from 0 to 1000."""
 
-    `name` is the preset that gives the suits and ranks.
-    """
-
-    name: str = "five-crowns"
-    decks: int | Literal["auto"] = 2
-    jokers: int = 3
-    rounds: tuple[int, ...] = tuple(range(3, 14))
-    flush: bool = False
-    max_wilds: int | Literal["any"] = "any"
-    all_wild: bool = True
-    last_turn: bool = True
-    wild_points: int | Literal["face"] = 20
-    joker_points: int = 50
-    declare: Literal["auto", "manual"] = "auto"
-    false_declare_points: int = 20
-    tie_break: bool = False
-    max_turns: int = 50
+    name: str = "five-crowns"  # the preset that gives the suits and ranks
+    decks: int | Literal["auto"] = 2  # from 1 to 3, where "auto" is one for every two players
+    jokers: int = 3  # the jokers in each deck, up to 10
+    rounds: tuple[int, ...] = tuple(range(3, 14))  # up to 100 hand sizes, each from 3 to 13
+    flush: bool = False  # whether any three or more cards of one suit make a meld
+    max_wilds: int | Literal["any"] = "any"  # the most wilds in a meld, or "any"
+    all_wild: bool = True  # whether wilds alone make a meld, whatever `max_wilds` says
+    last_turn: bool = True  # whether the others play once more after someone goes out
+    wild_points: int | Literal["face"] = 20  # for the wild rank, or "face" for its usual cost
+    joker_points: int = 50  # for a loose joker
+    declare: Literal["auto", "manual"] = "auto"  # with "manual", only a declaration goes out
+    false_declare_points: int = 20  # for declaring with loose cards
+    tie_break: bool = False  # whether those who tie for the win play extra rounds
+    max_turns: int = 50  # the most turns for each player in a round, up to 10,000
     court_points: tuple[int, ...] = _FROM_PRESET  # for J, Q and K
 
     def __post_init__(self) -> None:

@@ -27,7 +27,7 @@ class SeatState(_Fields):
     rules: Rules
     players: int
     seat: int
-    history: tuple[Event, ...]
+    history: tuple[Event, ...]  # every public move of this round
     round_results: tuple[RoundResult, ...]
     _table: np.ndarray
     _packed: np.ndarray
@@ -97,11 +97,12 @@ class SeatState(_Fields):
 
     @property
     def round(self) -> int:
-        """From 0. Tie-break rounds count on from the last ordinary one."""
+        """Counted from 0. Tie-break rounds count on from the last ordinary one."""
         return self._field("round")
 
     @property
     def wild(self) -> int:
+        """The wild rank, which is also the number of cards dealt."""
         return self._field("wild")
 
     @property
@@ -120,7 +121,7 @@ class SeatState(_Fields):
 
     @property
     def hand(self) -> tuple[Card, ...]:
-        """In order of card number."""
+        """The seat's cards, in order of number."""
         size = self._field("hand_size")[self.seat]
         return cards_from(self._table["hands"][0, self.seat, :size].tolist())
 
@@ -165,12 +166,13 @@ class SeatState(_Fields):
 
     @property
     def went_out(self) -> int | None:
+        """The seat that has gone out in this round, or None."""
         seat = self._field("went_out")
         return None if seat == NOBODY else seat
 
     @property
     def legal_actions(self) -> tuple[int, ...]:
-        """Empty while the seat is waiting."""
+        """The actions that the seat may play, which are none while it waits."""
         return tuple(self._mask().nonzero()[0].tolist())
 
     def _mask(self) -> np.ndarray:

@@ -63,11 +63,15 @@ class TrainingSettings(RunSettings):
         None, gt=0, description="The budget, as a length of time."
     )
     steps: int | None = Field(None, gt=0, description="The budget, as a number of steps.")
-    evaluations: int = Field(20, ge=1, le=MAX_COUNT, description="Points on the learning curve.")
+    evaluations: int = Field(
+        20, ge=1, le=MAX_COUNT, description="Points on the learning curve, after the first."
+    )
     eval_deals: int = Field(250, ge=2, description="Deals played for each point on the curve.")
     eval_opponent: str = Field("greedy", description="The spec that the curve is measured against.")
     threads: Threads = None
-    device: Literal["auto", "cpu", "cuda"] = Field("auto", description="Where torch computes.")
+    device: Literal["auto", "cpu", "cuda"] = Field(
+        "auto", description="Where torch computes: cpu, cuda or auto."
+    )
 
     @model_validator(mode="before")
     @classmethod
@@ -176,10 +180,19 @@ class TableSettings(TrainingSettings):
     """The further settings of a learner that plays at the tables of `opponents.py`."""
 
     encoding: NetworkEncoding = "features-v1"
-    reward: Literal["margin", "points", "win"] = Field("margin", description="What is rewarded.")
-    episodes: Literal["round", "game"] = Field("round", description="What one episode lasts.")
-    pool_size: int = Field(4, ge=1, le=64, description="Snapshots that play as 'self'.")
-    tables: int = Field(2048, ge=1, le=MAX_COUNT, description="Tables that are played at once.")
+    reward: Literal["margin", "points", "win"] = Field(
+        "margin", description="What is rewarded: margin, points or win."
+    )
+    episodes: Literal["round", "game"] = Field(
+        "round", description="What one episode lasts: a round or a game."
+    )
+    pool_size: int = Field(4, ge=1, le=64, description="How many earlier policies play as 'self'.")
+    tables: int = Field(
+        2048,
+        ge=1,
+        le=MAX_COUNT,
+        description="Tables that are played at once. Use fewer for a slow opponent.",
+    )
 
     @model_validator(mode="after")
     def _has_one_action_space(self) -> "TableSettings":

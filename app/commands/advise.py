@@ -30,7 +30,9 @@ def advise(
     players: console.PlayersOption = None,
     known: Annotated[
         list[str] | None,
-        typer.Option(metavar="SEAT:CARDS", help="What a seat picked up. Seat 1 plays after you."),
+        typer.Option(
+            metavar="SEAT:CARDS", help="Cards that a seat took and holds. Seat 1 plays after you."
+        ),
     ] = None,
     went_out: Annotated[int | None, typer.Option(help="The seat that has gone out.")] = None,
     turns: Annotated[

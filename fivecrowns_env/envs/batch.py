@@ -35,22 +35,21 @@ _MOST_VARIANTS = 4096
 
 
 class _Fields(NamedTuple):
-    observation: np.ndarray  # (tables, size), for `player`
-    action_mask: np.ndarray  # (tables, actions) int8, for `player`
-    player: np.ndarray  # (tables,) the seat to move
-    rewards: np.ndarray  # (tables, players) float32
-    terminated: np.ndarray  # (tables,) bool
-    totals: np.ndarray  # (tables, players); where terminated, the finished game's
+    observation: np.ndarray  # what the seat to move sees
+    action_mask: np.ndarray  # its legal actions, as int8
+    player: np.ndarray  # the seat to move
+    rewards: np.ndarray  # the reward of every seat, whoever moved
+    terminated: np.ndarray  # whether the game has just ended
+    totals: np.ndarray  # every seat's points, which are final where the game has just ended
 
 
 class Step(_Fields):
     """A row for each table. With `autoreset`, a finished table already shows its next game.
-
-    It unpacks into six fields. These two are reached by name alone.
+    It unpacks into six fields, which leave out `round_over` and `luck`.
     """
 
-    round_over: np.ndarray = None  # type: ignore[assignment]  # (tables,) bool
-    luck: np.ndarray | None = None  # (tables, players), in points, if the batch measures it
+    round_over: np.ndarray = None  # type: ignore[assignment]  # whether a round has just ended
+    luck: np.ndarray | None = None  # every seat's luck in points, if the batch measures it
 
     def _replace(self, /, **fields: Any) -> "Step":
         step = super()._replace(**fields)
@@ -73,7 +72,7 @@ def _variants(rules: Any, players: Any) -> tuple[Variant, ...]:
 
 
 class BatchEnv:
-    """Table `i` first plays the game with the seed `seed + i`.
+    """Plays every seat of many tables. Table `i` first plays the game with the seed `seed + i`.
 
     Its later games are those that a single environment plays on each `reset()` without a seed.
     `threads` is a number or `"all"`. With `reuse_arrays`, each step overwrites the one before.
@@ -138,7 +137,7 @@ class BatchEnv:
 
     @property
     def players(self) -> int:
-        """At the largest table."""
+        """The seats at the largest table."""
         return self._players
 
     @property
@@ -287,7 +286,7 @@ class BatchEnv:
         return actions
 
     def action_values(self, agent: Any = "master") -> np.ndarray:
-        """What its `analyse` gives for each action at each table, and -inf where illegal."""
+        """The agent's value of each action at each table, in points, and -inf where illegal."""
         self._check_started()
         return self._teachers.values(agent, self._state, self.action_count)
 

@@ -16,7 +16,7 @@ from fivecrowns_env.app.commands.train import train as train_command
 from fivecrowns_env.eval.play.watcher import Watcher
 from fivecrowns_env.train.config import training_settings
 from fivecrowns_env.train.learners.base import Learner
-from fivecrowns_env.train.learners.registry import LEARNERS, settings_of
+from fivecrowns_env.train.learners.registry import LEARNERS
 from fivecrowns_env.train.opponents import Opponents
 from fivecrowns_env.train.run import CHECKPOINT, CURVE, MODEL, run_training
 from fivecrowns_env.train.settings import TrainingSettings
@@ -130,13 +130,6 @@ def test_settings_are_checked_without_torch():
         "training_settings('train-selfplay')"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
-
-
-@pytest.mark.parametrize("learner", LEARNERS)
-def test_every_setting_is_described(learner):
-    manual = (SAMPLES.parents[1] / "docs" / "training.md").read_text()
-    for name, field in settings_of(learner).model_fields.items():
-        assert field.description and f"`{name}`" in manual, name
 
 
 @pytest.mark.parametrize("others", [[], ["mcts:simulations=1"]], ids=["compiled", "looped"])

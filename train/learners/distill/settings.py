@@ -12,6 +12,8 @@ _BYTES_A_TABLE = 90_000  # with the network's activations
 
 
 class DistillSettings(TrainingSettings):
+    """Learns from a teacher's values, or from its moves if it has none."""
+
     encoding: NetworkEncoding = "raw-v1"
     teacher: str = Field("master", description="The compiled agent to learn from.")
     start_from: str | None = Field(None, description="A model file that gives the first weights.")
@@ -20,7 +22,9 @@ class DistillSettings(TrainingSettings):
     eval_deals: int = Field(100, ge=2, description="Deals played for each point on the curve.")
     eval_opponent: str = Field("expert", description="The spec that the curve is measured against.")
     tables: int = Field(512, ge=1, le=MAX_COUNT, description="Positions in each update.")
-    learning_rate: float = Field(6e-3, gt=0, le=1, description="The rate at the start.")
+    learning_rate: float = Field(
+        6e-3, gt=0, le=1, description="The rate at the start, which falls linearly to 2% of that."
+    )
     temperature: float = Field(
         0.5, gt=0, description="The gap in points at which a move is taught e times less."
     )

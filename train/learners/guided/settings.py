@@ -18,9 +18,11 @@ def plays_compiled(spec: str) -> bool:
 
 
 class GuidedSettings(TrainingSettings):
+    """Learns from a critic, under one set of rules and against compiled opponents."""
+
     SEATED_CRITIC: ClassVar[bool] = False  # whether the critic is told which seat is the policy's
 
-    start_from: str | None = Field(None, description="master, or a guided model, to begin with.")
+    start_from: str | None = Field(None, description="Begin from master, or from a guided model.")
     opponents: list[str] = Field(
         [SELF, SELF, "expert"], min_length=1, description="Compiled agents to learn against."
     )
@@ -30,7 +32,9 @@ class GuidedSettings(TrainingSettings):
     draws: int = Field(8192, ge=256, le=2**16, description="Draws played for each update.")
     replays: int = Field(6, ge=1, le=16, description="How often each lesson is used, on average.")
     td_lambda: float = Field(0.7, ge=0, le=1, description="The lambda of the critic's TD targets.")
-    learning_rate: float = Field(3e-3, gt=0, le=1, description="Adam's rate at the start.")
+    learning_rate: float = Field(
+        3e-3, gt=0, le=1, description="The rate at the start, which falls to 1% of that."
+    )
 
     @model_validator(mode="before")
     @classmethod

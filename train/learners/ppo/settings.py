@@ -21,13 +21,21 @@ _RAW_DEFAULTS = {
 
 
 class PPOSettings(TableSettings):
+    """Learns from rewards, against `greedy` and `self`. With `raw-v1` or `history-v2` it plays only
+    `greedy`, and has 10 evaluations, 1024 tables, a rate of 0.004 and a lambda of 0.6.
+    """
+
     start_from: str | None = Field(None, description="A model file that gives the first weights.")
     snapshot_updates: int = Field(5, ge=1, le=MAX_COUNT, description="Updates between snapshots.")
     rollout_steps: int = Field(16, ge=2, le=4096, description="Steps at each table in an update.")
     batch_size: int = Field(1024, ge=2, description="Steps in each minibatch.")
     epochs: int = Field(1, ge=1, le=MAX_COUNT, description="Passes over each rollout.")
-    learning_rate: float = Field(8e-3, gt=0, le=1, description="Adam's rate at the start.")
-    entropy: float = Field(0.02, ge=0, le=1, description="The entropy bonus at the start.")
+    learning_rate: float = Field(
+        8e-3, gt=0, le=1, description="The rate at the start, which falls linearly to 2% of that."
+    )
+    entropy: float = Field(
+        0.02, ge=0, le=1, description="The entropy bonus at the start, which falls to zero."
+    )
     gae_lambda: float = Field(0.85, ge=0, le=1, description="The lambda of advantage estimation.")
     clip_range: float = Field(0.2, gt=0, description="How far a probability ratio may stray.")
 
