@@ -146,7 +146,7 @@ def _figures(facts: list[str]) -> dict[str, float]:
         found[f"outs {bool(mean)}"] = -int(outs[1].replace("None", "0")) / int(outs[2])
     if re.search(r"(which|declaring) puts", text):
         found["outs False"] = -1
-    if melds := re.search(r"(\d+) of the (\d+) would meld|That melds (no )?more", text):
+    if melds := re.search(r"(\d+) of the (\d+) would meld|take melds (no )?more", text):
         found["melds"] = -int(melds[1]) / int(melds[2]) if melds[1] else -(not melds[3])
     return found
 

@@ -53,7 +53,7 @@ def first_opinion(view: View) -> list[MoveValue]:
     opinion = MasterAgent().analyse(view, thorough=True)
     if is_counted(view):
         return _counted(view, opinion)
-    if is_last_turn(view):  # the master knows no turn limit, and a count no gift of a turn
+    if is_last_turn(view):  # the master knows no turn limit, and a count ignores the others
         best, *others = _counted(view, opinion)
         prior = [best, *(replace(move, error=_NO_IDEA) for move in others)]
         return refined(view, prior, [_leaders(64, len(prior))])

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from fivecrowns_env.coach.counting import is_counted
+from fivecrowns_env.coach.counting import is_counted, is_last_turn
 from fivecrowns_env.coach.reasons import Reasons
 from fivecrowns_env.view import View
 
@@ -41,8 +41,6 @@ def why_better(view: View, better: Reasons, worse: Reasons, worse_name: str) -> 
         return " ".join([*said, "On a last turn, the gap is the difference in points."])
     if reasons_for and not against:
         return f"{said[0]} How much that is worth is master's estimate."
-    judgement = (
-        "These counts do not explain the gap. It is master's judgement, which also weighs the "
-        "later turns and the other hands."
-    )
+    weighed = "the other hands" + " and the later turns" * (not is_last_turn(view))
+    judgement = f"These counts do not explain the gap. It is master's judgement, of {weighed}."
     return " ".join([*said, judgement])

@@ -73,7 +73,8 @@ def turns_left(view: View) -> int:
 
 def is_last_turn(view: View) -> bool:
     """Whether the hand is scored as this turn leaves it, whatever the others do."""
-    return view.went_out is not None or turns_left(view) == 1
+    last_lap = 1 if view.rules.last_turn else len(rivals(view)) + 1  # a later seat may go out
+    return view.went_out is not None or turns_left(view) <= last_lap
 
 
 def ends_the_round(view: View) -> bool:

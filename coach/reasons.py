@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from fivecrowns_env._core.state import DECLARE, DISCARD, DRAW, TAKE
 from fivecrowns_env.actions import action_card
@@ -24,6 +24,9 @@ from fivecrowns_env.render.rules_description import counted
 from fivecrowns_env.scoring import Layout, best_discard, score
 from fivecrowns_env.view import View
 
+Throw = int | Literal["advised"] | None
+_LOWEST = "the lowest-scoring throw"
+
 
 class Reasons(NamedTuple):
     """A pick-up is followed to the end of this turn, and a discard to the end of the next."""
@@ -43,10 +46,10 @@ def move_words(view: View, action: int) -> str:
     return f"discard [{action_card(action)}]{' and declare' * (action >= DECLARE)}"
 
 
-def reasons(view: View, action: int, whom: str = "you", then: int | None = None) -> Reasons:
+def reasons(view: View, action: int, whom: str = "you", then: Throw = "advised") -> Reasons:
     """Only what the view's seat knows goes into them.
 
-    `then` is the discard after a take. It is `master`'s by default, and with `TAKE` none is named.
+    `then` is the discard after a take, or None if its player made none.
     """
     figures: dict[str, float] = {}
     if action == DRAW:
@@ -70,7 +73,7 @@ def _loose(layout: Layout, word: str) -> str:
 def _drawing(view: View, whom: str, figures: dict[str, float]) -> Iterator[str]:
     chances = outlook(view, view.hand)
     figures["points"] = chances.expected_points
-    yield f"A draw and the best throw end this turn on {figures['points']:.1f} points on average."
+    yield f"A draw and {_LOWEST} end this turn on {figures['points']:.1f} points on average."
     if view.went_out is None:
         figures["out"] = chances.outs.total() / chances.draws
         yield _outs(view, view.hand, chances, whom)
@@ -79,27 +82,28 @@ def _drawing(view: View, whom: str, figures: dict[str, float]) -> Iterator[str]:
         yield f"{chances.melding} of the {chances.draws} would meld more of the hand."
 
 
-def _taking(view: View, then: int | None, whom: str, figures: dict[str, float]) -> Iterator[str]:
+def _taking(view: View, then: Throw, whom: str, figures: dict[str, float]) -> Iterator[str]:
+    """The figures are for the lowest throw, as a draw's are. A worse one is judged apart."""
     taken = view.sample()  # the hidden cards that this deals are in no view of the seat
     taken.apply(TAKE)
     after, top = taken.view(), view.discards[-1]
-    spare, best = best_discard(after.hand, view.wild, view.rules)
-    if then == TAKE:
-        layout, figures["points"] = best, best.points
-        yield f"Taking [{top}] and the best throw end this turn on {_loose(best, 'loose')}."
+    spare, least = best_discard(after.hand, view.wild, view.rules)
+    if then == "advised":
+        then = DISCARD + spare.number if is_last_turn(view) else MasterAgent().act(after)
+    if then is None:
+        yield f"Taking [{top}] and {_LOWEST} end this turn on {_loose(least, 'loose')}."
     else:
-        if then is None:
-            then = DISCARD + spare.number if is_last_turn(view) else MasterAgent().act(after)
-        layout = left_by(after, then)
         yield from _left(after, then, whom, f"Taking [{top}] and throwing", figures)
-        if is_last_turn(view) and layout.points > best.points:
-            figures["points"] = best.points
-            yield f"The best throw would have left {best.points}, and the take is judged by that."
-    if layout.points and not is_last_turn(view):
-        melds = len(layout.loose) < len(score(view.hand, view.wild, view.rules).loose)
+        if figures["points"] > least.points:
+            yield f"With {_LOWEST}, the take would have left {least.points}."
+    figures["points"] = least.points
+    if view.went_out is None:
+        figures["out"] = not least.points
+    if least.points and not is_last_turn(view):
+        melds = len(least.loose) < len(score(view.hand, view.wild, view.rules).loose)
         figures["melding"] = melds
         wild = f", but [{top}] is wild" * (top.is_wild(view.wild) and not melds)
-        yield f"That melds {'more' if melds else 'no more'} of the hand{wild}."
+        yield f"The take melds {'more' if melds else 'no more'} of the hand{wild}."
 
 
 def _left(

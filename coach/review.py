@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from fivecrowns_env._core.state import TAKE
 from fivecrowns_env.actions import ACTION_NAMES
 from fivecrowns_env.agents.networks.critic import luck
 from fivecrowns_env.coach.advice import refined
@@ -107,7 +106,7 @@ def _explained(game: Game, mistakes: Sequence[Verdict], name: str) -> list[dict[
     def explained(mistake: Verdict) -> dict[str, Any]:
         view, following = views[mistake.move], mistake.move + 1
         is_own = following < len(actions) and view.seat not in game._replaced_by(following + 1)
-        played = reasons(view, mistake.played.action, whom, actions[following] if is_own else TAKE)
+        played = reasons(view, mistake.played.action, whom, actions[following] if is_own else None)
         better = reasons(view, mistake.better.action, whom)
         return {
             "move": following,

@@ -88,9 +88,8 @@ class RealGame:
     @property
     def may_go_out(self) -> int | None:
         """The rival whose discard, just entered, may have put it out."""
-        return (
-            self._round.may_lay_down if self._round and self.steps[-1].kind == "discard" else None
-        )
+        moves = (step.kind for step in reversed(self.steps) if step.kind != "score")
+        return self._round.may_lay_down if self._round and next(moves) == "discard" else None
 
     @property
     def hands(self) -> dict[int, tuple[Card, ...]]:
@@ -204,7 +203,7 @@ class RealGame:
         self.cards, self.showing, self._is_counting = [], seat, True
 
     def _done(self) -> None:
-        if self._is_counting and self.cards and self.showing is not None:
+        if self._is_counting and self.showing is not None:
             self._counted[self.showing] = tuple(sorted(self.cards, key=lambda card: card.number))
             self._typed.pop(self.showing, None)
         self.showing, self._is_counting = None, False

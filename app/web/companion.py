@@ -28,13 +28,15 @@ class Companion:
         self._game: RealGame | None = None
         self._name, self._trouble = "", None if games_folder else self._kept.whereabouts()
         self._latest_seen: tuple[str, float] | None = None
+        self._is_unsaved = False
 
     def state(self) -> dict[str, Any]:
         self._catch_up()
         game = self._game and page_state(self._game)
         return {"token": self._token(), "game": game, "trouble": self._trouble}
 
-    def own_turn(self) -> View:
+    def own_turn(self, request: dict[str, Any]) -> View:
+        self._check_token(request)
         game = self._current()
         if not (game.phase.startswith("own") and (view := game.view())):
             raise FiveCrownsError("it is not your turn")
@@ -45,9 +47,7 @@ class Companion:
 
     def handle(self, verb: str, request: dict[str, Any]) -> dict[str, Any]:
         one_of("request", verb, ("new", "resume", "step", "undo"))
-        self._catch_up()
-        if request.pop("token", None) != self._token():
-            raise StaleRequest(self.state())
+        self._check_token(request)
         if verb == "new":
             self._game, self._name = RealGame(checked_settings(Seating, request)), new_name()
         elif verb == "resume":
@@ -58,8 +58,13 @@ class Companion:
             self._current().undo()
         if self._kept.folder:
             self._trouble = self._kept.save(self._name, self._current())
-            self._latest_seen = self._latest()
+            self._latest_seen, self._is_unsaved = self._latest(), bool(self._trouble)
         return self.state()
+
+    def _check_token(self, request: dict[str, Any]) -> None:
+        self._catch_up()
+        if request.pop("token", None) != self._token():
+            raise StaleRequest(self.state())
 
     def _token(self) -> str:
         """It follows from the game, so a page that stays open through a restart loses no tap."""
@@ -78,10 +83,11 @@ class Companion:
         self._game, self._name = RealGame.load(self._kept.path_of(name)), name
 
     def _catch_up(self) -> None:
-        if (latest := self._latest()) and latest != self._latest_seen:
+        if (latest := self._latest()) and latest != self._latest_seen and not self._is_unsaved:
             self._latest_seen = latest
             try:
                 self._open(latest[0])
+                self._trouble = None
             except FileError as error:
                 self._trouble = printable(f"The last game cannot be opened: {error}")
 

@@ -135,7 +135,7 @@ class Routes:
         body = _body(request)
         if (verb := request.path_params["verb"]) != "advice":
             return self._locked(self._companion.handle, verb, body)
-        return advice_on(self._locked(self._companion.own_turn), not body.get("quick"))
+        return advice_on(self._locked(self._companion.own_turn, body), not body.get("quick"))
 
     def _record(self, request: Request) -> Response:
         game = self._locked(self._lobby.finished, request.query_params.get("name"))

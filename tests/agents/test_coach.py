@@ -222,4 +222,20 @@ def test_a_take_is_not_given_a_throw_that_its_player_never_made():
     game = dealt("9H 9S KD", "4S 8C QT", then="QC")
     for moves, faults in [("take", {}), ("discard 9H", {0: SeatFault(1, "crash", "")})]:
         (mistake,) = review(named(play(game, moves), ["a", "b"], faults))["seats"][0]["mistakes"]
-        assert mistake["played"]["facts"][0].startswith("Taking [QC] and the best throw end")
+        assert mistake["played"]["facts"][0].startswith(
+            "Taking [QC] and the lowest-scoring throw end"
+        )
+
+
+def test_a_take_is_not_blamed_for_the_throw_that_followed():
+    view = fc.View.from_position(wild=3, hand="4H 5S KD", discards="6C")
+    found = reasons(view, fc.action("take"), then=fc.action("discard 4H"))
+    assert "on 24 points" in found.facts[0] and found.facts[1].endswith("would have left 15.")
+    assert found.figures["points"] == 15
+
+
+def test_without_a_last_turn_every_seats_final_turn_of_a_capped_round_is_a_last_one():
+    game = between(["greedy"] * 2, 17, rounds=[7], max_turns=2, last_turn=False)
+    (mistake,) = (each for each in review(game)["seats"][0]["mistakes"] if each["move"] == 6)
+    assert mistake["kind"] == "last_turn" and "later turns" not in mistake["why"]
+    assert "on 3 points" in mistake["better"]["facts"][0]  # the fewest

@@ -238,8 +238,8 @@ def test_a_hand_that_went_out_shows_its_melds_and_a_notice_hides_no_button(page,
     assert is_in_sight(page, "#discard")
 
 
-@pytest.mark.parametrize("selector", ['#pack [data-card="JH"]', "#take"])
-def test_a_card_taken_on_the_advice_page_leaves_the_pile(page, serve, selector):
+@pytest.mark.parametrize("by_key", [False, True])
+def test_a_card_taken_on_the_advice_page_leaves_the_pile(page, serve, by_key):
     page.set_viewport_size(PHONE)
     page.goto(serve() + "advise")
     page.select_option("#players", "6")
@@ -248,11 +248,15 @@ def test_a_card_taken_on_the_advice_page_leaves_the_pile(page, serve, selector):
         for card in cards.split():
             page.tap(f'#pack [data-card="{card}"]')
     page.wait_for_timeout(320)
-    page.tap(selector)
+    if by_key:
+        page.tap('#pack [data-card="JH"]')
+    page.tap("#take")
     assert cards_in(page, "#zones") == ["10H", "4C", "9H", "JH", "KD"]
     assert is_in_sight(page, ".tab, #prompt, #pack .card")
     page.tap("#advise")
     expect(page.locator("#advice")).to_contain_text("You have just taken")
+    page.tap('.zone [data-card="JH"]')
+    assert cards_in(page, ".zone:nth-child(2)") == ["4C", "JH"]
 
 
 def test_advice_and_rules_follow_each_other(page, serve):

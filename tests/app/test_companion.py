@@ -48,7 +48,12 @@ def perform(page, step):
         tap(page, f'.score[data-seat="{step["seat"]}"] button')
     elif "card" in step:
         is_own = page.get_attribute("#board", "data-phase") == "own_discard"
-        tap(page, f'{"#hand" if is_own else "#pack"} [data-card="{step["card"]}"]')
+        key = f'{"#hand" if is_own else "#pack"} [data-card="{step["card"]}"]'
+        if page.is_visible("#take") and cards_in(page, "#take") == [step["card"]]:
+            page.wait_for_timeout(320)
+            page.tap(key)
+            page.wait_for_selector(key := "#twin")
+        tap(page, key)
     else:
         tap(page, BUTTONS[step["kind"]])
 
@@ -138,7 +143,10 @@ def test_a_score_pad_alone_counts_corrects_and_names_the_winner(page, serve, tmp
         tap(page, selector)
     assert totals_in(page) == (12, 62) and "deals" in page.inner_text(".score:first-child")
     page.tap(".correctable")
-    perform(page, {"kind": "score", "seat": 0, "points": 70})
+    page.locator(".score input").last.focus()
+    for key in ("End", "Backspace", "Backspace"):  # which changes nothing
+        page.keyboard.press(key)
+    page.fill(".score input >> nth=0", "70")
     page.wait_for_timeout(320)  # the button lies where the last one did
     page.tap("#done")
     for seat in (0, 1):
@@ -165,6 +173,23 @@ def test_quick_taps_all_count_and_a_double_tap_counts_once(page, serve):
     held[0].continue_()
     page.wait_for_selector("#take")
     assert (cards_in(page, "#hand"), cards_in(page, "#take")) == (["3S", "9H", "KD", "QC"], ["7T"])
+    page.wait_for_timeout(320)
+    page.tap('#pack [data-card="7T"]')
+    expect(page.locator("#prompt")).to_contain_text("Did you take it?")
+    tap(page, "#take")
+    assert page.inner_text("#latest").split()[:2] == ["Ann", "took"]
+
+
+def test_a_tap_in_a_window_that_is_behind_is_refused_and_stays_told(page, serve):
+    seat_players(page, url := serve(), ["Ann", "Bo"], "0")
+    for card in ("9H", "KD", "3S"):
+        perform(page, {"kind": "deal", "card": card})
+    step = {"token": page.request.get(f"{url}api/companion").json()["token"], "card": "7T"}
+    page.request.post(f"{url}api/companion/step", data=step | {"kind": "turn_up"})
+    assert page.request.post(f"{url}api/companion/advice", data=step).status == 409
+    perform(page, {"kind": "turn_up", "card": "QC"})
+    page.wait_for_selector(SETTLED_ADVICE)
+    assert "not entered" in page.inner_text("#notice") and cards_in(page, "#take") == ["7T"]
 
 
 @pytest.mark.parametrize("size", [(360, 640), (640, 360)])
@@ -199,3 +224,14 @@ def test_two_tables_share_one_game_and_a_damaged_file_is_left_alone(tmp_path):
     seating = {"token": state["token"], "rules": {}, "names": ["a", "b"], "dealer": 0}
     assert third.post("/api/companion/new", json=seating).json()["trouble"] is None
     assert (folder / "cut.json").read_text() == "{"
+
+
+def test_a_game_that_could_not_be_saved_does_not_give_way_to_another(tmp_path, monkeypatch):
+    (folder := tmp_path / "companion").mkdir()
+    shutil.copy(SAMPLES / "companion-v1.json", folder)
+    client = client_of(Lobby(fc.Rules(), [], 1, KeptGames(tmp_path)))
+    monkeypatch.setattr(KeptGames, "save", lambda *_: "the disk is full")
+    token = client.get("/api/companion").json()["token"]
+    unsaved = client.post("/api/companion/undo", json={"token": token}).json()
+    shutil.copy(SAMPLES / "companion-v1.json", folder / "other.json")
+    assert client.get("/api/companion").json() == unsaved and unsaved["trouble"]

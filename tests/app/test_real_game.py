@@ -168,7 +168,8 @@ def test_a_score_pad_alone_carries_the_dealer_the_wild_rank_and_corrections():
         real.enter(Step(kind="score", round=0, seat=1, points=points))
     assert real.pad.totals == [7, 60, 0]
     real.undo()
-    write(real, 0, 1, 7)
+    real.enter(Step(kind="count", seat=0))
+    write(enter(real, "done"), None, 1, 7)
     assert (real.pad.totals, real.pad.wild, sorted(real.pad.playing)) == ([7, 64, 7], 6, [0, 2])
     write(real, 5, None, 0)
     with pytest.raises(fc.FiveCrownsError, match="undo the tie-break"):

@@ -7,8 +7,9 @@ const MOVES_SHOWN = 5;
 // First for an opinion, and then for a search. A reply that is no longer wanted is dropped.
 export async function askTwice(path, body, notify, isWanted, use) {
   for (const quick of [true, false]) {
-    const reply = await ask(path, { ...body, quick }, notify);
-    notify();
+    let wasSlow = false;
+    const reply = await ask(path, { ...body, quick }, (why) => (wasSlow = true) && notify(why));
+    if (wasSlow) notify();
     if (!isWanted()) return;
     use(reply, quick);
     if (!reply.moves) return;

@@ -1,7 +1,7 @@
 // Tap in one position from a real table, and ask for advice on it. The browser keeps the position.
 import { adviceParts, askTwice } from "./advice.js";
 import { RANKS, box, byId, card, element, fill } from "./cards.js";
-import { drawPack, drawProblem, drawPrompt, ignoreDoubleTaps } from "./keypad.js";
+import { askIfTaken, drawPack, drawProblem, drawPrompt, ignoreDoubleTaps } from "./keypad.js";
 import { gameMenu, recall, remember, shareGame, sharedGame } from "./presets.js";
 import { ask, button, option, range, showNotice } from "./server.js";
 
@@ -44,14 +44,19 @@ const mayTake = () => now().zones[HAND].length === now().wild && now().zones[PIL
 
 function add(code) {
   const { zones, active } = now();
-  if (active === HAND && mayTake() && code === zones[PILE].at(-1)) take();
-  else change({ zones: zones.with(active, [...zones[active], code]) });
+  const put = () => change({ zones: zones.with(active, [...zones[active], code]) });
+  if (active === HAND && mayTake() && code === zones[PILE].at(-1)) askIfTaken(code, now().wild, "you", "Drew", take, put);
+  else put();
 }
 
 function zone(cards, place) {
-  const { zones, active, wild } = now();
+  const { zones, active, wild, taken } = now();
   const title = ["Your hand", "Discard pile"][place] ?? seatName(place - 1);
-  const remove = (index) => () => change({ active: place, zones: zones.with(place, cards.toSpliced(index, 1)) });
+  const remove = (index) => () => {
+    const isTaken = taken && place === HAND && index === cards.length - 1;
+    const rest = zones.with(place, cards.toSpliced(index, 1));
+    change({ active: place, zones: isTaken ? rest.with(PILE, [...zones[PILE], taken]) : rest });
+  };
   const choose = () => change({ active: place }, positions.slice(0, -1));
   const tab = element("button", { className: "tab", ariaPressed: `${place === active}`, onclick: choose }, `${title} (${cards.length})`);
   return box(cards.length > 0 ? "zone" : "zone empty", tab, cards.map((code, index) => card(code, wild, remove(index))));

@@ -1,7 +1,7 @@
 // Follows a game with real cards. The server holds the game (see page_state.py); this page sends each tap.
 import { adviceParts, askTwice, drawRatings } from "./advice.js";
 import { box, byId, capital, card, counted, element, fill } from "./cards.js";
-import { drawPack, drawProblem, drawPrompt, ignoreDoubleTaps } from "./keypad.js";
+import { askIfTaken, drawPack, drawProblem, drawPrompt, ignoreDoubleTaps } from "./keypad.js";
 import { shareGame, sharedGame } from "./presets.js";
 import { drawScoreForm } from "./score_form.js";
 import { chosenSeating, showSeating } from "./seating.js";
@@ -17,18 +17,20 @@ let corrected = null; // the finished round whose scores are being changed
 const notify = (...messages) => showNotice(...messages, state.trouble);
 
 // Taps wait their turn, and `fields` is asked only then, since a card means what the last tap left it to.
-// Those behind one that fails are dropped. Gives an error message, if there is one.
+// Those behind one that fails, or that has no fields, are dropped. Gives an error message, if there is one.
 function send(verb, fields = () => ({})) {
   const failuresThen = failures;
   return (sending = sending.then(async () => {
     if (failures !== failuresThen) return undefined;
+    const sent = fields();
+    if (!sent) return void (failures += 1);
     document.body.ariaBusy = "true";
-    const reply = await ask(`companion/${verb}`, { token: state.token, ...fields() }, notify);
+    const reply = await ask(`companion/${verb}`, { token: state.token, ...sent }, notify);
     const stale = reply.stale && "The game had moved on in another window, so that tap was not entered.";
     if (reply.token) show(reply);
     if (reply.error || stale) failures += 1;
     notify(stale, reply.unanswered && `That tap was not entered. ${reply.error}`);
-    if (reply.error && !reply.unanswered && verb === "step") refused(reply.error, fields());
+    if (reply.error && !reply.unanswered && verb === "step") refused(reply.error, sent);
     document.body.ariaBusy = "false";
     return reply.error || stale || undefined;
   }));
@@ -40,8 +42,17 @@ function refused(error, { card: code }) {
 }
 
 const step = (kind, fields) => () => send("step", () => ({ kind, ...fields }));
-const tapCard = (code) => send("step", () => ({ kind: state.game.allowed[0], card: code }));
 const nameOf = (seat) => state.game.sheet.shortNames[seat];
+
+const tapCard = (code) =>
+  send("step", () => {
+    const { allowed, scene, phase, wild } = state.game;
+    if (!allowed.includes("take") || code !== scene.top) return { kind: allowed[0], card: code };
+    const [who, deed] = phase === "own_draw" ? ["you", "Drew"] : [nameOf(scene.player), "Threw"];
+    askIfTaken(code, wild, who, deed, step("take"), step(allowed[0], { card: code }));
+    byId("actions").dataset.layout = "";
+    return null;
+  });
 
 function seatChip(seat) {
   const { scene, totals, dealer, wild, sheet, phase } = state.game;
@@ -105,6 +116,7 @@ function task() {
 const isLastRound = () => state.game.sheet.results.length + 1 >= state.game.sheet.rounds.length;
 
 function correct(round) {
+  document.activeElement.blur(); // which sends a score that is being corrected
   corrected = round;
   show(state);
   scrollTo(0, 0);
@@ -116,8 +128,8 @@ function drawTip() {
   const type = (round) => (seat, points) => step("score", { round, seat, points })();
   byId("tip").dataset.basis = "";
   if (corrected !== null) {
-    const { scores: old, playing } = sheet.results[corrected];
-    const retype = (seat, points) => points !== null && type(corrected)(seat, points);
+    const [round, { scores: old, playing }] = [corrected, sheet.results[corrected]];
+    const retype = (seat, points) => points !== null && type(round)(seat, points);
     return drawScoreForm(byId("tip"), state.game, corrected, Object.fromEntries([...old.entries()].filter(([seat]) => playing[seat])), retype);
   }
   if (phase === "scores") return drawScoreForm(byId("tip"), state.game, sheet.results.length, scores, type(sheet.results.length), (seat) => step("count", { seat })());
@@ -125,7 +137,8 @@ function drawTip() {
   const standings = element("ol", { id: "standings" }, ranked.map((seat) => element("li", {}, `${sheet.names[seat]}: ${totals[seat]}`)));
   fill(byId("tip"), phase === "over" && [box("banner", `Winner${sheet.winners.length > 1 ? "s" : ""}: ${sheet.winners.map(nameOf).join(", ")}`), standings]);
   if (!phase.startsWith("own")) return;
-  askTwice("companion/advice", {}, notify, () => shown === state && corrected === null, (advice) => {
+  askTwice("companion/advice", { token: state.token }, notify, () => shown === state && corrected === null, (advice) => {
+    if (advice.stale) show(advice);
     if (!advice.moves) return;
     fill(byId("tip"), box("panel", ...adviceParts(advice)));
     byId("tip").dataset.basis = advice.basis;

@@ -1,5 +1,6 @@
 // The pack as a keypad, for entering real cards.
 import { RANKS, box, byId, capital, card, fill, worded } from "./cards.js";
+import { button } from "./server.js";
 
 const DOUBLE_TAP = { ms: 300, pixels: 12 };
 
@@ -22,6 +23,13 @@ export function drawProblem(error, wild) {
 export function drawPrompt(...parts) {
   fill(byId("prompt"), ...parts);
   byId("prompt").classList.remove("error");
+}
+
+// The top discard's key may mean that card, or its twin.
+export function askIfTaken(code, wild, who, deed, took, twin) {
+  const choice = (id, text, onclick) => button(id, [`${text} `, card(code, wild)], onclick, { className: "worded" });
+  drawPrompt(`That is the top discard. Did ${who} take it?`);
+  fill(byId("actions"), choice("take", "Took", took), choice("twin", `${deed} another`, twin));
 }
 
 // The second tap would land on whatever the first had put under the finger. Safari does not count taps.

@@ -1,11 +1,12 @@
 // A round's scores, to type or to have counted.
 import { box, element, fill } from "./cards.js";
 
-// `type` gets a seat and its points, which are null for none. `count` gets a seat, and may be left out.
+// `type` gets a seat and its points, which are null for none. `count` gets a seat, and is left out for a finished round.
 export function drawScoreForm(root, { sheet, totals, dealer }, round, scores, type, count) {
   const row = (seat) => {
     const input = element("input", { inputMode: "numeric", pattern: "-?[0-9]{0,5}", maxLength: 5, enterKeyHint: "next", ariaLabel: `Points of ${sheet.names[seat]}` });
-    input.oninput = () => type(seat, input.validity.valid && /\d/.test(input.value) ? Number(input.value) : null);
+    // A correction has a score to lose, so it waits until the number is whole.
+    input[count ? "oninput" : "onchange"] = () => type(seat, input.validity.valid && /\d/.test(input.value) ? Number(input.value) : null);
     input.onkeydown = ({ key }) => {
       if (key !== "Enter") return;
       input.blur();
