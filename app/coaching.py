@@ -59,6 +59,8 @@ def advice_lines(advice: dict[str, Any]) -> Iterator[str]:
         )
         close = ", which is too close to call" * (gap < doubt)
         yield f"  {move['action']:12} {move['value']:+z6.1f}  {behind}{close}"
+        if move["why"] and not close:
+            yield f"    {move['why']}"
     if assumed := advice.get("assumed"):
         yield "\nAssumed:"
         yield from (f"  {plain(each)}" for each in assumed)

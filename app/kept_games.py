@@ -40,14 +40,16 @@ class KeptGames:
                 found[path.stem] = path.stat().st_mtime
         return dict(sorted(found.items(), key=lambda pair: (pair[1], pair[0]), reverse=True))
 
-    def path_of(self, name: object) -> Path:
+    def file_of(self, name: object) -> Path:
         """The name comes from a page, so it is never a path."""
-        if not isinstance(name, str) or self.folder is None or name not in self.times():
-            raise FileError(f"there is no kept game named {brief(name)}")
-        return self.folder / f"{name}.json"
+        if isinstance(name, str) and self.folder and Path(name).name == name:
+            with contextlib.suppress(OSError):
+                if (path := self.folder / f"{name}.json").is_file():
+                    return path
+        raise FileError(f"there is no kept game named {brief(name)}")
 
     def load(self, name: object) -> Game:
-        return Game.load(self.path_of(name))
+        return Game.load(self.file_of(name))
 
     def save(self, name: str, game: Game | RealGame) -> str | None:
         """The trouble, if there is any. It is no reason to stop a game."""

@@ -8,7 +8,7 @@ from fivecrowns_env.eval.replay.scenes import scene_of
 from fivecrowns_env.render.text import round_title
 from fivecrowns_env.scoring import score
 
-_LONGEST_NAME = 12
+_LONGEST_NAME = 16
 
 
 def _sheet(game: RealGame) -> dict[str, Any]:
@@ -46,4 +46,6 @@ def page_state(game: RealGame) -> dict[str, Any]:
         "cards": game.cards,
         "layout": vars(score(game.cards, pad.wild, game.rules)),
         "scores": game.scores,
+        "penalties": game.penalties,
+        "reshuffled": bool(view and view.restocked),
     }

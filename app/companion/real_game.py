@@ -102,14 +102,16 @@ class RealGame:
 
     @property
     def scores(self) -> dict[int, int | None]:
-        """Of the round in play, by seat."""
-        points = {
-            seat: score(h, self.pad.wild, self.rules).points for seat, h in self.hands.items()
-        }
-        if view := self.view():
-            points = points if view.went_out is None else {view.went_out: 0} | points
-            points = {seat: each + view._penalties[seat] for seat, each in points.items()}
+        """What the cards of the round in play cost each seat."""
+        view, wild = self.view(), self.pad.wild
+        points = {view.went_out: 0} if view and view.went_out is not None else {}
+        points |= {seat: score(hand, wild, self.rules).points for seat, hand in self.hands.items()}
         return {seat: self._typed.get(seat, points.get(seat)) for seat in self.pad.playing}
+
+    @property
+    def penalties(self) -> tuple[int, ...]:
+        """For false declarations. They come on top of the scores."""
+        return view._penalties if (view := self.view()) else (0,) * self.players
 
     def _replay(self, steps: list[Step]) -> None:
         self.steps: list[Step] = []
@@ -234,7 +236,7 @@ class RealGame:
             raise IllegalAction(f"a score is missing for {', '.join(missing)}")
         whole = {seat: hand for seat, hand in self.hands.items() if len(hand) == pad.wild}
         hands = tuple(whole.get(seat, ()) for seat in seats)
-        points = tuple(scores.get(seat) or 0 for seat in seats)
+        points = tuple((scores.get(seat) or 0) + each for seat, each in enumerate(self.penalties))
         went_out = view.went_out if view else None
         pad.results.append(
             RoundResult(self.rules, pad.wild, hands, points, went_out, pad.is_tie_break)

@@ -15,9 +15,8 @@ from fivecrowns_env.app.companion.record import Seating, Step, read_record
 from fivecrowns_env.app.kept_games import KeptGames, new_name
 from fivecrowns_env.app.web.replies import StaleRequest
 from fivecrowns_env.errors import FileError, FiveCrownsError
+from fivecrowns_env.render.rules_description import counted
 from fivecrowns_env.view import View
-
-_MOST_LISTED = 10
 
 
 class Companion:
@@ -80,7 +79,7 @@ class Companion:
         return next(iter(self._kept.times().items()), None)
 
     def _open(self, name: Any) -> None:
-        self._game, self._name = RealGame.load(self._kept.path_of(name)), name
+        self._game, self._name = RealGame.load(self._kept.file_of(name)), name
 
     def _catch_up(self) -> None:
         if (latest := self._latest()) and latest != self._latest_seen and not self._is_unsaved:
@@ -92,10 +91,13 @@ class Companion:
                 self._trouble = printable(f"The last game cannot be opened: {error}")
 
     def _earlier_games(self) -> Iterator[dict[str, str]]:
-        times = [pair for pair in self._kept.times().items() if pair[0] != self._name]
-        for name, seconds in times[:_MOST_LISTED]:
+        for name, seconds in self._kept.times().items():
+            if name == self._name:
+                continue
             try:
-                about = ", ".join(read_record(self._kept.path_of(name)).seating.names)
+                record = read_record(self._kept.file_of(name))
+                done = counted(sum(step.kind == "next_round" for step in record.steps), "round")
+                about = f"{', '.join(record.seating.names)}, after {done}"
             except FileError:
                 about = "damaged"
             when = time.strftime("%Y-%m-%d %H:%M", time.localtime(seconds))

@@ -24,11 +24,11 @@ def entries(game, seat, choose, counted=lambda seat: True):
         for other, hand in enumerate(result.hands):
             if not hand or other == seat:
                 continue
-            if counted(other) and result.scores[other] == result.layouts[other].points:
+            if counted(other):
                 yield {"kind": "count", "seat": other}
                 yield from ({"kind": "show", "card": str(card)} for card in hand)
             else:
-                points = result.scores[other]
+                points = result.layouts[other].points
                 yield {"kind": "score", "round": view.round, "seat": other, "points": points}
         yield {"kind": "next_round"}
 

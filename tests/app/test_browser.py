@@ -210,11 +210,11 @@ def test_a_position_is_entered_by_touch(page, serve):
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
 
 
-def test_advice_is_offered_under_the_plain_rules_beside_the_house_rules(page, serve):
-    page.goto(serve({"rounds": [3, 4]}) + "advise")
-    expect(page.locator("#wild option")).to_have_count(2)
-    page.select_option("#preset", "five-crowns")
+@pytest.mark.parametrize(("rules", "game"), [({}, "five-crowns"), ({"jokers": 0}, "house")])
+def test_advice_keeps_the_house_rules_but_offers_every_round(page, serve, rules, game):
+    page.goto(serve({"rounds": [3, 4]} | rules) + "advise")
     expect(page.locator("#wild option")).to_have_count(11)
+    expect(page.locator("#preset")).to_have_value(game)
 
 
 def test_a_hand_that_went_out_shows_its_melds_and_a_notice_hides_no_button(page, serve):

@@ -34,7 +34,7 @@ def tap(page, selector):
     assert is_in_sight(page, f"{selector} >> nth=0"), selector
     box, last = target.bounding_box(), getattr(page, "last_tap", (0, 0))
     page.last_tap = x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
-    if abs(x - last[0]) < 13 > abs(y - last[1]):
+    if abs(x - last[0]) < 13 > abs(y - last[1]) and selector != "#undo":
         page.wait_for_timeout(320)
     page.touchscreen.tap(x, y)
     settle(page)
@@ -177,7 +177,7 @@ def test_quick_taps_all_count_and_a_double_tap_counts_once(page, serve):
     page.tap('#pack [data-card="7T"]')
     expect(page.locator("#prompt")).to_contain_text("Did you take it?")
     tap(page, "#take")
-    assert page.inner_text("#latest").split()[:2] == ["Ann", "took"]
+    assert page.inner_text("#latest").split()[:2] == ["You", "took"]
 
 
 def test_a_tap_in_a_window_that_is_behind_is_refused_and_stays_told(page, serve):
@@ -196,7 +196,12 @@ def test_a_tap_in_a_window_that_is_behind_is_refused_and_stays_told(page, serve)
 def test_seven_players_and_thirteen_cards_fit_a_phone(page, serve, size):
     game = fc.Game({"rounds": [13]}, 7, seed=2)
     page.set_viewport_size(dict(zip(("width", "height"), size, strict=True)))
-    seat_players(page, serve({"rounds": [13]}), list("abcdefg"), "6")
+    seat_players(
+        page,
+        serve({"rounds": [13]}),
+        ["a", "b", "c", "d", "Grandma Rose", "Grandpa Howard", "g"],
+        "6",
+    )
     for entry in entries(game, 6, make_agent("expert").act):
         if isinstance(entry, dict):
             perform(page, entry)
@@ -205,8 +210,22 @@ def test_seven_players_and_thirteen_cards_fit_a_phone(page, serve, size):
         assert is_in_sight(
             page, "#tip h3, #hand .card, .chip, #prompt, #undo, .card:visible:is(#pack *)"
         )
+        assert page.locator("#board").evaluate("(node) => node.scrollWidth <= node.clientWidth")
+        assert page.inner_text(".stock") == f"Stock: {entry.stock_size}"
         if entry.phase == "discard":
             break
+
+
+def test_a_declaration_goes_out_as_advised_and_a_false_one_is_charged(page, serve):
+    seat_players(page, serve({"rounds": [3], "declare": "manual"}), ["Bo", "Me"], "1")
+    moves = "deal 4S 5S KC, turn_up 9D, discard 9C, go_out, show 5H 7D 9H, draw 6S, discard KC"
+    for kind, *cards in map(str.split, f"{moves}, discard QD".split(",")):
+        for fields in [{"card": card} for card in cards] or [{}]:
+            perform(page, {"kind": kind} | fields)
+    expect(page.locator(".score input").last).to_have_value("0")
+    perform(page, {"kind": "score", "seat": 0, "points": 5})
+    tap(page, "#next-round")
+    assert totals_in(page) == (25, 0)
 
 
 def test_two_tables_share_one_game_and_a_damaged_file_is_left_alone(tmp_path):

@@ -28,7 +28,7 @@ function change(fields, earlier = positions) {
   const next = { ...now(), ...fields };
   next.zones = range(0, next.players).map((place) => next.zones[place] ?? []);
   next.active = Math.min(next.active, next.players);
-  if (!next.rules.rounds.includes(next.wild)) next.wild = next.rules.rounds[0];
+  next.wild ??= next.rules.rounds[0];
   if (!next.rules.last_turn || next.wentOut >= next.players) next.wentOut = null;
   if (next.zones[HAND].length <= next.wild || next.zones[HAND].at(-1) !== next.taken) next.taken = null;
   show([...earlier, next]);
@@ -78,9 +78,8 @@ function menu(id, key, choices) {
 
 function draw() {
   const { rules, players, wild, zones } = now();
-  const sizes = [...new Set(rules.rounds)].sort((a, b) => a - b);
   gameMenu(byId("preset"), options.presets, rules, (chosen) => change({ rules: chosen }));
-  menu("wild", "wild", sizes.map((size) => option(size, `${RANKS[size - 1]}s`)));
+  menu("wild", "wild", rules.rounds.map((size) => option(size, `${RANKS[size - 1]}s`)));
   menu("players", "players", range(2, MOST_PLAYERS).map((count) => option(count)));
   menu("went-out", "wentOut", [option("", "nobody"), ...range(1, rules.last_turn ? players - 1 : 0).map((seat) => option(seat, `Seat ${seat}`))]);
   menu("turns", "turns", [option("", "not sure"), ...range(0, MOST_TURNS).map((count) => option(count))]);
@@ -101,7 +100,7 @@ function advise() {
   const asked = now();
   const { rules, players, wild, zones, taken, wentOut, turns } = asked;
   const [hand, discards, ...known] = zones;
-  const position = { rules, players, wild, hand, discards, known: [taken ? [taken] : [], ...known], went_out: wentOut, turns };
+  const position = { rules: { ...rules, rounds: [wild] }, players, wild, hand, discards, known: [taken ? [taken] : [], ...known], went_out: wentOut, turns };
   askTwice("advise", position, showNotice, () => asked === now(), (reply, isFirst) => {
     if (reply.error) return drawProblem(reply.error, wild);
     fill(byId("advice"), element("h2", {}, "Advice"), ...adviceParts(reply));
@@ -115,5 +114,9 @@ if (!options.error) {
   ignoreDoubleTaps(document.querySelector(".entry"));
   // A position that has cards keeps its own rules.
   if (now()?.zones.flat().length) show(positions);
-  else change({ ...EMPTY, ...sharedGame(options) }, positions.slice(0, -1));
+  else {
+    // A game's length has no bearing on one position.
+    const { rules, players } = sharedGame(options);
+    change({ ...EMPTY, players, rules: { ...rules, rounds: options.presets[rules.preset].rounds } }, positions.slice(0, -1));
+  }
 }

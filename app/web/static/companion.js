@@ -71,6 +71,11 @@ function seatChip(seat) {
   return node;
 }
 
+function latestMove() {
+  const { latest, scene, seat, wild } = state.game;
+  return latest !== null && [latest === seat ? "You" : nameOf(latest), lastMove(scene.seats[latest], wild)];
+}
+
 function hand() {
   const { phase, scene, seat, wild, cards, layout, rules } = state.game;
   if (phase === "deal" || phase === "turn_up") return box("hand", cards.map((code) => card(code, wild, step("put_back", { card: code }))));
@@ -98,13 +103,15 @@ function task() {
     deal: () => [`Tap the ${wild} cards that you were dealt. You have entered ${cards.length}.`],
     turn_up: () => ["Tap the card that was turned up."],
     own_draw: () => [`${last}If you drew from the stock, tap the card that you got.`, take("I took"), out],
-    own_discard: () => [
-      `${last}Tap the card in your hand that you threw.`,
-      rules.declare === "manual" && !last && button("declaring", "Declare with it", toggle, { ariaPressed: "false" }),
-    ],
+    own_discard: () => {
+      if (rules.declare !== "manual" || last) return [`${last}Tap the card in your hand that you threw.`];
+      const canGoOut = scene.seats[scene.player].layout.points === 0;
+      const prompt = canGoOut ? "Tap the card that you threw as you declared." : "Tap the card that you threw. If you declared, press Declaring first.";
+      return [prompt, button("declaring", "Declaring", toggle, { ariaPressed: `${canGoOut}` })];
+    },
     rival_draw: () => [`${last}If ${mover} drew, tap the card that they threw.`, take(`${mover} took`), out],
     rival_discard: () => [`${last}Tap the card that ${mover} threw.`],
-    show: () => [`Tap the other ${counted(wild - scene.seats[showing].known.length, "card")} that ${nameOf(showing)} laid down.`, done("Skip")],
+    show: () => [`Tap the cards that ${nameOf(showing)} laid down, less any shown above: ${wild - scene.seats[showing].known.length} to go.`, done("Skip")],
     count: () => [`Tap ${nameOf(showing)}'s cards, or only the loose ones: ${counted(layout.points, "point")}.`, done("Done")],
     scores: () => ["Type each score, or have a hand counted.", out, button("next-round", isLastRound() ? "Finish" : "Next round", step("next_round"), { className: "primary" })],
     over: () => ["Tap a round on the score sheet to correct it.", button("again", "New game", setUp, { className: "primary" })],
@@ -159,7 +166,7 @@ function show(next) {
   byId("undo").disabled = !game.canUndo;
   byId("stop").hidden = !allowed.includes("stop");
   fill(byId("seats"), [...sheet.names.keys()].map(seatChip));
-  fill(byId("latest"), game.latest !== null && [nameOf(game.latest), lastMove(scene.seats[game.latest], game.wild)]);
+  fill(byId("latest"), latestMove(), scene && box("stock", `Stock: ${scene.stock}${game.reshuffled ? ", reshuffled" : ""}`));
   fill(byId("hand"), hand());
   const [prompt, ...actions] = task();
   drawPrompt(prompt);

@@ -33,11 +33,12 @@ export function askIfTaken(code, wild, who, deed, took, twin) {
 }
 
 // The second tap would land on whatever the first had put under the finger. Safari does not count taps.
+// Undo stays where it is, and is often wanted many times.
 export function ignoreDoubleTaps(root) {
   let last = { timeStamp: -Infinity };
   const check = (event) => {
     const isNear = Math.hypot(event.clientX - last.clientX, event.clientY - last.clientY) < DOUBLE_TAP.pixels;
-    if (event.detail > 0 && isNear && event.timeStamp - last.timeStamp < DOUBLE_TAP.ms) event.stopPropagation();
+    if (event.detail > 0 && event.target.id !== "undo" && isNear && event.timeStamp - last.timeStamp < DOUBLE_TAP.ms) event.stopPropagation();
     else last = event;
   };
   root.addEventListener("click", check, true);

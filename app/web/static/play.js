@@ -141,6 +141,7 @@ async function setUp() {
   if (options.error) return notify(options.error);
   const fate = options.keeps ? "You can carry it on later, from Games." : "It will be lost.";
   const note = state.game && !state.game.over ? `This takes your game off the table. ${fate}` : "";
+  if (!state.game) shareGame(options.rules, options.opponents.length + 1);
   showOpponents(options);
   openSetup(options.presets, options.rules, note, (rules) => send("new", { rules, opponents: chosenOpponents() }));
 }
