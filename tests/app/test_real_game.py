@@ -124,6 +124,30 @@ def test_whatever_is_tapped_after_a_reshuffle_the_hidden_cards_can_be_dealt():
     assert refused > 3 and dealt > 5
 
 
+def test_after_a_reshuffle_a_rival_throws_only_what_it_held_or_drew():
+    real = start(RESHUFFLING | {"rounds": [12], "max_turns": 50}, 4)
+    hand = "AS 3H 5D 7C 9S JH KD 2C 4S 6H 8D 10C"
+    old = [card for card in real.rules.pack(4) if card not in f"{hand} QS QH QD KS KH".split()]
+    enter(real, f"deal {hand}, turn_up QS, draw QH, discard QH QD KS KH")
+    assert real.view().restocked == ("QS", "QH", "QD")
+
+    def lap(throw):
+        """Seat 1 takes the discard and throws another. The others throw theirs back."""
+        enter(real, f"take, discard {real.view().discards[-1]}, take, discard {throw}")
+        enter(real, f"take, discard {throw}, take, discard {throw}")
+
+    with pytest.raises(fc.CardError, match="QS cannot be there"):
+        lap("QS")
+    for _ in range(3):
+        real.undo()
+    for card in old[:12]:
+        lap(card)
+    enter(real, f"take, discard {old[11]}")
+    with pytest.raises(fc.CardError, match="cannot be there"):  # all that it held is gone
+        enter(real, f"discard {old[12]}")
+    assert enter(real, "discard QS").view().discards[-1] == "QS"
+
+
 def test_a_card_that_cannot_be_there_is_refused_by_name():
     real = enter(start(), "deal KD KD 4C, turn_up 9H")
     for steps, cause in [
