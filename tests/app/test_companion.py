@@ -254,3 +254,19 @@ def test_a_game_that_could_not_be_saved_does_not_give_way_to_another(tmp_path, m
     unsaved = client.post("/api/companion/undo", json={"token": token}).json()
     shutil.copy(SAMPLES / "companion-v1.json", folder / "other.json")
     assert client.get("/api/companion").json() == unsaved and unsaved["trouble"]
+
+
+def test_a_score_that_is_no_whole_number_is_called_that(page, serve):
+    seat_players(page, serve({"rounds": [3, 4]}), ["Ann", "Bo"], "")
+    for points, way_on in ((7, "#next-round"), (9, "#done")):
+        perform(page, {"kind": "score", "seat": 0, "points": 5})
+        page.fill(".score input >> nth=1", "1.5")
+        page.wait_for_timeout(320)
+        page.tap(way_on)
+        expect(page.locator("#notice")).to_contain_text("Bo's score must be a whole number.")
+        page.fill(".score input >> nth=1", str(points))
+        page.wait_for_timeout(320)
+        page.tap(way_on)
+        page.wait_for_selector(f".correctable:has-text('{points}')")
+        assert totals_in(page) == (5, points)
+        page.tap(".correctable")

@@ -44,6 +44,13 @@ function refused(error, { card: code }) {
 const step = (kind, fields) => () => send("step", () => ({ kind, ...fields }));
 const nameOf = (seat) => state.game.sheet.shortNames[seat];
 
+// What is no whole number is never sent, so the server could only call it missing.
+const withWholeScores = (goOn) => () => {
+  const seat = document.querySelector(".score input:invalid")?.parentNode.dataset.seat;
+  if (seat === undefined) return goOn();
+  return sending.then(() => notify(`${nameOf(seat)}'s score must be a whole number.`));
+};
+
 const tapCard = (code) =>
   send("step", () => {
     const { allowed, scene, phase, wild } = state.game;
@@ -113,11 +120,11 @@ function task() {
     rival_discard: () => [`${last}Tap the card that ${mover} threw.`],
     show: () => [`Tap the cards that ${nameOf(showing)} laid down, less any shown above: ${wild - scene.seats[showing].known.length} to go.`, done("Skip")],
     count: () => [`Tap ${nameOf(showing)}'s cards, or only the loose ones: ${counted(layout.points, "point")}.`, done("Done")],
-    scores: () => ["Type each score, or have a hand counted.", out, button("next-round", isLastRound() ? "Finish" : "Next round", step("next_round"), { className: "primary" })],
+    scores: () => ["Type each score, or have a hand counted.", out, button("next-round", isLastRound() ? "Finish" : "Next round", withWholeScores(step("next_round")), { className: "primary" })],
     over: () => ["Tap a round on the score sheet to correct it.", button("again", "New game", setUp, { className: "primary" })],
   };
   if (corrected === null) return tasks[phase]();
-  return [`Correct the scores of round ${corrected + 1}.`, button("done", "Done", () => correct(null), { className: "primary" })];
+  return [`Correct the scores of round ${corrected + 1}.`, button("done", "Done", withWholeScores(() => correct(null)), { className: "primary" })];
 }
 
 const isLastRound = () => state.game.sheet.results.length + 1 >= state.game.sheet.rounds.length;
