@@ -1,6 +1,7 @@
 """The person's own games, as a folder of files."""
 
 import contextlib
+import os
 import secrets
 import time
 from pathlib import Path
@@ -11,6 +12,8 @@ from fivecrowns_env._util.checks import brief
 from fivecrowns_env.app.companion.real_game import RealGame
 from fivecrowns_env.errors import FileError
 from fivecrowns_env.game import Game
+
+_COARSEST_TICK = 2  # seconds, in the file times of a FAT disk
 
 
 def data_folder() -> Path:
@@ -57,9 +60,18 @@ class KeptGames:
             if self.folder:
                 self.folder.mkdir(parents=True, exist_ok=True)
                 game.save(self.folder / f"{name}.json")
+                self._make_latest(name)
         except (OSError, FileError) as error:
             return f"This game is not being kept: {error}. Choose another folder with --games."
         return None
+
+    def _make_latest(self, name: str) -> None:
+        """A game that a wrong clock dated in the future would come back at every start."""
+        times = self.times()
+        for other, seconds in times.items():
+            if seconds > times.get(name, seconds):
+                with contextlib.suppress(OSError, FileError):
+                    os.utime(self.file_of(other), (times[name] - _COARSEST_TICK,) * 2)
 
     def forget(self, name: str) -> None:
         if self.folder:

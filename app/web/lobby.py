@@ -147,6 +147,7 @@ class Lobby:
         # It gets a new name, so that two tables with one game never write over each other.
         self._seat(Session(game.rules, specs, game._seed, self._limits, game))
         self._rules, self._against = game.rules, specs
+        is_untouched = self.kept.times().get(name) == times.get(name)
         self._keep()
-        if not self._trouble and self.kept.times().get(name) == times.get(name):
+        if is_untouched and not self._trouble:
             self.kept.forget(name)

@@ -1,6 +1,7 @@
 """What the pages may ask for."""
 
 import json
+import re
 import threading
 from collections.abc import Awaitable, Callable
 from pathlib import Path
@@ -53,6 +54,12 @@ def _body(request: Request) -> dict[str, Any]:
     return body
 
 
+def _start(request: Request) -> int:
+    if not re.fullmatch("[0-9]{1,9}", start := request.path_params["start"]):
+        raise FiveCrownsError("the list's start must be a whole number of up to nine digits")
+    return int(start)
+
+
 def _rules(body: dict[str, Any]) -> dict[str, Any]:
     rules = sent_rules(body.get("rules"))
     topics = primer(rules, checked_players(rules, body.get("players")))
@@ -87,7 +94,7 @@ class Routes:
             "/api/record": self._record,
             "/api/review": self._own_review,
             "/api/games": lambda _: self._library.listing(0),
-            "/api/games/{start:int}": lambda r: self._library.listing(r.path_params["start"]),
+            "/api/games/{start}": lambda request: self._library.listing(_start(request)),
             "/games/{name}": self._replay,
         }
         posts: dict[str, Callable[[Request], Any]] = {

@@ -94,3 +94,18 @@ def test_play_goes_on_where_nothing_is_kept(tmp_path, folder):
     while not game_at(client)["over"]:
         take_turn(client)
     assert client.get(f"/games/{state['name']}").status_code == 200 and not listed(client)
+
+
+def test_a_game_dated_in_the_future_gives_way_to_the_one_being_played(tmp_path):
+    post(client := start(tmp_path), "new", rules=SHORT, opponents=["greedy"])
+    os.utime(*tmp_path.iterdir(), (2**32, 2**32))
+    post(client, "new", rules=SHORT, opponents=["random"])
+    assert game_at(start(tmp_path))["sheet"]["names"] == ["You", "random"]
+    os.utime(tmp_path / f"{listed(client)[-1]['name']}.json", (2**32, 2**32))
+    assert game_at(start(tmp_path))["sheet"]["names"] == ["You", "greedy"]
+    assert len(listed(client)) == 2  # it was moved, not copied
+
+
+@pytest.mark.parametrize("place", ["9" * 5000, "-1", "x", "²"], ids=lambda place: place[:2])
+def test_a_place_in_the_list_is_a_short_number(tmp_path, place):
+    assert "start" in start(tmp_path).get(f"/api/games/{place}").json()["error"]
