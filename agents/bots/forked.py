@@ -1,6 +1,7 @@
 """Start a bot as a fork of the warm `fork_server`, which takes milliseconds."""
 
 import contextlib
+import ctypes
 import functools
 import io
 import json
@@ -20,6 +21,7 @@ from fivecrowns_env.agents.bots.faults import HarnessError
 from fivecrowns_env.agents.bots.usage import Usage, process_groups
 
 SHARED_FILE = 3  # its number in a class's process
+_CLOSE_ON_EXEC = 1  # memfd_create's flag
 _lock = threading.Lock()
 
 
@@ -31,6 +33,16 @@ class Order(NamedTuple):
     variables: Mapping[str, str]
     readable: list[str] | None = None  # if it is confined
     network: bool = False
+
+
+def _file_in_memory() -> io.FileIO:
+    """Make a file that lies on no disk. conda's Pythons lack `os.memfd_create`, but libc has it."""
+    libc = ctypes.CDLL(None, use_errno=True)
+    descriptor = libc.memfd_create(b"fivecrowns", _CLOSE_ON_EXEC)
+    if descriptor < 0:
+        code = ctypes.get_errno()
+        raise OSError(code, os.strerror(code))
+    return io.FileIO(descriptor, "r+")
 
 
 class _Requests(socket.socket):
@@ -78,7 +90,7 @@ class Forked:
         self._usage = Usage(order.folder, memory) if memory else None
         self._control, its_control = socket.socketpair(type=socket.SOCK_SEQPACKET)
         # The order lies here first. Later a class's batches do, since a pipe is slow for megabytes.
-        self.shared = io.FileIO(os.memfd_create("fivecrowns"), "r+")
+        self.shared = _file_in_memory()
         with contextlib.ExitStack() as its, its_control:
             os.pwrite(self.shared.fileno(), pickle.dumps(order), 0)
             pipes = [list(map(io.FileIO, os.pipe(), "rw")) for _ in range(3)]

@@ -11,6 +11,8 @@ import psutil
 import pytest
 from helpers import COMMAND, cli_json, posix_only, wait_until
 
+from fivecrowns_env.eval import run_tournament
+
 # It answers only once the file `go` exists, and its first move leaves `asked`.
 BOT = """
 import json, os, subprocess, sys, time
@@ -124,3 +126,14 @@ def test_no_process_outlives_a_tournament(folder, end):
         else:
             run.kill()
     wait_until(lambda: not working_in(folder), 30)
+
+
+def test_a_class_plays_on_a_python_without_memfd_create(tmp_path, monkeypatch):
+    """conda's Pythons have none."""
+    monkeypatch.delattr(os, "memfd_create", raising=False)
+    bot = tmp_path / "bot.py"
+    bot.write_text("class Bot:\n    def act(self, view):\n        return view.legal_actions[0]\n")
+    results = run_tournament(
+        agents=[str(bot), "random"], rules={"rounds": [3]}, deals=2, workers=1, luck=False
+    )
+    assert [agent["faults"] for agent in results["agents"]] == [0, 0]
