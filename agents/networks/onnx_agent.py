@@ -1,5 +1,6 @@
 """Any network as an agent, from an ONNX file. It needs neither torch nor its author's code."""
 
+import os
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,10 @@ from fivecrowns_env.view import View, action_mask
 INPUT, OUTPUT = "observation", "logits"
 _MOST_BYTES = 1_000_000_000
 _TYPES = {"float32": "tensor(float)", "uint8": "tensor(uint8)"}
+
+# ONNX Runtime's official builds send telemetry unless this is set before they load. It is set on
+# import, because an exporter or a hosted bot may load ONNX Runtime before any agent does.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 
 def _session(path: PathLike) -> Any:

@@ -88,3 +88,19 @@ def test_a_damaged_file_is_refused_before_any_game(tmp_path):
     (tmp_path / "model.onnx").write_text("weights")
     with pytest.raises(fc.AgentError, match="is not an ONNX model"):
         run_tournament(agents=[tmp_path / "model.onnx", "greedy"], **SHORT)
+
+
+@pytest.mark.parametrize(("users_choice", "expected"), [(None, "1"), ("0", "0")])
+def test_telemetry_is_off_unless_the_user_chose(tmp_path, monkeypatch, users_choice, expected):
+    """A stand-in for ONNX Runtime notes the variable as it loads."""
+    linear(model := tmp_path / "model.onnx")
+    (tmp_path / "onnxruntime.py").write_text(
+        f"import os\nraise SystemExit(os.environ.get('ORT_DISABLE_TELEMETRY') != {expected!r})\n"
+    )
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY", raising=False)
+    if users_choice is not None:
+        monkeypatch.setenv("ORT_DISABLE_TELEMETRY", users_choice)
+    python_run(
+        f"import sys; sys.path.insert(0, {str(tmp_path)!r});"
+        f"from fivecrowns_env.agents import make_agent; make_agent({str(model)!r}); sys.exit(2)"
+    )
