@@ -5,7 +5,7 @@ if __name__ != "fivecrowns_env.agents":
 
 from fivecrowns_env.agents.base import Agent
 from fivecrowns_env.agents.listening import Ending, Listener
+from fivecrowns_env.agents.making import make_agent
 from fivecrowns_env.agents.networks.sb3_agent import SB3Agent
-from fivecrowns_env.agents.specs import make_agent
 
 __all__ = ["Agent", "Ending", "Listener", "SB3Agent", "make_agent"]

@@ -1,6 +1,5 @@
 """Specs: the text that names an agent in Python, on the command line and in a config."""
 
-import contextlib
 import inspect
 import os
 import pkgutil
@@ -12,20 +11,11 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from fivecrowns_env._util import platforms
-from fivecrowns_env._util.checks import brief, checked_seed, one_of, unknown
+from fivecrowns_env._util.checks import brief, one_of, unknown
 from fivecrowns_env._util.files import read_toml
-from fivecrowns_env.agents.base import Agent, reset_agent
-from fivecrowns_env.agents.batched import BatchedAgent, has_batches
-from fivecrowns_env.agents.bots.class_bot import ClassBot
-from fivecrowns_env.agents.bots.faults import Limits
-from fivecrowns_env.agents.bots.program import ProgramAgent
-from fivecrowns_env.agents.bots.room import Room
-from fivecrowns_env.agents.bots.user_classes import is_file_name, load_user_agent
-from fivecrowns_env.agents.bots.web import WebAgent
-from fivecrowns_env.agents.networks.model_file import model_agent
-from fivecrowns_env.agents.networks.onnx_agent import OnnxAgent
+from fivecrowns_env.agents.base import Agent
 from fivecrowns_env.errors import AgentError, FiveCrownsError
-from fivecrowns_env.rules import Rules, check_config_version
+from fivecrowns_env.rules import check_config_version
 
 # Imported on demand, so that no agent pays for another's start-up.
 BUILT_IN = {
@@ -52,6 +42,10 @@ class Spec(NamedTuple):
     target: str
     class_name: str = ""
     options: str = ""
+
+
+def is_file_name(source: str) -> bool:
+    return source.lower().endswith(".py")
 
 
 def parse_spec(spec: str) -> Spec:
@@ -115,16 +109,6 @@ def spec_in_folder(folder: Path) -> Spec:
         "the folder holds neither bot.py nor one TOML file that names a spec. Call the main file "
         'bot.py, or add a bot.toml with a line such as spec = "cmd:node bot.js"'
     )
-
-
-def located(spec: str | Spec, room: Room | None = None) -> tuple[Spec, Room]:
-    """What a spec comes to, with a folder opened, and where it plays."""
-    parsed, room = spec if isinstance(spec, Spec) else parse_spec(spec), room or Room(os.getcwd())
-    if parsed.kind != "folder":
-        return parsed, room
-    folder = Path(room.folder, os.path.expanduser(parsed.target))
-    inner = with_options(spec_in_folder(folder), parsed.options)
-    return inner, Room(os.path.abspath(folder), is_copied=True)
 
 
 def with_options(spec: Spec, options: str) -> Spec:
@@ -191,7 +175,7 @@ def built_in_defaults(name: str) -> dict[str, Any]:
     return {key: parameter.default for key, parameter in parameters.items()}
 
 
-def _make_built_in(name: str, options: str) -> Agent:
+def make_built_in(name: str, options: str) -> Agent:
     kind = built_in_class(name)
     try:
         settings = parse_options(options)
@@ -200,68 +184,3 @@ def _make_built_in(name: str, options: str) -> Agent:
         return kind(**settings)
     except FiveCrownsError as error:
         raise AgentError(f"{name}: {error}") from None
-
-
-def _class_agent(spec: Spec, limits: Limits | None, room: Room) -> Agent:
-    source, options = os.path.expanduser(spec.target), parse_options(spec.options)
-    path = os.path.join(room.folder, source)
-    if is_file_name(source) and not os.path.isfile(path):
-        raise AgentError(f"cannot find the file {spec.target}")
-    if limits is None:
-        with contextlib.chdir(room.folder) if room.is_copied else contextlib.nullcontext():
-            return load_user_agent(source, spec.class_name, options)
-    if is_file_name(source) and not room.is_copied:  # it plays where it lies
-        for key, value in options.items():
-            named = os.path.join(room.folder, value) if isinstance(value, str) else ""
-            if os.path.exists(named) and {*value} & {*"./\\"} and os.path.dirname(source):
-                options[key] = named
-        source, room = os.path.abspath(path), Room(os.path.dirname(os.path.abspath(path)))
-    return ClassBot(source, spec.class_name, options, limits, room)
-
-
-class _OnnxBot(ClassBot):
-    def check_rules(self, rules: Rules) -> None:
-        """Only its process opens the file, so that refuses too few logits as it starts."""
-        self._request[2]["action_count"] = rules.action_count
-
-
-def build_agent(spec: str | Spec, limits: Limits | None = None, room: Room | None = None) -> Agent:
-    """With `limits`, a user's class runs in a process of its own."""
-    spec, room = located(spec, room)
-    match spec.kind:
-        case "built-in":
-            return _make_built_in(spec.target, spec.options)
-        case "model":
-            path = os.path.expanduser(spec.target)
-            return model_agent(
-                path if room.folder == os.getcwd() else os.path.join(room.folder, path)
-            )
-        case "onnx":
-            path = os.path.expanduser(spec.target)
-            if not os.path.isfile(whole := os.path.join(room.folder, path)):
-                raise AgentError(f"cannot find the file {spec.target}")
-            if limits is None:
-                return OnnxAgent(whole)
-            return _OnnxBot(OnnxAgent.__module__, OnnxAgent.__name__, {"path": path}, limits, room)
-        case "command":
-            return ProgramAgent(spec.target, limits, room)
-        case "web":
-            return WebAgent(spec.target, limits)
-        case _:
-            return _class_agent(spec, limits, room)
-
-
-def make_agent(spec: str, seed: int = 0) -> Agent:
-    """Make the agent that a spec names, such as `"greedy"` or `"my_bot.py:MyBot"`."""
-    seed, agent = checked_seed(seed), build_agent(spec)
-    reset_agent(agent, seed)
-    return agent
-
-
-def as_agent(agent: Any) -> Agent:
-    """The agent for a spec or an object. One with `act_batch` moves by that alone."""
-    if not (has_batches(agent) or callable(getattr(agent, "act", None))):
-        agent = make_agent(agent)
-    elif isinstance(agent, type):
-        raise AgentError(f"give an object and not its class, as in {agent.__name__}()")
-    return BatchedAgent(agent) if has_batches(agent) else agent

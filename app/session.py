@@ -9,15 +9,15 @@ from fivecrowns_env._util.names import distinct_names, printable
 from fivecrowns_env._util.passwords import without_passwords
 from fivecrowns_env.actions import ACTION_NAMES, action_card
 from fivecrowns_env.agents.base import check_agent
-from fivecrowns_env.agents.bots.faults import BotFault, Limits
+from fivecrowns_env.agents.outside.faults import BotFault, Limits
 from fivecrowns_env.coach.counting import left_by
 from fivecrowns_env.errors import IllegalAction
-from fivecrowns_env.eval.play.referee import Referee, stand_in
-from fivecrowns_env.eval.play.seat import Seat
-from fivecrowns_env.eval.play.seat_cache import new_seat
 from fivecrowns_env.eval.replay import scenes
 from fivecrowns_env.eval.runs.entrants import Entrant
+from fivecrowns_env.eval.runs.matches.seat_cache import new_seat
 from fivecrowns_env.game import Game
+from fivecrowns_env.play.referee import Referee, stand_in
+from fivecrowns_env.play.seat import Seat
 from fivecrowns_env.results import Event
 from fivecrowns_env.rules import Rules
 from fivecrowns_env.view import View

@@ -16,10 +16,10 @@ import numpy as np
 from fivecrowns_env import Rules
 from fivecrowns_env.eval import compare
 from fivecrowns_env.eval.comparison import first_agents_lead
-from fivecrowns_env.eval.play.watcher import Watcher
 from fivecrowns_env.eval.results import places_in
 from fivecrowns_env.eval.runs.schedule import Schedule
 from fivecrowns_env.eval.runs.settings import default_forfeit
+from fivecrowns_env.eval.runs.watcher import Watcher
 from fivecrowns_env.eval.stats.ranking import Ranking
 from fivecrowns_env.eval.stats.sequential import SequentialTest
 from fivecrowns_env.eval.stats.statistics import Statistics

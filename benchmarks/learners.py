@@ -8,8 +8,8 @@ import tempfile
 from pathlib import Path
 
 from fivecrowns_env.eval import run_tournament
-from fivecrowns_env.eval.play.watcher import Watcher
 from fivecrowns_env.eval.report.formatting import figure
+from fivecrowns_env.eval.runs.watcher import Watcher
 from fivecrowns_env.train.assignments import parse_assignments
 from fivecrowns_env.train.config import training_settings
 from fivecrowns_env.train.run import MODEL, run_training

@@ -13,8 +13,8 @@ import numpy as np
 from fivecrowns_env import Rules
 from fivecrowns_env._seeds import deal_seed
 from fivecrowns_env.agents import make_agent
-from fivecrowns_env.agents.matches import play_matches
 from fivecrowns_env.agents.networks.critic import luck_of_games, shipped_critic
+from fivecrowns_env.play.matches import play_matches
 
 SEED = 3031  # which no fitting or tuning used
 

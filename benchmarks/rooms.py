@@ -10,9 +10,9 @@ import time
 from pathlib import Path
 
 import fivecrowns_env as fc
-from fivecrowns_env.agents.bots.faults import Limits
-from fivecrowns_env.agents.bots.room import Confinement, Room
-from fivecrowns_env.agents.specs import build_agent
+from fivecrowns_env.agents.making import build_agent
+from fivecrowns_env.agents.outside.faults import Limits
+from fivecrowns_env.agents.outside.workspace import Confinement, Workspace
 from fivecrowns_env.eval import run_league
 
 BOT = """
@@ -26,9 +26,9 @@ class Plain:
 """
 
 
-def restart_seconds(room: Room) -> float:
+def restart_seconds(workspace: Workspace) -> float:
     """From nothing to its first move, and stopped again."""
-    bot, view, times = build_agent("plain.py", Limits(), room), fc.Game().view(), []
+    bot, view, times = build_agent("plain.py", Limits(), workspace), fc.Game().view(), []
     for _ in range(30):
         began = time.perf_counter()
         with bot:
@@ -48,11 +48,11 @@ if __name__ == "__main__":
         os.chdir(folder)
         (bots := Path("bots").absolute()).mkdir()
         (bots / "plain.py").write_text(BOT)
-        for label, room in (
-            ("plain", Room(str(bots))),
-            ("confined", Room(str(bots), True, Confinement())),
+        for label, workspace in (
+            ("plain", Workspace(str(bots))),
+            ("confined", Workspace(str(bots), True, Confinement())),
         ):
-            print(f"a {label} restart: {restart_seconds(room) * 1000:.0f} ms", flush=True)
+            print(f"a {label} restart: {restart_seconds(workspace) * 1000:.0f} ms", flush=True)
         pairs = [
             [league_seconds(f"{n}{trust}", trust) for trust in (False, True)] for n in range(5)
         ]

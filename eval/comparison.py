@@ -5,13 +5,13 @@ from typing import Any, ClassVar
 import numpy as np
 from pydantic import Field
 
-from fivecrowns_env.eval.play.match import Stop
-from fivecrowns_env.eval.play.watcher import Watcher
 from fivecrowns_env.eval.results import RESULTS_VERSION, summarise, with_withdrawals
 from fivecrowns_env.eval.runs.entrants import Entries
-from fivecrowns_env.eval.runs.folder import settings_for
+from fivecrowns_env.eval.runs.matches.match import Stop
 from fivecrowns_env.eval.runs.outcomes import faulted, leads, losses
 from fivecrowns_env.eval.runs.settings import Deals
+from fivecrowns_env.eval.runs.storage.folder import settings_for
+from fivecrowns_env.eval.runs.watcher import Watcher
 from fivecrowns_env.eval.stats.answers import rounded_up, too_short
 from fivecrowns_env.eval.stats.intervals import Estimate, with_intervals
 from fivecrowns_env.eval.stats.sequential import (

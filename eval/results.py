@@ -10,7 +10,7 @@ from fivecrowns_env._seeds import entrant_seed
 from fivecrowns_env.actions import ACTION_NAMES
 from fivecrowns_env.coach.positions import position_line
 from fivecrowns_env.eval.runs.schedule import Schedule
-from fivecrowns_env.eval.runs.store import Store
+from fivecrowns_env.eval.runs.storage.store import Store
 from fivecrowns_env.eval.stats.answers import more_games, too_short
 from fivecrowns_env.eval.stats.intervals import ZERO, with_intervals
 from fivecrowns_env.eval.stats.ranking import Ranking, is_clear

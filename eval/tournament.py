@@ -11,11 +11,6 @@ from fivecrowns_env._util.checks import one_of
 from fivecrowns_env._util.config_files import Flag
 from fivecrowns_env.agents.specs import with_files_found
 from fivecrowns_env.configs.loading import beside_config, read_config
-from fivecrowns_env.eval.play.admission import examine, refuse
-from fivecrowns_env.eval.play.luck import critic_for
-from fivecrowns_env.eval.play.match import Stop, play_match
-from fivecrowns_env.eval.play.versions import recognise
-from fivecrowns_env.eval.play.watcher import Watcher
 from fivecrowns_env.eval.results import history_rows, summarise
 from fivecrowns_env.eval.runs.entrants import (
     Entrant,
@@ -24,8 +19,10 @@ from fivecrowns_env.eval.runs.entrants import (
     entrants_of,
     needs_fresh_deals,
 )
-from fivecrowns_env.eval.runs.folder import check_limits, open_folder, settings_for
-from fivecrowns_env.eval.runs.opening import open_store
+from fivecrowns_env.eval.runs.matches.admission import examine, refuse
+from fivecrowns_env.eval.runs.matches.luck import critic_for
+from fivecrowns_env.eval.runs.matches.match import Stop, play_match
+from fivecrowns_env.eval.runs.matches.versions import match_stored_versions
 from fivecrowns_env.eval.runs.schedule import Lineup, Schedule, every_lineup
 from fivecrowns_env.eval.runs.settings import (
     Deals,
@@ -35,7 +32,10 @@ from fivecrowns_env.eval.runs.settings import (
     Scoring,
     Seeded,
 )
-from fivecrowns_env.eval.runs.store import Store
+from fivecrowns_env.eval.runs.storage.folder import check_limits, open_folder, settings_for
+from fivecrowns_env.eval.runs.storage.opening import open_store
+from fivecrowns_env.eval.runs.storage.store import Store
+from fivecrowns_env.eval.runs.watcher import Watcher
 
 Config = str | os.PathLike[str] | None
 
@@ -109,7 +109,7 @@ def played(
             refuse(refusals)
         blank = Schedule(settings.rules, (), (), 0, settings.seed, settings.fresh_deals)
         with open_store(folder, blank) as store:
-            entrants = recognise(store, entrants)
+            entrants = match_stored_versions(store, entrants)
             if refusals and not _is_finished(store, entrants, lineups, deals):
                 refuse(refusals)
             folder.remember()

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from fivecrowns_env._util import config_files
-from fivecrowns_env.agents.bots.confinement import why_unconfinable
+from fivecrowns_env.agents.outside.processes.confinement import why_unconfinable
 from fivecrowns_env.eval.league.run import LeagueSettings
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")

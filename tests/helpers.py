@@ -11,11 +11,11 @@ from hypothesis import strategies as st
 
 import fivecrowns_env as fc
 from fivecrowns_env.agents import make_agent, specs
-from fivecrowns_env.agents.bots.confinement import why_unconfinable
-from fivecrowns_env.eval.play.watcher import Watcher
+from fivecrowns_env.agents.outside.processes.confinement import why_unconfinable
 from fivecrowns_env.eval.runs.entrants import Entrant
 from fivecrowns_env.eval.runs.outcomes import figures_type
 from fivecrowns_env.eval.runs.schedule import Schedule, every_lineup
+from fivecrowns_env.eval.runs.watcher import Watcher
 from fivecrowns_env.train.config import training_settings
 
 ROOT = Path(__file__).parent.parent

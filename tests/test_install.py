@@ -9,7 +9,7 @@ import sys
 import pytest
 from helpers import ROOT
 
-from fivecrowns_env.agents.bots.confinement import why_unconfinable
+from fivecrowns_env.agents.outside.processes.confinement import why_unconfinable
 
 SHADOW = "raise SystemExit('the package imported a file of the user')"
 BOT = "class Bot:\n    def act(self, view):\n        return view.legal_actions[-1]"

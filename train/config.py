@@ -10,7 +10,7 @@ from fivecrowns_env.agents.specs import with_files_found
 from fivecrowns_env.configs import find_rules
 from fivecrowns_env.configs.loading import beside_config, read_config
 from fivecrowns_env.errors import FileError, FiveCrownsError
-from fivecrowns_env.eval.runs.folder import remembered, settings_for
+from fivecrowns_env.eval.runs.storage.folder import remembered, settings_for
 from fivecrowns_env.rules import PRESETS
 from fivecrowns_env.train.learners.registry import settings_of
 from fivecrowns_env.train.settings import DEFAULT_LEARNER, TrainingSettings

@@ -8,8 +8,8 @@ from typing import Any
 from fivecrowns_env._util.checks import brief
 from fivecrowns_env._util.files import PathLike
 from fivecrowns_env.errors import FiveCrownsError
-from fivecrowns_env.eval.play.watcher import Watcher
-from fivecrowns_env.eval.runs.folder import folder_or_new
+from fivecrowns_env.eval.runs.storage.folder import folder_or_new
+from fivecrowns_env.eval.runs.watcher import Watcher
 from fivecrowns_env.train.config import training_settings
 from fivecrowns_env.train.settings import TrainingSettings
 

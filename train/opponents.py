@@ -5,10 +5,10 @@ import itertools
 import numpy as np
 
 from fivecrowns_env.agents.batched import has_batches
-from fivecrowns_env.agents.bots.user_classes import describe_failure
 from fivecrowns_env.agents.compiled import is_compiled
+from fivecrowns_env.agents.making import make_agent
 from fivecrowns_env.agents.networks.kinds import KINDS
-from fivecrowns_env.agents.specs import make_agent
+from fivecrowns_env.agents.outside.loading.user_classes import describe_failure
 from fivecrowns_env.envs.gymnasium.sb3_vector import SB3VecEnv
 from fivecrowns_env.envs.gymnasium.sb3_vector import make_vec_env as make_vec_env
 from fivecrowns_env.envs.gymnasium.seat_options import SeatOptions, seat_options

@@ -9,16 +9,16 @@ import numpy as np
 from fivecrowns_env._util.checks import brief
 from fivecrowns_env._util.files import replacing
 from fivecrowns_env.agents.base import Agent
-from fivecrowns_env.agents.specs import as_agent
+from fivecrowns_env.agents.making import as_agent
 from fivecrowns_env.errors import AgentError
-from fivecrowns_env.eval.play.match import play_match, refuse_withdrawn
-from fivecrowns_env.eval.play.watcher import Watcher
 from fivecrowns_env.eval.report.formatting import figure
 from fivecrowns_env.eval.runs.entrants import Entrant
+from fivecrowns_env.eval.runs.matches.match import play_match, refuse_withdrawn
 from fivecrowns_env.eval.runs.outcomes import margins, means_by_deal, win_shares
 from fivecrowns_env.eval.runs.schedule import Schedule
 from fivecrowns_env.eval.runs.settings import Machines
-from fivecrowns_env.eval.runs.store import Store
+from fivecrowns_env.eval.runs.storage.store import Store
+from fivecrowns_env.eval.runs.watcher import Watcher
 from fivecrowns_env.eval.stats.intervals import Estimate
 from fivecrowns_env.train.settings import TrainingSettings
 

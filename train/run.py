@@ -14,11 +14,11 @@ from fivecrowns_env._core.rng import NEXT_GAME, derive
 from fivecrowns_env._util.checks import seed_word
 from fivecrowns_env._util.passwords import without_passwords
 from fivecrowns_env.errors import FileError, FiveCrownsError
-from fivecrowns_env.eval.play.admission import examine, refuse
-from fivecrowns_env.eval.play.watcher import Watcher
 from fivecrowns_env.eval.runs.entrants import Entry, check_unedited, entrants_of
-from fivecrowns_env.eval.runs.folder import RunFolder, open_folder
+from fivecrowns_env.eval.runs.matches.admission import examine, refuse
 from fivecrowns_env.eval.runs.settings import Machines
+from fivecrowns_env.eval.runs.storage.folder import RunFolder, open_folder
+from fivecrowns_env.eval.runs.watcher import Watcher
 from fivecrowns_env.train.checkpoint import load_checkpoint, save_checkpoint
 from fivecrowns_env.train.progress import Progress, draw_curve, evaluate, line_names
 from fivecrowns_env.train.settings import TrainingSettings

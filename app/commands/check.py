@@ -17,9 +17,9 @@ from fivecrowns_env.app.commands.run_display import run_display
 from fivecrowns_env.app.flags import with_flags
 from fivecrowns_env.errors import FileError
 from fivecrowns_env.eval.check.run import CheckSettings, check_settings, play_check
-from fivecrowns_env.eval.play.watcher import Watcher
 from fivecrowns_env.eval.report import formatting
 from fivecrowns_env.eval.report.formatting import counted, figure
+from fivecrowns_env.eval.runs.watcher import Watcher
 
 _KINDS_SHOWN = 3  # so that it all fits one screen
 

@@ -13,7 +13,7 @@ from fivecrowns_env.app.coaching import review_lines
 from fivecrowns_env.coach.review import review
 from fivecrowns_env.errors import FileError, FiveCrownsError
 from fivecrowns_env.eval.replay.page import replay_page, shown_cause, viewer_of
-from fivecrowns_env.eval.runs.manifest import refuse_run_data
+from fivecrowns_env.eval.runs.storage.manifest import refuse_run_data
 from fivecrowns_env.game import Game, steps
 from fivecrowns_env.render import text
 from fivecrowns_env.results import event_of
@@ -24,7 +24,7 @@ def _read_game(path: Path, number: int | None, run: int | None) -> Game:
         if (number, run) != (None, None):
             raise FiveCrownsError("--game and --run go with a tournament's folder")
         return Game.load(path)
-    from fivecrowns_env.eval.runs.opening import open_results
+    from fivecrowns_env.eval.runs.storage.opening import open_results
 
     with open_results(path, run) as store:
         return store.game(number or 0)

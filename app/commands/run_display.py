@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from fivecrowns_env.app import console
-from fivecrowns_env.eval.play.watcher import Watcher
+from fivecrowns_env.eval.runs.watcher import Watcher
 
 QUIET_SECONDS = 30.0
 Show = Callable[[dict[str, Any]], None]

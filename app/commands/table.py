@@ -8,18 +8,18 @@ import typer
 
 from fivecrowns_env._util.checks import checked_seed
 from fivecrowns_env._util.config_files import checked_settings
-from fivecrowns_env.agents.bots.faults import Limits
+from fivecrowns_env.agents.outside.faults import Limits
 from fivecrowns_env.app import console
 from fivecrowns_env.app.kept_games import KeptGames, data_folder
 from fivecrowns_env.app.session import DEFAULT_OPPONENT, Session
 from fivecrowns_env.app.web.lobby import MOST_OPPONENTS, Lobby
 from fivecrowns_env.configs import find_rules
 from fivecrowns_env.errors import FileError, FiveCrownsError
-from fivecrowns_env.eval.play.admission import admit
-from fivecrowns_env.eval.play.watcher import Watcher
 from fivecrowns_env.eval.runs.entrants import Entry, entrants_of
-from fivecrowns_env.eval.runs.manifest import refuse_run_data
+from fivecrowns_env.eval.runs.matches.admission import admit
 from fivecrowns_env.eval.runs.settings import Machines
+from fivecrowns_env.eval.runs.storage.manifest import refuse_run_data
+from fivecrowns_env.eval.runs.watcher import Watcher
 from fivecrowns_env.rules import checked_players
 
 

@@ -9,7 +9,7 @@ from fivecrowns_env.app import console
 from fivecrowns_env.app.commands.run_display import run_display
 from fivecrowns_env.app.flags import with_flags
 from fivecrowns_env.errors import FiveCrownsError
-from fivecrowns_env.eval.runs.folder import folder_or_new
+from fivecrowns_env.eval.runs.storage.folder import folder_or_new
 from fivecrowns_env.train.assignments import parse_assignments
 from fivecrowns_env.train.launch import runnable_settings
 from fivecrowns_env.train.settings import TableSettings

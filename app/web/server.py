@@ -10,8 +10,8 @@ from starlette.middleware import Middleware
 from starlette.middleware.base import BaseHTTPMiddleware
 from starlette.routing import Mount
 
+from fivecrowns_env.agents.making import make_agent
 from fivecrowns_env.agents.networks.critic import luck
-from fivecrowns_env.agents.specs import make_agent
 from fivecrowns_env.app import console
 from fivecrowns_env.app.coaching import advice_on
 from fivecrowns_env.app.kept_games import data_folder

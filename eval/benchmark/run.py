@@ -15,20 +15,20 @@ from fivecrowns_env._util.checks import one_of
 from fivecrowns_env._util.files import write_json
 from fivecrowns_env.agents.networks.model_file import read_model, write_model
 from fivecrowns_env.agents.networks.tensor_file import tensor_digest
-from fivecrowns_env.agents.specs import located
+from fivecrowns_env.agents.outside.workspace import located
 from fivecrowns_env.errors import AgentError, FileError, FiveCrownsError
 from fivecrowns_env.eval.benchmark import protocol
 from fivecrowns_env.eval.benchmark.protocol import SUITES, Figure, Row, over_rows, over_seeds
-from fivecrowns_env.eval.play.admission import admit
-from fivecrowns_env.eval.play.luck import critic_for
-from fivecrowns_env.eval.play.match import refuse_withdrawn
-from fivecrowns_env.eval.play.watcher import Stage, Watcher
 from fivecrowns_env.eval.report.formatting import figure
 from fivecrowns_env.eval.results import RESULTS_VERSION, summarise
-from fivecrowns_env.eval.runs.database import DATABASE
 from fivecrowns_env.eval.runs.entrants import Entrant, Entries, Entry, check_unedited, entrants_of
-from fivecrowns_env.eval.runs.folder import open_folder, settings_for
+from fivecrowns_env.eval.runs.matches.admission import admit
+from fivecrowns_env.eval.runs.matches.luck import critic_for
+from fivecrowns_env.eval.runs.matches.match import refuse_withdrawn
 from fivecrowns_env.eval.runs.settings import Deals, Machines, RunSettings, Seeded
+from fivecrowns_env.eval.runs.storage.database import DATABASE
+from fivecrowns_env.eval.runs.storage.folder import open_folder, settings_for
+from fivecrowns_env.eval.runs.watcher import Stage, Watcher
 from fivecrowns_env.eval.stats.answers import more_games, too_short
 from fivecrowns_env.eval.stats.statistics import GAMES_SHOWN
 from fivecrowns_env.eval.tournament import TournamentSettings, played, publish
@@ -116,8 +116,8 @@ def _for_game(
 def _playable(spec: str, rules: Rules, folder: Path) -> str:
     """A model refuses any preset but its own, so its weights play another from a copy."""
     try:
-        (kind, path, *_), room = located(spec)
-        path = os.path.join(room.folder, os.path.expanduser(path))
+        (kind, path, *_), workspace = located(spec)
+        path = os.path.join(workspace.folder, os.path.expanduser(path))
         model = read_model(Path(path).expanduser()) if kind == "model" else None
     except (AgentError, FileError):  # the entry check names every such cause at once
         return spec

@@ -9,12 +9,13 @@ from typing import Any
 
 from fivecrowns_env.actions import checked_action
 from fivecrowns_env.agents.base import reset_agent
-from fivecrowns_env.agents.bots.faults import BotFault, OutsideBot
-from fivecrowns_env.agents.bots.room import Room
-from fivecrowns_env.agents.bots.user_classes import describe_failure, is_file_name
-from fivecrowns_env.agents.class_server import seed_generators
 from fivecrowns_env.agents.listening import Ending, Relay, listens, tell
-from fivecrowns_env.agents.specs import Spec, as_agent, build_agent
+from fivecrowns_env.agents.making import as_agent, build_agent
+from fivecrowns_env.agents.outside.faults import BotFault, OutsideBot
+from fivecrowns_env.agents.outside.loading.user_classes import describe_failure
+from fivecrowns_env.agents.outside.servers.class_server import seed_generators
+from fivecrowns_env.agents.outside.workspace import Workspace
+from fivecrowns_env.agents.specs import Spec, is_file_name
 from fivecrowns_env.errors import IllegalAction
 from fivecrowns_env.view import View
 
@@ -22,12 +23,12 @@ from fivecrowns_env.view import View
 class InProcessBot(OutsideBot, Relay):
     """It plays the games that its own process would, and its failures are faults just the same."""
 
-    def __init__(self, spec: Spec, room: Room) -> None:
+    def __init__(self, spec: Spec, workspace: Workspace) -> None:
         super().__init__(None)
-        self._folder, self._has_failed = room.folder, False
+        self._folder, self._has_failed = workspace.folder, False
         self._seed: int | None = None
         if is_file_name(spec.target):
-            path = os.path.abspath(os.path.join(room.folder, os.path.expanduser(spec.target)))
+            path = os.path.abspath(os.path.join(workspace.folder, os.path.expanduser(spec.target)))
             spec, self._folder = spec._replace(target=path), os.path.dirname(path)
         with contextlib.chdir(self._folder):
             seed_generators(0)

@@ -12,23 +12,23 @@ from pydantic import Field
 from fivecrowns_env._util.config_files import Flag, checked_settings
 from fivecrowns_env._util.files import write_json
 from fivecrowns_env._util.names import safe_text
-from fivecrowns_env.agents.bots.confinement import why_unconfinable
-from fivecrowns_env.agents.bots.faults import BotLost, Demands, Limits
-from fivecrowns_env.agents.bots.folders import Copy
-from fivecrowns_env.agents.bots.room import DEFAULT_MEMORY, Confinement, Room
-from fivecrowns_env.agents.specs import Spec, located, parse_spec, with_options
+from fivecrowns_env.agents.outside.faults import BotLost, Demands, Limits
+from fivecrowns_env.agents.outside.folders import Copy
+from fivecrowns_env.agents.outside.processes.confinement import why_unconfinable
+from fivecrowns_env.agents.outside.workspace import DEFAULT_MEMORY, Confinement, Workspace, located
+from fivecrowns_env.agents.specs import Spec, parse_spec, with_options
 from fivecrowns_env.coach.mistakes import mistakes_in
 from fivecrowns_env.errors import FiveCrownsError
 from fivecrowns_env.eval.check.in_process import InProcessBot
-from fivecrowns_env.eval.league.entries import is_entry, take_in, why_rejected
-from fivecrowns_env.eval.play.admission import CannotStart
-from fivecrowns_env.eval.play.match import Stop
-from fivecrowns_env.eval.play.watcher import Stage, Watcher
+from fivecrowns_env.eval.classroom.entries import is_entry, take_in, why_rejected
 from fivecrowns_env.eval.results import summarise
 from fivecrowns_env.eval.runs.entrants import Entrant
+from fivecrowns_env.eval.runs.matches.admission import CannotStart
+from fivecrowns_env.eval.runs.matches.match import Stop
 from fivecrowns_env.eval.runs.own_games import sound_games
 from fivecrowns_env.eval.runs.settings import Folder, Seconds, Seeded, Table
-from fivecrowns_env.eval.runs.store import Store
+from fivecrowns_env.eval.runs.storage.store import Store
+from fivecrowns_env.eval.runs.watcher import Stage, Watcher
 from fivecrowns_env.eval.stats.intervals import Estimate, with_intervals
 from fivecrowns_env.eval.tournament import played, publish, tournament_settings
 
@@ -90,7 +90,7 @@ class _Gauge(Stage):
             super().tell(text)
 
 
-def _as_entry(bot: str, confinement: Confinement | None) -> tuple[Spec, Room, Copy] | None:
+def _as_entry(bot: str, confinement: Confinement | None) -> tuple[Spec, Workspace, Copy] | None:
     """None for a spec that no league would take from its folder, such as a built-in agent's."""
     path, given = Path(os.path.expanduser(bot)), Spec("folder", bot)
     if not (is_entry(path) and path.suffix) and (given := parse_spec(bot)).kind not in (
@@ -100,14 +100,14 @@ def _as_entry(bot: str, confinement: Confinement | None) -> tuple[Spec, Room, Co
         return None
     if not is_entry(path := Path(os.path.expanduser(given.target))):
         return None
-    spec, room, copy = take_in(bot, path.resolve(), confinement)
+    spec, workspace, copy = take_in(bot, path.resolve(), confinement)
     spec = with_options(spec, given.options)._replace(
         class_name=given.class_name or spec.class_name
     )
-    return spec, room, copy
+    return spec, workspace, copy
 
 
-def _where_it_lies(bot: str, taken: tuple[Spec, Room, Copy] | None) -> tuple[Spec, Room]:
+def _where_it_lies(bot: str, taken: tuple[Spec, Workspace, Copy] | None) -> tuple[Spec, Workspace]:
     """So that a debugger shows the user's own files. A zip or a notebook has only its copy."""
     try:
         return located(bot)

@@ -15,7 +15,7 @@ from fivecrowns_env.envs.batch import BatchEnv
 from fivecrowns_env.errors import FileError, IllegalAction
 from fivecrowns_env.eval.runs.outcomes import margins, win_shares
 from fivecrowns_env.eval.runs.schedule import Schedule
-from fivecrowns_env.eval.runs.store import StoredDeal
+from fivecrowns_env.eval.runs.storage.store import StoredDeal
 
 FORMAT, VERSION = "fivecrowns-decisions", 1
 _BATCH_MOVES = 16_000  # whose observations are held at once

@@ -15,10 +15,10 @@ from fivecrowns_env._util.names import cell_text
 from fivecrowns_env.encodings.registry import DEFAULT_ENCODING, encoding_named
 from fivecrowns_env.errors import FileError, FiveCrownsError
 from fivecrowns_env.eval.exports.decisions import write_decisions
-from fivecrowns_env.eval.runs.opening import open_results
 from fivecrowns_env.eval.runs.outcomes import margins, win_shares
 from fivecrowns_env.eval.runs.schedule import Schedule
-from fivecrowns_env.eval.runs.store import StoredDeal
+from fivecrowns_env.eval.runs.storage.opening import open_results
+from fivecrowns_env.eval.runs.storage.store import StoredDeal
 
 _REPORT_FILES = {f"{n}.csv" for n in ("standings", "head_to_head", "rounds", "seats", "history")}
 

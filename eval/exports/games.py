@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from fivecrowns_env._util.files import PathLike
-from fivecrowns_env.eval.runs.opening import open_results
+from fivecrowns_env.eval.runs.storage.opening import open_results
 from fivecrowns_env.game import Game
 from fivecrowns_env.results import SeatFault
 from fivecrowns_env.view import View

@@ -14,22 +14,17 @@ from fivecrowns_env._util.checks import brief, one_of
 from fivecrowns_env._util.config_files import Flag
 from fivecrowns_env._util.files import PathLike
 from fivecrowns_env._util.names import distinct_names, safe_text
-from fivecrowns_env.agents.bots.confinement import readable_paths, why_unconfinable
-from fivecrowns_env.agents.bots.faults import BotLost
-from fivecrowns_env.agents.bots.room import DEFAULT_MEMORY, Confinement
+from fivecrowns_env.agents.outside.faults import BotLost
+from fivecrowns_env.agents.outside.processes.confinement import readable_paths, why_unconfinable
+from fivecrowns_env.agents.outside.workspace import DEFAULT_MEMORY, Confinement
 from fivecrowns_env.agents.specs import parse_spec
 from fivecrowns_env.errors import AgentError, FileError, FiveCrownsError
-from fivecrowns_env.eval.league.baselines import play_baselines
-from fivecrowns_env.eval.league.classes import ROSTER, write_roster
+from fivecrowns_env.eval.classroom.baselines import play_baselines
+from fivecrowns_env.eval.classroom.classes import ROSTER, write_roster
+from fivecrowns_env.eval.classroom.entries import Intake, find_entries, take_in, why_rejected
+from fivecrowns_env.eval.classroom.grades import grade_rows
+from fivecrowns_env.eval.classroom.submissions import fingerprint
 from fivecrowns_env.eval.league.draw import further_lineups
-from fivecrowns_env.eval.league.entries import Intake, find_entries, take_in, why_rejected
-from fivecrowns_env.eval.league.grades import grade_rows
-from fivecrowns_env.eval.league.submissions import fingerprint
-from fivecrowns_env.eval.play.admission import examine
-from fivecrowns_env.eval.play.luck import critic_for
-from fivecrowns_env.eval.play.match import play_match
-from fivecrowns_env.eval.play.versions import recognise
-from fivecrowns_env.eval.play.watcher import Stage, Watcher
 from fivecrowns_env.eval.results import history_rows, summarise
 from fivecrowns_env.eval.runs.entrants import (
     MAX_AGENTS,
@@ -39,8 +34,10 @@ from fivecrowns_env.eval.runs.entrants import (
     entrants_of,
     without_ids,
 )
-from fivecrowns_env.eval.runs.folder import check_limits, open_folder, remembered, settings_for
-from fivecrowns_env.eval.runs.opening import open_store
+from fivecrowns_env.eval.runs.matches.admission import examine
+from fivecrowns_env.eval.runs.matches.luck import critic_for
+from fivecrowns_env.eval.runs.matches.match import play_match
+from fivecrowns_env.eval.runs.matches.versions import match_stored_versions
 from fivecrowns_env.eval.runs.schedule import Lineup, Schedule
 from fivecrowns_env.eval.runs.settings import (
     Deals,
@@ -50,7 +47,15 @@ from fivecrowns_env.eval.runs.settings import (
     RunSettings,
     Scoring,
 )
-from fivecrowns_env.eval.runs.store import Store
+from fivecrowns_env.eval.runs.storage.folder import (
+    check_limits,
+    open_folder,
+    remembered,
+    settings_for,
+)
+from fivecrowns_env.eval.runs.storage.opening import open_store
+from fivecrowns_env.eval.runs.storage.store import Store
+from fivecrowns_env.eval.runs.watcher import Stage, Watcher
 
 
 class LeagueSettings(RunSettings, OwnLimits, Machines, Scoring):
@@ -227,7 +232,7 @@ def play_league(bots: PathLike, settings: LeagueSettings, watcher: Watcher) -> d
         entrants, refusals = examine(entrants, settings.rules, settings.scheduler, watcher)
         rejected |= {each.name: why_rejected(each, entrants) for each in refusals}
         entrants, stored = (
-            recognise(store, [each for each in entrants if each.name not in rejected]),
+            match_stored_versions(store, [each for each in entrants if each.name not in rejected]),
             store.deals_stored(),
         )
         known = {
@@ -274,7 +279,7 @@ def play_league(bots: PathLike, settings: LeagueSettings, watcher: Watcher) -> d
         try:
             watcher.summed_up(public)
         finally:  # a closed pipe must not cost the reports
-            from fivecrowns_env.eval.league.report import write_league_reports  # slow to import
+            from fivecrowns_env.eval.classroom.report import write_league_reports  # slow to import
 
             write_league_reports(results, store, Path(settings.out or ""), public)
         return public

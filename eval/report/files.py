@@ -15,7 +15,7 @@ from fivecrowns_env.eval.pages import render_page
 from fivecrowns_env.eval.replay.page import replay_page
 from fivecrowns_env.eval.report import formatting, plots
 from fivecrowns_env.eval.runs.own_games import REPORTED_GAMES, sound_games
-from fivecrowns_env.eval.runs.store import Store
+from fivecrowns_env.eval.runs.storage.store import Store
 from fivecrowns_env.game import Game
 
 _LONGEST_LABEL = 36  # the standings give each name whole

@@ -14,12 +14,13 @@ from fivecrowns_env._util.config_files import Flag, Settings
 from fivecrowns_env._util.names import distinct_names, safe_text
 from fivecrowns_env.agents.base import Agent, copied_agent
 from fivecrowns_env.agents.batched import has_batches, own_object
-from fivecrowns_env.agents.bots.faults import Limits
-from fivecrowns_env.agents.bots.folders import Copy
-from fivecrowns_env.agents.bots.room import Room
 from fivecrowns_env.agents.compiled import is_compiled
-from fivecrowns_env.agents.identity import Identity
-from fivecrowns_env.agents.specs import Spec, as_agent, located
+from fivecrowns_env.agents.making import as_agent
+from fivecrowns_env.agents.outside.faults import Limits
+from fivecrowns_env.agents.outside.folders import Copy
+from fivecrowns_env.agents.outside.identity import Identity
+from fivecrowns_env.agents.outside.workspace import Workspace, located
+from fivecrowns_env.agents.specs import Spec
 from fivecrowns_env.errors import AgentError, FileError, FiveCrownsError
 from fivecrowns_env.eval.runs.settings import Machines, Seconds
 
@@ -114,12 +115,14 @@ class Entrant:
     limits: Limits = field(default_factory=Limits)
     agent: Agent | None = None  # the caller's own object
     content: Identity | None = field(default=None, repr=False)  # what `identity` is a digest of
-    place: tuple[Spec, Room] | None = field(default=None, repr=False)  # of its files for this run
+    place: tuple[Spec, Workspace] | None = field(
+        default=None, repr=False
+    )  # of its files for this run
     copy: Copy | None = field(default=None, repr=False)  # which keeps those
     classes: Sequence[str] = ()  # the one that plays, and any others that could have
     private: Sequence[str] = field(default=(), repr=False)  # students' ids, which are not shown
 
-    def located(self) -> tuple[Spec, Room]:
+    def located(self) -> tuple[Spec, Workspace]:
         return self.place or located(self.spec)
 
     @property

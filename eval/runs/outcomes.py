@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fivecrowns_env.agents.bots.faults import Demands
+from fivecrowns_env.agents.outside.faults import Demands
 
 
 @functools.cache

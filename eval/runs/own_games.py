@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from fivecrowns_env.eval.runs.store import Store
+from fivecrowns_env.eval.runs.storage.store import Store
 from fivecrowns_env.game import Game
 
 REPORTED_GAMES = 10  # enough to order the kinds of mistake, and quick for a large field

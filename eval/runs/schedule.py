@@ -55,7 +55,7 @@ class Schedule:
     key: bytes = field(default=b"", repr=False)  # a league's, in the place of a seed
     withdrawn: Mapping[int, str] = field(default_factory=dict)  # the cause, by entrant
     screening: Sequence[tuple[int, int]] = ()  # the deals and line-ups that decided those
-    apart: bool = False  # whether a line-up's games are the same whoever else has entered
+    independent: bool = False  # whether a line-up's games are the same whoever else has entered
 
     @property
     def players(self) -> int:
@@ -116,7 +116,7 @@ class Schedule:
         orders = circles[steps]
         for each in np.unique(passes).tolist() if self.players > 2 else ():
             seed = self._seed(lineup, each * len(circles), 0)
-            members = () if self.apart else self.lineups[lineup]
+            members = () if self.independent else self.lineups[lineup]
             shuffled = np.random.default_rng([seed, *members]).permutation(seats[1:])
             orders[passes == each] = np.append(0, shuffled)[orders[passes == each]]
         return orders[:, (seats - seats[:, None]) % self.players]

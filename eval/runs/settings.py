@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from fivecrowns_env._util.checks import brief
 from fivecrowns_env._util.config_files import Flag, Seed, Settings, draw_seed
-from fivecrowns_env.agents.bots.faults import Limits
+from fivecrowns_env.agents.outside.faults import Limits
 from fivecrowns_env.configs.loading import RulesField
 from fivecrowns_env.errors import FiveCrownsError
 from fivecrowns_env.rules import Rules, checked_players

@@ -6,14 +6,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from fivecrowns_env.errors import AgentError
-from fivecrowns_env.eval.play.admission import examine
-from fivecrowns_env.eval.play.luck import critic_for
-from fivecrowns_env.eval.play.match import Stop, play_match, refuse_withdrawn
-from fivecrowns_env.eval.play.watcher import Watcher
 from fivecrowns_env.eval.runs.entrants import Entry, entrants_of, needs_fresh_deals
+from fivecrowns_env.eval.runs.matches.admission import examine
+from fivecrowns_env.eval.runs.matches.luck import critic_for
+from fivecrowns_env.eval.runs.matches.match import Stop, play_match, refuse_withdrawn
 from fivecrowns_env.eval.runs.outcomes import counted_margins, means_by_deal
 from fivecrowns_env.eval.runs.schedule import Schedule, every_lineup
-from fivecrowns_env.eval.runs.store import Store
+from fivecrowns_env.eval.runs.storage.store import Store
+from fivecrowns_env.eval.runs.watcher import Watcher
 from fivecrowns_env.eval.tuning.settings import TuningSettings
 
 Results = list[np.ndarray | str]  # for each candidate: its margin on each deal, or how it failed

@@ -3,10 +3,10 @@
 import contextlib
 from typing import NamedTuple
 
-from fivecrowns_env.agents.bots.class_bot import ClassBot
-from fivecrowns_env.agents.bots.faults import BotFault, Limits
-from fivecrowns_env.agents.bots.user_classes import options_of
-from fivecrowns_env.agents.specs import build_agent
+from fivecrowns_env.agents.making import build_agent
+from fivecrowns_env.agents.outside.bots.class_bot import ClassBot
+from fivecrowns_env.agents.outside.faults import BotFault, Limits
+from fivecrowns_env.agents.outside.loading.user_classes import options_of
 
 
 class Option(NamedTuple):

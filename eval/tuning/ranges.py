@@ -6,7 +6,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from fivecrowns_env._util.checks import brief, one_of
-from fivecrowns_env.agents.specs import located, parse_options, parse_spec
+from fivecrowns_env.agents.outside.workspace import located
+from fivecrowns_env.agents.specs import parse_options, parse_spec
 from fivecrowns_env.errors import FiveCrownsError
 from fivecrowns_env.eval.tuning.options import Option, Signature
 

@@ -5,13 +5,13 @@ from typing import Any
 
 from fivecrowns_env._util.checks import brief
 from fivecrowns_env._util.passwords import without_passwords
-from fivecrowns_env.agents.specs import located
+from fivecrowns_env.agents.outside.workspace import located
 from fivecrowns_env.errors import AgentError
-from fivecrowns_env.eval.play.admission import admit
-from fivecrowns_env.eval.play.versions import add_moves
-from fivecrowns_env.eval.play.watcher import Watcher
 from fivecrowns_env.eval.runs.entrants import Entry, entrants_of
-from fivecrowns_env.eval.runs.folder import open_folder, settings_for
+from fivecrowns_env.eval.runs.matches.admission import admit
+from fivecrowns_env.eval.runs.matches.versions import add_moves
+from fivecrowns_env.eval.runs.storage.folder import open_folder, settings_for
+from fivecrowns_env.eval.runs.watcher import Watcher
 from fivecrowns_env.eval.tuning.options import signature_of
 from fivecrowns_env.eval.tuning.proposals import load_optuna
 from fivecrowns_env.eval.tuning.ranges import Params, fitted_ranges

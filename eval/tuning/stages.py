@@ -9,11 +9,11 @@ import numpy as np
 
 from fivecrowns_env._seeds import deal_seed
 from fivecrowns_env.errors import AgentError, FileError
-from fivecrowns_env.eval.play.luck import critic_for
-from fivecrowns_env.eval.play.match import TimeLimit
-from fivecrowns_env.eval.play.watcher import Stage, Watcher
 from fivecrowns_env.eval.runs.entrants import Entrant, check_unedited
-from fivecrowns_env.eval.runs.folder import RunFolder
+from fivecrowns_env.eval.runs.matches.luck import critic_for
+from fivecrowns_env.eval.runs.matches.match import TimeLimit
+from fivecrowns_env.eval.runs.storage.folder import RunFolder
+from fivecrowns_env.eval.runs.watcher import Stage, Watcher
 from fivecrowns_env.eval.stats.intervals import Estimate, with_intervals
 from fivecrowns_env.eval.stats.sequential import MIN_DEALS
 from fivecrowns_env.eval.tuning.answer import with_answer

@@ -9,9 +9,10 @@ import numpy as np
 from fivecrowns_env._util.checks import brief
 from fivecrowns_env._util.threads import run_in_slices
 from fivecrowns_env.agents.compiled import Roster, is_compiled
+from fivecrowns_env.agents.making import make_agent
 from fivecrowns_env.agents.networks.afterstates import AfterstateAgent
 from fivecrowns_env.agents.networks.critic import shipped_critic
-from fivecrowns_env.agents.specs import located, make_agent
+from fivecrowns_env.agents.outside.workspace import located
 from fivecrowns_env.envs._core import teaching
 from fivecrowns_env.errors import AgentError
 from fivecrowns_env.rules import Rules

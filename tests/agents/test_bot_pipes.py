@@ -11,12 +11,16 @@ from hypothesis import given, settings
 
 import fivecrowns_env as fc
 from fivecrowns_env._util import platforms
-from fivecrowns_env.agents.bots import bot_process
-from fivecrowns_env.agents.bots.faults import BotFault, Limits
-from fivecrowns_env.agents.bots.pipes import Pipes
-from fivecrowns_env.agents.bots.room import Room
-from fivecrowns_env.agents.bots.view_changes import STEP_STARTS_BELOW, ViewReader, ViewWriter
-from fivecrowns_env.agents.specs import build_agent
+from fivecrowns_env.agents.making import build_agent
+from fivecrowns_env.agents.outside.bots.view_changes import (
+    STEP_STARTS_BELOW,
+    ViewReader,
+    ViewWriter,
+)
+from fivecrowns_env.agents.outside.faults import BotFault, Limits
+from fivecrowns_env.agents.outside.processes import bot_process
+from fivecrowns_env.agents.outside.processes.pipes import Pipes
+from fivecrowns_env.agents.outside.workspace import Workspace
 
 LARGE = 5_000_000
 
@@ -32,7 +36,7 @@ def start(request, monkeypatch):
 
     def started(source):
         command = [sys.executable, "-u", "-c", f"import os, subprocess, sys, time, zlib\n{source}"]
-        processes.append(bot_process.BotProcess(command, Room("."), lambda text: None))
+        processes.append(bot_process.BotProcess(command, Workspace("."), lambda text: None))
         return processes[-1]
 
     processes = []

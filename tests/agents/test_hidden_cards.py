@@ -11,9 +11,9 @@ from fivecrowns_env._seeds import agent_seed, entrant_seed
 from fivecrowns_env.agents import make_agent
 from fivecrowns_env.agents._core.players import choose_for_view
 from fivecrowns_env.agents.compiled import Roster, is_compiled
-from fivecrowns_env.agents.matches import play_matches
 from fivecrowns_env.encodings.registry import ENCODINGS
 from fivecrowns_env.envs.gymnasium.vector import GymVectorEnv
+from fivecrowns_env.play.matches import play_matches
 
 COMPILED = [spec for spec in BUILT_IN if is_compiled(make_agent(spec))]
 SHORT = fc.Rules.preset(rounds=[4, 9], max_turns=12)

@@ -6,9 +6,10 @@ import pytest
 from helpers import SAMPLES, lay_out
 
 import fivecrowns_env as fc
-from fivecrowns_env.agents import identity, specs
-from fivecrowns_env.agents.identity import identify
+from fivecrowns_env.agents import specs
 from fivecrowns_env.agents.networks.model_file import read_model, write_model
+from fivecrowns_env.agents.outside import identity
+from fivecrowns_env.agents.outside.identity import identify
 
 MODEL = SAMPLES / "training-v1" / "model.safetensors"
 BOT = """

@@ -14,10 +14,10 @@ from fivecrowns_env.agents.builtin.greedy import GreedyAgent
 from fivecrowns_env.agents.listening import Listener
 from fivecrowns_env.app.session import Session
 from fivecrowns_env.eval import compare, run_tournament
-from fivecrowns_env.eval.play import match
 from fivecrowns_env.eval.report import files
 from fivecrowns_env.eval.report.formatting import fault_text
-from fivecrowns_env.eval.runs.opening import open_results
+from fivecrowns_env.eval.runs.matches import match
+from fivecrowns_env.eval.runs.storage.opening import open_results
 
 RULES = fc.Rules(rounds=(3, 4), max_turns=2)
 SHORT = {"rules": RULES, "workers": 1, "deals": 2, "luck": False}

@@ -11,8 +11,8 @@ import fivecrowns_env as fc
 from fivecrowns_env.agents import make_agent
 from fivecrowns_env.agents._core.luck import add_luck_of_table
 from fivecrowns_env.agents._core.prospects import PROSPECTS, read_prospects
-from fivecrowns_env.agents.matches import play_matches
 from fivecrowns_env.agents.networks.critic import luck, luck_of_games, shipped_critic
+from fivecrowns_env.play.matches import play_matches
 
 
 def wild_critic():

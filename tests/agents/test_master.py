@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 import fivecrowns_env as fc
 from fivecrowns_env.agents import make_agent
-from fivecrowns_env.agents.matches import play_matches
 from fivecrowns_env.agents.networks.critic import luck_of_games, shipped_critic
+from fivecrowns_env.play.matches import play_matches
 
 
 @settings(max_examples=25)

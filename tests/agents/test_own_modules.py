@@ -79,8 +79,8 @@ STUDY = """
 import helper
 import fivecrowns_env as fc
 from fivecrowns_env.agents import make_agent
-from fivecrowns_env.agents.bots.faults import Limits
-from fivecrowns_env.agents.specs import build_agent
+from fivecrowns_env.agents.outside.faults import Limits
+from fivecrowns_env.agents.making import build_agent
 
 mine = helper
 assert make_agent("old/bot.py:Bot").act(None) == {"old"}

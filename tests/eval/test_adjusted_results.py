@@ -13,12 +13,12 @@ from helpers import SAMPLES, cli, without_timing
 from scipy import stats
 
 import fivecrowns_env as fc
-from fivecrowns_env.agents.bots.faults import HarnessError
 from fivecrowns_env.agents.networks.critic import critic_name, luck_of_games, shipped_critic
+from fivecrowns_env.agents.outside.faults import HarnessError
 from fivecrowns_env.eval import compare, luck, run_tournament
-from fivecrowns_env.eval.play import luck as measuring
-from fivecrowns_env.eval.play.watcher import Watcher
-from fivecrowns_env.eval.runs.opening import open_results
+from fivecrowns_env.eval.runs.matches import luck as measuring
+from fivecrowns_env.eval.runs.storage.opening import open_results
+from fivecrowns_env.eval.runs.watcher import Watcher
 from fivecrowns_env.eval.tournament import play_tournament, tournament_settings
 
 SHORT = {"rules": {"rounds": [3, 4], "tie_break": False}, "workers": 1, "seed": 0}

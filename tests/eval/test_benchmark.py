@@ -20,8 +20,8 @@ from fivecrowns_env.eval import luck, tournament
 from fivecrowns_env.eval.benchmark import protocol
 from fivecrowns_env.eval.benchmark.protocol import Figure, over_rows, over_seeds
 from fivecrowns_env.eval.benchmark.run import benchmark_settings, play_benchmark, run_benchmark
-from fivecrowns_env.eval.play.watcher import Watcher
-from fivecrowns_env.eval.runs.opening import open_results
+from fivecrowns_env.eval.runs.storage.opening import open_results
+from fivecrowns_env.eval.runs.watcher import Watcher
 
 SMALL = {"deals": 2, "workers": 1, "seed": 2_718_281}
 FAULTY_PROGRAM = """
@@ -124,7 +124,7 @@ def test_a_folder_carries_on_and_refuses_another_run(tmp_path, greedy, monkeypat
     out = shutil.copytree(SAMPLES / "benchmark-v1", tmp_path / "out")
     assert run_benchmark("greedy", deals=1, workers=1, out=out)["score_ci"] == [None, None]
     assert run_benchmark("greedy", out=out, **SMALL) == greedy
-    monkeypatch.delattr("fivecrowns_env.eval.play.dispatch.Dispatcher._job")
+    monkeypatch.delattr("fivecrowns_env.eval.runs.matches.dispatch.Dispatcher._job")
     assert run_benchmark("greedy", out=out, **SMALL) == greedy
     before = contents(out)
     with pytest.raises(FileError, match="its seed is 2718281, not 1"):

@@ -11,13 +11,13 @@ import pytest
 from helpers import without_timing
 
 import fivecrowns_env as fc
-from fivecrowns_env.agents.bots.faults import HarnessError
 from fivecrowns_env.agents.builtin.greedy import GreedyAgent
+from fivecrowns_env.agents.outside.faults import HarnessError
 from fivecrowns_env.app.session import Session
 from fivecrowns_env.eval import run_tournament
-from fivecrowns_env.eval.play import cluster
-from fivecrowns_env.eval.play.watcher import Watcher
-from fivecrowns_env.eval.runs.opening import open_results
+from fivecrowns_env.eval.runs.matches import cluster
+from fivecrowns_env.eval.runs.storage.opening import open_results
+from fivecrowns_env.eval.runs.watcher import Watcher
 from fivecrowns_env.eval.tournament import play_tournament, tournament_settings
 
 SHORT = {"rules": {"rounds": [3], "max_turns": 2}, "workers": 1, "deals": 2, "seed": 0}

@@ -10,8 +10,8 @@ from fivecrowns_env.agents.networks.model_file import read_model, write_model
 from fivecrowns_env.agents.search.mcts import MctsAgent
 from fivecrowns_env.eval import compare, run_tournament
 from fivecrowns_env.eval.comparison import comparison_settings, play_comparison
-from fivecrowns_env.eval.play.watcher import Watcher
-from fivecrowns_env.eval.runs.opening import open_results
+from fivecrowns_env.eval.runs.storage.opening import open_results
+from fivecrowns_env.eval.runs.watcher import Watcher
 from fivecrowns_env.eval.tournament import (
     play_tournament,
     tournament_settings,

@@ -9,9 +9,9 @@ from mock_class import BOT, Student, bot, gradescope, moodle, notebook, students
 
 import fivecrowns_env as fc
 from fivecrowns_env.eval import check_bot, run_league
-from fivecrowns_env.eval.league import entries
-from fivecrowns_env.eval.league.archives import Allowance, unpack
-from fivecrowns_env.eval.league.submissions import find_bot, fingerprint
+from fivecrowns_env.eval.classroom import entries
+from fivecrowns_env.eval.classroom.archives import Allowance, unpack
+from fivecrowns_env.eval.classroom.submissions import find_bot, fingerprint
 from fivecrowns_env.eval.runs.entrants import without_ids
 
 SHORT = {"rounds": [5, 6], "max_turns": 10}

@@ -8,14 +8,15 @@ import pytest
 from helpers import cli, contents, wait_until, without_timing
 
 import fivecrowns_env as fc
-from fivecrowns_env.agents.bots.faults import Limits
+from fivecrowns_env.agents.outside.faults import Limits
 from fivecrowns_env.app.commands import run_display
 from fivecrowns_env.eval import run_tournament
-from fivecrowns_env.eval.play import jobs, seat
-from fivecrowns_env.eval.play.starting import start_here
-from fivecrowns_env.eval.play.watcher import Watcher
 from fivecrowns_env.eval.runs.entrants import Entrant
+from fivecrowns_env.eval.runs.matches import jobs
+from fivecrowns_env.eval.runs.matches.starting import start_here
+from fivecrowns_env.eval.runs.watcher import Watcher
 from fivecrowns_env.eval.tournament import play_tournament, tournament_settings
+from fivecrowns_env.play import seat
 
 SHORT = {"rules": {"rounds": [3], "max_turns": 2}, "workers": 1}
 GREETS = "input(); print('{\"protocol\": 1}', flush=True)\n"

@@ -7,7 +7,7 @@ from helpers import schedule_of
 from fivecrowns_env import Game
 from fivecrowns_env.actions import action
 from fivecrowns_env.eval.replay.scenes import scene_of
-from fivecrowns_env.eval.runs.store import Store
+from fivecrowns_env.eval.runs.storage.store import Store
 from fivecrowns_env.game import steps
 
 

@@ -13,12 +13,13 @@ from helpers import COMMAND, SAMPLES, cli, posix_only, wait_until, with_names
 import fivecrowns_env as fc
 from fivecrowns_env.agents import make_agent
 from fivecrowns_env.eval import run_league, run_tournament
+from fivecrowns_env.eval.classroom.report import _weakest_rounds
 from fivecrowns_env.eval.league.draw import further_lineups
-from fivecrowns_env.eval.league.report import _weakest_rounds
-from fivecrowns_env.eval.play import seat, seat_cache
-from fivecrowns_env.eval.play.dispatch import waves
-from fivecrowns_env.eval.runs.logs import file_stem
-from fivecrowns_env.eval.runs.opening import open_results
+from fivecrowns_env.eval.runs.matches import seat_cache
+from fivecrowns_env.eval.runs.matches.dispatch import waves
+from fivecrowns_env.eval.runs.storage.logs import file_stem
+from fivecrowns_env.eval.runs.storage.opening import open_results
+from fivecrowns_env.play import seat
 
 SHORT = {"rounds": [3, 4], "max_turns": 8}
 PLAIN = "class Bot:\n    def act(self, view):\n        return view.legal_actions[0]\n"
@@ -47,7 +48,7 @@ def league(tmp_path, monkeypatch):
     def run(out="league", pages=False, **keys):
         with monkeypatch.context() as patch:
             if not pages:
-                name = "fivecrowns_env.eval.league.report.write_league_reports"
+                name = "fivecrowns_env.eval.classroom.report.write_league_reports"
                 patch.setattr(name, lambda *_: None)
             keys = {"rules": SHORT, "deals": 2, "workers": 1} | keys
             return run_league(tmp_path / "bots", tmp_path / out, **keys)

@@ -7,12 +7,13 @@ import pytest
 from helpers import without_timing
 
 import fivecrowns_env as fc
-from fivecrowns_env.agents import make_agent, matches
+from fivecrowns_env.agents import make_agent
+from fivecrowns_env.agents.making import as_agent
 from fivecrowns_env.agents.networks.tensor_file import WEIGHTS
-from fivecrowns_env.agents.specs import as_agent
 from fivecrowns_env.eval import compare, run_tournament
-from fivecrowns_env.eval.play.dispatch import JobSize
+from fivecrowns_env.eval.runs.matches.dispatch import JobSize
 from fivecrowns_env.eval.runs.outcomes import Played
+from fivecrowns_env.play import matches
 
 BOTS = """
 import os, random, time

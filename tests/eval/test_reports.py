@@ -11,7 +11,7 @@ from helpers import with_names
 from scipy import stats
 
 from fivecrowns_env.eval import run_tournament
-from fivecrowns_env.eval.runs.opening import open_results
+from fivecrowns_env.eval.runs.storage.opening import open_results
 
 AGENTS = ["expert", "greedy", "random", "ppo"]
 RULES = {"rounds": [3, 4], "tie_break": False}

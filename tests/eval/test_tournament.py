@@ -24,7 +24,7 @@ from helpers import (
 import fivecrowns_env as fc
 from fivecrowns_env.configs import SHIPPED
 from fivecrowns_env.eval import compare, run_tournament
-from fivecrowns_env.eval.runs.opening import open_results
+from fivecrowns_env.eval.runs.storage.opening import open_results
 from fivecrowns_env.eval.tournament import tournament_settings
 from fivecrowns_env.train.config import training_settings
 
@@ -144,7 +144,7 @@ def test_an_interrupted_run_carries_on_to_the_same_results(tmp_path, unbroken, s
 
 def test_a_killed_worker_costs_nothing(tmp_path, unbroken):
     with_processes = (  # compiled agents alone would play on threads
-        "from fivecrowns_env.eval.play import workers; workers.Threads = workers.LocalWorkers;"
+        "from fivecrowns_env.eval.runs.matches import workers; workers.Threads = workers.LocalWorkers;"
         "from fivecrowns_env.app.cli import main; main()"
     )
     arguments = [

@@ -7,12 +7,13 @@ from helpers import ROOT, SAMPLES, contents
 from typer.testing import CliRunner
 
 import fivecrowns_env as fc
-from fivecrowns_env.agents import identity, specs
+from fivecrowns_env.agents import specs
 from fivecrowns_env.agents.builtin.greedy import GreedyAgent
+from fivecrowns_env.agents.outside import identity
 from fivecrowns_env.app.cli import application
 from fivecrowns_env.errors import AgentError, FiveCrownsError
 from fivecrowns_env.eval import run_tournament
-from fivecrowns_env.eval.play.watcher import Watcher
+from fivecrowns_env.eval.runs.watcher import Watcher
 from fivecrowns_env.eval.tuning import gauntlet, stages
 from fivecrowns_env.eval.tuning.options import Option, Signature, signature_of
 from fivecrowns_env.eval.tuning.ranges import Range, fitted_ranges, parse_ranges, with_values

@@ -13,7 +13,7 @@ from fivecrowns_env.agents import make_agent
 from fivecrowns_env.agents.networks.model_file import shipped_network
 from fivecrowns_env.agents.networks.tensor_file import read_tensors, write_tensors
 from fivecrowns_env.app.commands.train import train as train_command
-from fivecrowns_env.eval.play.watcher import Watcher
+from fivecrowns_env.eval.runs.watcher import Watcher
 from fivecrowns_env.train.config import training_settings
 from fivecrowns_env.train.learners.base import Learner
 from fivecrowns_env.train.learners.registry import LEARNERS

@@ -8,13 +8,13 @@ from helpers import SAMPLES, dealt, positions
 
 import fivecrowns_env as fc
 from fivecrowns_env.agents import make_agent
-from fivecrowns_env.agents.identity import identify
 from fivecrowns_env.agents.networks.card_graph import card_graph
 from fivecrowns_env.agents.networks.graph_layers import RELATIONS
 from fivecrowns_env.agents.networks.graph_network import GraphNetwork
 from fivecrowns_env.agents.networks.graph_policy import GraphAgent
 from fivecrowns_env.agents.networks.model_file import read_model, write_model
 from fivecrowns_env.agents.networks.tensor_file import read_tensors
+from fivecrowns_env.agents.outside.identity import identify
 from fivecrowns_env.cards import ALL_CARDS
 from fivecrowns_env.eval import run_tournament
 from fivecrowns_env.eval.runs.entrants import Entrant

@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 
 from fivecrowns_env.agents.networks.tensor_file import WEIGHTS
-from fivecrowns_env.eval.play.watcher import Watcher
+from fivecrowns_env.eval.runs.watcher import Watcher
 from fivecrowns_env.rules import PRESETS
 from fivecrowns_env.train.config import training_settings
 from fivecrowns_env.train.learners.guided.learner import CRITIC_FILE

@@ -10,7 +10,7 @@ from fivecrowns_env.agents.base import Agent, copied_agent
 from fivecrowns_env.agents.batched import BatchedAgent
 from fivecrowns_env.agents.compiled import is_compiled
 from fivecrowns_env.agents.listening import listens
-from fivecrowns_env.agents.specs import as_agent
+from fivecrowns_env.agents.making import as_agent
 from fivecrowns_env.agents.table_numbers import TableNumbers
 from fivecrowns_env.envs.gymnasium.seat_options import SeatOptions, members
 

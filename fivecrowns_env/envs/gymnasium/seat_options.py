@@ -9,7 +9,7 @@ import numpy as np
 
 from fivecrowns_env._util.checks import checked_flag, one_of, whole_number
 from fivecrowns_env.agents.base import Agent, check_agent
-from fivecrowns_env.agents.specs import as_agent
+from fivecrowns_env.agents.making import as_agent
 from fivecrowns_env.encodings.registry import DEFAULT_ENCODING, Encoding, encoding_named
 from fivecrowns_env.envs._core.seats import RANDOM_SEAT
 from fivecrowns_env.envs.episodes import reward_named

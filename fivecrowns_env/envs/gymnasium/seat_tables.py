@@ -14,7 +14,6 @@ from fivecrowns_env.agents._core.players import PLAYER
 from fivecrowns_env.agents.base import reset_agent
 from fivecrowns_env.agents.compiled import Roster
 from fivecrowns_env.agents.listening import Listener, RoundWatch, listeners_among
-from fivecrowns_env.agents.paused_tables import ActionLog, Waiting, why_refused
 from fivecrowns_env.encodings.state import STATE
 from fivecrowns_env.envs._core import seats
 from fivecrowns_env.envs.episodes import MaskWarning, checked_actions, checked_tables, table_seeds
@@ -27,6 +26,7 @@ from fivecrowns_env.envs.gymnasium.outside_opponents import (
 from fivecrowns_env.envs.gymnasium.seat_options import SeatOptions
 from fivecrowns_env.errors import AgentError, IllegalAction
 from fivecrowns_env.game import Game
+from fivecrowns_env.play.paused_tables import ActionLog, Waiting, why_refused
 from fivecrowns_env.rules import packed_rules
 
 

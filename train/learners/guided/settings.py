@@ -6,7 +6,8 @@ from pydantic import Field, model_validator
 
 from fivecrowns_env.agents.base import Agent
 from fivecrowns_env.agents.compiled import is_compiled
-from fivecrowns_env.agents.specs import located, make_agent
+from fivecrowns_env.agents.making import make_agent
+from fivecrowns_env.agents.outside.workspace import located
 from fivecrowns_env.errors import AgentError, FiveCrownsError
 from fivecrowns_env.train.learners.base import Learner
 from fivecrowns_env.train.settings import SELF, TrainingSettings

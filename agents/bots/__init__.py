@@ -1,1 +1,0 @@
-"""Users' classes, programs and web bots, with their processes and faults."""

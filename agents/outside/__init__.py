@@ -1,0 +1,1 @@
+"""The hosting of outside bots: users' classes, programs and web bots."""

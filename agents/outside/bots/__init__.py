@@ -1,0 +1,1 @@
+"""The agents that stand for outside bots in this process."""

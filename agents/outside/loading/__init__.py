@@ -1,0 +1,1 @@
+"""Find and import a user's own Python code."""

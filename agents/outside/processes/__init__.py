@@ -1,0 +1,1 @@
+"""Start, watch, confine and stop a bot's process."""

@@ -1,0 +1,1 @@
+"""The programs that run at a bot's end of its pipes."""

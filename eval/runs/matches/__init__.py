@@ -1,0 +1,1 @@
+"""Play the games that a run lacks, on any number of workers."""

@@ -1,0 +1,1 @@
+"""The folder and the database that keep a run."""

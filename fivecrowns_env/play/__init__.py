@@ -1,0 +1,1 @@
+"""How games are played: the seat, the referee and the compiled loop."""
