@@ -1,160 +1,179 @@
-"""Bots that run outside this process, and the ways that they fail."""
+"""The ways in which an outside bot fails, and the failures that are the machine's instead."""
 
 import contextlib
 import errno
+import tempfile
 from collections.abc import Iterator
-from dataclasses import astuple, dataclass, replace
-from typing import Self
+from enum import Enum, StrEnum
 
 from fivecrowns_env._util.names import safe_text
-from fivecrowns_env.agents.base import ManagedAgent
+from fivecrowns_env.agents.outside.diagnosis import (
+    DISK_FULL_ERRNOS,
+    UNDIAGNOSED,
+    Diagnosis,
+    error_chain,
+)
+from fivecrowns_env.agents.outside.outside_bot import Demands as Demands
+from fivecrowns_env.agents.outside.outside_bot import Limits as Limits
+from fivecrowns_env.agents.outside.outside_bot import OutsideBot as OutsideBot
 from fivecrowns_env.errors import AgentError, FiveCrownsError
 
 MAX_REPLY_BYTES = 65_536
-MAX_LOG_CHARACTERS = 200_000  # between two readings of the log
-_SHORTAGES = {errno.EAGAIN, errno.EMFILE, errno.ENFILE, errno.ENOBUFS, errno.ENOMEM}
+_MAX_CAUSE_CHARACTERS = 500
+_SHORTAGE_ERRNOS = (errno.EAGAIN, errno.EMFILE, errno.ENFILE, errno.ENOBUFS, errno.ENOMEM)
+_SIGNALS_FROM_OTHERS = (1, 2, 9, 15)  # hang-up, interrupt, kill and terminate
 
 
-@dataclass(frozen=True)
-class Limits:
-    move_seconds: float = 5.0
-    startup_seconds: float = 20.0
+class FaultKind(StrEnum):
+    """How a bot failed. Results store these values, so they must not change."""
+
+    CRASH = "crash"
+    TIMEOUT = "timeout"
+    EXIT = "exit"
+    FLOOD = "flood"
+    BAD_REPLY = "bad reply"
+    ILLEGAL_MOVE = "illegal move"
+    OVER_LIMIT = "over limit"
+    UNREACHABLE = "unreachable"
 
 
-@dataclass
-class Demands:
-    """The most that a bot has needed of each thing that is limited."""
+class Stage(Enum):
+    """What a bot was doing when it failed. Each value is how a fault's cause then begins."""
 
-    move_seconds: float = 0.0
-    startup_seconds: float = 0.0
-    megabytes: float = 0.0
-
-    def __or__(self, other: "Demands") -> "Demands":
-        return Demands(*map(max, astuple(self), astuple(other)))
+    START_UP = "at start-up: "
+    MOVE = ""
+    ROUND_OVER = "in round_over: "
+    GAME_OVER = "in game_over: "
 
 
 class BotFault(AgentError):
-    """`kind` is crash, timeout, exit, flood, bad reply, illegal move, over limit or unreachable."""
+    """An outside bot has failed, by its own doing.
 
-    def __init__(self, kind: str, cause: str, signal: int = 0) -> None:
-        """`signal` is the one that ended the bot's process, if any did."""
-        super().__init__(kind, cause, signal)
-        self.kind, self.cause, self.signal = kind, safe_text(cause)[:500], signal
+    Attributes:
+        kind: How the bot failed.
+        detail: What happened, in words that are safe to print.
+        signal: The signal that ended the bot's process, or 0 if none did.
+        diagnosis: The reason for the failure, where one is known.
+        stage: What the bot was doing.
+    """
+
+    def __init__(
+        self,
+        kind: FaultKind | str,
+        detail: str,
+        signal: int = 0,
+        diagnosis: Diagnosis = UNDIAGNOSED,
+        stage: Stage = Stage.MOVE,
+    ) -> None:
+        super().__init__(kind, detail, signal, diagnosis, stage)
+        self.kind = FaultKind(kind)
+        self.detail = safe_text(detail)[:_MAX_CAUSE_CHARACTERS]
+        self.signal = signal
+        self.diagnosis = diagnosis
+        self.stage = stage
 
     def __str__(self) -> str:
         return f"{self.kind}: {self.cause}"
 
     @property
+    def cause(self) -> str:
+        """The stage and the detail in one text, as results store and show it."""
+        return (self.stage.value + self.detail)[:_MAX_CAUSE_CHARACTERS]
+
+    @property
     def killed(self) -> bool:
-        """Whether it ended by a signal that others send: hang-up, interrupt, kill or terminate."""
-        return self.signal in (1, 2, 9, 15)
+        """Whether the bot's process ended by a signal that usually comes from someone else."""
+        return self.signal in _SIGNALS_FROM_OTHERS
+
+    def during(self, stage: Stage) -> "BotFault":
+        """Return a copy of this fault which says that it happened at the given stage."""
+        return BotFault(self.kind, self.detail, self.signal, self.diagnosis, stage)
+
+
+def too_slow(seconds: float) -> BotFault:
+    """Return the fault of a bot that gave no reply within its limit of so many seconds."""
+    return BotFault(FaultKind.TIMEOUT, f"no reply within {seconds:g} s")
 
 
 class HarnessError(FiveCrownsError):
-    """Trouble that is no bot's move, such as a lack of memory. It stops the run."""
+    """Trouble that is no bot's doing, such as a full disk. It stops the run.
 
-    @property
-    def reason(self) -> str:
-        return self.args[0]
+    Attributes:
+        reason: What went wrong, without the closing advice that the whole message has.
+    """
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(reason)
+        self.reason = reason
 
     def __str__(self) -> str:
         return f"{self.reason}\nThis counts against no agent. Put it right, and try again."
 
 
 class BotLost(HarnessError):
-    """One bot can no longer play. Its arguments are the reason and the bot's name."""
+    """A bot that started earlier in the run no longer starts.
 
-    @property
-    def name(self) -> str:
-        return self.args[1]
+    Attributes:
+        reason: Why the bot does not start.
+        name: The bot's name in the run.
+    """
+
+    def __init__(self, reason: str, name: str) -> None:
+        super().__init__(reason)
+        self.args = (reason, name)  # what a pickle rebuilds the error from
+        self.name = name
+
+
+def disk_is_full(path: str) -> HarnessError:
+    """Return the error that stops a run because the disk that holds `path` is full."""
+    return HarnessError(
+        f"the disk that holds {path} is full. Make room on it. Bots are copied to the temporary "
+        "folder, which TMPDIR can move to another disk."
+    )
 
 
 def _is_shortage(error: BaseException) -> bool:
+    """Say whether an error means that this process ran out of memory, processes or open files."""
     if isinstance(error, OSError):
-        return error.errno in _SHORTAGES
-    return isinstance(error, MemoryError) or str(error) == "can't start new thread"
+        return error.errno in _SHORTAGE_ERRNOS
+    if isinstance(error, RuntimeError):
+        return str(error) == "can't start new thread"  # Python gives it no type of its own
+    return isinstance(error, MemoryError)
 
 
 def raise_if_shortage(error: Exception) -> None:
-    """What `shortages_as_ours` does, for where a context manager would be too slow."""
-    cause: BaseException | None = error
-    while cause is not None and not _is_shortage(cause):
-        cause = cause.__cause__ or cause.__context__
-    if cause is not None:
-        raise HarnessError(
-            f"this machine is short of memory, processes or open files ({cause!r}). "
-            "Fewer --workers need less."
-        ) from None
+    """Stop the run if an error in this process came from a lack of the machine's resources.
+
+    Args:
+        error: An error that was just caught. The errors that led to it count too.
+
+    Raises:
+        HarnessError: If disk space, memory, processes or open files ran out.
+    """
+    if isinstance(error, HarnessError):
+        return
+    for link in error_chain(error):
+        if isinstance(link, OSError) and link.errno in DISK_FULL_ERRNOS:
+            # A failed copy names its source first, and a failed write names no file.
+            path = link.filename2 or link.filename or tempfile.gettempdir()
+            raise disk_is_full(str(path)) from None
+        if _is_shortage(link):
+            raise HarnessError(
+                f"this machine is short of memory, processes or open files ({link!r}). "
+                "Fewer --workers need less."
+            ) from None
 
 
 @contextlib.contextmanager
 def shortages_as_ours() -> Iterator[None]:
-    """Raise `HarnessError` for any failure that came of this process's own lack of resources."""
+    """Keep a lack of the machine's resources within the block from being blamed on a bot.
+
+    Raises:
+        HarnessError: In place of any error that came from running out of disk space, memory,
+            processes or open files. Other errors pass unchanged.
+    """
     try:
         yield
     except Exception as error:
         raise_if_shortage(error)
         raise
-
-
-def too_slow(seconds: float) -> BotFault:
-    return BotFault("timeout", f"no reply within {seconds:g} s")
-
-
-class OutsideBot(ManagedAgent):
-    """An agent whose `act` raises `BotFault`, where another would crash or hang."""
-
-    def __init__(self, limits: Limits | None) -> None:
-        self.limits = limits or Limits()
-        self.startup_nanoseconds = 0  # spent inside `act`, but off the move's clock
-        self._log: list[str] = []
-        self._logged = 0
-        self.demands = Demands()
-        self.place: tuple[int, int] | None = None  # the game and the move, for its log
-        self._marked_place: tuple[int, int] | None = None
-
-    def note(self, text: str) -> None:
-        if (place := self.place) != self._marked_place and text:
-            self._marked_place, is_mid_line = place, self._log and self._log[-1][-1:] != "\n"
-            mark = "game {}, move {}".format(*place) if place else "many games, or none"
-            text = "\n" * bool(is_mid_line) + f"[{mark}]\n{text}"
-        if self._logged < MAX_LOG_CHARACTERS:
-            self._logged += len(text)
-            cut = "\n[further output was dropped]\n" * (self._logged >= MAX_LOG_CHARACTERS)
-            self._log.append(text + cut)
-
-    def catch_up(self) -> None:
-        """Note all that it has printed so far."""
-
-    def take_demands(self) -> Demands:
-        return replace(self.demands)
-
-    def take_log(self) -> str:
-        """The bot's debugging text since the last call."""
-        taken, self._log, self._logged = self._log, [], 0
-        return "".join(taken)
-
-    def last_words(self) -> str:
-        """The end of the debugging text, on one line."""
-        return " ".join("".join(self._log)[-300:].split())
-
-    def start(self) -> object:
-        """Load, connect or greet, unless that is done already. Raises `BotFault` if it cannot."""
-        return None
-
-    def close(self) -> None:
-        """Stop the bot. It starts afresh on its next move."""
-
-    @contextlib.contextmanager
-    def closing_on_failure(self) -> Iterator[None]:
-        try:
-            yield
-        except BaseException:
-            self.close()
-            raise
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *details: object) -> None:
-        self.close()

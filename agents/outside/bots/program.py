@@ -18,6 +18,7 @@ from fivecrowns_env.agents.outside.faults import (
     Demands,
     Limits,
     OutsideBot,
+    Stage,
     shortages_as_ours,
 )
 from fivecrowns_env.agents.outside.processes.bot_process import BotProcess
@@ -86,7 +87,7 @@ class ProcessBot(OutsideBot, Relay):
                     self.demands |= Demands(startup_seconds=took)
                     self._process.check_usage()
                 except BotFault as fault:
-                    raise BotFault(fault.kind, f"at start-up: {fault.cause}") from None
+                    raise fault.during(Stage.START_UP) from None
             self.startup_nanoseconds += bot_clock.nanoseconds() - began
         return self._process
 
@@ -121,7 +122,7 @@ class ProcessBot(OutsideBot, Relay):
             try:
                 self._tell(process, news, ending)
             except BotFault as fault:
-                raise BotFault(fault.kind, f"in {news}: {fault.cause}", fault.signal) from None
+                raise fault.during(Stage[news.upper()]) from None
 
     def _open_game(self, process: BotProcess) -> None:
         seed, self._new_game_seed = self._new_game_seed or 0, None
