@@ -16,7 +16,7 @@ import numba
 import numpy as np
 import psutil
 import pytest
-from helpers import ROOT
+from helpers import ROOT, posix_only, python_run
 
 import fivecrowns_env as fc
 from fivecrowns_env._core.jit import address_of, compiled
@@ -254,3 +254,29 @@ def test_an_interrupt_waits_for_the_end_of_a_step():
         signal.raise_signal(signal.SIGINT)
         steps.append("finished")
     assert steps == ["finished"]
+
+
+FORK_DURING_A_COMPILE = """
+import multiprocessing, threading, time
+import fivecrowns_env as fc
+from fivecrowns_env._core.compiler.numba_internals import compiler_lock
+
+def compile_slowly():
+    with compiler_lock:
+        has_begun.set()
+        time.sleep(0.5)
+
+def points(hand):
+    return fc.score(hand, wild=7).points
+
+has_begun = threading.Event()
+threading.Thread(target=compile_slowly).start()
+has_begun.wait()
+with multiprocessing.get_context("fork").Pool(1) as pool:
+    assert pool.apply_async(points, ["9D 7C JD KS"]).get(timeout=60) == 13
+"""
+
+
+@posix_only
+def test_a_fork_during_another_threads_compile_can_compile():
+    python_run(FORK_DURING_A_COMPILE)
