@@ -3,6 +3,7 @@
 python docs/make_reference.py
 """
 
+import dataclasses
 import importlib
 import inspect
 import json
@@ -18,6 +19,7 @@ import fivecrowns_env as fc
 from fivecrowns_env.app.cli import application
 from fivecrowns_env.encodings.registry import ENCODINGS
 from fivecrowns_env.encodings.slots import Slot, Slots
+from fivecrowns_env.rules import rule_description
 from fivecrowns_env.train.learners.registry import LEARNERS, settings_of
 from fivecrowns_env.train.settings import TrainingSettings
 
@@ -107,6 +109,9 @@ def _members(kind: type) -> dict[str, str]:
                 thing = getattr(kind, name)
                 label = _call(name, thing) if callable(thing) else name
                 found[label] = _summary(thing) if member.__doc__ else ""
+    if kind is fc.Rules:
+        for field in dataclasses.fields(kind):
+            found[field.name] = rule_description(field.name)
     return found
 
 

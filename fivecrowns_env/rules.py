@@ -5,10 +5,10 @@ import functools
 import os
 from collections import Counter
 from collections.abc import Iterable, Mapping, Set
-from itertools import islice
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Annotated, Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
+from pydantic import BeforeValidator, Field, StrictBool, StrictInt, TypeAdapter, ValidationError
 
 from fivecrowns_env._core import state
 from fivecrowns_env._util.checks import brief, one_of, unknown, whole_number
@@ -39,57 +39,107 @@ PRESETS = {
         4, 1, (10, 10, 10), {"decks": "auto", "jokers": 0, "wild_points": "face"}
     ),
 }
-# For each numeric field: its least and greatest value, and the word that it takes instead.
-_LIMITS = {
-    "decks": (1, state.MAX_DECKS, "auto"),
-    "jokers": (0, state.MAX_JOKERS, None),
-    "max_wilds": (0, state.MAX_HAND, "any"),
-    "wild_points": (0, MAX_POINTS, "face"),
-    "joker_points": (0, MAX_POINTS, None),
-    "false_declare_points": (0, MAX_POINTS, None),
-    "max_turns": (1, MAX_TURNS, None),
-}
+
+
+def _from_numpy(value: object) -> object:
+    """Turn a NumPy number into Python's, since strict checks take no other."""
+    if isinstance(value, np.integer | np.ndarray):
+        return value.tolist()
+    return value
+
+
+def _in_order(values: object) -> object:
+    """Refuse a set, whose order would decide which value belongs to which card."""
+    if isinstance(values, Set):
+        raise ValueError("a set has no order")
+    return values
+
+
+def _bounded(rounds: object) -> object:
+    """Cut a huge range to one round too many, since pydantic would make room for all of it."""
+    if isinstance(rounds, range):
+        return rounds[: state.MAX_ROUNDS + 1]
+    return rounds
+
+
+_Whole = Annotated[StrictInt, BeforeValidator(_from_numpy)]
+_Points = Annotated[_Whole, Field(ge=0, le=MAX_POINTS)]
+_HandSize = Annotated[_Whole, Field(ge=3, le=13)]
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Rules:
-    """A checked, frozen set of rules. Points for a card or a penalty run from 0 to 1000."""
+    """A checked, frozen set of rules.
 
-    name: str = "five-crowns"  # the preset that gives the suits and ranks
-    decks: int | Literal["auto"] = 2  # from 1 to 3, where "auto" is one for every two players
-    jokers: int = 3  # the jokers in each deck, up to 10
-    rounds: tuple[int, ...] = tuple(range(3, 14))  # up to 100 hand sizes, each from 3 to 13
-    flush: bool = False  # whether any three or more cards of one suit make a meld
-    max_wilds: int | Literal["any"] = "any"  # the most wilds in a meld, or "any"
-    all_wild: bool = True  # whether wilds alone make a meld, whatever `max_wilds` says
-    last_turn: bool = True  # whether the others play once more after someone goes out
-    wild_points: int | Literal["face"] = 20  # for the wild rank, or "face" for its usual cost
-    joker_points: int = 50  # for a loose joker
-    declare: Literal["auto", "manual"] = "auto"  # with "manual", only a declaration goes out
-    false_declare_points: int = 20  # for declaring with loose cards
-    tie_break: bool = False  # whether those who tie for the win play extra rounds
-    max_turns: int = 50  # the most turns for each player in a round, up to 10,000
-    court_points: tuple[int, ...] = _FROM_PRESET  # for J, Q and K
+    Raises:
+        RulesError: A field has a value that its description rules out.
+    """
+
+    name: Annotated[str, "The preset that gives the suits and ranks."] = "five-crowns"
+    decks: Annotated[
+        Annotated[_Whole, Field(ge=1, le=state.MAX_DECKS)] | Literal["auto"],
+        'The number of decks, from 1 to 3, or "auto" for one to every two players.',
+    ] = 2
+    jokers: Annotated[
+        _Whole, Field(ge=0, le=state.MAX_JOKERS), "The jokers in each deck, from 0 to 10."
+    ] = 3
+    rounds: Annotated[
+        tuple[_HandSize, ...],
+        Field(min_length=1, max_length=state.MAX_ROUNDS),
+        BeforeValidator(_bounded),
+        "The cards dealt in each of 1 to 100 rounds, as a list of numbers from 3 to 13.",
+    ] = tuple(range(3, 14))
+    flush: Annotated[
+        StrictBool, "Whether any three or more cards of one suit make a meld: true or false."
+    ] = False
+    max_wilds: Annotated[
+        Annotated[_Whole, Field(ge=0, le=state.MAX_HAND)] | Literal["any"],
+        'The most wilds in a meld, from 0 to 14, or "any".',
+    ] = "any"
+    all_wild: Annotated[
+        StrictBool, "Whether wilds alone make a meld, whatever `max_wilds` says: true or false."
+    ] = True
+    last_turn: Annotated[
+        StrictBool, "Whether the others play once more after someone goes out: true or false."
+    ] = True
+    wild_points: Annotated[
+        _Points | Literal["face"],
+        'The points for a loose card of the wild rank, from 0 to 1000, or "face" for its own.',
+    ] = 20
+    joker_points: Annotated[_Points, "The points for a loose joker, from 0 to 1000."] = 50
+    declare: Annotated[
+        Literal["auto", "manual"], 'With "manual" and not "auto", only a declaration goes out.'
+    ] = "auto"
+    false_declare_points: Annotated[
+        _Points, "The points for declaring with loose cards, from 0 to 1000."
+    ] = 20
+    tie_break: Annotated[
+        StrictBool, "Whether those who tie for the win play extra rounds: true or false."
+    ] = False
+    max_turns: Annotated[
+        _Whole,
+        Field(ge=1, le=MAX_TURNS),
+        "The most turns for each player in a round, from 1 to 10,000.",
+    ] = 50
+    court_points: Annotated[
+        tuple[_Points, _Points, _Points],
+        BeforeValidator(_in_order),
+        "The points for J, Q and K, as a list such as [11, 12, 13], each from 0 to 1000.",
+    ] = _FROM_PRESET
 
     def __post_init__(self) -> None:
         one_of("preset", self.name, PRESETS, RulesError)
         one_of("declare setting", self.declare, ("auto", "manual"), RulesError)
-        for field, (low, high, word) in _LIMITS.items():
-            value = getattr(self, field)
-            if not (isinstance(value, str) and value == word):
-                label = f"{field}, unless it is {word!r}," if word else field
-                object.__setattr__(self, field, whole_number(label, value, low, high, RulesError))
-        for field in ("flush", "all_wild", "last_turn", "tie_break"):
-            if not isinstance(value := getattr(self, field), bool):
-                raise RulesError(f"{field} must be true or false, not {brief(value)}")
-        object.__setattr__(self, "rounds", _checked_rounds(self.rounds))
-        courts = self.court_points
-        courts = PRESETS[self.name].court_points if courts is _FROM_PRESET else courts
-        object.__setattr__(self, "court_points", _checked_court_points(courts))
+        if self.court_points is _FROM_PRESET:
+            object.__setattr__(self, "court_points", PRESETS[self.name].court_points)
+        for field in RULE_FIELDS:
+            object.__setattr__(self, field, _checked_rule(field, getattr(self, field)))
 
     def __setstate__(self, fields: dict[str, Any]) -> None:
-        """A rule that is newer than the pickle gets its default."""
-        vars(self).update(fields if len(fields) > len(RULE_FIELDS) else vars(Rules(**fields)))
+        """Load a pickle. A rule that is newer than the pickle gets its default."""
+        if not fields.keys() >= set(RULE_FIELDS):
+            fields = vars(Rules(**fields))
+        vars(self).update(fields)
 
     @classmethod
     def preset(cls, name: str = "five-crowns", /, **changes: Any) -> "Rules":
@@ -150,24 +200,23 @@ def check_config_version(fields: dict[str, Any], path: PathLike) -> None:
         raise RulesError(f"{path} has version {brief(version)}; this release reads version 1")
 
 
-def _checked_rounds(rounds: object) -> tuple[int, ...]:
-    if isinstance(rounds, str | Mapping) or not isinstance(rounds, Iterable):
-        raise RulesError(f"rounds must be a list such as [3, 4, 5], not {brief(rounds)}")
-    sizes = list(islice(rounds, state.MAX_ROUNDS + 1))
-    if not 1 <= len(sizes) <= state.MAX_ROUNDS:
-        raise RulesError(f"rounds must list from 1 to {state.MAX_ROUNDS} rounds")
-    return tuple(whole_number("each of rounds", size, 3, 13, RulesError) for size in sizes)
+def rule_description(field: str) -> str:
+    """Return the sentence that says what a field of `Rules` means, and which values it takes."""
+    return Rules.__annotations__[field].__metadata__[-1]
 
 
-def _checked_court_points(points: object) -> tuple[int, ...]:
-    is_list = isinstance(points, Iterable) and not isinstance(points, str | Mapping | Set)
-    values = list(islice(points, 4)) if is_list else []  # type: ignore[call-overload]
-    if len(values) != 3:
-        raise RulesError(
-            "court_points must list the points for J, Q and K, such as [11, 12, 13], "
-            f"not {brief(points)}"
-        )
-    return tuple(whole_number("each of court_points", v, 0, MAX_POINTS, RulesError) for v in values)
+@functools.cache
+def _checker_of(field: str) -> TypeAdapter[Any]:
+    """Return pydantic's checker for the declared type of a field of `Rules`."""
+    return TypeAdapter(Rules.__annotations__[field])
+
+
+def _checked_rule(field: str, value: object) -> object:
+    """Return a rule's value as `Rules` holds it, or raise `RulesError` with its description."""
+    try:
+        return _checker_of(field).validate_python(value)
+    except ValidationError:
+        raise RulesError(f"{field} cannot be {brief(value)}. {rule_description(field)}") from None
 
 
 _plain_preset = functools.cache(Rules.preset)

@@ -1,5 +1,6 @@
 import codecs
 
+import numpy as np
 import pytest
 
 import fivecrowns_env as fc
@@ -25,7 +26,11 @@ def test_packs():
         ({"declare": "manul"}, "Did you mean 'manual'"),
         ({"court_points": [11, 12]}, "J, Q and K"),
         ({"court_points": "123"}, "J, Q and K"),
-        ({"court_points": [11, 12, 1001]}, "each of court_points"),
+        ({"court_points": [11, 12, 1001]}, "court_points.* from 0 to 1000"),
+        ({"court_points": {11, 12, 13}}, "J, Q and K"),
+        ({"rounds": "345"}, "as a list"),
+        ({"rounds": [3.0]}, "as a list"),
+        ({"jokers": "2"}, "from 0 to 10"),
         ({"max_turns": 0}, "max_turns"),
         ({"wild_points": -1}, "wild_points"),
     ],
@@ -33,6 +38,11 @@ def test_packs():
 def test_impossible_rules_name_the_cause(changes, message):
     with pytest.raises(fc.RulesError, match=message):
         fc.Rules.preset("five-crowns", **changes)
+
+
+def test_numpy_numbers_become_plain_ones():
+    rules = fc.Rules(decks=np.int64(1), rounds=np.arange(3, 5), max_turns=np.array(7))
+    assert repr(rules) == repr(fc.Rules(decks=1, rounds=(3, 4), max_turns=7))
 
 
 def test_an_unknown_preset_suggests_the_nearest():
