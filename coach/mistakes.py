@@ -1,10 +1,11 @@
 """Sort the points that a player gave up into kinds of mistake."""
 
-import heapq
+import dataclasses
+import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from itertools import islice
-from typing import Any
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 from fivecrowns_env.actions import ACTION_NAMES
 from fivecrowns_env.coach.advice import first_opinion
@@ -15,64 +16,234 @@ from fivecrowns_env.coach.verdicts import Verdict, first_verdicts
 from fivecrowns_env.game import Game
 from fivecrowns_env.view import View
 
-_EXAMPLES = 3  # of each kind
-_CANDIDATES = 10  # for those
-_LEAST_POINTS = 0.05  # a game, for a kind to be named
-
-_Case = tuple[Verdict, View, int]  # with its game's number
+_EXAMPLES_OF_A_KIND = 3
+_CANDIDATES_OF_A_KIND = 10  # more than are shown, since not every position fits on a line
+_LEAST_POINTS_A_GAME = 0.05  # a kind that costs less is not named
 
 
-def by_kind(verdicts: Iterable[Verdict], games: int = 1) -> list[dict[str, Any]]:
-    """Costliest first. `points` are a game's, and `count` is of all the moves."""
-    losses = defaultdict(list)
-    for verdict in verdicts:
-        losses[verdict.kind].append(verdict.loss)
-    rows: list[dict[str, Any]] = [
-        {"kind": kind, "points": sum(own) / games, "count": sum(loss > 0 for loss in own)}
-        | KINDS[kind]._asdict()
-        for kind, own in losses.items()
-        if sum(own) / games >= _LEAST_POINTS
-    ]
-    return sorted(rows, key=lambda row: -row["points"])
+class SeatedGame(NamedTuple):
+    """A game, and the seat in it whose moves are to be judged.
+
+    Attributes:
+        number: The game's number in its run.
+        game: The finished game.
+        seat: The seat of the player that is judged.
+    """
+
+    number: int
+    game: Game
+    seat: int
 
 
-def _clarity(case: _Case) -> float:
-    """A small hand is easier to read."""
-    verdict, view, _ = case
-    return (verdict.loss - verdict.uncertainty) / view.wild
+@dataclass(frozen=True)
+class Example:
+    """One position in which a player made a mistake.
+
+    Attributes:
+        game: The game's number in its run.
+        move: The move's number in the game, counted from 1.
+        wild: The wild rank.
+        hand: The player's cards.
+        top_discard: The top card of the discard pile, or None if the pile is empty.
+        played: The name of the action that was played.
+        better: The name of the action that the coach prefers.
+        played_words: The played action, in plain words.
+        better_words: The better action, in plain words.
+        loss: The points that the played action gave up.
+        position: A line of Python that builds the position.
+    """
+
+    game: int
+    move: int
+    wild: int
+    hand: tuple[str, ...]
+    top_discard: str | None
+    played: str
+    better: str
+    played_words: str
+    better_words: str
+    loss: float
+    position: str
 
 
-def _examples(cases: list[_Case]) -> Iterator[dict[str, Any]]:
-    """Only those whose line keeps the verdict, since it may go into a test."""
-    for verdict, view, game in cases:
-        played, better = verdict.played.action, verdict.better.action
-        if (line := position_line(view)) and first_opinion(line[1])[0].action == better:
-            yield {
-                "game": game,
-                "move": verdict.move + 1,
-                "wild": view.wild,
-                "hand": list(map(str, view.hand)),
-                "top_discard": str(view.discards[-1]) if view.discards else None,
-                "played": ACTION_NAMES[played],
-                "better": ACTION_NAMES[better],
-                "played_words": plain(move_words(view, played)),
-                "better_words": plain(move_words(view, better)),
-                "loss": verdict.loss,
-                "position": line[0],
-            }
+@dataclass(frozen=True)
+class KindCost:
+    """What one kind of mistake cost a player.
+
+    Attributes:
+        kind: The kind's key in `KINDS`.
+        points: The points that the kind cost in an average game.
+        count: The number of such moves, in all the games together.
+        title: The kind's name in plain words.
+        advice: How to avoid the kind.
+    """
+
+    kind: str
+    points: float
+    count: int
+    title: str
+    advice: str
 
 
-def mistakes_in(games: Iterable[tuple[int, Game, int]]) -> tuple[list[float], list[dict[str, Any]]]:
-    """From numbers, games and seats: the points given up in each, and the kinds with examples."""
-    lost, verdicts, clearest = [], [], defaultdict[str, list[_Case]](list)
+@dataclass(frozen=True)
+class MistakeKind(KindCost):
+    """What one kind of mistake cost a player, with examples.
+
+    Attributes:
+        examples: Up to three positions with different hands, clearest first.
+    """
+
+    examples: tuple[Example, ...]
+
+
+@dataclass(frozen=True)
+class Mistakes:
+    """What a player gave up against `master`'s choices, in one game from each of some deals.
+
+    Attributes:
+        given_up: The points given up on each deal. These are independent samples.
+        kinds: The kinds of mistake that are worth naming, costliest first.
+    """
+
+    given_up: tuple[float, ...]
+    kinds: tuple[MistakeKind, ...]
+
+    @property
+    def deals(self) -> int:
+        """The number of deals that were judged."""
+        return len(self.given_up)
+
+
+class _Candidate(NamedTuple):
+    """A mistaken move that may become an example."""
+
+    verdict: Verdict
+    view: View
+    game_number: int
+
+
+def find_mistakes(games: Iterable[SeatedGame]) -> Mistakes:
+    """Judge a player's moves against `master`'s, and group the losses by kind of mistake.
+
+    Args:
+        games: The games to judge. Each must come from a different deal, because several games
+            of one deal repeat the same hands and are only one sample.
+
+    Returns:
+        The points given up in each game, and the kinds of mistake with their examples.
+    """
+    given_up = []
+    verdicts = []
+    candidates_by_kind: dict[str, list[_Candidate]] = defaultdict(list)
     for number, game, seat in games:
-        lost.append(0.0)
+        points_lost = 0.0
         for verdict, view in first_verdicts(game, [seat]):
-            lost[-1] += verdict.loss
+            points_lost += verdict.loss
             verdicts.append(verdict)
-            cases = [*clearest[verdict.kind], (verdict, view, number)]
-            clearest[verdict.kind] = heapq.nlargest(_CANDIDATES, cases, _clarity)
-    return lost, [
-        row | {"examples": list(islice(_examples(clearest[row["kind"]]), _EXAMPLES))}
-        for row in by_kind(verdicts, len(lost))
+            candidates = [*candidates_by_kind[verdict.kind], _Candidate(verdict, view, number)]
+            candidates_by_kind[verdict.kind] = _clearest_with_different_hands(candidates)
+        given_up.append(points_lost)
+    kinds = [
+        MistakeKind(**vars(cost), examples=_examples_from(candidates_by_kind[cost.kind]))
+        for cost in _costs_by_kind(verdicts, len(given_up))
     ]
+    return Mistakes(tuple(given_up), tuple(kinds))
+
+
+def by_kind(verdicts: Iterable[Verdict]) -> list[dict[str, Any]]:
+    """Add up what each kind of mistake cost a player in one game, for a review's JSON.
+
+    Args:
+        verdicts: The coach's verdicts on the player's moves in that game.
+
+    Returns:
+        The fields of a `KindCost` for each kind that is worth naming, costliest first.
+    """
+    return [dataclasses.asdict(cost) for cost in _costs_by_kind(verdicts, games=1)]
+
+
+def _costs_by_kind(verdicts: Iterable[Verdict], games: int) -> list[KindCost]:
+    """Average each kind's losses over the games, and list those that matter, costliest first."""
+    losses_by_kind = defaultdict(list)
+    for verdict in verdicts:
+        losses_by_kind[verdict.kind].append(verdict.loss)
+    costs = []
+    for kind, losses in losses_by_kind.items():
+        points_a_game = sum(losses) / games
+        if points_a_game >= _LEAST_POINTS_A_GAME:
+            costly_moves = len([loss for loss in losses if loss > 0])
+            title, advice = KINDS[kind]
+            costs.append(KindCost(kind, points_a_game, costly_moves, title, advice))
+    return sorted(costs, key=lambda cost: cost.points, reverse=True)
+
+
+def _clarity(candidate: _Candidate) -> float:
+    """Rate a mistake as an example: a sure, large loss is best, and so is a small hand."""
+    sure_loss = candidate.verdict.loss - candidate.verdict.uncertainty
+    cards_dealt = candidate.view.wild
+    return sure_loss / cards_dealt
+
+
+def _clearest_with_different_hands(candidates: Iterable[_Candidate]) -> list[_Candidate]:
+    """Keep the few clearest candidates, clearest first, and only one for any hand of cards.
+
+    A player that is stuck makes the same mistake with the same hand, turn after turn.
+    """
+    clearest_by_hand: dict[tuple[str, ...], _Candidate] = {}
+    for candidate in sorted(candidates, key=_clarity, reverse=True):
+        clearest_by_hand.setdefault(candidate.view.hand, candidate)
+    return list(clearest_by_hand.values())[:_CANDIDATES_OF_A_KIND]
+
+
+def _examples_from(candidates: Iterable[_Candidate]) -> tuple[Example, ...]:
+    """Turn the first few candidates that a line of Python can reproduce into examples."""
+    examples = []
+    for candidate in candidates:
+        position = _reproducing_line(candidate)
+        if position is not None:
+            examples.append(_example(candidate, position))
+        if len(examples) == _EXAMPLES_OF_A_KIND:
+            break
+    return tuple(examples)
+
+
+def _reproducing_line(candidate: _Candidate) -> str | None:
+    """Return a line of Python that builds the position, or None if no line keeps the verdict.
+
+    A line leaves out the order of the turns, which can change the coach's choice. Users put these
+    lines into their tests, so the choice must stand.
+    """
+    line_and_view = position_line(candidate.view)
+    if line_and_view is None:
+        return None
+    line, rebuilt_view = line_and_view
+    best_move = first_opinion(rebuilt_view)[0]
+    if best_move.action != candidate.verdict.better.action:
+        return None
+    return line
+
+
+def _example(candidate: _Candidate, position: str) -> Example:
+    """Describe a mistaken move, whose position the given line of Python builds."""
+    verdict, view, game_number = candidate
+    return Example(
+        game=game_number,
+        move=verdict.move + 1,
+        wild=view.wild,
+        hand=tuple(str(card) for card in view.hand),
+        top_discard=str(view.discards[-1]) if view.discards else None,
+        played=ACTION_NAMES[verdict.played.action],
+        better=ACTION_NAMES[verdict.better.action],
+        played_words=plain(move_words(view, verdict.played.action)),
+        better_words=plain(move_words(view, verdict.better.action)),
+        loss=verdict.loss,
+        position=position,
+    )
+
+
+def mistakes_in(games: Iterable[SeatedGame]) -> tuple[list[float], list[dict[str, Any]]]:
+    """Return what `find_mistakes` finds, as plain lists."""
+    mistakes = find_mistakes(games)
+    return list(mistakes.given_up), json.loads(
+        json.dumps([dataclasses.asdict(k) for k in mistakes.kinds])
+    )

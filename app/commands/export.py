@@ -1,4 +1,4 @@
-"""`export`."""
+"""The command `export`."""
 
 from typing import Annotated
 

@@ -1,10 +1,11 @@
 """Write an `.npz` with a row for each decision, by replaying batches of stored games."""
 
 import json
+import os
 import pickle
 import tempfile
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -16,84 +17,233 @@ from fivecrowns_env.errors import FileError, IllegalAction
 from fivecrowns_env.eval.runs.outcomes import margins, win_shares
 from fivecrowns_env.eval.runs.schedule import Schedule
 from fivecrowns_env.eval.runs.storage.store import StoredDeal
+from fivecrowns_env.game import Game
 
-FORMAT, VERSION = "fivecrowns-decisions", 1
-_BATCH_MOVES = 16_000  # whose observations are held at once
+FORMAT = "fivecrowns-decisions"
+VERSION = 1
+_BATCH_MOVES = 16_000  # the most moves whose observations are held at once
 _CHEAPEST_ENCODING = "history-v1"  # for the replay that wants only the masks and the movers
 
 
+class DamagedGameError(FileError):
+    """A stored game cannot be played again. The message names the game, but not its folder."""
+
+
 class _Games(NamedTuple):
-    """The arrays have a row for each game."""
+    """Some stored games, as arrays.
+
+    Attributes:
+        numbers: `[game]`: each game's number in the run.
+        seeds: `[game]`: each game's seed.
+        outcomes: `[game]`: each game's record of `figures_type`.
+        replaced_at: `[game, seat]`: the move from which `random` played the seat, or else the
+            game's number of moves.
+        actions: `[move]`: the actions of all the games, one game after another.
+    """
 
     numbers: np.ndarray
     seeds: np.ndarray
     outcomes: np.ndarray
-    own_until: np.ndarray  # by seat: the move from which `random` played it, or else the end
-    actions: np.ndarray  # of the games, one after another
+    replaced_at: np.ndarray
+    actions: np.ndarray
+
+    @property
+    def lengths(self) -> np.ndarray:
+        """`[game]`: each game's number of moves."""
+        return self.outcomes["moves"].sum(axis=1)
+
+    @property
+    def starts(self) -> np.ndarray:
+        """`[game]`: the index in `actions` of each game's first move."""
+        return self.lengths.cumsum() - self.lengths
 
 
-def _games(deal: StoredDeal) -> Iterator[_Games]:
+class _Rows(NamedTuple):
+    """The export's rows for a batch of games, without their observations.
+
+    Attributes:
+        games: The batch.
+        has_row: `[move]`: whether each of the batch's actions gets a row.
+        columns: The export's arrays by name, each `[row, ...]`. `agent` has entrants' numbers.
+    """
+
+    games: _Games
+    has_row: np.ndarray
+    columns: dict[str, np.ndarray]
+
+
+def write_decisions(
+    path: Path,
+    deals: Iterable[StoredDeal],
+    schedule: Schedule,
+    is_wanted: np.ndarray,
+    encoding: Encoding,
+) -> int:
+    """Write an `.npz` file with a row for each move that a wanted entrant made itself.
+
+    An archive takes one array at a time, and needs the array's length first. So the small columns
+    wait in a temporary file, and a second replay sends the observations straight to the archive.
+
+    Args:
+        path: The file to write.
+        deals: The stored games, which are read once. There must be at least one deal.
+        schedule: The run's schedule, which gives the rules and the names.
+        is_wanted: `[entrant]`: whether the entrant's moves get rows.
+        encoding: The encoding of the observations.
+
+    Returns:
+        The number of rows.
+
+    Raises:
+        DamagedGameError: If a game has an illegal move, or does not give its stored scores.
+    """
+    names = np.array(schedule.names)
+    with (
+        zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+        tempfile.TemporaryFile(dir=path.parent) as spool,  # the usual folder may be in memory
+    ):
+        row_count = 0
+        for games in _batches(deals):
+            rows = _rows_of(games, schedule, is_wanted)
+            pickle.dump(rows, spool)
+            row_count += int(rows.has_row.sum())
+        _write_header(archive, schedule, encoding)
+        for column in rows.columns:
+            blocks = (batch.columns[column] for batch in _read_spool(spool))
+            if column == "agent":
+                blocks = (names[entrants] for entrants in blocks)
+            _write_array(archive, column, row_count, blocks)
+        observations = _observations(_read_spool(spool), schedule, encoding)
+        _write_array(archive, "observation", row_count, observations)
+    return row_count
+
+
+def _single_games(deal: StoredDeal) -> Iterator[_Games]:
+    """Split a stored deal into its games, each as a batch of one.
+
+    Raises:
+        DamagedGameError: If the deal's actions do not match its games' numbers of moves.
+    """
     lengths = deal.outcomes["moves"].sum(axis=1)
     actions = np.frombuffer(deal.actions, np.uint8)
     if len(actions) != lengths.sum() or lengths.min() < 1:
-        raise IllegalAction(f"the moves of game {deal.first_game} cannot be read")
-    own_until = lengths[:, None].repeat(len(lengths), axis=1)
+        raise DamagedGameError(f"the moves of game {deal.first_game} cannot be read")
+    players = deal.outcomes["entrant"].shape[1]
+    replaced_at = lengths[:, None].repeat(players, axis=1)
     for fault in deal.faults:
-        own_until[fault.rotation, fault.seat] = fault.move
-    by_game = deal.first_game + np.arange(len(lengths)), deal.seeds, deal.outcomes, own_until
-    for game, own in enumerate(np.split(actions, lengths.cumsum()[:-1])):
-        yield _Games._make([*(column[[game]] for column in by_game), own])
+        replaced_at[fault.rotation, fault.seat] = fault.move
+    actions_by_game = np.split(actions, lengths.cumsum()[:-1])
+    for rotation, game_actions in enumerate(actions_by_game):
+        yield _Games(
+            numbers=np.array([deal.first_game + rotation]),
+            seeds=deal.seeds[[rotation]],
+            outcomes=deal.outcomes[[rotation]],
+            replaced_at=replaced_at[[rotation]],
+            actions=game_actions,
+        )
 
 
 def _batches(deals: Iterable[StoredDeal]) -> Iterator[_Games]:
-    """Each has at most `_BATCH_MOVES`, or else is one game."""
+    """Group the games into batches of at most `_BATCH_MOVES` moves, or of one longer game."""
     batch: list[_Games] = []
-    moves = 0
-    for game in (game for deal in deals for game in _games(deal)):
-        if batch and moves + len(game.actions) > _BATCH_MOVES:
-            yield _Games(*map(np.concatenate, zip(*batch, strict=True)))
-            batch, moves = [], 0
-        batch.append(game)
-        moves += len(game.actions)
-    yield _Games(*map(np.concatenate, zip(*batch, strict=True)))
+    moves_in_batch = 0
+    for deal in deals:
+        for game in _single_games(deal):
+            if batch and moves_in_batch + len(game.actions) > _BATCH_MOVES:
+                yield _joined(batch)
+                batch = []
+                moves_in_batch = 0
+            batch.append(game)
+            moves_in_batch += len(game.actions)
+    yield _joined(batch)
+
+
+def _joined(batches: Sequence[_Games]) -> _Games:
+    """Join several batches of games into one, field by field."""
+    arrays_by_field = zip(*batches, strict=True)
+    return _Games._make(np.concatenate(arrays) for arrays in arrays_by_field)
 
 
 def _replay(
-    games: _Games, schedule: Schedule, encoding: str, fields: tuple[str, ...]
-) -> Iterator[list[np.ndarray]]:
-    """Those fields of the step before each action, in the actions' order and in blocks."""
-    lengths, rules = games.outcomes["moves"].sum(axis=1), schedule.rules
-    seeds, starts = games.seeds.astype(np.uint64).tolist(), lengths.cumsum() - lengths
+    games: _Games, schedule: Schedule, encoding: str, fields: Sequence[str]
+) -> Iterator[dict[str, np.ndarray]]:
+    """Play a batch of games again, side by side, and collect what each mover was shown.
+
+    Args:
+        games: The batch.
+        schedule: The run's schedule, which gives the rules and the number of seats.
+        encoding: The name of the observations' encoding.
+        fields: The fields of `Step` to collect, as they stand before each action.
+
+    Yields:
+        Blocks with an array `[move, ...]` for each field, in the order of `games.actions`. There
+        is one block, unless the batch is a single game of more than `_BATCH_MOVES` moves.
+
+    Raises:
+        DamagedGameError: If a game has an illegal move, or does not give its stored scores.
+    """
+    lengths = games.lengths
+    starts = games.starts
+    seeds = games.seeds.astype(np.uint64).tolist()
     tables = BatchEnv(
-        len(seeds), rules, schedule.players, seeds, encoding, reuse_arrays=True, autoreset=False
+        len(seeds),
+        schedule.rules,
+        schedule.players,
+        seeds,
+        encoding,
+        reuse_arrays=True,
+        autoreset=False,
     )
     step = tables.reset()
-    arrays = [getattr(step, field) for field in fields]  # which each step overwrites
-    for first in range(0, lengths.max(), _BATCH_MOVES):  # only a lone game needs a second block
-        rows = min(len(games.actions) - first, _BATCH_MOVES)
-        block = [np.empty((rows, *array.shape[1:]), array.dtype) for array in arrays]
-        for move in range(first, min(first + _BATCH_MOVES, lengths.max())):
-            active, places = move < lengths, starts + np.minimum(move, lengths - 1)
-            for column, array in zip(block, arrays, strict=True):
-                column[places[active] - first] = array[active]
-            step = tables.step(games.actions[places], active)
+    shown = {field: getattr(step, field) for field in fields}  # each step overwrites these
+    for block_start in range(0, lengths.max(), _BATCH_MOVES):
+        block_size = min(len(games.actions) - block_start, _BATCH_MOVES)
+        block = {
+            field: np.empty((block_size, *array.shape[1:]), array.dtype)
+            for field, array in shown.items()
+        }
+        for move in range(block_start, min(block_start + _BATCH_MOVES, lengths.max())):
+            is_playing = move < lengths
+            action_indices = starts + np.minimum(move, lengths - 1)
+            for field, array in shown.items():
+                block[field][action_indices[is_playing] - block_start] = array[is_playing]
+            try:
+                step = tables.step(games.actions[action_indices], is_playing)
+            except IllegalAction as error:
+                raise DamagedGameError(_first_illegal_move(games, schedule) or error) from None
         yield block
-    right = step.terminated & (step.totals == games.outcomes["scores"].sum(axis=1)).all(axis=1)
-    if not right.all():
-        raise IllegalAction(f"game {games.numbers[right.argmin()]} does not give its scores")
+    stored_totals = games.outcomes["scores"].sum(axis=1)
+    is_whole = step.terminated & (step.totals == stored_totals).all(axis=1)
+    if not is_whole.all():
+        raise DamagedGameError(f"game {games.numbers[~is_whole][0]} does not give its scores")
 
 
-def _columns(
-    games: _Games, schedule: Schedule, wanted: np.ndarray
-) -> tuple[np.ndarray, dict[str, np.ndarray]]:
-    """Which actions get a row, and all of those rows but the observations."""
-    blocks = _replay(games, schedule, _CHEAPEST_ENCODING, ("player", "action_mask"))
-    seat, mask = map(np.concatenate, zip(*blocks, strict=True))
-    outcomes, lengths = games.outcomes, games.outcomes["moves"].sum(axis=1)
-    game = np.arange(len(lengths)).repeat(lengths)
-    move = np.arange(len(game)) - (lengths.cumsum() - lengths)[game]
+def _first_illegal_move(games: _Games, schedule: Schedule) -> str | None:
+    """Play a batch's games one at a time, and describe the first illegal move, if there is one."""
+    actions_by_game = np.split(games.actions, games.starts[1:])
+    for number, seed, actions in zip(games.numbers, games.seeds, actions_by_game, strict=True):
+        game = Game(schedule.rules, schedule.players, int(seed))
+        try:
+            for action in actions.tolist():
+                game.apply(action)
+        except IllegalAction as error:
+            return f"in game {number}, {error}"
+    return None
+
+
+def _rows_of(games: _Games, schedule: Schedule, is_wanted: np.ndarray) -> _Rows:
+    """Work out which of a batch's moves get a row, and all of those rows but the observations.
+
+    A move gets a row if a wanted entrant made the move itself, in a game that counts for it.
+    """
+    blocks = list(_replay(games, schedule, _CHEAPEST_ENCODING, ["player", "action_mask"]))
+    outcomes = games.outcomes
+    # These three arrays say, for each of the batch's actions, where it was played.
+    seat = np.concatenate([block["player"] for block in blocks])
+    game = np.arange(len(outcomes)).repeat(games.lengths)
+    move = np.arange(len(game)) - games.starts[game]
     columns = {
-        "mask": mask,
+        "mask": np.concatenate([block["action_mask"] for block in blocks]),
         "action": games.actions.astype(np.int64),
         "agent": outcomes["entrant"][game, seat],
         "outcome": margins(outcomes)[game, seat].astype(np.float32),
@@ -103,77 +253,59 @@ def _columns(
         "seat": seat.astype(np.int8),
         "move": move.astype(np.int32),
     }
-    kept = (
-        wanted[columns["agent"]]
-        & (move < games.own_until[game, seat])
-        & outcomes["counts"][game, seat]
-    )
-    return kept, {name: column[kept] for name, column in columns.items()}
+    is_own_move = move < games.replaced_at[game, seat]
+    has_row = is_wanted[columns["agent"]] & is_own_move & outcomes["counts"][game, seat]
+    return _Rows(games, has_row, {name: column[has_row] for name, column in columns.items()})
 
 
 def _observations(
-    games: _Games, kept: np.ndarray, schedule: Schedule, encoding: Encoding
+    batches: Iterable[_Rows], schedule: Schedule, encoding: Encoding
 ) -> Iterator[np.ndarray]:
-    for (block,) in _replay(games, schedule, encoding.name, ("observation",)):
-        yield block[kept[: len(block)]]
-        kept = kept[len(block) :]
+    """Replay each batch, and yield the observations of the moves that have rows, block by block."""
+    for games, has_row, _ in batches:
+        start = 0
+        for block in _replay(games, schedule, encoding.name, ["observation"]):
+            stop = start + len(block["observation"])
+            yield block["observation"][has_row[start:stop]]
+            start = stop
+
+
+def _read_spool(spool: IO[bytes]) -> Iterator[_Rows]:
+    """Read back, from the start, every batch of rows that was pickled into our temporary file."""
+    end = spool.seek(0, os.SEEK_END)
+    spool.seek(0)
+    while spool.tell() < end:
+        yield pickle.load(spool)
+
+
+def _write_header(archive: zipfile.ZipFile, schedule: Schedule, encoding: Encoding) -> None:
+    """Add the single values that describe the export: its format, encoding, rules and seats."""
+    values = {
+        "format": FORMAT,
+        "version": VERSION,
+        "encoding": encoding.name,
+        "rules": json.dumps(schedule.rules.to_dict()),
+        "players": schedule.players,
+    }
+    for name, value in values.items():
+        with archive.open(f"{name}.npy", "w") as member:
+            np.lib.format.write_array(member, np.array(value))
 
 
 def _write_array(
-    archive: zipfile.ZipFile, name: str, rows: int, blocks: Iterable[np.ndarray]
+    archive: zipfile.ZipFile, name: str, row_count: int, blocks: Iterable[np.ndarray]
 ) -> None:
+    """Add one array to an `.npz` archive, a block at a time, so that it is never whole in memory.
+
+    The blocks share their type and the shape of a row, and hold `row_count` rows between them.
+    """
     with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-        for place, block in enumerate(blocks):
-            if place == 0:
-                descr, shape = np.lib.format.dtype_to_descr(block.dtype), (rows, *block.shape[1:])
-                header = {"descr": descr, "fortran_order": False, "shape": shape}
+        for index, block in enumerate(blocks):
+            if index == 0:
+                header = {
+                    "descr": np.lib.format.dtype_to_descr(block.dtype),
+                    "fortran_order": False,
+                    "shape": (row_count, *block.shape[1:]),
+                }
                 np.lib.format.write_array_header_1_0(member, header)
             member.write(block.ravel().view(np.uint8).data)
-
-
-def _spooled(spool: IO[bytes]) -> Iterator[tuple[_Games, np.ndarray, dict[str, np.ndarray]]]:
-    spool.seek(0)
-    while batch := pickle.load(spool):
-        yield batch
-
-
-def write_decisions(
-    path: Path,
-    deals: Iterable[StoredDeal],
-    schedule: Schedule,
-    wanted: np.ndarray,
-    encoding: Encoding,
-    folder: Path,
-) -> int:
-    """Write the decisions of the entrants that are `wanted`, and return their number.
-
-    An archive takes one array at a time, and needs its length first. So the small columns wait
-    in a temporary file, and a second replay sends the observations straight to the archive.
-    """
-    names, rows = np.array(schedule.names), 0
-    notes = {"format": FORMAT, "version": VERSION, "encoding": encoding.name}
-    notes |= {"rules": json.dumps(schedule.rules.to_dict()), "players": schedule.players}
-    with (
-        zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
-        tempfile.TemporaryFile(dir=path.parent) as spool,  # the usual folder may be in memory
-    ):
-        try:
-            for games in _batches(deals):
-                kept, columns = _columns(games, schedule, wanted)
-                pickle.dump((games, kept, columns), spool)
-                rows += int(kept.sum())
-        except IllegalAction as error:
-            cause = str(error).partition(": ")[2] or error  # without the batch's own table number
-            raise FileError(f"{folder} is damaged: {cause}") from None
-        pickle.dump(None, spool)
-        for name, note in notes.items():
-            with archive.open(f"{name}.npy", "w") as member:
-                np.lib.format.write_array(member, np.array(note))
-        for name in columns:
-            blocks = (batch[name] for _, _, batch in _spooled(spool))
-            _write_array(
-                archive, name, rows, map(names.take, blocks) if name == "agent" else blocks
-            )
-        replays = (_observations(*batch[:2], schedule, encoding) for batch in _spooled(spool))
-        _write_array(archive, "observation", rows, (block for each in replays for block in each))
-    return rows

@@ -11,25 +11,53 @@ from fivecrowns_env.view import View
 
 
 class StoredGame(NamedTuple):
+    """One game from a run's folder.
+
+    Attributes:
+        number: The game's number in the run, counted from 0.
+        names: The agents' names, by seat.
+        game: The finished game.
+        faults: The fault of each seat that had one, by seat.
+    """
+
     number: int
-    names: Sequence[str]  # by seat
+    names: Sequence[str]
     game: Game
-    faults: dict[int, SeatFault]  # by seat
+    faults: dict[int, SeatFault]
 
     def decisions(self) -> Iterator[tuple[View, int]]:
-        """Each mover's view and action, except where `random` played on after a fault."""
-        again = Game(self.game.rules, self.game.players, self.game._seed or 0)
+        """Play the game again, to show what each agent saw and chose.
+
+        Yields:
+            The mover's view and its action, for every move in order. The moves that `random` made
+            for a seat after that seat's fault are left out.
+        """
+        assert self.game._seed is not None
+        replayed = Game(self.game.rules, self.game.players, self.game._seed)
         for move, action in enumerate(self.game.actions):
-            fault = self.faults.get(again.player)
+            fault = self.faults.get(replayed.player)
             if fault is None or move < fault.move:
-                yield again.view(), action
-            again.apply(action)
+                yield replayed.view(), action
+            replayed.apply(action)
 
 
 def stored_games(folder: PathLike, run: int | None = None) -> Iterator[StoredGame]:
-    """Every game that counts in a folder, in order, replayed and checked."""
+    """Every game that counts in a folder, in order, replayed and checked.
+
+    Args:
+        folder: A tournament's or a league's folder. Nothing in it is changed.
+        run: An earlier set of entrants whose games are wanted, counted from 1. The default is the
+            latest set.
+
+    Yields:
+        The games, by their numbers.
+
+    Raises:
+        FileError: If the folder holds no such run, or a game does not give its stored scores.
+    """
     with open_results(folder, run) as store:
         for deal in store.counted_deals():
-            for number in range(deal.first_game, deal.first_game + len(deal.outcomes)):
+            rotations = len(deal.outcomes)
+            for number in range(deal.first_game, deal.first_game + rotations):
                 game = store.game(number)
                 yield StoredGame(number, list(game.names), game, game.faults)

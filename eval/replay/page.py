@@ -1,55 +1,24 @@
 """A game as a page to step through, with its review."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from fivecrowns_env._util.names import printable
 from fivecrowns_env.actions import ACTION_NAMES
 from fivecrowns_env.eval.pages import render_page
-from fivecrowns_env.eval.replay.scenes import history_with, round_end_scene, scene_of, score_sheet
+from fivecrowns_env.eval.replay.scenes import (
+    Scene,
+    history_with,
+    round_end_scene,
+    scene_of,
+    score_sheet,
+)
 from fivecrowns_env.game import Game, steps
 from fivecrowns_env.render.text import hand_layout
 
-
-def viewer_of(game: Game) -> int | None:
-    """Whose cards an unfinished game may show: seat 0's, unless it stops at another's fault."""
-    at_fault = [seat for seat, fault in game.faults.items() if fault.move == len(game.actions)]
-    return None if game.over else at_fault[0] if at_fault and game._opponents is None else 0
-
-
-def shown_cause(game: Game, seat: int, viewer: int | None) -> str:
-    """A cause may name the bot's cards, which are public once their round is scored."""
-    fault = game.faults[seat]
-    is_scored = fault.move < len(game.actions) - len(game.view().history)
-    return fault.cause if is_scored or viewer in (None, seat) else "hidden until the round ends"
-
-
-def _open_scene(game: Game, replaced: list[int]) -> dict[str, Any]:
-    scene = scene_of(game.view(), replaced)
-    for seat, fields in enumerate(scene["seats"]):
-        fields["layout"] = fields["layout"] or vars(hand_layout(game.view(seat)))
-    return scene
-
-
-def _frames(game: Game, viewer: int | None) -> Iterator[dict[str, Any]]:
-    """The table before each move and after each round. Moves count from 1."""
-    replaced_by = game._replaced_by
-
-    def scene_at(moment: Game, move: int) -> dict[str, Any]:
-        if viewer is None or moment.round < game.round:
-            return _open_scene(moment, replaced_by(move))
-        return scene_of(moment.view(viewer), replaced_by(move)) | {"viewer": viewer}
-
-    assert game._seed is not None
-    scene = scene_at(Game(game.rules, game.players, game._seed, game._stack), 1)
-    for move, (view, action, after) in enumerate(steps(game), 1):
-        yield scene | {"move": move, "action": ACTION_NAMES[action]}
-        if len(after.round_results) > len(view.round_results):
-            history = history_with(view, action)
-            yield round_end_scene(after.round_results, history, replaced_by(move + after.over))
-        scene = scene_at(after, move + 1)
-    if not game.over:
-        yield scene | {"move": len(game.actions) + 1}
+# A `Scene` for `static/replay.js`. It may also have the number of the next `move`, that move's
+# `action`, and the `viewer` whose cards alone it shows.
+Frame = dict[str, Any]
 
 
 def replay_page(
@@ -59,20 +28,122 @@ def replay_page(
     served: bool = False,
     viewer: int | None = None,
 ) -> str:
-    """`back` is a link's address and text. A `served` page fetches its script and style.
+    """Make a page on which a reader steps through a game.
 
-    With a `viewer`, the page holds only that seat's cards of the round still being played.
+    Args:
+        game: The game, finished or not.
+        review: The game's review, as `coach.review.review` returns it.
+        back: The address and the text of a link back to another page, if one is wanted.
+        served: Whether the page fetches its script and style from our server. Otherwise the page
+            holds them.
+        viewer: The only seat whose cards the page holds of a round that is still being played.
+            None shows every hand.
+
+    Returns:
+        The page's HTML.
     """
-    frames, previous = [], [None] * game.players
-    for frame in _frames(game, viewer):
-        # A seat that has not changed is left out, which keeps long games small.
-        pairs = zip(frame["seats"], previous, strict=True)
-        frames.append(frame | {"seats": [None if new == old else new for new, old in pairs]})
-        previous = frame["seats"]
     faults = [
-        {"seat": seat, "move": move + 1, "kind": printable(kind)}
-        | {"cause": printable(shown_cause(game, seat, viewer))}
-        for seat, (move, kind, _) in game.faults.items()
+        {
+            "seat": seat,
+            "move": fault.move + 1,
+            "kind": printable(fault.kind),
+            "cause": printable(shown_cause(game, seat, viewer)),
+        }
+        for seat, fault in game.faults.items()
     ]
-    data = {"sheet": score_sheet(game), "frames": frames, "faults": faults, "review": review}
+    data = {
+        "sheet": score_sheet(game),
+        "frames": _without_unchanged_seats(_frames(game, viewer), game.players),
+        "faults": faults,
+        "review": review,
+    }
     return render_page("replay/replay.html", data=data, back=back, served=served)
+
+
+def viewer_of(game: Game) -> int | None:
+    """Choose whose cards a replay may show, of a round that is still being played.
+
+    Args:
+        game: The game to replay.
+
+    Returns:
+        None for a finished game, which hides nothing. For a report's record that stops at a
+        fault, the seat that faulted. Otherwise seat 0, where a person sits at the table.
+    """
+    if game.over:
+        return None
+    is_a_persons_game = game._opponents is not None
+    if not is_a_persons_game:
+        for seat, fault in game.faults.items():
+            if fault.move == len(game.actions):
+                return seat
+    return 0
+
+
+def shown_cause(game: Game, seat: int, viewer: int | None) -> str:
+    """Give the cause of a seat's fault, unless the cause could reveal cards that are still hidden.
+
+    Args:
+        game: The game in which the seat faulted.
+        seat: The seat that faulted.
+        viewer: The only seat whose cards may be shown, or None if every hand may be.
+
+    Returns:
+        The cause, or a note that the cause is hidden until its round has been scored.
+    """
+    fault = game.faults[seat]
+    moves_in_scored_rounds = len(game.actions) - len(game.view().history)
+    if fault.move < moves_in_scored_rounds or viewer in (None, seat):
+        return fault.cause
+    return "hidden until the round ends"
+
+
+def _frames(game: Game, viewer: int | None) -> Iterator[Frame]:
+    """Yield the table before each move and after each round. Moves count from 1."""
+    assert game._seed is not None
+    start = Game(game.rules, game.players, game._seed, game._stack)
+    frame = _frame_before_move(game, start, 1, viewer)
+    for move, (view, action, after) in enumerate(steps(game), 1):
+        yield frame | {"move": move, "action": ACTION_NAMES[action]}
+        if len(after.round_results) > len(view.round_results):
+            # A listener can fault after the game's last move, and only the last frame can say so.
+            moves_shown = move + 1 if after.over else move
+            replaced = game._replaced_by(moves_shown)
+            yield dict(round_end_scene(after.round_results, history_with(view, action), replaced))
+        frame = _frame_before_move(game, after, move + 1, viewer)
+    if not game.over:
+        yield frame | {"move": len(game.actions) + 1}
+
+
+def _frame_before_move(game: Game, position: Game, move: int, viewer: int | None) -> Frame:
+    """Describe `position`, which is `game` as it stood before the move with this number.
+
+    Every hand is face up, except that a viewer sees only its own in the game's latest round.
+    """
+    replaced = game._replaced_by(move)
+    if viewer is None or position.round < game.round:
+        return dict(_scene_with_open_hands(position, replaced))
+    return {**scene_of(position.view(viewer), replaced), "viewer": viewer}
+
+
+def _scene_with_open_hands(position: Game, replaced: list[int]) -> Scene:
+    """Describe a round in progress as its mover sees it, but with every hand face up."""
+    scene = scene_of(position.view(), replaced)
+    for seat, seat_scene in enumerate(scene["seats"]):
+        if seat_scene["layout"] is None:
+            seat_scene["layout"] = vars(hand_layout(position.view(seat)))
+    return scene
+
+
+def _without_unchanged_seats(frames: Iterable[Frame], players: int) -> list[Frame]:
+    """Replace a seat by None where the seat has not changed, to keep a long game's page small."""
+    short_frames = []
+    previous_seats = [None] * players
+    for frame in frames:
+        seats = [
+            None if seat == previous_seat else seat
+            for seat, previous_seat in zip(frame["seats"], previous_seats, strict=True)
+        ]
+        short_frames.append(frame | {"seats": seats})
+        previous_seats = frame["seats"]
+    return short_frames

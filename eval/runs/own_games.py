@@ -1,16 +1,46 @@
-"""One entrant's first games, for looking at how it plays."""
+"""One entrant's first games, for looking at how the entrant plays."""
 
+import itertools
 from collections.abc import Iterator
 
+from fivecrowns_env.coach.mistakes import Mistakes, SeatedGame, find_mistakes
 from fivecrowns_env.eval.runs.storage.store import Store
-from fivecrowns_env.game import Game
 
 REPORTED_GAMES = 10  # enough to order the kinds of mistake, and quick for a large field
+_DEALS_TRIED_FOR_A_GAME = 4  # so that a rival's faults do not leave too few games
 
 
-def sound_games(store: Store, entrant: int, most: int) -> Iterator[tuple[int, Game, int]]:
-    """Among its first games, those in which nobody faulted, with their numbers and its seat."""
-    name = store.schedule.entrants[entrant].name
-    for number in store.first_games(entrant, most):
-        if not (game := store.game(number)).faults:
-            yield number, game, game.names.index(name)
+def sound_games(store: Store, entrant: int, most: int) -> Iterator[SeatedGame]:
+    """Find an entrant's first games in which nobody faulted, each from a different deal.
+
+    Args:
+        store: The run's games.
+        entrant: The entrant's number in the store's schedule.
+        most: The largest number of games that is wanted.
+
+    Returns:
+        The games with the entrant's seat in each, earliest first. They are read as they are needed.
+    """
+    name = store.schedule.names[entrant]
+    numbers = store.first_games(entrant, most * _DEALS_TRIED_FOR_A_GAME)
+    games = ((number, store.game(number)) for number in numbers)
+    without_faults = (
+        SeatedGame(number, game, game.names.index(name))
+        for number, game in games
+        if not game.faults
+    )
+    return itertools.islice(without_faults, most)
+
+
+def reported_mistakes(store: Store, name: str) -> Mistakes:
+    """Find the mistakes that a report shows for an entrant, from its first few deals.
+
+    Args:
+        store: The run's games.
+        name: The entrant's name.
+
+    Returns:
+        What the entrant gave up against `master`'s choices.
+    """
+    entrant = store.schedule.names.index(name)
+    return find_mistakes(sound_games(store, entrant, REPORTED_GAMES))
