@@ -12,61 +12,87 @@ from fivecrowns_env.agents.networks.onnx_agent import OnnxAgent
 from fivecrowns_env.agents.outside.bots.class_bot import ClassBot
 from fivecrowns_env.agents.outside.bots.program import ProgramAgent
 from fivecrowns_env.agents.outside.bots.web import WebAgent
-from fivecrowns_env.agents.outside.faults import Limits
+from fivecrowns_env.agents.outside.diagnosis import CannotMakeAgent, Diagnosis, Reason, diagnose
 from fivecrowns_env.agents.outside.loading.user_classes import load_user_agent
+from fivecrowns_env.agents.outside.outside_bot import Limits
 from fivecrowns_env.agents.outside.workspace import Workspace, located
-from fivecrowns_env.agents.specs import Spec, is_file_name, make_built_in, parse_options
-from fivecrowns_env.errors import AgentError
+from fivecrowns_env.agents.specs import (
+    Spec,
+    is_file_name,
+    looks_like_path,
+    make_built_in,
+    parse_options,
+)
+from fivecrowns_env.errors import AgentError, FileError, FiveCrownsError
 from fivecrowns_env.rules import Rules
 
 
-def _class_agent(spec: Spec, limits: Limits | None, workspace: Workspace) -> Agent:
-    source, options = os.path.expanduser(spec.target), parse_options(spec.options)
-    path = os.path.join(workspace.folder, source)
-    if is_file_name(source) and not os.path.isfile(path):
-        raise AgentError(f"cannot find the file {spec.target}")
-    if limits is None:
-        with (
-            contextlib.chdir(workspace.folder) if workspace.is_copied else contextlib.nullcontext()
-        ):
-            return load_user_agent(source, spec.class_name, options)
-    if is_file_name(source) and not workspace.is_copied:  # it plays where it lies
-        for key, value in options.items():
-            named = os.path.join(workspace.folder, value) if isinstance(value, str) else ""
-            if os.path.exists(named) and {*value} & {*"./\\"} and os.path.dirname(source):
-                options[key] = named
-        source, workspace = os.path.abspath(path), Workspace(os.path.dirname(os.path.abspath(path)))
-    return ClassBot(source, spec.class_name, options, limits, workspace)
+def make_agent(spec: str, seed: int = 0) -> Agent:
+    """Make the agent that a spec names, such as `"greedy"` or `"my_bot.py:MyBot"`.
+
+    Args:
+        spec: The agent's spec. A class of your own runs in this process.
+        seed: The seed for the agent's random choices.
+
+    Returns:
+        The agent, ready to play.
+
+    Raises:
+        FiveCrownsError: The spec or the seed is not valid, or the agent cannot be made.
+    """
+    seed = checked_seed(seed)
+    agent = build_agent(spec)
+    reset_agent(agent, seed)
+    return agent
 
 
-class _OnnxBot(ClassBot):
-    def check_rules(self, rules: Rules) -> None:
-        """Only its process opens the file, so that refuses too few logits as it starts."""
-        self._request[2]["action_count"] = rules.action_count
+def as_agent(agent: Any) -> Agent:
+    """Turn what a user gave as an agent into an object that can be asked for moves.
+
+    Args:
+        agent: A spec, or an object with `act` or `act_batch`.
+
+    Returns:
+        The agent. One with `act_batch` is wrapped, so that it makes every move by that method.
+
+    Raises:
+        FiveCrownsError: A class was given in the place of an object, or the spec is not valid.
+    """
+    can_move = has_batches(agent) or callable(getattr(agent, "act", None))
+    if not can_move:
+        agent = make_agent(agent)
+    elif isinstance(agent, type):
+        raise AgentError(f"give an object and not its class, as in {agent.__name__}()")
+    if has_batches(agent):
+        return BatchedAgent(agent)
+    return agent
 
 
 def build_agent(
     spec: str | Spec, limits: Limits | None = None, workspace: Workspace | None = None
 ) -> Agent:
-    """With `limits`, a user's class runs in a process of its own."""
+    """Make the agent that a spec names, without giving it a seed.
+
+    Args:
+        spec: The agent's spec.
+        limits: An outside bot's time limits. If they are given, a user's class or an ONNX model
+            runs in a process of its own, and otherwise in this one.
+        workspace: Where the spec's paths start from. The default is the working directory.
+
+    Returns:
+        The agent. A bot that runs in another process has not been started yet.
+
+    Raises:
+        FiveCrownsError: The spec is not valid, or the agent cannot be made.
+    """
     spec, workspace = located(spec, workspace)
     match spec.kind:
         case "built-in":
-            return make_built_in(spec.target, spec.options)
+            return _built_in_agent(spec)
         case "model":
-            path = os.path.expanduser(spec.target)
-            return model_agent(
-                path if workspace.folder == os.getcwd() else os.path.join(workspace.folder, path)
-            )
+            return _model_agent(spec, workspace)
         case "onnx":
-            path = os.path.expanduser(spec.target)
-            if not os.path.isfile(whole := os.path.join(workspace.folder, path)):
-                raise AgentError(f"cannot find the file {spec.target}")
-            if limits is None:
-                return OnnxAgent(whole)
-            return _OnnxBot(
-                OnnxAgent.__module__, OnnxAgent.__name__, {"path": path}, limits, workspace
-            )
+            return _onnx_agent(spec, limits, workspace)
         case "command":
             return ProgramAgent(spec.target, limits, workspace)
         case "web":
@@ -75,17 +101,76 @@ def build_agent(
             return _class_agent(spec, limits, workspace)
 
 
-def make_agent(spec: str, seed: int = 0) -> Agent:
-    """Make the agent that a spec names, such as `"greedy"` or `"my_bot.py:MyBot"`."""
-    seed, agent = checked_seed(seed), build_agent(spec)
-    reset_agent(agent, seed)
-    return agent
+def _check_file_exists(name: str, workspace: Workspace) -> None:
+    """Raise CannotMakeAgent unless a path from a spec leads to a file in the workspace."""
+    if not os.path.isfile(workspace.path_of(name)):
+        raise CannotMakeAgent(f"cannot find the file {name}", Diagnosis(Reason.MISSING_FILE))
 
 
-def as_agent(agent: Any) -> Agent:
-    """The agent for a spec or an object. One with `act_batch` moves by that alone."""
-    if not (has_batches(agent) or callable(getattr(agent, "act", None))):
-        agent = make_agent(agent)
-    elif isinstance(agent, type):
-        raise AgentError(f"give an object and not its class, as in {agent.__name__}()")
-    return BatchedAgent(agent) if has_batches(agent) else agent
+def _built_in_agent(spec: Spec) -> Agent:
+    """Make a built-in agent, or raise CannotMakeAgent with the agent's name before the cause."""
+    try:
+        return make_built_in(spec.target, spec.options)
+    except FiveCrownsError as error:
+        raise CannotMakeAgent(str(error), diagnose(error), spec=spec.target) from None
+
+
+def _model_agent(spec: Spec, workspace: Workspace) -> Agent:
+    """Load the policy in one of our own `.safetensors` files."""
+    path = os.path.expanduser(spec.target)
+    if workspace.folder != os.getcwd():  # otherwise messages show the path as the user wrote it
+        path = os.path.join(workspace.folder, path)
+    try:
+        return model_agent(path)
+    except FileError as error:
+        if os.path.exists(path):
+            raise
+        raise error from FileNotFoundError(path)  # the cause by which `diagnose` knows it
+
+
+class _OnnxBot(ClassBot):
+    """An ONNX model in a process of its own."""
+
+    def check_rules(self, rules: Rules) -> None:
+        """Have the process refuse, as it starts, a model with too few logits for the rules."""
+        self._request[2]["action_count"] = rules.action_count
+
+
+def _onnx_agent(spec: Spec, limits: Limits | None, workspace: Workspace) -> Agent:
+    """Load an ONNX model in this process or, given limits, make the bot that hosts the model."""
+    _check_file_exists(spec.target, workspace)
+    if limits is None:
+        return OnnxAgent(workspace.path_of(spec.target))
+    options = {"path": os.path.expanduser(spec.target)}
+    return _OnnxBot(OnnxAgent.__module__, OnnxAgent.__name__, options, limits, workspace)
+
+
+def _class_agent(spec: Spec, limits: Limits | None, workspace: Workspace) -> Agent:
+    """Load a user's class in this process or, given limits, make the bot that hosts the class."""
+    source = os.path.expanduser(spec.target)
+    options = parse_options(spec.options)
+    if is_file_name(source):
+        _check_file_exists(spec.target, workspace)
+    if limits is None and workspace.is_copied:
+        with contextlib.chdir(workspace.folder):
+            return load_user_agent(source, spec.class_name, options)
+    if limits is None:
+        return load_user_agent(source, spec.class_name, options)
+    if workspace.is_copied or not is_file_name(source):
+        return ClassBot(source, spec.class_name, options, limits, workspace)
+    # A lone file plays in its own folder, from which the options' paths must still be found.
+    if os.path.dirname(source):
+        options = _with_whole_paths(options, workspace.folder)
+    file = os.path.abspath(workspace.path_of(source))
+    return ClassBot(file, spec.class_name, options, limits, Workspace(os.path.dirname(file)))
+
+
+def _with_whole_paths(options: dict[str, Any], folder: str) -> dict[str, Any]:
+    """Return the options, with `folder` put in front of each that is a path that exists there."""
+    new_options = dict(options)
+    for key, value in options.items():
+        if isinstance(value, str) and looks_like_path(value):
+            path = os.path.join(folder, value)
+            if os.path.exists(path):
+                new_options[key] = path
+    return new_options

@@ -1,189 +1,412 @@
-"""A bot is known by its files and by its moves, which see what no file shows."""
+"""Keep the versions of each bot apart in a run's store.
 
-import contextlib
+A bot is known by its files, and by its moves, which show what no file does. A lone bot that never
+repeats its moves is known by the files beside it too.
+"""
+
 import dataclasses
 import hashlib
+import itertools
 import json
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 from joblib import cpu_count
 
 from fivecrowns_env._seeds import entrant_seed
+from fivecrowns_env._util.checks import brief
 from fivecrowns_env.agents.outside.identity import MOVES
-from fivecrowns_env.errors import FiveCrownsError
+from fivecrowns_env.errors import FileError
 from fivecrowns_env.eval.runs.entrants import Entrant
-from fivecrowns_env.eval.runs.matches.seat_cache import new_seat
+from fivecrowns_env.eval.runs.matches.evidence import (
+    Evidence,
+    LoneBotChecks,
+    Repeatability,
+    cannot_tell,
+    changed_in_mid_run,
+    listed,
+)
+from fivecrowns_env.eval.runs.matches.recorded_games import (
+    CHANCE_FAULTS,
+    MOST_GAMES,
+    RecordedGame,
+    are_enough,
+    play_trial_games,
+    record_of,
+    repeats,
+)
 from fivecrowns_env.eval.runs.storage import upgrades
 from fivecrowns_env.eval.runs.storage.store import PastEntrant, Store
-from fivecrowns_env.game import Game
-from fivecrowns_env.play.referee import Referee, stand_in
+from fivecrowns_env.eval.runs.version_choices import VersionChoices
 from fivecrowns_env.rules import Rules
 
-_MOST_GAMES, _ENOUGH_MOVES = 8, 200
-_CANNOT_BE_REPEATED = ("timeout", "withdrawn", "over limit")
+
+def check_unedited(entrants: Iterable[Entrant]) -> None:
+    """Stop a run in which a bot's file was edited. Call this before what was played counts.
+
+    Args:
+        entrants: The entrants that have just played.
+
+    Raises:
+        FileError: A file that one of them is known by was written, replaced or removed since the
+            entrant was identified, even if the edit has been undone.
+    """
+    for entrant in entrants:
+        file = entrant.content.edited_file() if entrant.content else None
+        if file is not None:
+            raise FileError(
+                f"{file} changed while {brief(entrant.name)} was playing. The run stopped, and no "
+                "later game counts. If the bot itself writes that file, leave it out of the spec."
+            )
 
 
-class _Witness(NamedTuple):
-    """A game that a bot must repeat. These are stored, so that every run asks for the same."""
+class _StoredVersion(NamedTuple):
+    """A version of a bot that has played in the store, and that an entrant may still be.
 
-    players: int
-    game_seed: int
-    seat: int
-    agent_seed: int
-    actions: list[int]
-    fault: int | None  # the number of actions before one that it must have again
+    Attributes:
+        past: The entrant as the last run of that version had it.
+        evidence: What the store keeps about that version.
+        games_to_repeat: The games that the entrant must repeat to be that version.
+    """
 
-
-def _witness(store: Store, entrant: int, number: int) -> _Witness:
-    game = store.game(number)
-    seat, seed = game.names.index(store.schedule.entrants[entrant].name), game._seed or 0
-    actions, move = list(game.actions), None
-    if fault := game.faults.get(seat):
-        move = None if fault.kind in _CANNOT_BE_REPEATED else fault.move
-        del actions[fault.move + (move is not None) :]
-    own_seed = entrant_seed(seed, store.entrant_then(number, seat), seat)
-    return _Witness(game.players, seed, seat, own_seed, actions, move)
+    past: PastEntrant
+    evidence: Evidence
+    games_to_repeat: Sequence[RecordedGame]
 
 
-def _are_enough(games: Collection[_Witness]) -> bool:
-    moves = sum(len(each.actions) // each.players for each in games)
-    return moves >= _ENOUGH_MOVES or len(games) >= _MOST_GAMES
+def match_stored_versions(
+    store: Store, entrants: Sequence[Entrant], choices: VersionChoices | None = None
+) -> list[Entrant]:
+    """Find which stored version, if any, each entrant still is.
+
+    An entrant keeps a version's games if its files are the same and it repeats that version's
+    moves. Otherwise it gets a new version, and plays again.
+
+    Args:
+        store: The run's store, before today's schedule is seated.
+        entrants: Today's entrants, with their identities.
+        choices: What the user has said about bots that the run cannot tell apart.
+
+    Returns:
+        The entrants, each with the version under which its games are stored.
+
+    Raises:
+        FileError: A lone bot never repeats its moves, a file beside it has changed, and the user
+            has not said whether it is the same bot.
+    """
+    past_entrants = store.past_entrants()
+    if store.folder is None or not past_entrants:
+        return list(entrants)
+    matcher = _VersionMatcher(store, entrants, past_entrants, choices or VersionChoices())
+    return matcher.matched_entrants()
 
 
-def _chosen(store: Store, entrant: int) -> list[_Witness]:
-    """Its first few games, and the first in which it crashed."""
-    chosen: dict[int, _Witness] = {}
-    for game in store.first_games(entrant, _MOST_GAMES):
-        if not _are_enough(chosen.values()):
-            chosen[game] = _witness(store, entrant, game)
-    for game in store.first_fault(entrant, _CANNOT_BE_REPEATED):
-        chosen[game] = _witness(store, entrant, game)
-    return list(chosen.values())
+class _VersionMatcher:
+    """The steps of `match_stored_versions`, for a store that already holds a run."""
+
+    def __init__(
+        self,
+        store: Store,
+        entrants: Sequence[Entrant],
+        past_entrants: Sequence[PastEntrant],
+        choices: VersionChoices,
+    ) -> None:
+        self._store = store
+        self._entrants = entrants
+        self._past_entrants = past_entrants
+        self._choices = choices
+        self._todays_schedule = store.schedule
+        self._run_in_view: int | None = None
+        store.look_at_run(None)  # today's schedule has no seats yet
+        self._checks = _checks_for(store, entrants)
+
+    def matched_entrants(self) -> list[Entrant]:
+        """Give every entrant its version. Nothing is stored unless all of them can be told."""
+        try:
+            candidates = [self._candidates(entrant) for entrant in self._entrants]
+        finally:
+            self._store.schedule = self._todays_schedule
+        with ThreadPoolExecutor(cpu_count()) as pool:
+            candidates = list(pool.map(self._without_other_moves, self._entrants, candidates))
+        versions = list(map(self._choose, self._entrants, candidates))
+        return list(map(self._settle, self._entrants, versions))
+
+    def _last_runs(self, entrant: Entrant) -> dict[str | None, PastEntrant]:
+        """Map each version that has held an entrant's place to its last run, the latest first."""
+        last_runs: dict[str | None, PastEntrant] = {}
+        for past in self._past_entrants:
+            if past.entrant.slot == entrant.slot and past.entrant.own_limit == entrant.own_limit:
+                last_runs.setdefault(past.entrant.version, past)
+        return last_runs
+
+    def _candidates(self, entrant: Entrant) -> list[_StoredVersion]:
+        """List the stored versions that an entrant may be by its files, the latest first."""
+        if entrant.name in self._choices.changed_bot:
+            return []
+        candidates = []
+        for past in self._last_runs(entrant).values():
+            evidence = _load_evidence(self._store, past.entrant)
+            if evidence.is_mixed:
+                continue
+            has_same_files = past.entrant.identity == entrant.identity
+            moves_can_tell = evidence.repeatability is not Repeatability.NEVER_REPEATS
+            if has_same_files or (moves_can_tell and upgrades.may_have_been(past.entrant, entrant)):
+                games = self._games_to_repeat(entrant, past, evidence)
+                candidates.append(_StoredVersion(past, evidence, games))
+        return candidates
+
+    def _games_to_repeat(
+        self, entrant: Entrant, past: PastEntrant, evidence: Evidence
+    ) -> Sequence[RecordedGame]:
+        """Return the games of a stored version that an entrant must repeat to be that version.
+
+        A bot that was withdrawn has none, because the match tries such a bot again by itself.
+        """
+        if not entrant.can_fault or past.was_withdrawn:
+            return []
+        if evidence.repeatability is not Repeatability.UNTESTED:
+            return evidence.games
+        if self._run_in_view != past.run:
+            self._store.look_at_run(past.run)
+            self._run_in_view = past.run
+        return _stored_games_of(self._store, past.number)
+
+    def _without_other_moves(
+        self, entrant: Entrant, candidates: Sequence[_StoredVersion]
+    ) -> list[_StoredVersion]:
+        """Drop the versions whose games an entrant fails to repeat, and all after a success."""
+        remaining = []
+        for version in candidates:
+            if not version.games_to_repeat:
+                remaining.append(version)
+            elif repeats(entrant, self._checks.rules, version.games_to_repeat):
+                remaining.append(version)
+                break
+        return remaining
+
+    def _choose(
+        self, entrant: Entrant, candidates: Sequence[_StoredVersion]
+    ) -> _StoredVersion | None:
+        """Return the first candidate that an entrant is sure to be, or None if there are none.
+
+        If changed files put every candidate in doubt, the user's `same_bot` picks the latest.
+        Without that choice, FileError is raised.
+        """
+        doubts = []
+        for version in candidates:
+            changed_files = self._files_in_doubt(entrant, version)
+            if not changed_files:
+                return version
+            doubts.append(changed_files)
+        if not candidates:
+            return None
+        if entrant.name in self._choices.same_bot:
+            return candidates[0]
+        if_changed = f'run once with --changed-bot "{entrant.name}", and it plays again'
+        raise cannot_tell(entrant, doubts[0], self._checks.run_folder, if_changed)
+
+    def _files_in_doubt(self, entrant: Entrant, version: _StoredVersion) -> list[str]:
+        """Name the changed files beside an entrant, if the version has no moves to tell it by."""
+        if version.evidence.repeatability is not Repeatability.NEVER_REPEATS:
+            return []
+        return self._checks.changed_since_it_played(entrant, version.evidence)
+
+    def _settle(self, entrant: Entrant, version: _StoredVersion | None) -> Entrant:
+        """Return an entrant as the stored version, whose evidence is renewed, or as a new one."""
+        if version is None:
+            new_version = _unused_version(entrant.version, self._last_runs(entrant))
+            return dataclasses.replace(entrant, version=new_version)
+        past = version.past
+        evidence = self._checks.with_present_files(entrant, version.evidence)
+        if version.games_to_repeat:
+            evidence = evidence.with_repeated_games(version.games_to_repeat)
+        _save_evidence(self._store, past.entrant, evidence)
+        return dataclasses.replace(
+            entrant,
+            version=past.entrant.version,
+            retries=past.entrant.retries,
+            was_withdrawn=past.was_withdrawn,
+        )
+
+
+def _unused_version(version: str | None, used_versions: Collection[str | None]) -> str | None:
+    """Return a version's name, hashed again and again until it is none of the used versions."""
+    while version in used_versions:
+        version = hashlib.sha256(str(version).encode()).hexdigest()[:16]
+    return version
+
+
+def keep_evidence(store: Store, played: Collection[int]) -> list[str]:
+    """Store what a later run needs to tell whether the outside bots have changed.
+
+    Args:
+        store: The store of a run that has a folder, with the schedule being played.
+        played: The numbers of the entrants that have played since the last call.
+
+    Returns:
+        Sentences for the user, such as that a bot is found not to repeat its moves.
+
+    Raises:
+        FileError: A lone bot makes other moves since a file beside it changed in mid-run.
+    """
+    schedule = store.schedule
+    bots = {
+        number: entrant
+        for number, entrant in enumerate(schedule.entrants)
+        if entrant.can_fault and number not in schedule.withdrawn
+    }
+    if not played or not bots:
+        return []
+    checks = _checks_for(store, schedule.entrants)
+    bots_that_played = {number: bot for number, bot in bots.items() if number in played}
+    notes = []
+    for bot in bots_that_played.values():
+        notes += _check_files_beside(store, checks, bot)
+    notes += _keep_repeated_games(store, bots_that_played)
+    for bot in bots.values():  # last, since the checks may have made the bots write files
+        _save_evidence(store, bot, checks.with_present_files(bot, _load_evidence(store, bot)))
+    return notes
+
+
+def _check_files_beside(store: Store, checks: LoneBotChecks, bot: Entrant) -> list[str]:
+    """Look for files beside a bot that changed while it played, and return any note for the user.
+
+    If the bot now makes other moves, its version is marked as mixed and FileError is raised.
+    """
+    evidence = _load_evidence(store, bot)
+    changed_files = checks.changed_while_it_played(bot, evidence)
+    if not changed_files:
+        return []
+    if evidence.repeatability is Repeatability.NEVER_REPEATS:
+        return [
+            f"{listed(changed_files)} changed while {bot.name} was playing. If the bot has "
+            f'changed with that, run once with --changed-bot "{bot.name}".'
+        ]
+    if repeats(bot, checks.rules, evidence.games):
+        return []
+    _save_evidence(store, bot, dataclasses.replace(evidence, is_mixed=True))
+    raise changed_in_mid_run(bot, changed_files, "Run the same command, and it plays again.")
+
+
+class _Trial(NamedTuple):
+    """Games from the store that a bot is about to be asked to repeat, and its evidence so far."""
+
+    bot: Entrant
+    evidence: Evidence
+    games: list[RecordedGame]
+
+    def passes(self, rules: Rules) -> bool:
+        """Return whether the bot repeats the games, in a throwaway process."""
+        return repeats(self.bot, rules, self.games)
+
+
+def _keep_repeated_games(store: Store, bots: dict[int, Entrant]) -> list[str]:
+    """Ask the bots, given by number, to repeat stored games, and keep the games they repeat.
+
+    A note for the user is returned for each bot that fails the first time that it is asked.
+    """
+    trials = []
+    for number, bot in sorted(bots.items()):
+        evidence = _load_evidence(store, bot)
+        if evidence.repeatability is Repeatability.NEVER_REPEATS:
+            continue
+        games = _stored_games_of(store, number)
+        if _strength(games) > _strength(evidence.games):
+            trials.append(_Trial(bot, evidence, games))
+    rules = store.schedule.rules
+    with ThreadPoolExecutor(cpu_count()) as pool:
+        verdicts = list(pool.map(lambda trial: trial.passes(rules), trials))
+    notes = []
+    for trial, has_passed in zip(trials, verdicts, strict=True):
+        if has_passed:
+            _save_evidence(store, trial.bot, trial.evidence.with_repeated_games(trial.games))
+        elif trial.evidence.repeatability is Repeatability.UNTESTED:
+            _save_evidence(store, trial.bot, trial.evidence.with_repeated_games([]))
+            name = trial.bot.name
+            notes.append(f"{name} does not repeat its moves, so it is known by its files alone.")
+    return notes
+
+
+def _strength(games: Collection[RecordedGame]) -> tuple[int, int]:
+    """Rank a set of games as evidence: first by their different deals, and then by their number."""
+    deals = {game.game_seed for game in games}
+    return len(deals), len(games)
+
+
+def _stored_games_of(store: Store, entrant: int) -> list[RecordedGame]:
+    """Record an entrant's first few games, from different deals if it can, and its first crash."""
+    one_of_each_deal = getattr(store, "first_games_of_deals", store.first_games)(
+        entrant, MOST_GAMES
+    )
+    any_others = store.first_games(entrant, MOST_GAMES)
+    games: dict[int, RecordedGame] = {}
+    for number in itertools.chain(one_of_each_deal, any_others):
+        if are_enough(games.values()):
+            break
+        games[number] = _record_stored_game(store, entrant, number)
+    for number in store.first_fault(entrant, CHANCE_FAULTS):
+        games[number] = _record_stored_game(store, entrant, number)
+    return list(games.values())
+
+
+def _record_stored_game(store: Store, entrant: int, game_number: int) -> RecordedGame:
+    """Record a stored game for one of its entrants to repeat, with the seed that it had then."""
+    game = store.game(game_number)
+    seat = game.names.index(store.schedule.entrants[entrant].name)
+    number_then = store.entrant_then(game_number, seat)
+    agent_seed = entrant_seed(game._seed or 0, number_then, seat)
+    return record_of(game, seat, agent_seed)
+
+
+def _checks_for(store: Store, entrants: Sequence[Entrant]) -> LoneBotChecks:
+    """Make the checks of these entrants' files, for a store with a folder and a seated schedule."""
+    assert store.folder is not None
+    return LoneBotChecks(entrants, store.schedule.rules, store.schedule.players, store.folder)
 
 
 def _key(entrant: Entrant) -> str:
+    """Return the text under which a store keeps the evidence about one version of an entrant."""
     return json.dumps([entrant.slot, entrant.own_limit, entrant.version, entrant.retries])
 
 
-def _stored(store: Store, entrant: Entrant) -> list[_Witness] | None:
-    """None if it has not been asked yet, and none at all if it cannot repeat itself."""
-    rows = store.database.documents("SELECT games FROM witnesses WHERE entrant = ?", _key(entrant))
-    return list(map(_Witness._make, rows[0][0])) if rows else None
+def _load_evidence(store: Store, entrant: Entrant) -> Evidence:
+    """Read what a store keeps about one version of an entrant, which may be nothing yet."""
+    database = store.database
+    database.rows(
+        "CREATE TABLE IF NOT EXISTS files_beside (entrant TEXT PRIMARY KEY, files TEXT NOT NULL)"
+    )
+    rows = database.documents("SELECT files FROM files_beside WHERE entrant = ?", _key(entrant))
+    fields = rows[0][0] if rows else {}
+    rows = database.documents("SELECT games FROM witnesses WHERE entrant = ?", _key(entrant))
+    games = rows[0][0] if rows else None
+    return Evidence.from_json(fields | {"games": games}, store.folder)
 
 
-def _keep(store: Store, entrant: Entrant, games: list[_Witness]) -> None:
-    store.database.rows("REPLACE INTO witnesses VALUES (?, ?)", _key(entrant), json.dumps(games))
-
-
-def _repeats(rules: Rules, entrant: Entrant, games: Sequence[_Witness]) -> bool:
-    """Whether it plays them as it did, in a throwaway process. Only a move or a fault says no."""
-    with contextlib.suppress(FiveCrownsError), contextlib.closing(new_seat(entrant)) as bot:
-        for players, game_seed, seat, agent_seed, actions, fault in games:
-            game = Game(rules, players, game_seed)
-            bot.prepare([game_seed])
-            referee = Referee(game, {seat: bot}, [agent_seed] * players, lambda *_: None)
-            for action in actions:
-                referee.move() if game.player == seat else referee.apply(action)
-                if game.faults:
-                    break
-                if game.actions[-1] != action:
-                    return False
-            now = game.faults.get(seat)
-            if not (now and now.kind in _CANNOT_BE_REPEATED) and (now and now.move) != fault:
-                return False
-    return True
-
-
-def _each_repeats(rules: Rules, trials: list[tuple[Entrant, list[_Witness]]]) -> list[bool]:
-    with ThreadPoolExecutor(cpu_count()) as pool:
-        return list(pool.map(lambda trial: not trial[1] or _repeats(rules, *trial), trials))
-
-
-def match_stored_versions(store: Store, entrants: Sequence[Entrant]) -> list[Entrant]:
-    """Give each the stored games that are still its own."""
-    blank, past, known = store.schedule, store.past_entrants(), list(entrants)
-    candidates = {}  # by entrant: each stored version that it may be, as it last played
-    for number, entrant in enumerate(entrants):
-        latest: dict[str | None, PastEntrant] = {}
-        for each in past:
-            if (each.entrant.slot, each.entrant.own_limit) == (entrant.slot, entrant.own_limit):
-                latest.setdefault(each.entrant.version, each)
-        candidates[number] = [
-            each
-            for each in latest.values()
-            if each.entrant.identity == entrant.identity
-            or upgrades.may_have_been(each.entrant, entrant)
-        ]
-        version = entrant.version
-        while version in latest:  # in case it is none of them
-            version = hashlib.sha256(str(version).encode()).hexdigest()[:16]
-        known[number] = dataclasses.replace(entrant, version=version)
-    while trying := {number: left.pop(0) for number, left in candidates.items() if left}:
-        trials, seen = [], None
-        for number, old in trying.items():
-            is_checked = entrants[number].can_fault and not old.was_withdrawn
-            if (games := _stored(store, old.entrant) if is_checked else []) is None:
-                if seen != old.run:
-                    store.look_at_run(seen := old.run)
-                games = _chosen(store, old.number)
-            trials.append((entrants[number], games))
-        verdicts = _each_repeats(blank.rules, trials)
-        for (number, old), (_, games), is_same in zip(
-            trying.items(), trials, verdicts, strict=True
-        ):
-            if is_same:
-                known[number] = dataclasses.replace(
-                    entrants[number],
-                    version=old.entrant.version,
-                    retries=old.entrant.retries,
-                    was_withdrawn=old.was_withdrawn,
-                )
-                candidates[number].clear()
-                if games and entrants[number].identity != old.entrant.identity:
-                    _keep(store, old.entrant, games)
-    store.schedule = blank
-    return known
+def _save_evidence(store: Store, entrant: Entrant, evidence: Evidence) -> None:
+    """Store the evidence about one version of an entrant, unless the store has it already."""
+    if evidence == _load_evidence(store, entrant):
+        return
+    fields = evidence.to_json()
+    games = fields.pop("games")  # which earlier releases kept too, in a table of their own
+    if games is not None:
+        store.database.rows(
+            "REPLACE INTO witnesses VALUES (?, ?)", _key(entrant), json.dumps(games)
+        )
+    store.database.rows(
+        "REPLACE INTO files_beside VALUES (?, ?)", _key(entrant), json.dumps(fields)
+    )
 
 
 def keep_witnesses(store: Store, numbers: set[int]) -> list[str]:
-    """Keep the games that these entrants are seen to repeat, and name those that repeat none."""
-    schedule, trials, firsts = store.schedule, [], []
-    for number in sorted(numbers - schedule.withdrawn.keys()):
-        entrant = schedule.entrants[number]
-        kept = _stored(store, entrant) if entrant.can_fault else []
-        if kept == [] or (kept and _are_enough(kept) and any(g.fault is not None for g in kept)):
-            continue
-        if len(games := _chosen(store, number)) > len(kept or ()):
-            trials.append((entrant, games))
-            firsts.append(kept is None)
-    verdicts = _each_repeats(schedule.rules, trials)
-    for (entrant, games), is_first, repeats in zip(trials, firsts, verdicts, strict=True):
-        if repeats or is_first:
-            _keep(store, entrant, games if repeats else [])
-    return [
-        e.name
-        for (e, _), *own in zip(trials, firsts, verdicts, strict=True)
-        if own == [True, False]
-    ]
-
-
-def _moves_digest(rules: Rules, players: int, entrant: Entrant) -> str:
-    with contextlib.closing(new_seat(entrant)) as bot:
-        bot.start()
-        game, seats = Game(rules, players, 0), {seat: stand_in() for seat in range(players)}
-        referee = Referee(game, seats | {0: bot}, [0] * players, lambda *_: None)
-        while not (game.over or game.faults) and referee.moves[0] < _ENOUGH_MOVES:
-            referee.move()
-    is_slow = any(fault.kind in _CANNOT_BE_REPEATED for fault in game.faults.values())
-    return "" if is_slow else hashlib.sha256(bytes(game.actions)).hexdigest()[:16]
+    """Call `keep_evidence`, and name the bots that do not repeat. It goes once nothing calls it."""
+    return [note.partition(" does not repeat")[0] for note in keep_evidence(store, numbers)]
 
 
 def add_moves(entrants: Sequence[Entrant], rules: Rules, players: int) -> None:
-    """For a run that stores no games: add a digest of one to each bot that can repeat it."""
+    """Add a digest of moves to each bot's identity. It goes once all use `holding_versions`."""
     for entrant in entrants:
         if entrant.can_fault and entrant.content:
-            with contextlib.suppress(FiveCrownsError):  # it may start only on a cluster
-                first, again = (_moves_digest(rules, players, entrant) for _ in range(2))
-                entrant.content.parts |= {MOVES: first} if first and first == again else {}
+            games = play_trial_games(entrant, rules, players, most=1)
+            if games and repeats(entrant, rules, games):
+                entrant.content.parts[MOVES] = upgrades.moves_digest(games[0].actions)
