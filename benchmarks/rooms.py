@@ -3,7 +3,7 @@
 python benchmarks/rooms.py
 """
 
-import os
+import contextlib
 import statistics
 import tempfile
 import time
@@ -11,10 +11,12 @@ from pathlib import Path
 
 import fivecrowns_env as fc
 from fivecrowns_env.agents.making import build_agent
-from fivecrowns_env.agents.outside.faults import Limits
+from fivecrowns_env.agents.outside.outside_bot import Limits
 from fivecrowns_env.agents.outside.workspace import Confinement, Workspace
 from fivecrowns_env.eval import run_league
 
+RESTARTS = 30
+LEAGUES = 4  # of each kind, after one that only warms up
 BOT = """
 import fivecrowns_env as fc
 
@@ -27,9 +29,11 @@ class Plain:
 
 
 def restart_seconds(workspace: Workspace) -> float:
-    """From nothing to its first move, and stopped again."""
-    bot, view, times = build_agent("plain.py", Limits(), workspace), fc.Game().view(), []
-    for _ in range(30):
+    """Return the median seconds to start `plain.py` in a workspace, get one move and stop it."""
+    bot = build_agent("plain.py", Limits(), workspace)
+    view = fc.Game().view()
+    times = []
+    for _ in range(RESTARTS):
         began = time.perf_counter()
         with bot:
             bot.act(view)
@@ -38,23 +42,51 @@ def restart_seconds(workspace: Workspace) -> float:
 
 
 def league_seconds(out: str, trust: bool) -> float:
+    """Time a league of 1,000 games between the folder `bots` and `greedy`.
+
+    Args:
+        out: A new folder for the league.
+        trust: Whether the bots run unconfined.
+
+    Returns:
+        The seconds that the whole league took.
+    """
     began = time.perf_counter()
     run_league("bots", out, ["greedy"], deals=500, trust=trust, luck=False, workers=1)
     return time.perf_counter() - began
 
 
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        os.chdir(folder)
-        (bots := Path("bots").absolute()).mkdir()
+def report_restarts(folder: Path) -> None:
+    """Print how long the bot in a folder takes to restart, unconfined and confined."""
+    workspaces = {
+        "plain": Workspace(str(folder)),
+        "confined": Workspace(str(folder), is_copied=True, confinement=Confinement()),
+    }
+    for label, workspace in workspaces.items():
+        print(f"a {label} restart: {restart_seconds(workspace) * 1000:.0f} ms", flush=True)
+
+
+def report_leagues() -> None:
+    """Print how long a league takes confined and trusted, timing the two in turn."""
+    confined_times = []
+    trusted_times = []
+    for number in range(1 + LEAGUES):
+        confined_times.append(league_seconds(f"confined-{number}", trust=False))
+        trusted_times.append(league_seconds(f"trusted-{number}", trust=True))
+    confined = statistics.median(confined_times[1:])
+    trusted = statistics.median(trusted_times[1:])
+    print(f"1,000 whole games: {confined:.1f} s confined, and {trusted:.1f} s trusted")
+
+
+def main() -> None:
+    """Write a plain bot into a temporary folder, and print both reports."""
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        bots = Path("bots").absolute()
+        bots.mkdir()
         (bots / "plain.py").write_text(BOT)
-        for label, workspace in (
-            ("plain", Workspace(str(bots))),
-            ("confined", Workspace(str(bots), True, Confinement())),
-        ):
-            print(f"a {label} restart: {restart_seconds(workspace) * 1000:.0f} ms", flush=True)
-        pairs = [
-            [league_seconds(f"{n}{trust}", trust) for trust in (False, True)] for n in range(5)
-        ]
-        confined, trusted = map(statistics.median, zip(*pairs[1:], strict=True))
-        print(f"1,000 whole games: {confined:.1f} s confined, and {trusted:.1f} s trusted")
+        report_restarts(bots)
+        report_leagues()
+
+
+if __name__ == "__main__":
+    main()

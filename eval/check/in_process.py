@@ -4,16 +4,16 @@ import bdb
 import contextlib
 import os
 import traceback
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Iterator
 
 from fivecrowns_env.actions import checked_action
-from fivecrowns_env.agents.base import reset_agent
 from fivecrowns_env.agents.listening import Ending, Relay, listens, tell
 from fivecrowns_env.agents.making import as_agent, build_agent
-from fivecrowns_env.agents.outside.faults import BotFault, OutsideBot
+from fivecrowns_env.agents.outside.diagnosis import diagnose
+from fivecrowns_env.agents.outside.faults import BotFault, FaultKind
 from fivecrowns_env.agents.outside.loading.user_classes import describe_failure
-from fivecrowns_env.agents.outside.servers.class_server import seed_generators
+from fivecrowns_env.agents.outside.outside_bot import OutsideBot
+from fivecrowns_env.agents.outside.servers.seeding import seed_generators, start_game
 from fivecrowns_env.agents.outside.workspace import Workspace
 from fivecrowns_env.agents.specs import Spec, is_file_name
 from fivecrowns_env.errors import IllegalAction
@@ -21,47 +21,94 @@ from fivecrowns_env.view import View
 
 
 class InProcessBot(OutsideBot, Relay):
-    """It plays the games that its own process would, and its failures are faults just the same."""
+    """A class that is loaded as `make_agent` loads it, but is treated as in a process of its own.
+
+    It works in its own folder with seeded generators, so it plays the same games. Its failures are
+    faults, and do not end the check.
+    """
 
     def __init__(self, spec: Spec, workspace: Workspace) -> None:
+        """Load the class.
+
+        Args:
+            spec: A spec of the kind `class`.
+            workspace: The folder that the spec's path starts from.
+
+        Raises:
+            AgentError: If the class cannot be loaded.
+        """
         super().__init__(None)
-        self._folder, self._has_failed = workspace.folder, False
-        self._seed: int | None = None
+        self._folder = workspace.folder
+        self._has_failed = False
+        self._new_game_seed: int | None = None  # from `reset` until the game's first call
         if is_file_name(spec.target):
             path = os.path.abspath(os.path.join(workspace.folder, os.path.expanduser(spec.target)))
-            spec, self._folder = spec._replace(target=path), os.path.dirname(path)
+            spec = spec._replace(target=path)
+            self._folder = os.path.dirname(path)
         with contextlib.chdir(self._folder):
             seed_generators(0)
             self._agent = as_agent(build_agent(spec))
         self.listens = listens(self._agent)
 
-    def _guarded(self, call: Callable[[], Any]) -> Any:
+    @contextlib.contextmanager
+    def _running_bots_code(self) -> Iterator[None]:
+        """Enter the bot's folder, start its game if one is due, and turn its errors into faults.
+
+        Only the first error's traceback is printed. Quitting the debugger acts as Ctrl-C.
+        """
         try:
             with contextlib.chdir(self._folder):
-                if (seed := self._seed) is not None:
-                    self._seed = None
-                    seed_generators(seed)
-                    reset_agent(self._agent, seed)
-                return call()
+                self._start_game_if_due()
+                yield
         except bdb.BdbQuit:
             raise KeyboardInterrupt from None
         except (Exception, SystemExit) as error:
             if not self._has_failed:
                 traceback.print_exc()
             self._has_failed = True
-            raise BotFault("crash", describe_failure(error)) from None
+            detail = describe_failure(error)
+            raise BotFault(FaultKind.CRASH, detail, diagnosis=diagnose(error)) from None
+
+    def _start_game_if_due(self) -> None:
+        """Seed and reset the bot, if `reset` has announced a game that it has not yet started."""
+        seed = self._new_game_seed
+        if seed is not None:
+            self._new_game_seed = None
+            start_game(self._agent, seed)
 
     def reset(self, seed: int) -> None:
-        self._seed = seed
+        """Announce a new game. The bot is reset at its first call, where a failure is a fault.
+
+        Args:
+            seed: The bot's seed for the game.
+        """
+        self._new_game_seed = seed
 
     def act(self, view: View) -> int:
+        """Ask the bot for a move.
+
+        Args:
+            view: What the bot's seat knows.
+
+        Returns:
+            The number of the bot's action, which need not be legal in this position.
+
+        Raises:
+            BotFault: If the bot raises, or its answer is no action.
+        """
+        with self._running_bots_code():
+            answer = self._agent.act(view)
         try:
-            return checked_action(self._guarded(lambda: self._agent.act(view)))
+            return checked_action(answer)
         except IllegalAction as error:
-            raise BotFault("illegal move", str(error)) from None
+            raise BotFault(FaultKind.ILLEGAL_MOVE, str(error)) from None
 
     def round_over(self, ending: Ending) -> None:
-        self._guarded(lambda: tell(self._agent, "round_over", ending))
+        """Tell the bot how a round ended, and raise `BotFault` if the bot then raises."""
+        with self._running_bots_code():
+            tell(self._agent, "round_over", ending)
 
     def game_over(self, ending: Ending) -> None:
-        self._guarded(lambda: tell(self._agent, "game_over", ending))
+        """Tell the bot how the game ended, and raise `BotFault` if the bot then raises."""
+        with self._running_bots_code():
+            tell(self._agent, "game_over", ending)

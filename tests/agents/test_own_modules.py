@@ -79,7 +79,7 @@ STUDY = """
 import helper
 import fivecrowns_env as fc
 from fivecrowns_env.agents import make_agent
-from fivecrowns_env.agents.outside.faults import Limits
+from fivecrowns_env.agents.outside.outside_bot import Limits
 from fivecrowns_env.agents.making import build_agent
 
 mine = helper

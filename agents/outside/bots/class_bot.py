@@ -2,42 +2,62 @@
 
 import os
 import pickle
-import time
 from typing import Any
 
 import numpy as np
 
 from fivecrowns_env.agents.listening import Ending
 from fivecrowns_env.agents.outside import bot_clock
-from fivecrowns_env.agents.outside.bot_clock import TICK_SECONDS
+from fivecrowns_env.agents.outside.bots.class_requests import (
+    BatchLayout,
+    LoadRequest,
+    Method,
+    Request,
+    bytes_of,
+)
 from fivecrowns_env.agents.outside.bots.program import ProcessBot
 from fivecrowns_env.agents.outside.bots.view_changes import ViewWriter
-from fivecrowns_env.agents.outside.faults import BotFault, Demands, HarnessError, Limits, too_slow
+from fivecrowns_env.agents.outside.diagnosis import Diagnosis
+from fivecrowns_env.agents.outside.faults import BotFault, FaultKind, HarnessError, too_slow
+from fivecrowns_env.agents.outside.loading.constructor_options import Signature
 from fivecrowns_env.agents.outside.loading.import_scope import callers_import_path
+from fivecrowns_env.agents.outside.outside_bot import Demands, Limits
 from fivecrowns_env.agents.outside.processes.bot_process import BotProcess
 from fivecrowns_env.agents.outside.workspace import Workspace
 from fivecrowns_env.encodings.base import Encoding
 from fivecrowns_env.encodings.registry import ENCODINGS
+from fivecrowns_env.rules import Rules
 from fivecrowns_env.view import View
 
-_COMPILE_SECONDS = 600.0  # for one move, in all
+_COMPILE_SECONDS = 600.0  # for one request, in all
+_FAILURE_KEYS = ("crash", "illegal", "trouble")
+_MOVE_KEYS = ("action", "actions")
 
 
-def _send_arrays(process: BotProcess, *arrays: np.ndarray) -> None:
-    """Their bytes go as they are, since a pickle would copy megabytes."""
-    shapes, parts = (
-        [(a.shape, a.dtype) for a in arrays],
-        [a.ravel().view(np.uint8).data for a in arrays],
-    )
-    written = os.pwritev(process.shared.fileno(), parts, 0) if process.shared else None
-    is_shared = written == sum(map(len, parts))  # a limit on files' sizes can cut it short
-    process.send(pickle.dumps(("act_rows", (shapes, is_shared))))
-    for part in [] if is_shared else parts:
-        process.send(part)
+def _send_batch(process: BotProcess, arrays: list[np.ndarray]) -> None:
+    """Ask for a batch of moves, passing the arrays through the shared file if there is one."""
+    buffers = [bytes_of(array) for array in arrays]
+    is_in_shared_file = False
+    if process.shared:
+        written = os.pwritev(process.shared.fileno(), buffers, 0)
+        is_in_shared_file = written == sum(map(len, buffers))  # a limit on files can cut it short
+    shapes = [array.shape for array in arrays]
+    dtypes = [array.dtype for array in arrays]
+    layout = BatchLayout(shapes, dtypes, is_in_shared_file)
+    process.send(Request(Method.ACT_ROWS, layout).to_bytes())
+    if not is_in_shared_file:
+        for buffer in buffers:
+            process.send(buffer)
 
 
 class ClassBot(ProcessBot):
-    """`class_server` is the other end. Requests are pickled; replies, being the bot's, are not."""
+    """Plays a user's class in a process that runs `class_server`.
+
+    Attributes:
+        encoding: The encoding that the class's `act_batch` reads. It is None for a class that is
+            asked for one move at a time, and until the process has started.
+        classes: The name of the class that plays, and then those of any others that could have.
+    """
 
     def __init__(
         self,
@@ -47,94 +67,185 @@ class ClassBot(ProcessBot):
         limits: Limits | None,
         workspace: Workspace,
     ) -> None:
+        """Describe the bot. Its process starts when it is first wanted.
+
+        Args:
+            source: The path of a Python file, or a module's dotted name.
+            class_name: The class that the spec names, or an empty string to find the only one.
+            options: The constructor's keyword arguments.
+            limits: The bot's time limits, or None for the defaults.
+            workspace: Where the process runs, and whether it is confined.
+        """
         super().__init__(None, limits, workspace)
-        inherited = (
-            []
-            if workspace.confinement
-            else [os.path.abspath(each) for each in callers_import_path()]
-        )
-        self._request = source, class_name, options, inherited
-        self.encoding: Encoding | None = None  # once it has started, if it has `act_batch`
-        self.classes: list[str] = []  # the one that plays, and any others that could have
+        import_path = []
+        if not workspace.confinement:
+            import_path = [os.path.abspath(folder) for folder in callers_import_path()]
+        self._request = LoadRequest(source, class_name, options, import_path)
         self._views = ViewWriter()
+        self.encoding: Encoding | None = None
+        self.classes: list[str] = []
+
+    def check_rules(self, rules: Rules) -> None:
+        """Have each later process check these rules, since only a process holds the real agent.
+
+        Args:
+            rules: The rules to be played. An agent that cannot play them then fails to start.
+        """
+        self._request = self._request._replace(rules=rules)
+
+    def act_rows(self, observations: np.ndarray, masks: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """Ask the class for a move at each of many tables, within the time of one move.
+
+        Args:
+            observations: The tables in the class's encoding, of shape `[tables, features]`.
+            masks: Which actions are legal, of shape `[tables, actions]`.
+            rows: A record of the type `ROWS` for each table.
+
+        Returns:
+            An int64 action for each table, which need not be legal.
+
+        Raises:
+            BotFault: If the bot fails in any way. Its process is then stopped.
+        """
+        with self.closing_on_failure():
+            process = self.start()
+            self.place = None  # what the bot prints now belongs to no one game
+            began = self._seconds_without_compiling()
+            _send_batch(process, [observations, masks, rows])
+            actions = np.array(self._await(process, "actions", self.limits.move_seconds))
+            self.demands |= Demands(move_seconds=self._seconds_without_compiling() - began)
+            if actions.shape != rows.shape or actions.dtype != np.int64:
+                raise BotFault(FaultKind.BAD_REPLY, "not one action for each row")
+            process.check_usage()
+            return actions
+
+    def signature(self) -> Signature:
+        """Ask the process which options the class's constructor takes.
+
+        Raises:
+            BotFault: If the class does not start.
+        """
+        process = self.start()
+        process.send(Request(Method.SIGNATURE).to_bytes())
+        return Signature.from_json(self._await(process, "signature", self.limits.startup_seconds))
+
+    options: Any = signature
+
+    def _seconds_without_compiling(self) -> float:
+        """Read a clock that has stood still whenever this bot was compiling."""
+        return bot_clock.seconds() - self._compile_seconds
 
     def _greet(self, process: BotProcess) -> None:
+        """Have a new process load the class, and learn what kind of agent the class is."""
         self._views = ViewWriter()
         process.send(pickle.dumps(self._request))
+        self._await_server(process)
+        seconds = self.limits.startup_seconds
+        self.classes = self._await(process, "classes", seconds)
+        self.encoding = ENCODINGS.get(self._await(process, "encoding", seconds))
+        self.listens = self._await(process, "listens", seconds)
+
+    def _await_server(self, process: BotProcess) -> None:
+        """Wait until a new process is about to import the bot. No earlier failure is the bot's.
+
+        Raises:
+            HarnessError: If the process fails.
+            BotFault: If the limits of the bot's confinement are too tight even for our own code.
+        """
         try:
             self._await(process, "loading", _COMPILE_SECONDS)
-        except BotFault as fault:  # none of the bot's code has run yet
+        except BotFault as fault:
             self.close()
-            if fault.kind == "over limit":
+            if fault.kind is FaultKind.OVER_LIMIT:
                 raise
             raise HarnessError(
                 f"the process that hosts a class failed: {fault.cause}. {self.last_words()}"
             ) from None
-        self.classes = self._await(process, "classes", self.limits.startup_seconds)
-        self.encoding = ENCODINGS.get(self._await(process, "encoding", self.limits.startup_seconds))
-        self.listens = self._await(process, "listens", self.limits.startup_seconds)
-
-    def act_rows(self, observations: np.ndarray, masks: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        """The whole call has the time of one move."""
-        with self.closing_on_failure():
-            process = self.start()
-            self.place, began = None, bot_clock.seconds() - self._compile_seconds
-            _send_arrays(process, observations, masks, rows)
-            actions = np.array(self._await(process, "actions", self.limits.move_seconds))
-            self.demands |= Demands(bot_clock.seconds() - self._compile_seconds - began)
-            if actions.shape != rows.shape or actions.dtype != np.int64:
-                raise BotFault("bad reply", "not one action for each row")
-            process.check_usage()
-            return actions
-
-    def options(self) -> Any:
-        """The constructor's named parameters, and whether it takes no others."""
-        process = self.start()
-        process.send(pickle.dumps(("options", None)))
-        return self._await(process, "options", self.limits.startup_seconds)
 
     def _send_seed(self, process: BotProcess, seed: int) -> None:
+        """Start a new game in the process. The time counts as starting, and not as a move's."""
         began = bot_clock.nanoseconds()
-        process.send(pickle.dumps(("reset", seed)))
+        process.send(Request(Method.RESET, seed).to_bytes())
         self._await(process, "ready", self.limits.startup_seconds)
         self.startup_nanoseconds += bot_clock.nanoseconds() - began
 
     def _tell(self, process: BotProcess, news: str, ending: Ending) -> None:
-        process.send(pickle.dumps((news, ending)))
+        """Call the class's `round_over` or `game_over`, as `news` says, and wait for it."""
+        process.send(Request(Method(news), ending).to_bytes())
         self._await(process, "ready", self.limits.move_seconds)
 
     def _ask(self, process: BotProcess, view: View) -> int:
-        seconds, asked = self.limits.move_seconds, time.perf_counter()
-        wait = seconds / 2 if seconds < 2 * TICK_SECONDS else TICK_SECONDS
-        action = process.quick_action(self._views.change_to(view), wait)
+        """Return the class's action for a view, by the quick way if the reply is soon and plain."""
+        seconds = self.limits.move_seconds
+        action = process.quick_action(self._views.change_to(view), seconds)
         if action is None:
-            return self._await(process, "action", seconds, min(time.perf_counter() - asked, wait))
+            return self._await(process, "action", seconds)
         return action
 
-    def _await(self, process: BotProcess, key: str, seconds: float, spent: float = 0) -> Any:
-        """Wait for a reply, with the clock stopped while numba compiles."""
-        left, compiling_left = seconds - spent, _COMPILE_SECONDS
+    def _await(self, process: BotProcess, key: str, seconds: float) -> Any:
+        """Wait for the reply that has `key`, and return its value.
+
+        The bot has `seconds` for it, with the clock stopped while numba compiles.
+
+        Raises:
+            BotFault: If the bot reports a failure, exits or runs out of time.
+        """
+        seconds_left = seconds
+        compile_seconds_left = _COMPILE_SECONDS
         while True:
             began = bot_clock.seconds()
-            try:
-                reply = process.receive([key, "fault", "trouble", "compiling"], left)
-            except BotFault as fault:
-                if fault.kind != "timeout":
-                    raise
-                raise BotFault("timeout", too_slow(seconds).cause + process.whereabouts()) from None
-            if "trouble" in reply and self._workspace.confinement:  # no entry may stop a league
-                raise BotFault("crash", str(reply["trouble"]))
-            if "trouble" in reply:
-                raise HarnessError(f"the process that hosts a class failed: {reply['trouble']}")
-            if "fault" in reply:
-                process.check_usage()
-                raise BotFault(*reply["fault"])
+            reply = self._next_reply(process, key, seconds_left, seconds)
             if key in reply:
                 return reply[key]
-            paused = bot_clock.seconds()
-            process.receive(["compiled"], compiling_left)
-            pause = bot_clock.seconds() - paused
-            self._compile_seconds += pause
-            left, compiling_left = left - (paused - began), compiling_left - pause
-            if key in ("action", "actions"):
+            seconds_left -= bot_clock.seconds() - began
+            pause = self._await_compiler(process, compile_seconds_left)
+            compile_seconds_left -= pause
+            if key in _MOVE_KEYS:  # the seat is timing this move, and leaves out time for starting
                 self.startup_nanoseconds += int(pause * 1e9)
+
+    def _next_reply(
+        self, process: BotProcess, key: str, seconds_left: float, limit: float
+    ) -> dict[str, Any]:
+        """Wait `seconds_left` for the reply that has `key`, or for word that numba is compiling.
+
+        Raises:
+            BotFault: If the bot fails instead. A timeout names the whole `limit`, in seconds, and
+                the line that the bot had reached.
+        """
+        try:
+            reply = process.receive([key, "compiling", *_FAILURE_KEYS], seconds_left)
+        except BotFault as fault:
+            if fault.kind is not FaultKind.TIMEOUT:
+                raise
+            detail = too_slow(limit).detail + process.whereabouts()
+            raise BotFault(FaultKind.TIMEOUT, detail) from None
+        self._raise_if_failure(process, reply)
+        return reply
+
+    def _await_compiler(self, process: BotProcess, most_seconds: float) -> float:
+        """Wait until the process has finished compiling, and return how many seconds that took."""
+        began = bot_clock.seconds()
+        process.receive(["compiled"], most_seconds)
+        pause = bot_clock.seconds() - began
+        self._compile_seconds += pause
+        return pause
+
+    def _raise_if_failure(self, process: BotProcess, reply: dict[str, Any]) -> None:
+        """Raise the failure that a reply reports, if it reports one.
+
+        Raises:
+            BotFault: For a crash or an illegal move.
+            HarnessError: For trouble in our own code. A confined bot could forge that reply to stop
+                a league, so from such a bot it counts as a crash.
+        """
+        if "trouble" in reply:
+            if self._workspace.confinement:
+                raise BotFault(FaultKind.CRASH, str(reply["trouble"]))
+            raise HarnessError(f"the process that hosts a class failed: {reply['trouble']}")
+        if "crash" in reply:
+            process.check_usage()  # going over a limit may be what made it crash
+            diagnosis = Diagnosis.from_json(reply.get("diagnosis"))
+            raise BotFault(FaultKind.CRASH, str(reply["crash"]), diagnosis=diagnosis)
+        if "illegal" in reply:
+            process.check_usage()
+            raise BotFault(FaultKind.ILLEGAL_MOVE, str(reply["illegal"]))

@@ -1,4 +1,8 @@
-"""Load a user's own agent class from a file or a module."""
+"""Load a user's own agent class from a file or a module.
+
+`load_class` is the only code that does so. A bot's own process calls it directly, and the calling
+program's process goes through `load_user_agent`, which keeps different bots' modules apart.
+"""
 
 import importlib
 import importlib.util
@@ -10,124 +14,239 @@ from collections.abc import Callable, Iterable
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 from fivecrowns_env._util.checks import unknown
 from fivecrowns_env.agents.base import Agent
 from fivecrowns_env.agents.batched import BatchedAgent, has_batches
-from fivecrowns_env.agents.outside.loading.import_scope import ImportScope
-from fivecrowns_env.agents.outside.loading.own_files import is_own
+from fivecrowns_env.agents.outside.loading.constructor_options import signature_of_class
+from fivecrowns_env.agents.outside.loading.fresh_start import with_fresh_starts
+from fivecrowns_env.agents.outside.loading.import_scope import ImportScope, run_source
+from fivecrowns_env.agents.outside.loading.own_files import is_own, our_folders
 from fivecrowns_env.agents.specs import is_file_name
 from fivecrowns_env.errors import AgentError
 
+options_of: Any = signature_of_class
+
+
+class LoadedClass(NamedTuple):
+    """A user's class, made into an agent.
+
+    Attributes:
+        agent: The object that the constructor made, wrapped if it has only `act_batch`.
+        class_names: The name of the class, and then those of any that were passed over for it.
+    """
+
+    agent: Agent
+    class_names: list[str]
+
 
 def place_in(frames: Iterable[traceback.FrameSummary]) -> str:
-    """The last place in the user's own code, in brackets."""
-    package = str(Path(__file__).parents[2])
-    frames = [f for f in frames if f.filename[0] != "<" and f.filename != importlib.__file__]
-    own = [f for f in frames if is_own(f.filename)]
-    last = (own or [f for f in frames if not f.filename.startswith(package)])[-1:]
-    return "".join(f" ({Path(f.filename).name}, line {f.lineno})" for f in last)
+    """Name the line of a traceback or a stack that the user should look at.
+
+    Args:
+        frames: The calls, with the innermost last.
+
+    Returns:
+        Text such as `" (bot.py, line 8)"` for the last line of the user's own code, or else for
+        the last line of a library. It is empty if all the lines are ours.
+    """
+    frames_in_files = _frames_in_files(frames)
+    candidates = [frame for frame in frames_in_files if is_own(frame.filename)]
+    if not candidates:
+        ours = tuple(our_folders())
+        candidates = [frame for frame in frames_in_files if not frame.filename.startswith(ours)]
+    if not candidates:
+        return ""
+    return f" ({Path(candidates[-1].filename).name}, line {candidates[-1].lineno})"
+
+
+def _frames_in_files(frames: Iterable[traceback.FrameSummary]) -> list[traceback.FrameSummary]:
+    """Drop the frames of Python's import machinery, and of code that lies in no file."""
+    return [
+        frame
+        for frame in frames
+        if not frame.filename.startswith("<") and frame.filename != importlib.__file__
+    ]
 
 
 def describe_failure(error: BaseException) -> str:
-    return f"{type(error).__name__}: {error}{place_in(traceback.extract_tb(error.__traceback__))}"
+    """Describe an error in a user's code on one line, as in `"KeyError: 3 (bot.py, line 8)"`."""
+    place = place_in(traceback.extract_tb(error.__traceback__))
+    return f"{type(error).__name__}: {error}{place}"
 
 
-def _run_source(path: Path, module: ModuleType) -> None:
-    exec(compile(path.read_bytes(), str(path), "exec", dont_inherit=True), vars(module))
+def module_name(source: str) -> str:
+    """Choose the name under which a bot's module is imported.
 
+    Args:
+        source: The absolute path of a Python file, or a module's dotted name.
 
-def module_name(path: Path) -> str:
-    """Its own, unless a library or another bot in this process has that."""
-    name = path.stem
-    while name in sys.modules and getattr(sys.modules[name], "__file__", None) != str(path):
+    Returns:
+        A dotted name as it is. For a file, its stem, with underscores added for as long as a
+        library or another bot in this process has that name.
+    """
+    if not is_file_name(source):
+        return source
+    name = Path(source).stem
+    while name in sys.modules and getattr(sys.modules[name], "__file__", None) != source:
         name += "_"
     return name
 
 
-def import_file(
-    path: Path, name: str, run: Callable[[Path, ModuleType], None] = _run_source
+def _run_file(path: Path, module: ModuleType) -> None:
+    """Run a Python file as the body of a module."""
+    run_source(path.read_bytes(), path, module)
+
+
+def import_source(
+    source: str, name: str, run_file: Callable[[Path, ModuleType], None] = _run_file
 ) -> ModuleType:
-    if name not in sys.modules:
-        spec = importlib.util.spec_from_file_location(
-            name, path, loader=SourceFileLoader(name, str(path))
-        )
-        assert spec is not None
-        sys.modules[name] = module = importlib.util.module_from_spec(spec)
-        try:
-            run(path, module)
-        except BaseException:
-            del sys.modules[name]
-            raise
+    """Import a bot's file or module, unless it has been imported already.
+
+    Args:
+        source: The absolute path of a Python file, or a module's dotted name.
+        name: What `module_name` chose for that source.
+        run_file: The function that runs a file as the body of a new module.
+
+    Returns:
+        The module. Whatever its code raises reaches the caller.
+    """
+    if not is_file_name(source):
+        return importlib.import_module(source)
+    if name in sys.modules:
+        return sys.modules[name]
+    loader = SourceFileLoader(name, source)
+    spec = importlib.util.spec_from_file_location(name, source, loader=loader)
+    assert spec is not None  # it has been given its loader
+    module = importlib.util.module_from_spec(spec)
+    sys.modules[name] = module
+    try:
+        run_file(Path(source), module)
+    except BaseException:
+        del sys.modules[name]
+        raise
     return sys.modules[name]
 
 
-def load_user_agent(source: str, class_name: str, options: dict[str, Any]) -> Agent:
-    """In this process, beside any other bots."""
-    if not is_file_name(source):
-        with ImportScope.of(os.getcwd(), as_caller=True).entered():
-            return make_from(lambda: importlib.import_module(source), source, class_name, options)[
-                0
-            ]
-    path = Path(source).resolve()
-    scope, name = ImportScope.of(str(path.parent)), module_name(path)
-    with scope.entered():
-        return make_from(lambda: import_file(path, name, scope.run), source, class_name, options)[0]
+def _is_agent_class(value: object) -> bool:
+    """Say whether a value is a class that can be made, and that has `act` or `act_batch`."""
+    if not isinstance(value, type) or inspect.isabstract(value) or value is Agent:
+        return False
+    return any(callable(getattr(value, method, None)) for method in ("act", "act_batch"))
 
 
-def _agent_classes(module: ModuleType, source: str) -> list[str]:
-    """The one that plays, and then its bases that could have."""
-    found = {
-        kind: name
-        for name, kind in vars(module).items()
-        if isinstance(kind, type) and not inspect.isabstract(kind) and kind is not Agent
-        if any(callable(getattr(kind, method, None)) for method in ("act", "act_batch"))
+def _candidate_classes(module: ModuleType) -> dict[type, str]:
+    """Return the agent classes of a module that could be its bot, each with its name.
+
+    Classes that the module defines are preferred to those that it imports, and then public names
+    are preferred to those that start with an underscore.
+    """
+    names = {value: name for name, value in vars(module).items() if _is_agent_class(value)}
+    defined_here = {
+        kind: name for kind, name in names.items() if kind.__module__ == module.__name__
     }
-    kinds = [kind for kind in found if kind.__module__ == module.__name__] or list(found)
-    kinds = [kind for kind in kinds if found[kind][0] != "_"] or kinds
-    leaves = [kind for kind in kinds if not any(kind in other.__mro__[1:] for other in kinds)]
-    if not leaves:
-        raise AgentError(f"{Path(source).name} has no class with act or act_batch")
-    if len(leaves) > 1:
+    if defined_here:
+        names = defined_here
+    public = {kind: name for kind, name in names.items() if not name.startswith("_")}
+    return public or names
+
+
+def _choose_class(module: ModuleType, file_name: str) -> list[str]:
+    """Return the name of the one agent class that no other builds on, and then its bases' names.
+
+    Raises:
+        AgentError: If the module has no such class, or several.
+    """
+    names = _candidate_classes(module)
+    bases = {base for kind in names for base in kind.__mro__[1:]}
+    final_names = [name for kind, name in names.items() if kind not in bases]
+    base_names = [name for kind, name in names.items() if kind in bases]
+    if not final_names:
+        raise AgentError(f"{file_name} has no class with act or act_batch")
+    if len(final_names) > 1:
         raise AgentError(
-            f"{Path(source).name} has {len(leaves)} agent classes: "
-            f"{', '.join(map(found.__getitem__, leaves))}. "
+            f"{file_name} has {len(final_names)} agent classes: {', '.join(final_names)}. "
             "Keep one, or start the others' names with an underscore."
         )
-    return [found[kind] for kind in dict.fromkeys(leaves + kinds)]
+    return final_names + base_names
 
 
-def make_from(
-    load: Callable[[], ModuleType], source: str, class_name: str, options: dict[str, Any]
-) -> tuple[Agent, list[str]]:
-    """The agent, with the name of its class and those of any that were passed over."""
+def _construct(constructor: Callable[..., Any], class_name: str, options: dict[str, Any]) -> Any:
+    """Call a constructor with its options, and raise `AgentError` if it fails in any way."""
     try:
-        module = load()
+        return constructor(**options)
     except (Exception, SystemExit) as error:
-        raise AgentError(f"cannot import {Path(source).name}: {describe_failure(error)}") from error
-    classes = [class_name] if class_name else _agent_classes(module, source)
-    if not callable(kind := getattr(module, classes[0], None)):
-        known = [name for name, value in vars(module).items() if isinstance(value, type)]
-        raise AgentError(f"{source}: {unknown('class', class_name, known)}")
+        frames = _frames_in_files(traceback.extract_tb(error.__traceback__))
+        is_in_users_code = any(is_own(frame.filename) for frame in frames)
+        if isinstance(error, AgentError) and not is_in_users_code:
+            raise  # its message names the cause, and there is no line of the user's to add
+        raise AgentError(f"cannot make {class_name}: {describe_failure(error)}") from error
+
+
+def load_class(
+    import_module: Callable[[], ModuleType], source: str, class_name: str, options: dict[str, Any]
+) -> LoadedClass:
+    """Import a bot's module, choose its class and call the constructor.
+
+    Args:
+        import_module: The function that imports the module, in the way that this process needs.
+        source: The module's file or dotted name, for messages.
+        class_name: The class that the spec names, or an empty string to find the only one.
+        options: The constructor's keyword arguments.
+
+    Returns:
+        The agent, and the names of the classes that were considered.
+
+    Raises:
+        AgentError: If the import or the constructor fails, or there is no such agent class.
+    """
+    file_name = Path(source).name
     try:
-        agent = kind(**options)
+        module = import_module()
     except (Exception, SystemExit) as error:
-        if isinstance(error, AgentError) and source.startswith("fivecrowns_env."):
-            raise  # one of our own classes has named the cause
-        raise AgentError(f"cannot make {classes[0]}: {describe_failure(error)}") from error
+        raise AgentError(f"cannot import {file_name}: {describe_failure(error)}") from error
+
+    class_names = [class_name] if class_name else _choose_class(module, file_name)
+    constructor = getattr(module, class_names[0], None)
+    if not callable(constructor):
+        choices = [name for name, value in vars(module).items() if isinstance(value, type)]
+        raise AgentError(f"{source}: {unknown('class', class_name, choices)}")
+
+    agent = _construct(constructor, class_names[0], options)
     if callable(getattr(agent, "act", None)):
-        return agent, classes
-    if not has_batches(agent):
-        raise AgentError(f"{source}:{classes[0]} has no act(view) method, and no act_batch")
-    return BatchedAgent(agent), classes
+        return LoadedClass(agent, class_names)
+    if has_batches(agent):
+        return LoadedClass(BatchedAgent(agent), class_names)
+    raise AgentError(f"{source}:{class_names[0]} has no act(view) method, and no act_batch")
 
 
-def options_of(kind: type) -> tuple[dict[str, tuple[Any, str]], bool]:
-    """The default and annotation of each named parameter, and whether it takes no others."""
-    parameters = inspect.signature(kind).parameters.values()
-    named = [p for p in parameters if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)]
-    return {
-        p.name: (p.default if isinstance(p.default, int | float | str) else None, str(p.annotation))
-        for p in named
-    }, all(p.kind != p.VAR_KEYWORD for p in parameters)
+def load_user_agent(source: str, class_name: str, options: dict[str, Any]) -> Agent:
+    """Make a user's class into an agent in this process, beside any other bots.
+
+    Args:
+        source: The path of a Python file, or a module's dotted name.
+        class_name: The class that the spec names, or an empty string to find the only one.
+        options: The constructor's keyword arguments.
+
+    Returns:
+        The agent. If its class has only `act`, then `reset_agent` makes it forget its last game.
+
+    Raises:
+        AgentError: If the import or the constructor fails, or there is no such agent class.
+    """
+    if is_file_name(source):
+        location = os.path.realpath(source)
+        scope = ImportScope.of(os.path.dirname(location))
+    else:
+        location = source
+        scope = ImportScope.of(os.getcwd(), as_caller=True)
+    name = module_name(location)  # outside the scope, which hides other bots' modules
+
+    def import_module() -> ModuleType:
+        return import_source(location, name, scope.run_file)
+
+    scope.shared_state.before_loading()
+    with scope.entered():
+        loaded = load_class(import_module, source, class_name, options)
+    return with_fresh_starts(loaded.agent, scope.shared_state, scope.modules.values())

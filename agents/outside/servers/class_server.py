@@ -1,15 +1,17 @@
-"""The process that a user's class runs in. `bots.class_bot` is the other end."""
+"""The process that a user's class runs in. `bots.class_bot` is the other end of its pipes.
+
+On Linux, `fork_server` calls `serve` in a fork. Elsewhere this module is run as a program.
+"""
 
 import importlib
 import io
 import json
 import os
 import pickle
-import random
 import signal
 import sys
 import traceback
-from pathlib import Path
+from types import FrameType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -17,172 +19,264 @@ from numba.core import event
 
 from fivecrowns_env._util import platforms
 from fivecrowns_env.actions import checked_action
-from fivecrowns_env.agents.base import reset_agent
+from fivecrowns_env.agents.base import check_agent
 from fivecrowns_env.agents.batched import BatchedAgent, has_batches, is_batched, own_object
 from fivecrowns_env.agents.listening import listens, tell
+from fivecrowns_env.agents.outside.bots.class_requests import (
+    BatchLayout,
+    LoadRequest,
+    Method,
+    Request,
+    bytes_of,
+)
 from fivecrowns_env.agents.outside.bots.view_changes import STEP_STARTS_BELOW, ViewReader
+from fivecrowns_env.agents.outside.diagnosis import diagnose
+from fivecrowns_env.agents.outside.loading.constructor_options import signature_of_class
+from fivecrowns_env.agents.outside.loading.fresh_start import SharedState, with_fresh_starts
+from fivecrowns_env.agents.outside.loading.module_places import place_if_users
 from fivecrowns_env.agents.outside.loading.user_classes import (
+    LoadedClass,
     describe_failure,
-    import_file,
-    make_from,
+    import_source,
+    load_class,
     module_name,
-    options_of,
     place_in,
 )
 from fivecrowns_env.agents.outside.processes.bot_process import ACTION_LINES
 from fivecrowns_env.agents.outside.processes.forked import SHARED_FILE
 from fivecrowns_env.agents.outside.processes.spinning import spinner
+from fivecrowns_env.agents.outside.servers.seeding import seed_generators, start_game
 from fivecrowns_env.agents.specs import is_file_name
 from fivecrowns_env.errors import AgentError, IllegalAction
+from fivecrowns_env.view import View
 
-_COMPILERS = ("numba.core", "fivecrowns_env._core.compiler")
-
-
-def _line(**reply: Any) -> bytes:
-    return json.dumps(reply).encode() + b"\n"
+_COMPILER_PACKAGES = ("numba.core", "fivecrowns_env._core.compiler")
+_MOST_CHARACTERS = 500  # of a failure's description, since a very long reply is a fault itself
 
 
-class _Replies(event.Listener):
-    """Also says when numba is compiling or loading code, which is off the bot's clock."""
+def _json_line(**fields: Any) -> bytes:
+    """Encode a reply as one line of JSON."""
+    return json.dumps(fields).encode() + b"\n"
 
-    def __init__(self, file: int) -> None:
-        self._file, self._depth, self._process = file, 0, os.getpid()
 
-    def send(self, **reply: Any) -> None:
-        self.write(_line(**reply))
+class _ReplyPipe:
+    """The pipe on which this process replies."""
+
+    def __init__(self, descriptor: int) -> None:
+        self._descriptor = descriptor
+        self._owner = os.getpid()
+
+    def send(self, **fields: Any) -> None:
+        """Write a reply with these fields."""
+        self.write(_json_line(**fields))
 
     def write(self, line: bytes) -> None:
-        while line and os.getpid() == self._process:  # and not in a pool that the bot forked
-            line = line[os.write(self._file, line) :]
+        """Write a whole encoded line, unless this is a child that the bot forked for a pool."""
+        if os.getpid() != self._owner:
+            return
+        while line:
+            written = os.write(self._descriptor, line)
+            line = line[written:]
+
+
+class _CompileReporter(event.Listener):
+    """Says when numba starts and stops compiling or loading code, which is off the bot's clock."""
+
+    def __init__(self, replies: _ReplyPipe) -> None:
+        self._replies = replies
+        self._depth = 0  # one compile can set off others
 
     def on_start(self, _: object) -> None:
+        """Report that numba has begun to compile, unless it was compiling already."""
         self._depth += 1
         if self._depth == 1:
-            self.send(compiling=True)
+            self._replies.send(compiling=True)
 
     def on_end(self, _: object) -> None:
+        """Report that numba has finished, once its outermost compile has ended."""
         self._depth -= 1
         if self._depth == 0:
-            self.send(compiled=True)
+            self._replies.send(compiled=True)
 
 
-def _failure(error: BaseException, cause: str) -> dict[str, Any]:
-    """A crash, unless the machine let the compiler down, as by a full disk."""
+def _take_over_pipes() -> tuple[io.BufferedReader, _ReplyPipe]:
+    """Move the requests and replies off standard input and output, and return their new files.
+
+    The bot's own input is then empty, and what it prints goes to its log, even from C.
+    """
+    requests = os.fdopen(os.dup(0), "rb")
+    replies = _ReplyPipe(os.dup(1))
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    return requests, replies
+
+
+def _tell_place_when_signalled(replies: _ReplyPipe) -> None:
+    """Answer SIGUSR1 with the line that the bot has reached, so that a timeout can name it."""
+
+    def tell_place(signal_number: int, frame: FrameType | None) -> None:
+        replies.send(where=place_in(traceback.extract_stack(frame)))
+
+    if hasattr(signal, "SIGUSR1"):  # Windows has none
+        signal.signal(signal.SIGUSR1, tell_place)
+
+
+def _failure_reply(error: BaseException, description: str) -> bytes:
+    """Encode the reply that reports an error in the bot's code.
+
+    The error is the bot's `crash`, unless the machine let the compiler down, as by a full disk.
+    That is `trouble`, which counts against no bot.
+    """
     original = error.__cause__ or error
-    frames = traceback.walk_tb(original.__traceback__)
-    compiling = any(frame.f_globals.get("__package__") in _COMPILERS for frame, _ in frames)
-    if compiling and isinstance(original, OSError | MemoryError):
-        return {"trouble": f"while compiling, {describe_failure(original)[:500]}"}
-    return {"fault": ["crash", cause[:500]]}
+    frames = [frame for frame, _ in traceback.walk_tb(original.__traceback__)]
+    packages = [frame.f_globals.get("__package__") for frame in frames]
+    was_compiling = any(package in _COMPILER_PACKAGES for package in packages)
+    if was_compiling and isinstance(original, OSError | MemoryError):
+        return _trouble_reply("compiling", original)
+    return _json_line(crash=description[:_MOST_CHARACTERS], diagnosis=diagnose(error).to_json())
 
 
-def _read_pickled(requests: io.BufferedReader, views: ViewReader) -> tuple[str, Any]:
-    """The method that is wanted, and what to give it."""
-    method, given = pickle.load(requests)
-    if method == "context":
-        views.take_context(given)
-        return "act", views.read_step(requests)
-    if method == "act_rows":
-        shapes, is_shared = given
-        given = [np.empty(shape, dtype) for shape, dtype in shapes]
-        parts = [array.ravel().view(np.uint8).data for array in given]
-        size = os.preadv(SHARED_FILE, parts, 0) if is_shared else sum(map(requests.readinto, parts))
-        if size < sum(map(len, parts)):
-            raise EOFError("the request was cut short")
-    return method, given
+def _trouble_reply(activity: str, error: BaseException) -> bytes:
+    """Encode the reply that reports an error in our own work, such as "reading a request"."""
+    return _json_line(trouble=f"while {activity}, {describe_failure(error)[:_MOST_CHARACTERS]}")
 
 
-def _answer(agent: Any, method: str, given: Any) -> bytes:
-    try:
-        if method == "reset":
-            seed_generators(given)
-            reset_agent(agent, given)
-            return _line(ready=True)
-        if method in ("round_over", "game_over"):
-            tell(agent, method, given)
-            return _line(ready=True)
-        if method == "options":
-            return _line(options=options_of(type(own_object(agent))))
-        if method == "act_rows":
-            return _line(actions=agent.act_rows(*given).tolist())
-        chosen = agent.act(given)
-    except Exception as error:
-        traceback.print_exc()
-        return _line(**_failure(error, describe_failure(error)))
-    try:
-        return ACTION_LINES[checked_action(chosen)]
-    except IllegalAction as error:
-        return _line(fault=["illegal move", str(error)])
-
-
-def seed_generators(seed: int) -> None:
-    """So that the same bot and seed give the same games, though it seeds nothing itself."""
-    random.seed(seed)
-    np.random.seed(seed % 2**32)
-    if torch := sys.modules.get("torch"):
-        torch.manual_seed(seed)
-
-
-def _load(
-    source: str, class_name: str, options: dict[str, Any], inherited: list[str]
-) -> tuple[Any, list[str]]:
-    """As `python` would start it in its folder."""
-    sys.path[:] = dict.fromkeys([os.path.dirname(os.path.abspath(source)), *sys.path, *inherited])
-    sys.argv[:] = [source]
+def _import_as_script(request: LoadRequest) -> ModuleType:
+    """Import the bot's module as `python` would run it in its folder, with seeded generators."""
+    absolute_source = os.path.abspath(request.source)
+    folders = [os.path.dirname(absolute_source), *sys.path, *request.import_path]
+    sys.path[:] = dict.fromkeys(folders)
+    sys.argv[:] = [request.source]
+    sys.dont_write_bytecode = True  # bytecode would miss an edit made within the same second
     importlib.invalidate_caches()
 
-    def load() -> Any:
-        seed_generators(0)
-        is_file = is_file_name(source)
-        name = module_name(path := Path(source).absolute()) if is_file else source
-        # What the bot pickled as a script names its classes in `__main__`.
-        vars(sys.modules["__main__"])["__getattr__"] = lambda key: getattr(
-            sys.modules.get(name), key
-        )
-        module = import_file(path, name) if is_file else importlib.import_module(source)
-        seed_generators(0)  # it may have imported torch
-        return module
+    location = absolute_source if is_file_name(request.source) else request.source
+    name = module_name(location)
 
-    agent, classes = make_from(load, source, class_name, options)
+    def attribute_of_bots_module(attribute: str) -> Any:
+        return getattr(sys.modules.get(name), attribute)
+
+    # What the bot pickled while it ran as a script names its classes in `__main__`.
+    vars(sys.modules["__main__"])["__getattr__"] = attribute_of_bots_module
+    seed_generators(0)
+    module = import_source(location, name)
+    seed_generators(0)  # for the constructor, since the import may have brought in torch
+    return module
+
+
+def _load(request: LoadRequest) -> LoadedClass:
+    """Make the requested class into an agent that is ready to play in this process.
+
+    Raises:
+        AgentError: If the class cannot be loaded, or cannot play the request's rules.
+    """
+    loaded_before = set(sys.modules)
+    agent, class_names = load_class(
+        lambda: _import_as_script(request), request.source, request.class_name, request.options
+    )
+    if request.rules is not None:
+        check_agent(agent, request.rules)
     if has_batches(agent):
-        agent = BatchedAgent(agent)
-    return agent, classes
+        return LoadedClass(BatchedAgent(agent), class_names)
+    new_modules = [
+        module for name, module in sys.modules.copy().items() if name not in loaded_before
+    ]
+    bots_modules = [module for module in new_modules if place_if_users(module)]
+    return LoadedClass(with_fresh_starts(agent, SharedState(), bots_modules), class_names)
+
+
+def _read_batch(requests: io.BufferedReader, layout: BatchLayout) -> list[np.ndarray]:
+    """Read a batch's observations, masks and rows, from the shared file or else from the pipe."""
+    arrays = list(map(np.empty, layout.shapes, layout.dtypes))
+    buffers = [bytes_of(array) for array in arrays]
+    if layout.is_in_shared_file:
+        bytes_read = os.preadv(SHARED_FILE, buffers, 0)
+    else:
+        bytes_read = sum(requests.readinto(buffer) for buffer in buffers)
+    if bytes_read < sum(map(len, buffers)):
+        raise EOFError("the request was cut short")
+    return arrays
+
+
+def _read_pickled_request(requests: io.BufferedReader, views: ViewReader) -> Request:
+    """Read a pickled request and what follows it, so that its argument is a whole view or batch."""
+    request: Request = pickle.load(requests)
+    if request.method is Method.ACT:
+        views.take_context(request.argument)
+        return Request(Method.ACT, views.read_step(requests))
+    if request.method is Method.ACT_ROWS:
+        return Request(Method.ACT_ROWS, _read_batch(requests, request.argument))
+    return request
+
+
+def _move_reply(agent: Any, view: View) -> bytes:
+    """Ask the agent for a move, and encode its action, or why its answer is no action."""
+    answer = agent.act(view)
+    try:
+        return ACTION_LINES[checked_action(answer)]
+    except IllegalAction as error:
+        return _json_line(illegal=str(error))
+
+
+def _reply_to(agent: Any, method: Method, argument: Any) -> bytes:
+    """Call the agent as a request asks, and encode the reply. The agent's errors pass through."""
+    if method is Method.ACT:
+        return _move_reply(agent, argument)
+    if method is Method.ACT_ROWS:
+        return _json_line(actions=agent.act_rows(*argument).tolist())
+    if method is Method.SIGNATURE:
+        return _json_line(signature=signature_of_class(own_object(agent).__class__))
+    if method is Method.RESET:
+        start_game(agent, argument)
+    else:
+        tell(agent, method.value, argument)
+    return _json_line(ready=True)
+
+
+def _answer_requests(agent: Any, requests: io.BufferedReader, replies: _ReplyPipe) -> None:
+    """Answer one request after another, until the pipe is closed or cannot be understood."""
+    views = ViewReader()
+    spin_until_request = spinner(platforms.waiter(requests)) if platforms.LINUX else None
+    act = Method.ACT  # looked up once, since this loop runs for every move
+    while next_bytes := requests.peek(1):
+        try:
+            if next_bytes[0] < STEP_STARTS_BELOW:
+                method = act
+                argument = views.read_step(requests)
+            else:
+                method, argument = _read_pickled_request(requests, views)
+        except Exception as error:
+            replies.write(_trouble_reply("reading a request", error))
+            return
+        try:
+            reply = _reply_to(agent, method, argument)
+        except Exception as error:
+            traceback.print_exc()
+            reply = _failure_reply(error, describe_failure(error))
+        replies.write(reply)
+        if spin_until_request is not None:
+            spin_until_request()
 
 
 def serve() -> None:
-    # The bot's own input is empty and its printing goes to the log, even from C.
-    requests, replies = os.fdopen(os.dup(0), "rb"), _Replies(os.dup(1))
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)
-    sys.dont_write_bytecode = True  # which would miss an edit made within the same second
-    wanted = pickle.load(requests)
-    replies.send(loading=True)
-    event.register("numba:compiler_lock", replies)
-    if hasattr(signal, "SIGUSR1"):
-        signal.signal(
-            signal.SIGUSR1, lambda _, at: replies.send(where=place_in(traceback.extract_stack(at)))
-        )
+    """Load the class that the first request names, and answer requests until there are no more.
+
+    Requests come on standard input, and replies go to standard output.
+    """
+    requests, replies = _take_over_pipes()
+    load_request: LoadRequest = pickle.load(requests)
+    replies.send(loading=True)  # from here on, a failure may be the bot's
+    event.register("numba:compiler_lock", _CompileReporter(replies))
+    _tell_place_when_signalled(replies)
     try:
-        agent, classes = _load(*wanted)
+        agent, class_names = _load(load_request)
     except AgentError as error:
-        replies.send(**_failure(error, str(error)))
+        replies.write(_failure_reply(error, str(error)))
         return
-    replies.send(classes=classes)
-    replies.send(encoding=agent.encoding.name if is_batched(agent) else None)
+    replies.send(classes=class_names)
+    replies.send(encoding=agent.encoding.name if is_batched(agent) else None)  # type: ignore[attr-defined]
     replies.send(listens=listens(agent))
-    views = ViewReader()
-    spin = spinner(platforms.waiter(requests)) if platforms.LINUX else bool
-    while ahead := requests.peek(1):
-        try:
-            if ahead[0] < STEP_STARTS_BELOW:
-                method, given = "act", views.read_step(requests)
-            else:
-                method, given = _read_pickled(requests, views)
-        except Exception as error:
-            replies.send(trouble=f"while reading a request, {describe_failure(error)[:500]}")
-            return
-        replies.write(_answer(agent, method, given))
-        spin()
+    _answer_requests(agent, requests, replies)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,12 @@
 """The server that bots are forked from. It never holds a seed, a key or anything of a bot's.
 
-It also watches the confined ones, and stops each bot when its owner asks or dies.
+It has already imported our code and loaded the compiled parts, so a fork starts in milliseconds.
+It also watches the confined bots, and stops each bot when the bot's owner asks or dies.
+`processes.forked` is the owner's end.
+
+Standard input is a socket on which owners ask for bots. Each request brings a *control* socket for
+that one bot. On it the server first sends the bot's process id, or `[errno, message]` if it cannot
+fork, and at the end `[exit status, limit that was exceeded]`. The owner closes it to stop the bot.
 """
 
 import contextlib
@@ -26,128 +32,214 @@ from fivecrowns_env.agents.outside.processes.usage import Usage, process_groups
 from fivecrowns_env.agents.outside.servers import class_server
 from fivecrowns_env.agents.outside.servers.warm_up import warm_up
 
-_CHECK_SECONDS = 0.1
+_CHECK_SECONDS = 0.1  # between two looks at what the confined bots are using
+_MOST_REQUEST_BYTES = 65_536
+_FILES_IN_A_REQUEST = 5  # the control socket, the order's file and the three standard streams
 
 
 @dataclass
-class _Bot:
-    control: socket.socket
-    mark: str
-    usage: Usage | None
-    excess: str | None = None
+class _RunningBot:
+    """A fork that the server has not yet stopped."""
+
+    control: socket.socket  # the connection to the bot's owner
+    mark: str  # an environment variable by which an unconfined bot's descendants are found
+    usage: Usage | None  # the meter of a confined bot, or None for an unconfined one
+    excess: str | None = None  # how the bot went over a limit, once it has
 
 
-def _say(control: socket.socket, value: Any) -> None:
+def _tell_owner(control: socket.socket, message: Any) -> None:
+    """Send a message as JSON on a bot's control socket, unless the bot's owner has gone."""
     with contextlib.suppress(OSError):
-        control.send(json.dumps(value).encode())
+        control.send(json.dumps(message).encode())
 
 
-def _become(orders: int, pipes: list[int]) -> NoReturn:
+def _detach_from_server(order_file: int, streams: list[int]) -> None:
+    """Give a new fork its own session and files, and close all that it inherited from the server.
+
+    The three `streams` become its standard input, output and error, and `order_file` becomes the
+    file that it shares with its owner.
+    """
+    os.setsid()
+    signal.set_wakeup_fd(-1)
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    for number, stream in enumerate(streams):
+        os.dup2(stream, number)
+    os.dup2(order_file, SHARED_FILE, inheritable=False)
+    os.closerange(SHARED_FILE + 1, os.sysconf("SC_OPEN_MAX"))
+
+
+def _carry_out(order: Order) -> None:
+    """Enter the bot's folder and confinement, and then run its program or host its class."""
+    os.chdir(order.folder)
+    os.environ.update(order.variables)
+    tempfile.tempdir = None  # so that it is looked up again, in the new variables
+    if order.readable is not None:
+        confinement.confine(order.folder, order.readable, order.network)
+    if order.command:
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and exec keeps that
+        os.execv(order.command[0], order.command)
+    class_server.serve()
+
+
+def _exit_status(leaving: SystemExit) -> int:
+    """Return the status with which Python would end after this call of `sys.exit`."""
+    if leaving.code is None:
+        return 0
+    if isinstance(leaving.code, int):
+        return leaving.code
+    return 1
+
+
+def _become_bot(order_file: int, streams: list[int]) -> NoReturn:
+    """Turn a new fork into the bot that the pickled `Order` in `order_file` describes.
+
+    The process always ends here, so that it can never return into the server's loop.
+    """
     status = 1
     try:
-        os.setsid()
-        signal.set_wakeup_fd(-1)
-        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-        with open(orders, "rb", closefd=False) as file:
+        with open(order_file, "rb", closefd=False) as file:
             order: Order = pickle.load(file)
-        for number, pipe in enumerate(pipes):
-            os.dup2(pipe, number)
-        os.dup2(orders, SHARED_FILE, inheritable=False)
-        os.closerange(SHARED_FILE + 1, os.sysconf("SC_OPEN_MAX"))
-        os.chdir(order.folder)
-        os.environ.update(order.variables)
-        tempfile.tempdir = None
-        if order.readable is not None:
-            confinement.confine(order.folder, order.readable, order.network)
-        if order.command:
-            signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-            os.execv(order.command[0], order.command)
-        class_server.serve()
+        _detach_from_server(order_file, streams)
+        _carry_out(order)
         status = 0
     except SystemExit as leaving:
-        status = leaving.code if isinstance(leaving.code, int) else int(leaving.code is not None)
+        status = _exit_status(leaving)
     except BaseException:
         traceback.print_exc()
     finally:
         os._exit(status)
 
 
+def _socket_woken_by_children() -> socket.socket:
+    """Return a socket that becomes readable whenever a child of this process ends."""
+    reading_end, writing_end = socket.socketpair()
+    writing_end.setblocking(False)
+    signal.set_wakeup_fd(writing_end.detach())
+    signal.signal(signal.SIGCHLD, lambda *_: None)  # only a signal with a handler wakes the socket
+    return reading_end
+
+
+def _has_exited(process_id: int) -> bool:
+    """Say whether a child has ended, without reaping it, so that its id cannot yet be reused."""
+    return os.waitid(os.P_PID, process_id, os.WEXITED | os.WNOHANG | os.WNOWAIT) is not None
+
+
 class _Server:
+    """Forks bots on request, and watches over them."""
+
     def __init__(self, requests: socket.socket) -> None:
-        self._requests, self._events = requests, selectors.DefaultSelector()
-        self._bots: dict[int, _Bot] = {}
-        self._endings, wake = socket.socketpair()
-        wake.setblocking(False)
-        signal.set_wakeup_fd(wake.detach())
-        signal.signal(signal.SIGCHLD, lambda *_: None)
-        for each in (requests, self._endings):
-            self._events.register(each, selectors.EVENT_READ)
+        self._requests = requests
+        self._takes_requests = True
+        self._child_endings = _socket_woken_by_children()
+        self._bots: dict[int, _RunningBot] = {}  # by process id
+        self._next_usage_check = 0.0
+        self._selector = selectors.DefaultSelector()
+        self._selector.register(self._requests, selectors.EVENT_READ)
+        self._selector.register(self._child_endings, selectors.EVENT_READ)
 
     def serve(self) -> None:
-        due = 0.0
-        while self._bots or self._requests.fileno() >= 0:
-            is_watching = any(bot.usage for bot in self._bots.values())
-            for key, _ in self._events.select(_CHECK_SECONDS if is_watching else None):
-                if key.fileobj is self._requests:
-                    self._fork()
-                elif key.fileobj is self._endings:
-                    self._endings.recv(4096)
-                elif key.data in self._bots:
-                    self._stop(key.data)
-            for process in list(self._bots):
-                if os.waitid(os.P_PID, process, os.WEXITED | os.WNOHANG | os.WNOWAIT):
-                    self._stop(process)
-            if is_watching and time.monotonic() > due:
-                self._check_usage()
-                due = time.monotonic() + _CHECK_SECONDS
+        """Work until the owner has closed the socket for requests and every bot has stopped."""
+        while self._takes_requests or self._bots:
+            has_confined_bots = any(bot.usage for bot in self._bots.values())
+            self._handle_messages(_CHECK_SECONDS if has_confined_bots else None)
+            for process_id in list(self._bots):
+                if _has_exited(process_id):
+                    self._stop(process_id)
+            if has_confined_bots and time.monotonic() > self._next_usage_check:
+                self._stop_bots_over_limits()
+                self._next_usage_check = time.monotonic() + _CHECK_SECONDS
         sweep_scratch()
 
-    def _fork(self) -> None:
-        request, files, _, _ = socket.recv_fds(self._requests, 65536, 5)
+    def _handle_messages(self, most_seconds: float | None) -> None:
+        """Wait until a socket is readable, for ever if `most_seconds` is None, and act on it."""
+        for key, _ in self._selector.select(most_seconds):
+            if key.fileobj is self._requests:
+                self._take_request()
+            elif key.fileobj is self._child_endings:
+                self._child_endings.recv(4096)  # it only had to end the wait
+            elif key.data in self._bots:  # the owner has closed this bot's control socket
+                self._stop(key.data)
+
+    def _take_request(self) -> None:
+        """Start the bot that the next request asks for, or note that no more requests can come."""
+        request, files, _, _ = socket.recv_fds(
+            self._requests, _MOST_REQUEST_BYTES, _FILES_IN_A_REQUEST
+        )
         if not request:
-            self._events.unregister(self._requests)
-            return self._requests.close()
-        (mark, memory, folder), control = json.loads(request), socket.socket(fileno=files[0])
+            self._selector.unregister(self._requests)
+            self._requests.close()
+            self._takes_requests = False
+            return
+        control_file, order_file, *streams = files
+        control = socket.socket(fileno=control_file)
         try:
-            usage = Usage(folder, memory) if memory else None
-            if not (process := os.fork()):
-                _become(files[1], files[2:])
+            self._fork(request, control, order_file, streams)
         except OSError as error:
-            _say(control, [error.errno, error.strerror])
+            _tell_owner(control, [error.errno, error.strerror])
             control.close()
-        else:
-            self._bots[process] = _Bot(control, mark, usage)
-            self._events.register(control, selectors.EVENT_READ, process)
-            _say(control, process)
-        for file in files[1:]:
+        for file in (order_file, *streams):  # only the fork needs them
             os.close(file)
 
-    def _check_usage(self) -> None:
-        groups = process_groups()
-        for process, bot in list(self._bots.items()):
-            bot.excess = bot.usage.excess(groups.get(process, [])) if bot.usage else None
-            if bot.excess:
-                self._stop(process)
+    def _fork(
+        self, request: bytes, control: socket.socket, order_file: int, streams: list[int]
+    ) -> None:
+        """Fork one bot, start watching it, and tell its owner the process id.
 
-    def _stop(self, process: int) -> None:
-        bot = self._bots.pop(process)
-        if not bot.usage:  # its children may have left the group
-            platforms.kill_family(bot.mark, process)
-        for kill in (os.killpg, os.kill):
-            with contextlib.suppress(OSError):
-                kill(process, signal.SIGKILL)
-        _say(bot.control, [os.waitstatus_to_exitcode(os.waitpid(process, 0)[1]), bot.excess])
-        self._events.unregister(bot.control)
+        The request is JSON with the bot's mark, and with its memory limit and its folder if it is
+        confined.
+        """
+        mark, memory_limit, folder = json.loads(request)
+        usage = Usage(folder, memory_limit) if memory_limit else None
+        process_id = os.fork()
+        if process_id == 0:
+            _become_bot(order_file, streams)
+        self._bots[process_id] = _RunningBot(control, mark, usage)
+        self._selector.register(control, selectors.EVENT_READ, process_id)
+        _tell_owner(control, process_id)
+
+    def _stop_bots_over_limits(self) -> None:
+        """Stop each confined bot that uses too much memory or disk, or too many processes."""
+        members_of_group = process_groups()
+        for process_id, bot in list(self._bots.items()):
+            if bot.usage is None:
+                continue
+            bot.excess = bot.usage.excess(members_of_group.get(process_id, []))
+            if bot.excess:
+                self._stop(process_id)
+
+    def _stop(self, process_id: int) -> None:
+        """Kill a bot with all that it started, and tell its owner how it ended."""
+        bot = self._bots.pop(process_id)
+        if bot.usage is None:  # an unconfined bot's children may have left its process group
+            platforms.kill_family(bot.mark, process_id)
+        with contextlib.suppress(OSError):
+            os.killpg(process_id, signal.SIGKILL)
+        with contextlib.suppress(OSError):  # a very new fork does not lead a group yet
+            os.kill(process_id, signal.SIGKILL)
+        _, wait_status = os.waitpid(process_id, 0)
+        _tell_owner(bot.control, [os.waitstatus_to_exitcode(wait_status), bot.excess])
+        self._selector.unregister(bot.control)
         bot.control.close()
 
 
-if __name__ == "__main__":
+def main() -> NoReturn:
+    """Warm up, leave a detached copy of this process to serve, and exit to say that it is ready.
+
+    With the argument `confined`, the server is for bots that confine themselves.
+    """
     is_confining = sys.argv[1:] == ["confined"]
     del sys.argv[1:]
     warm_up(may_compile=is_confining)  # a confined bot cannot add to the cache
-    if is_confining and (reason := confinement.why_unconfinable()):  # as on a cluster's worker
-        sys.exit(reason)
+    if is_confining:
+        obstacle = confinement.why_unconfinable()  # a cluster's worker may differ from its client
+        if obstacle:
+            sys.exit(obstacle)
     gc.freeze()  # so that forks go on sharing these pages
-    if not os.fork():  # a pool kills each worker with all of its descendants
+    # The copy is no descendant of the owner, since a pool kills a worker with all its descendants.
+    if os.fork() == 0:
         _Server(socket.socket(fileno=0)).serve()
     os._exit(0)
+
+
+if __name__ == "__main__":
+    main()

@@ -5,6 +5,7 @@ import functools
 from collections.abc import Callable
 
 from fivecrowns_env._core.compiler.build import only_cached
+from fivecrowns_env.actions import action
 from fivecrowns_env.agents.specs import make_built_in
 from fivecrowns_env.discard_ratings import rate_discards
 from fivecrowns_env.encodings.registry import ENCODINGS, observe
@@ -12,29 +13,38 @@ from fivecrowns_env.game import Game
 from fivecrowns_env.scoring import best_discard, score
 from fivecrowns_env.view import View, action_mask
 
+_FAST_AGENTS = ("random", "greedy", "expert", "ppo", "master")
 
-def _drawn() -> View:
+
+def _view_after_drawing() -> View:
+    """Return the view of a player who has just drawn in a new game, and must discard."""
     game = Game()
-    game.apply(0)
+    game.apply(action("draw"))
     return game.view()
 
 
-def _move(spec: str, view: View) -> int:
-    return make_built_in(spec, "").act(view)
+def _move_of_built_in(name: str, view: View) -> int:
+    """Make the built-in agent of this name, and return its action for the view."""
+    return make_built_in(name, "").act(view)
 
 
-_USES: list[Callable[[View], object]] = [
+_COMMON_CALLS: list[Callable[[View], object]] = [
     lambda view: (view.legal_actions, view.known, action_mask(view)),
     lambda view: score(view.hand, view.wild),
     lambda view: best_discard(view.hand, view.wild),
     rate_discards,
     View.sample,
     *(functools.partial(observe, encoding=name) for name in ENCODINGS),
-    *(functools.partial(_move, spec) for spec in ("random", "greedy", "expert", "ppo", "master")),
+    *(functools.partial(_move_of_built_in, name) for name in _FAST_AGENTS),
 ]
 
 
 def warm_up(*, may_compile: bool) -> None:
-    for use in _USES:
+    """Make each call that bots commonly make, so that its compiled code is in this process.
+
+    Args:
+        may_compile: Whether to compile code that the cache lacks. Otherwise such a call is skipped.
+    """
+    for call in _COMMON_CALLS:
         with contextlib.nullcontext() if may_compile else only_cached():
-            use(_drawn())
+            call(_view_after_drawing())
