@@ -12,43 +12,21 @@ from fivecrowns_env._util.config_files import Flag
 from fivecrowns_env.agents.specs import with_files_found
 from fivecrowns_env.configs.loading import beside_config, read_config
 from fivecrowns_env.eval.results import history_rows, summarise
-from fivecrowns_env.eval.runs.entrants import (
-    Entrant,
-    Entries,
-    Entry,
-    entrants_of,
-    needs_fresh_deals,
-)
-from fivecrowns_env.eval.runs.matches.admission import examine, refuse
-from fivecrowns_env.eval.runs.matches.luck import critic_for
-from fivecrowns_env.eval.runs.matches.match import Stop, play_match
-from fivecrowns_env.eval.runs.matches.versions import match_stored_versions
-from fivecrowns_env.eval.runs.schedule import Lineup, Schedule, every_lineup
-from fivecrowns_env.eval.runs.settings import (
-    Deals,
-    Machines,
-    OwnLimits,
-    RunSettings,
-    Scoring,
-    Seeded,
-)
-from fivecrowns_env.eval.runs.storage.folder import check_limits, open_folder, settings_for
-from fivecrowns_env.eval.runs.storage.opening import open_store
+from fivecrowns_env.eval.runs.entrants import Entrant, Entries, Entry
+from fivecrowns_env.eval.runs.matches.stopping import Stop
+from fivecrowns_env.eval.runs.run import MatchSettings, entrants_for, open_run
+from fivecrowns_env.eval.runs.schedule import every_lineup
+from fivecrowns_env.eval.runs.settings import Deals
+from fivecrowns_env.eval.runs.storage.folder import settings_for
 from fivecrowns_env.eval.runs.storage.store import Store
 from fivecrowns_env.eval.runs.watcher import Watcher
 
 Config = str | os.PathLike[str] | None
 
 
-class MatchSettings(RunSettings, OwnLimits, Machines, Seeded, Scoring):
-    agents: Entries
-    fresh_deals: Annotated[bool, Flag(default="on with an object or a web bot")] = Field(
-        default_factory=lambda given: needs_fresh_deals(given.get("agents", ())),
-        description="Give every game a deal of its own.",
-    )
-
-
 class TournamentSettings(MatchSettings):
+    """A tournament's config keys and flags. Each field has its own description."""
+
     KIND: ClassVar[str] = "tournament"
 
     agents: Annotated[Entries, Flag(list[str], default="greedy and random")] = Field(
@@ -66,25 +44,56 @@ def run_tournament(config: Config = None, **settings: Any) -> dict[str, Any]:
     """Play a tournament and return what `fivecrowns tournament --json` prints.
 
     The keywords are a config's keys, such as `agents=["greedy", "random"]` and `deals=100`.
+
+    Args:
+        config: A config file, or the name of a shipped config.
+        **settings: Keys that override the config's.
+
+    Returns:
+        The results, as a dictionary.
+
+    Raises:
+        FiveCrownsError: A setting is wrong, an agent cannot start, or the folder cannot be used.
     """
     return play_tournament(tournament_settings(config, **settings), Watcher())
 
 
 def tournament_settings(config: Config = None, **flags: Any) -> TournamentSettings:
-    """A config's settings, overridden by each flag that is not None."""
+    """Make a tournament's settings from a config, the flags and what the folder remembers.
+
+    Args:
+        config: A config file, or the name of a shipped config.
+        **flags: Keys that override the config's. A key whose value is None counts as not given.
+
+    Returns:
+        The checked settings.
+
+    Raises:
+        FiveCrownsError: The config cannot be read, or a setting is wrong.
+    """
     fields = read_config(config)
-    if isinstance(entries := fields.get("agents"), list):
-        fields["agents"] = [_located(entry, config) for entry in entries]
-    elif isinstance(entries, dict):
-        fields["agents"] = {name: _located(spec, config) for name, spec in entries.items()}
+    agents = fields.get("agents")
+    if isinstance(agents, list):
+        fields["agents"] = [_found_beside(config, agent) for agent in agents]
+    elif isinstance(agents, dict):
+        fields["agents"] = {name: _found_beside(config, agent) for name, agent in agents.items()}
     given = {name: value for name, value in flags.items() if value is not None}
     return settings_for(TournamentSettings, fields | given, config)
 
 
-def _located(entry: Any, config: Config) -> Any:
-    if isinstance(entry, dict) and "spec" in entry:
-        return entry | {"spec": _located(entry["spec"], config)}
-    return with_files_found(entry, lambda file: beside_config(file, config))
+def _found_beside(config: Config, agent: Any) -> Any:
+    """Point a config's agent, a spec or a table with one, at its files beside the config."""
+    if isinstance(agent, dict) and "spec" in agent:
+        return agent | {"spec": _found_beside(config, agent["spec"])}
+    return with_files_found(agent, lambda file: beside_config(file, config))
+
+
+def play_tournament(settings: TournamentSettings, watcher: Watcher) -> dict[str, Any]:
+    hosts = int(settings.format == "gauntlet")
+    with played(settings, settings.agents, settings.deals, watcher, hosts=hosts) as store:
+        results = summarise(store, settings.least_loss(), settings.format)
+        publish(results, store, watcher)
+        return results
 
 
 @contextlib.contextmanager
@@ -100,39 +109,12 @@ def played(
     keep_actions: bool = False,
 ) -> Iterator[Store]:
     """Open a run, play what it lacks, and hold its folder while the caller reads its games."""
-    entrants = prepare(entrants_of(entries, settings, settings.limits, settings.players))
-    check_limits(settings, [entrant.name for entrant in entrants])
+    entrants = prepare(entrants_for(settings.model_copy(update={"agents": entries})))
     lineups = every_lineup(len(entrants), settings.players, hosts)
-    with open_folder(settings) as folder:
-        entrants, refusals = examine(entrants, settings.rules, settings.scheduler, watcher)
-        if folder.is_new:
-            refuse(refusals)
-        blank = Schedule(settings.rules, (), (), 0, settings.seed, settings.fresh_deals)
-        with open_store(folder, blank) as store:
-            entrants = match_stored_versions(store, entrants)
-            if refusals and not _is_finished(store, entrants, lineups, deals):
-                refuse(refusals)
-            folder.remember()
-            store.seat(entrants=entrants, lineups=lineups, deals=deals)
-            store.keeps_actions |= keep_actions
-            store.critic = critic_for(settings.rules, settings.luck)
-            play_match(store, settings, watcher, stop, needed)
-            yield store
-
-
-def _is_finished(store: Store, entrants: list[Entrant], lineups: list[Lineup], deals: int) -> bool:
-    """Such a run needs no bot to start."""
-    blank = store.schedule
-    store.look_at(Schedule(blank.rules, entrants, lineups, deals, blank.seed, blank.fresh))
-    return store.games_done() == store.games_wanted()
-
-
-def play_tournament(settings: TournamentSettings, watcher: Watcher) -> dict[str, Any]:
-    hosts = int(settings.format == "gauntlet")
-    with played(settings, settings.agents, settings.deals, watcher, hosts=hosts) as store:
-        results = summarise(store, settings.least_loss(), settings.format)
-        publish(results, store, watcher)
-        return results
+    with open_run(settings, watcher, keep_actions=keep_actions) as run:
+        run.admit(entrants)
+        run.play(deals, lineups, stop, needed)
+        yield run.store
 
 
 def publish(results: dict[str, Any], store: Store, watcher: Watcher, shown: Any = None) -> None:

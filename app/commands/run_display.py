@@ -12,66 +12,108 @@ from fivecrowns_env.app import console
 from fivecrowns_env.eval.runs.watcher import Watcher
 
 QUIET_SECONDS = 30.0
-Show = Callable[[dict[str, Any]], None]
+Show = Callable[[Any], None]  # prints a command's typed results
 
 
 class _Display(Watcher):
+    """Shows a run to a person: a progress bar, each message once, and at last the results."""
+
     def __init__(self, bar: console.Bar, close: Callable[[], None], show: Show | None) -> None:
-        self._close, self._show = close, show
-        self._bar, self._began = bar, time.monotonic()
-        self._state, self._advanced = "checking that the agents start", False
+        self._bar = bar
+        self._close = close  # removes the bar, and ends `break_silences`
+        self._show = show
+        self._began = time.monotonic()
+        self._state = "checking that the agents start"
+        self._has_advanced = False
         self._said: set[str] = set()
 
     def progress(self, share: float, text: str) -> None:
-        self._state, self._advanced = text, True
+        """Move the bar, and remember what the run is doing."""
+        self._state = text
+        self._has_advanced = True
         self._bar.advance(share, text)
 
     def tell(self, text: str) -> None:
+        """Print a message, unless the same one was printed before."""
         if text not in self._said:
             self._said.add(text)
             console.say(text)
 
-    warn = tell
+    def warn(self, text: str) -> None:
+        """Print a warning like any other message."""
+        self.tell(text)
 
-    def summed_up(self, results: dict[str, Any]) -> None:
+    def summed_up(self, results: Any) -> None:
+        """Remove the bar, and print the results."""
         self._close()
         if self._show:
             self._show(results)
             sys.stdout.flush()
 
     def break_silences(self, finished: threading.Event, on_terminal: bool) -> None:
-        """A bar that moves speaks for itself, but a log has no bar."""
+        """Until the run ends, say now and then what it is doing, unless a bar shows that."""
         while not finished.wait(QUIET_SECONDS):
-            if not (self._advanced and on_terminal):
+            bar_has_moved = self._has_advanced and on_terminal  # a log has no bar
+            if not bar_has_moved:
                 elapsed = datetime.timedelta(seconds=round(time.monotonic() - self._began))
                 console.say(f"Still running after {elapsed}: {self._state}")
-            self._advanced = False
+            self._has_advanced = False
 
 
 @contextlib.contextmanager
 def run_display(settings: Any, show_results: Show | None = None) -> Iterator[Watcher]:
-    on_terminal, finished = sys.stderr.isatty(), threading.Event()
+    """Show a run's progress until the block ends, and say what was kept if Ctrl-C ends it.
+
+    Args:
+        settings: The command's settings, whose `out` is its folder.
+        show_results: Prints the results as soon as the watcher hears them.
+
+    Yields:
+        The watcher to give to the run.
+    """
+    finished = threading.Event()
     try:
         with contextlib.ExitStack() as stack:
-            display = _Display(
-                stack.enter_context(console.progress_bar()), stack.close, show_results
+            bar = stack.enter_context(console.progress_bar())
+            display = _Display(bar, stack.close, show_results)
+            ticker = threading.Thread(
+                target=display.break_silences, args=(finished, sys.stderr.isatty())
             )
-            ticker = threading.Thread(target=display.break_silences, args=(finished, on_terminal))
             ticker.start()
             stack.callback(ticker.join)
             stack.callback(finished.set)
             yield display
     except KeyboardInterrupt:
-        console.say(
-            f"Stopped. The work so far is in {settings.out}, and the same command with that "
-            "--out carries on."
-            if settings.out
-            else (
-                "Stopped. Nothing was stored: --out FOLDER keeps the work, so that it can carry on."
-            )
-        )
+        console.say(_what_was_kept(settings.out))
         raise
 
 
-def shown(as_json: bool, details: bool, show: Callable[[dict[str, Any], bool], None]) -> Show:
-    return console.print_json if as_json else lambda results: show(results, details)
+def _what_was_kept(out: str | None) -> str:
+    """Tell the user of a stopped run with this folder, or with none, how work can carry on."""
+    if out:
+        return (
+            f"Stopped. The work so far is in {out}, and the same command with that --out "
+            "carries on."
+        )
+    return "Stopped. Nothing was stored: --out FOLDER keeps the work, so that it can carry on."
+
+
+def shown(as_json: bool, details: bool, show: Callable[[Any, bool], None]) -> Show:
+    """Choose how a command prints its results.
+
+    Args:
+        as_json: Whether `--json` was given.
+        details: Whether `--details` was given.
+        show: Prints typed results for a person, with the details or without.
+
+    Returns:
+        A function that prints the results.
+    """
+
+    def print_results(results: Any) -> None:
+        if as_json:
+            console.print_json(results if isinstance(results, dict) else results.to_json())
+        else:
+            show(results, details)
+
+    return print_results

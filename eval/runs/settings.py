@@ -102,3 +102,7 @@ class OwnLimits(Settings):
     limits: Annotated[dict[str, Seconds], Flag(list[str], "--limit", "NAME=SECONDS")] = Field(
         {}, description="One agent's own limit for a move."
     )
+
+
+class PlaySettings(RunSettings, OwnLimits, Machines, Scoring):
+    """What `open_run` needs: a folder, a table, a way to score and machines to play on."""

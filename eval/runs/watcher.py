@@ -1,41 +1,98 @@
 """How a run reports on itself."""
 
 import warnings
-from typing import Any
+from typing import Any, Protocol
 
 from fivecrowns_env.agents.outside.faults import Demands
+from fivecrowns_env.eval.runs.outcomes import Fault
+
+
+class AnyResults(Protocol):
+    """What any command has found."""
+
+    def to_json(self) -> dict[str, Any]:
+        """Return what the command prints with `--json`."""
 
 
 class Watcher:
-    """Hears how a run goes. This one ignores all that the results will show."""
+    """Hears how a run goes. This base class shows only the warnings, as Python's own."""
 
     def progress(self, share: float, text: str) -> None:
-        """This share of the work is done."""
+        """Hear how far the work has come.
+
+        Args:
+            share: The share of the work that is done, from 0 to 1.
+            text: A few words on the work in hand.
+        """
 
     def tell(self, text: str) -> None:
-        """Something has happened that a person who is watching would want to know."""
+        """Hear something that a person who is watching would want to know.
+
+        Args:
+            text: Whole sentences.
+        """
 
     def warn(self, text: str) -> None:
+        """Hear something that even a program's author, who watches nothing, should know.
+
+        Args:
+            text: Whole sentences.
+        """
         warnings.warn(text, stacklevel=1)
 
-    def measured(self, entrant: int, demands: Demands) -> None:
-        """What a bot has needed in some games."""
+    def first_fault(self, name: str, fault: Fault) -> None:
+        """Hear of a bot's first fault in a match, and `tell` it.
 
-    def summed_up(self, results: dict[str, Any]) -> None:
-        """The results are known. Their reports, which take time and may fail, follow."""
+        Args:
+            name: The bot's name.
+            fault: What went wrong, and where.
+        """
+        self.tell(f"{name} had its first fault ({fault.kind}): {fault.cause}")
+
+    def measured(self, entrant: int, demands: Demands) -> None:
+        """Hear how much time and memory a bot has needed in some games.
+
+        Args:
+            entrant: The bot's number in the schedule.
+            demands: The most that the bot needed in those games.
+        """
+
+    def summed_up(self, results: Any) -> None:
+        """Hear the results, before their reports are written, which takes time and may fail.
+
+        Args:
+            results: The typed results of whichever command is running.
+        """
 
 
 class Stage(Watcher):
-    """Passes on what one part of a longer run says."""
+    """Watches one part of a longer run, and passes on all but its demands and its results.
+
+    Args:
+        whole: The watcher of the longer run.
+        name: The part's name, which goes before each text of progress.
+        start: The share of the longer run that is done when this part begins.
+        length: This part's share of the longer run.
+    """
 
     def __init__(self, whole: Watcher, name: str, start: float, length: float) -> None:
-        self._whole, self._name, self._start, self._length = whole, name, start, length
+        self._whole = whole
+        self._name = name
+        self._start = start
+        self._length = length
 
     def progress(self, share: float, text: str) -> None:
+        """Pass on this part's progress, as a share of the longer run."""
         self._whole.progress(self._start + share * self._length, f"{self._name}: {text}")
 
     def tell(self, text: str) -> None:
+        """Pass the text on to the longer run's watcher."""
         self._whole.tell(text)
 
     def warn(self, text: str) -> None:
+        """Pass the warning on to the longer run's watcher."""
         self._whole.warn(text)
+
+    def first_fault(self, name: str, fault: Fault) -> None:
+        """Pass a bot's first fault on to the longer run's watcher."""
+        self._whole.first_fault(name, fault)

@@ -28,6 +28,17 @@ def _identified(entrant: Entrant, rules: Rules) -> Entrant:
     return dataclasses.replace(entrant, place=(spec, room), copy=copy, **known)  # type: ignore[arg-type]
 
 
+def _agent_key(entrant: Entrant) -> object:
+    is_league = isinstance(entrant.slot, str)  # which rejects each entry by its name
+    return entrant.name if is_league else (entrant.spec, entrant.limits)
+
+
+def without_refused(entrants: Sequence[Entrant], refusals: Sequence[Refusal]) -> list[Entrant]:
+    names = {refusal.name for refusal in refusals}
+    refused = {_agent_key(entrant) for entrant in entrants if entrant.name in names}
+    return [entrant for entrant in entrants if _agent_key(entrant) not in refused]
+
+
 def examine(
     entrants: Sequence[Entrant], rules: Rules, scheduler: str | None, watcher: Watcher
 ) -> tuple[list[Entrant], list[Refusal]]:
@@ -43,10 +54,7 @@ def examine(
         except (FiveCrownsError, OSError) as error:
             refusals.append(refusal_of(entrant, error))
         else:
-            is_league = isinstance(entrant.slot, str)  # which rejects each entry by its name
-            firsts.setdefault(
-                entrant.name if is_league else (entrant.spec, entrant.limits), found[entrant.name]
-            )
+            firsts.setdefault(_agent_key(entrant), found[entrant.name])
     if scheduler is None:
         classes, failed = start_here(list(firsts.values()), rules)
     else:

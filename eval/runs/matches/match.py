@@ -2,156 +2,21 @@
 
 import contextlib
 import dataclasses
-import time
-from collections.abc import Callable, Collection, Iterator
-
-import numpy as np
+from collections.abc import Collection, Iterator
 
 from fivecrowns_env.agents.outside.faults import shortages_as_ours
 from fivecrowns_env.errors import AgentError
 from fivecrowns_env.eval.runs.entrants import check_unedited
 from fivecrowns_env.eval.runs.matches.dispatch import DealsDue, Dispatcher
 from fivecrowns_env.eval.runs.matches.screening import screen
+from fivecrowns_env.eval.runs.matches.stopping import Stop, TimeLimit  # noqa: F401
 from fivecrowns_env.eval.runs.matches.versions import keep_witnesses
+from fivecrowns_env.eval.runs.outcomes import Played
 from fivecrowns_env.eval.runs.schedule import Schedule
 from fivecrowns_env.eval.runs.settings import Machines
 from fivecrowns_env.eval.runs.storage.logs import BotLogs
 from fivecrowns_env.eval.runs.storage.store import Store
 from fivecrowns_env.eval.runs.watcher import Watcher
-
-
-class Stop:
-    """Ends a match before its deals run out. This one never does."""
-
-    def after(self, start: int, outcomes: np.ndarray) -> int | None:
-        """Hear the next `[deal, game]` outcomes in order. Return how many deals count, to stop."""
-        return None
-
-    def share_done(self) -> float:
-        return 0.0
-
-
-class TimeLimit(Stop):
-    """The clock starts with the first deal's results, so it leaves out starting and compiling."""
-
-    def __init__(self, seconds: float, fewest_deals: int) -> None:
-        self._seconds, self._fewest, self._began = seconds, fewest_deals, 0.0
-
-    def after(self, start: int, outcomes: np.ndarray) -> int | None:
-        self._began = self._began or time.monotonic()
-        deals = start + len(outcomes)
-        return deals if self.share_done() >= 1 and deals >= self._fewest else None
-
-    def share_done(self) -> float:
-        spent = time.monotonic() - self._began if self._began else 0.0
-        return min(1.0, spent / max(self._seconds, 1e-9))
-
-
-class _Match:
-    def __init__(self, store: Store, dispatcher: Dispatcher, watcher: Watcher) -> None:
-        self._store, self._dispatcher, self._watcher = store, dispatcher, watcher
-        self.logs = BotLogs(store.folder)
-        self._have_played: set[int] = set()
-        self._said: set[tuple[str, int]] = set()
-
-    def _say_once(self, say: Callable[[str], None], topic: str, entrant: int, text: str) -> None:
-        if (topic, entrant) not in self._said:
-            self._said.add((topic, entrant))
-            say(f"{self._store.schedule.entrants[entrant].name}{text}")
-
-    def _stored(self, deals_due: DealsDue) -> Iterator[int]:
-        """Play and store the deals, and yield the number of games in each job."""
-        schedule = self._store.schedule
-        for played in self._dispatcher.play(deals_due):
-            check_unedited(schedule.entrants[each] for each in schedule.lineups[played.lineup])
-            self._store.add(played)
-            self._have_played.update(schedule.lineups[played.lineup])
-            for entrant, text in played.logs.items():
-                self.logs.add(schedule.entrants[entrant], text)
-            for entrant, demands in played.demands.items():
-                self._watcher.measured(entrant, demands)
-            for fault in played.faults:
-                text = f" had its first fault ({fault.kind}): {fault.cause}"
-                if fault.entrant not in schedule.withdrawn:
-                    self._say_once(self._watcher.tell, "fault", fault.entrant, text)
-            if played.failed_call:
-                entrant, cause = played.failed_call
-                text = f": {cause}. Such games are played again one at a time, which is slower."
-                self._say_once(self._watcher.warn, "batch", entrant, text)
-            yield played.outcomes.size
-
-    def keep_witnesses(self) -> None:
-        is_versioned = (
-            self._store.folder and not self._store.schedule.independent
-        )  # or its league is
-        for name in keep_witnesses(self._store, self._have_played) if is_versioned else ():
-            self._watcher.tell(
-                f"{name} does not repeat its moves, so it is known by its files alone."
-            )
-        self._have_played = set()
-
-    def play_one_each(self, deals: dict[int, int]) -> None:
-        self._watcher.progress(0, "trying the bots")
-        list(self._stored(lambda lineup: [deals[lineup]] if lineup in deals else []))
-
-    def _withdrawn_today(self, known: set[int]) -> set[int]:
-        """Screen the `known` bots on the same games again, and store nothing."""
-        store, schedule = self._store, self._store.schedule
-        settled = {each: why for each, why in schedule.withdrawn.items() if each not in known}
-        with contextlib.closing(Store(None, schedule)) as trial:
-            trial.seat(withdrawn=settled)
-            self._store = self._dispatcher.store = trial
-            try:
-                screen(trial, self.play_one_each)
-            finally:
-                self._store = self._dispatcher.store = store
-            return set(trial.schedule.withdrawn)
-
-    def screen(self) -> None:
-        """A bot can break or be mended with no change to its files. It then plays all again."""
-        store, entrants = self._store, list(self._store.schedule.entrants)
-        known = {each for each in store.entrants_with_games() if entrants[each].can_fault}
-        screen(store, self.play_one_each)
-        withdrawn = set(store.schedule.withdrawn)
-        # Such a bot's stored games may be those of its stand-in.
-        changed = {each for each in known - withdrawn if entrants[each].was_withdrawn}
-        if known & withdrawn or (known and store.games_done() < store.games_wanted()):
-            changed |= known & (withdrawn ^ self._withdrawn_today(known))
-        if changed:
-            for each in changed:
-                entrants[each] = dataclasses.replace(
-                    entrants[each], retries=entrants[each].retries + 1, was_withdrawn=False
-                )
-            store.seat(entrants=entrants, withdrawn={}, screening=())
-            screen(store, self.play_one_each)
-
-    def measure_stored_luck(self) -> None:
-        store, done = self._store, 0
-        if lacking := store.games_without_luck():
-            self._watcher.tell(
-                f"Measuring the luck of {lacking:,} stored games. --no-luck skips this."
-            )
-            for played in self._dispatcher.play(store.deals_without_luck, only_luck=True):
-                store.add(played, only_luck=True)
-                done += played.outcomes.size
-                self._watcher.progress(done / lacking, f"the luck of {done:,} of {lacking:,} games")
-
-    def play(self, stop: Stop | None) -> None:
-        store, heard = self._store, 0
-        done, games = store.games_done(), store.games_wanted()
-        finished = self._stored(store.deals_due)
-        while games:
-            if stop is None:
-                self._watcher.progress(done / games, f"{done:,} of {games:,} games")
-            else:
-                for outcomes in store.windows(heard, store.first_unfinished(heard)):
-                    if (deals := stop.after(heard, outcomes)) is not None:
-                        return store.seat(deals=deals)
-                    heard += len(outcomes)
-                self._watcher.progress(max(done / games, stop.share_done()), f"{done:,} games")
-            if done >= games:
-                return
-            done += next(finished)
 
 
 def play_match(
@@ -161,10 +26,20 @@ def play_match(
     stop: Stop | None = None,
     needed: Collection[int] = (),
 ) -> None:
-    """Play the games that the store's schedule lacks.
+    """Play and store the games that the store's schedule lacks.
 
-    The schedule then says who was withdrawn, and how many deals count. The match ends as soon as
-    one of the `needed` entrants is withdrawn.
+    The store's schedule then says who was withdrawn, and how many deals count.
+
+    Args:
+        store: The run's store, with its schedule seated.
+        machines: Where to play.
+        watcher: Hears the progress and the faults.
+        stop: A rule that may end the match early.
+        needed: The numbers of the entrants whose withdrawal ends the match at once.
+
+    Raises:
+        HarnessError: The machine or the cluster failed, or a bot no longer starts.
+        FileError: A bot's files changed, or the games cannot be stored.
     """
     with (
         contextlib.closing(Dispatcher(store, machines, watcher)) as dispatcher,
@@ -172,15 +47,174 @@ def play_match(
     ):
         match = _Match(store, dispatcher, watcher)
         match.measure_stored_luck()
-        match.screen()
-        match.keep_witnesses()  # now too, in case the run is killed
+        match.withdraw_broken_bots()
+        match.note_versions()  # now too, in case the run is killed
         if store.schedule.withdrawn.keys() & needed or not store.games_wanted():
-            store.seat(deals=max(store.schedule.screening)[0] + 1)
+            last_deal = max(deal for deal, _ in store.schedule.screening)
+            store.seat(deals=last_deal + 1)
         else:
-            match.play(stop)
-            match.keep_witnesses()
+            if stop is None:
+                match.play_all()
+            else:
+                match.play_until(stop)
+            match.note_versions()
     if match.logs.written:
         watcher.tell(f"The bots' own output is in {match.logs.written}")
+
+
+class _Match:
+    """The steps of one call of `play_match`, and what they have told the watcher so far."""
+
+    def __init__(self, store: Store, dispatcher: Dispatcher, watcher: Watcher) -> None:
+        self._store = store
+        self._dispatcher = dispatcher
+        self._watcher = watcher
+        self.logs = BotLogs(store.folder)
+        # These three hold entrants' numbers.
+        self._have_new_games: set[int] = set()
+        self._have_faulted: set[int] = set()
+        self._have_failed_a_batch: set[int] = set()
+
+    def _play_jobs(self, deals_due: DealsDue) -> Iterator[int]:
+        """Play and store each line-up's due deals, and yield the games in each finished job."""
+        schedule = self._store.schedule
+        for played in self._dispatcher.play(deals_due):
+            members = schedule.lineups[played.lineup]
+            check_unedited(schedule.entrants[number] for number in members)
+            self._store.add(played)
+            self._have_new_games.update(members)
+            for number, text in played.logs.items():
+                self.logs.add(schedule.entrants[number], text)
+            self._tell_watcher(played, schedule)
+            yield played.outcomes.size
+
+    def _tell_watcher(self, played: Played, schedule: Schedule) -> None:
+        """Pass on a job's demands, and any entrant's first fault or first failed batch."""
+        for number, demands in played.demands.items():
+            self._watcher.measured(number, demands)
+        for fault in played.faults:
+            if fault.entrant not in self._have_faulted and fault.entrant not in schedule.withdrawn:
+                self._have_faulted.add(fault.entrant)
+                self._watcher.first_fault(schedule.entrants[fault.entrant].name, fault)
+        if played.failed_call:
+            number, cause = played.failed_call
+            if number not in self._have_failed_a_batch:
+                self._have_failed_a_batch.add(number)
+                self._watcher.warn(
+                    f"{schedule.entrants[number].name}: {cause}. Such games are played again one "
+                    "at a time, which is slower."
+                )
+
+    def note_versions(self) -> None:
+        """Store games by which a later run can recognise each bot that has just played."""
+        store = self._store
+        # An independent schedule is a league's side run, whose bots the league itself recognises.
+        if store.folder and not store.schedule.independent:
+            for name in keep_witnesses(store, self._have_new_games):
+                self._watcher.tell(
+                    f"{name} does not repeat its moves, so it is known by its files alone."
+                )
+        self._have_new_games = set()
+
+    def _play_tables(self, deal_by_lineup: dict[int, int]) -> None:
+        """Play and store one deal for each of these line-ups, as the screening asks."""
+
+        def deals_due(lineup: int) -> list[int]:
+            return [deal_by_lineup[lineup]] if lineup in deal_by_lineup else []
+
+        self._watcher.progress(0, "trying the bots")
+        for _ in self._play_jobs(deals_due):
+            pass
+
+    def withdraw_broken_bots(self) -> None:
+        """Screen the bots. One that broke or was mended since its stored games plays all again."""
+        store = self._store
+        entrants = list(store.schedule.entrants)
+        returning = {bot for bot in store.entrants_with_games() if entrants[bot].can_fault}
+        screen(store, self._play_tables)
+        changed = self._changed_since_stored(returning)
+        if not changed:
+            return
+        for bot in changed:
+            retries = entrants[bot].retries + 1  # which gives its games new labels
+            entrants[bot] = dataclasses.replace(entrants[bot], retries=retries, was_withdrawn=False)
+        store.seat(entrants=entrants, withdrawn={}, screening=())
+        screen(store, self._play_tables)
+
+    def _changed_since_stored(self, returning: set[int]) -> set[int]:
+        """Find the returning bots whose stored games no longer tell whether they can play.
+
+        A bot can break or be mended with no change to its files, as when its server goes down.
+        """
+        store = self._store
+        withdrawn = set(store.schedule.withdrawn)
+        # The stored games of a bot that was withdrawn last time may be those of its stand-in.
+        changed = {
+            bot for bot in returning - withdrawn if store.schedule.entrants[bot].was_withdrawn
+        }
+        if not returning:
+            return changed
+        if returning & withdrawn or store.games_done() < store.games_wanted():
+            verdict_differs = withdrawn ^ self._withdrawn_today(returning)
+            changed |= returning & verdict_differs
+        return changed
+
+    def _withdrawn_today(self, returning: set[int]) -> set[int]:
+        """Screen the returning bots again in a temporary store, and return all the withdrawn."""
+        store = self._store
+        schedule = store.schedule
+        settled = {bot: cause for bot, cause in schedule.withdrawn.items() if bot not in returning}
+        with contextlib.closing(Store(None, schedule)) as trial:
+            trial.seat(withdrawn=settled)
+            self._store = self._dispatcher.store = trial
+            try:
+                screen(trial, self._play_tables)
+            finally:
+                self._store = self._dispatcher.store = store
+            return set(trial.schedule.withdrawn)
+
+    def measure_stored_luck(self) -> None:
+        """Measure the luck of the stored games that the store's critic has not measured."""
+        store = self._store
+        games = store.games_without_luck()
+        if not games:
+            return
+        self._watcher.tell(f"Measuring the luck of {games:,} stored games. --no-luck skips this.")
+        done = 0
+        for played in self._dispatcher.play(store.deals_without_luck, only_luck=True):
+            store.add(played, only_luck=True)
+            done += played.outcomes.size
+            self._watcher.progress(done / games, f"the luck of {done:,} of {games:,} games")
+
+    def _games_done(self) -> Iterator[int]:
+        """Play the due games. Yield the number that are done: at first, and after each job."""
+        done = self._store.games_done()
+        wanted = self._store.games_wanted()
+        jobs = self._play_jobs(self._store.deals_due)
+        yield done
+        while done < wanted:
+            done += next(jobs)
+            yield done
+
+    def play_all(self) -> None:
+        """Play every game that the schedule lacks."""
+        wanted = self._store.games_wanted()
+        for done in self._games_done():
+            self._watcher.progress(done / wanted, f"{done:,} of {wanted:,} games")
+
+    def play_until(self, stop: Stop) -> None:
+        """Play until the rule says to stop, and cut the schedule to the deals that then count."""
+        store = self._store
+        wanted = store.games_wanted()
+        deals_heard = 0
+        for done in self._games_done():
+            for outcomes in store.windows(deals_heard, store.first_unfinished(deals_heard)):
+                final_deals = stop.after(deals_heard, outcomes)
+                if final_deals is not None:
+                    store.seat(deals=final_deals)
+                    return
+                deals_heard += len(outcomes)
+            self._watcher.progress(max(done / wanted, stop.share_done()), f"{done:,} games")
 
 
 def refuse_withdrawn(schedule: Schedule, needed: Collection[int], consequence: str) -> None:

@@ -1,4 +1,4 @@
-"""The JSON file that says what a run's folder holds."""
+"""The JSON file that says what a run's folder holds. It is named after the kind of run."""
 
 from pathlib import Path
 from typing import Any
@@ -18,26 +18,63 @@ _KINDS = ("tournament", "comparison", "league", "benchmark", "tuning", "exploit"
 
 
 class KnownAgent(Settings):
+    """An agent of a run that refuses any change to its agents.
+
+    Attributes:
+        spec: The agent's spec, as it is shown.
+        parts: The parts of the agent's identity, or None from a release that did not store them.
+        evidence: What else a later run can recognise the agent by, or None if nothing was stored.
+    """
+
     spec: str
-    parts: dict[str, Any] | None  # of its identity, which the first release did not store
+    parts: dict[str, Any] | None
+    evidence: dict[str, Any] | None = None
 
 
 class Manifest(Settings):
+    """What a run's folder holds.
+
+    Attributes:
+        settings: The settings that the folder remembers. They are empty until the run begins.
+        data: The names of the files that the run cannot do without.
+        agents: The agents of a run that refuses any change to them, or None for any other run.
+    """
+
     settings: dict[str, Any]
-    data: list[str] = Field(default_factory=list)  # the files that the run cannot do without
-    agents: list[KnownAgent] | None = None  # of a run that refuses any change to them
+    data: list[str] = Field(default_factory=list)
+    agents: list[KnownAgent] | None = None
 
     def save(self, folder: Path, kind: str) -> None:
+        """Write the manifest, without any passwords.
+
+        Args:
+            folder: The run's folder.
+            kind: The kind of run, such as `tournament`.
+        """
         fields = {"format": f"fivecrowns-{kind}", "version": VERSION} | self.model_dump()
         write_json(folder / f"{kind}.json", without_passwords(fields))
 
 
 def read_manifest(folder: Path, kind: str) -> Manifest | None:
-    if not (path := folder / f"{kind}.json").is_file():
+    """Read a folder's manifest, in today's form even if an earlier release wrote it.
+
+    Args:
+        folder: The folder.
+        kind: The kind of run, such as `tournament`.
+
+    Returns:
+        The manifest, or None if the folder holds no run of that kind.
+
+    Raises:
+        FileError: The manifest is damaged, or is from a later release.
+    """
+    path = folder / f"{kind}.json"
+    if not path.is_file():
         return None
     fields = without_passwords(read_json(path, _MAX_BYTES))
     try:
-        version, _ = fields.pop("version"), fields.pop("format")
+        version = fields.pop("version")
+        del fields["format"]
         if version in range(1, VERSION):
             fields = upgraded_manifest(folder, kind, fields["settings"])
     except (KeyError, TypeError, AttributeError, IndexError) as error:
@@ -51,9 +88,20 @@ def read_manifest(folder: Path, kind: str) -> Manifest | None:
 
 
 def refuse_run_data(path: Path | None) -> None:
-    """For a file that is about to be written."""
-    if path is not None and (path := path.resolve()).is_file():
-        for kind in _KINDS:
-            manifest = read_manifest(path.parent, kind)
-            if manifest and path.name in (f"{kind}.json", *manifest.data):
-                raise FileError(f"{path} is part of that folder's {kind}. Choose another name.")
+    """Check that a file which is about to be written is not one that a run needs.
+
+    Args:
+        path: The file, or None if nothing is to be written.
+
+    Raises:
+        FileError: The file is a run's manifest, or is listed in one.
+    """
+    if path is None:
+        return
+    path = path.resolve()
+    if not path.is_file():
+        return
+    for kind in _KINDS:
+        manifest = read_manifest(path.parent, kind)
+        if manifest and path.name in (f"{kind}.json", *manifest.data):
+            raise FileError(f"{path} is part of that folder's {kind}. Choose another name.")

@@ -11,60 +11,111 @@ from fivecrowns_env.errors import FileError
 from fivecrowns_env.eval.runs.schedule import Schedule
 from fivecrowns_env.eval.runs.storage.database import DATABASE
 from fivecrowns_env.eval.runs.storage.folder import RunFolder, check_whole
-from fivecrowns_env.eval.runs.storage.manifest import read_manifest
+from fivecrowns_env.eval.runs.storage.manifest import Manifest, read_manifest
 from fivecrowns_env.eval.runs.storage.store import Store
 from fivecrowns_env.rules import Rules
 
 KEY_FILE = "secret.key"
 _KEY_BYTES = 32
-_KINDS = ("tournament", "comparison", "league")
+_LONGEST_KEY_FILE = 1000
+_KINDS_WITH_GAMES = ("tournament", "comparison", "league")
 
 
 def league_key(folder: Path) -> bytes:
+    """Read the secret from which a league's cards are dealt. A league with no games gets a new one.
+
+    Args:
+        folder: The league's folder.
+
+    Returns:
+        The key.
+
+    Raises:
+        FileError: The key's file is missing or damaged.
+    """
     path = folder / KEY_FILE
-    if not (folder / DATABASE).exists() and not (path.exists() and path.stat().st_size):
+    has_key = path.exists() and path.stat().st_size > 0
+    if not has_key and not (folder / DATABASE).exists():
         path.touch(0o600)
         write_text(path, secrets.token_hex(_KEY_BYTES) + "\n")
     with contextlib.suppress(ValueError):
-        if len(key := bytes.fromhex(read_text(path, 1000))) == _KEY_BYTES:
+        key = bytes.fromhex(read_text(path, _LONGEST_KEY_FILE))
+        if len(key) == _KEY_BYTES:
             return key
     raise FileError(f"{path} is missing or damaged, and the league's games need it. Restore it.")
 
 
 @contextlib.contextmanager
 def open_store(folder: RunFolder, blank: Schedule, *, keyed: bool = False) -> Iterator[Store]:
-    """An old database is upgraded from its old manifest, so that comes before `remember`."""
+    """Open the store of a claimed folder for writing.
+
+    An old database is upgraded from its old manifest, so call this before `folder.remember`.
+
+    Args:
+        folder: The run's folder.
+        blank: A schedule without entrants, which says how the cards are dealt.
+        keyed: Whether to deal from the folder's secret key, as a league does, and not from a seed.
+
+    Yields:
+        The store, with no schedule seated yet.
+
+    Raises:
+        FileError: The database or the key cannot be used.
+    """
     if folder.is_new:
         folder.remember()
+    needed_files = [DATABASE]
     if keyed and folder.path:
-        blank = Schedule(blank.rules, (), (), 0, fresh=True, key=league_key(folder.path))
+        blank = Schedule.blank(blank.rules, fresh=True, key=league_key(folder.path))
+        needed_files.append(KEY_FILE)
     with contextlib.closing(Store(folder.path, blank)) as store:
-        folder.needs(DATABASE, *[KEY_FILE] * keyed)
+        folder.needs(*needed_files)
         yield store
 
 
 @contextlib.contextmanager
 def open_results(path: PathLike, run: int | None = None) -> Iterator[Store]:
-    """The games of a folder's latest run, or of an earlier one. Nothing is written."""
+    """Open the games of a tournament, comparison or league for reading. Nothing is written.
+
+    Args:
+        path: The run's folder.
+        run: The number of a run in that folder, counting from 1. The default is the latest.
+
+    Yields:
+        The store, with that run's schedule seated.
+
+    Raises:
+        FileError: The folder holds no such games, or is damaged.
+    """
     folder = Path(os.path.expanduser(path))
-    for kind in _KINDS:
-        if manifest := read_manifest(folder, kind):
-            break
-    else:
-        for inner in sorted(folder.glob(f"*/{DATABASE}")) or sorted(folder.glob(f"*/*/{DATABASE}")):
-            raise FileError(
-                f"the games in {folder} lie in its folders. Give one, such as {inner.parent}"
-            )
-        raise FileError(f"{folder} holds no tournament, comparison or league")
+    kind, manifest = _find_manifest(folder)
     check_whole(folder, manifest)
     if not (folder / DATABASE).is_file():
         raise FileError(f"{folder} holds no games yet")
-    settings, key = manifest.settings, league_key(folder) if kind == "league" else b""
-    fresh = bool(key or settings.get("fresh_deals"))
-    rules, seed = settings.get("rules", {}), settings.get("seed", 0)
-    if not (isinstance(rules, dict) and isinstance(seed, int)):
-        raise FileError(f"{folder / kind}.json is damaged: its rules or its seed cannot be read")
-    blank = Schedule(Rules.from_dict(rules), (), (), 0, seed, fresh, key)
+    blank = _stored_dealing(folder, kind, manifest)
     with contextlib.closing(Store(folder, blank, writing=False)) as store:
         store.look_at_run(run)
         yield store
+
+
+def _find_manifest(folder: Path) -> tuple[str, Manifest]:
+    """Return the kind of run whose games a folder holds, and its manifest, or raise `FileError`."""
+    for kind in _KINDS_WITH_GAMES:
+        if manifest := read_manifest(folder, kind):
+            return kind, manifest
+    inner_databases = sorted(folder.glob(f"*/{DATABASE}")) or sorted(folder.glob(f"*/*/{DATABASE}"))
+    if inner_databases:
+        example = inner_databases[0].parent
+        raise FileError(f"the games in {folder} lie in its folders. Give one, such as {example}")
+    raise FileError(f"{folder} holds no tournament, comparison or league")
+
+
+def _stored_dealing(folder: Path, kind: str, manifest: Manifest) -> Schedule:
+    """Make a schedule without entrants that deals the cards as a stored run did."""
+    key = league_key(folder) if kind == "league" else b""
+    fresh = bool(key or manifest.settings.get("fresh_deals"))
+    rules = manifest.settings.get("rules", {})
+    seed = manifest.settings.get("seed", 0)
+    if not (isinstance(rules, dict) and isinstance(seed, int)):
+        raise FileError(f"{folder / kind}.json is damaged: its rules or its seed cannot be read")
+    return Schedule.blank(Rules.from_dict(rules), seed=seed, fresh=fresh, key=key)
