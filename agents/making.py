@@ -24,7 +24,6 @@ from fivecrowns_env.agents.specs import (
     parse_options,
 )
 from fivecrowns_env.errors import AgentError, FileError, FiveCrownsError
-from fivecrowns_env.rules import Rules
 
 
 def make_agent(spec: str, seed: int = 0) -> Agent:
@@ -128,21 +127,13 @@ def _model_agent(spec: Spec, workspace: Workspace) -> Agent:
         raise error from FileNotFoundError(path)  # the cause by which `diagnose` knows it
 
 
-class _OnnxBot(ClassBot):
-    """An ONNX model in a process of its own."""
-
-    def check_rules(self, rules: Rules) -> None:
-        """Have the process refuse, as it starts, a model with too few logits for the rules."""
-        self._request[2]["action_count"] = rules.action_count
-
-
 def _onnx_agent(spec: Spec, limits: Limits | None, workspace: Workspace) -> Agent:
     """Load an ONNX model in this process or, given limits, make the bot that hosts the model."""
     _check_file_exists(spec.target, workspace)
     if limits is None:
         return OnnxAgent(workspace.path_of(spec.target))
     options = {"path": os.path.expanduser(spec.target)}
-    return _OnnxBot(OnnxAgent.__module__, OnnxAgent.__name__, options, limits, workspace)
+    return ClassBot(OnnxAgent.__module__, OnnxAgent.__name__, options, limits, workspace)
 
 
 def _class_agent(spec: Spec, limits: Limits | None, workspace: Workspace) -> Agent:

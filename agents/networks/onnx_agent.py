@@ -78,12 +78,11 @@ class OnnxAgent(ManagedAgent):
         encoding: The name of the encoding that the model takes, from the model's metadata.
     """
 
-    def __init__(self, path: PathLike, action_count: int = DECLARE) -> None:
+    def __init__(self, path: PathLike) -> None:
         """Load the model, and try it on a sample observation.
 
         Args:
             path: The `.onnx` file.
-            action_count: How many actions the rules have. The model needs a logit for each.
 
         Raises:
             FiveCrownsError: The model cannot be loaded, or has the wrong inputs or outputs.
@@ -100,7 +99,7 @@ class OnnxAgent(ManagedAgent):
         self._check_port_names()
         self._check_input_fits(sample)
         for rows in (1, 3):
-            self._logits(np.tile(sample, (rows, 1)), action_count)
+            self._logits(np.tile(sample, (rows, 1)))
 
     def check_rules(self, rules: Rules) -> None:
         """Raise AgentError if these rules have more actions than the model has logits."""

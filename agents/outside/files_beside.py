@@ -27,6 +27,7 @@ _MOST_HASHED_BYTES = 32_000_000
 _MOST_FILES_IN_A_SUBFOLDER = 5_000
 _MOST_CODE_BYTES = 1_000_000  # that are searched for names, in each file of code
 _MOST_NAMES = 5_000
+_NETWORK_PATH_PREFIXES = ("//", "\\\\")  # which on Windows lead to another machine
 _TEXT_AFTER_A_QUOTE = re.compile(r"""["'`]([\w~./\\: -]{1,200})""")
 
 
@@ -109,17 +110,25 @@ def _bot_folder(bot: LocatedSpec, code: Sequence[Path]) -> Path:
 def _names_mentioned(bot: LocatedSpec, code: Sequence[Path]) -> list[Path]:
     """Return, as paths, the texts of a bot's spec and the quoted texts in its code.
 
-    The folder of each is listed too, since a text such as `nets/{n}.bin` is only part of a path.
+    A quoted text's folder is listed too, since `nets/v{n}.bin` is read only as far as `nets/v`.
     """
-    texts = {str(text) for text in spec_texts(bot.spec).values()}
+    paths = {Path(str(text)) for text in spec_texts(bot.spec).values()}
     for file in code:
-        with contextlib.suppress(OSError), open(file, "rb") as content:
+        for text in _quoted_texts(file):
+            if not text.startswith(_NETWORK_PATH_PREFIXES):
+                paths.add(Path(text))
+                paths.add(Path(text).parent)
+    return sorted(paths)[:_MOST_NAMES]
+
+
+def _quoted_texts(file: Path) -> list[str]:
+    """List what follows each quotation mark in a file of code, as far as it could be a path."""
+    try:
+        with open(file, "rb") as content:
             source = content.read(_MOST_CODE_BYTES).decode(errors="replace")
-            texts.update(_TEXT_AFTER_A_QUOTE.findall(source))
-    # On Windows, two slashes start the name of another machine.
-    paths = {Path(text) for text in texts if not text.startswith(("//", "\\\\"))}
-    folders = {path.parent for path in paths}
-    return sorted(paths | folders)[:_MOST_NAMES]
+    except OSError:
+        return []
+    return _TEXT_AFTER_A_QUOTE.findall(source)
 
 
 def _files_at(name: Path, start_folder: Path) -> Iterator[tuple[Path, Path]]:

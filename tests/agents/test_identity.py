@@ -28,7 +28,8 @@ def noticed(spec, names):
     for path in map(Path, names):
         before = path.read_text()
         path.write_text(before + "\n# edited")
-        changed += [path.as_posix()] * (digest(spec) != first)
+        if digest(spec) != first:
+            changed.append(path.as_posix())
         path.write_text(before)
     return changed
 
@@ -64,6 +65,33 @@ def test_a_folder_is_all_its_files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     some = [*used[:2], "mine/nets/999.bin"]
     assert noticed("mine", some + unused) == some
+
+
+@pytest.mark.parametrize(
+    ("spec", "released_digest"),
+    [
+        ("greedy", "2330e90647ae4d9c"),
+        ("sub/b.py:w=w.bin", "e5347a48bad7e07d"),
+        ("cmd:/usr/bin/node js/bot.js", "e0e7c34492799ba4"),
+        ("js", "1ef75cbb038ac2d1"),
+        ("net.onnx", "1ed2eb152db6ea99"),
+        ("http://u:p@127.0.0.1:1/a?key=1", "dfa9489714c2353d"),
+    ],
+)
+def test_an_untouched_bot_has_the_digest_that_stored_runs_know(
+    tmp_path, monkeypatch, spec, released_digest
+):
+    files = {
+        "sub/b.py": "import c",
+        "sub/c.py": "",
+        "sub/w.bin": "2",
+        "js/bot.toml": 'spec = "cmd:node bot.js"',
+        "js/bot.js": "",
+        "net.onnx": "no model",
+    }
+    lay_out(tmp_path, files)
+    monkeypatch.chdir(tmp_path)
+    assert digest(spec) == released_digest
 
 
 def test_a_model_is_its_weights(tmp_path):

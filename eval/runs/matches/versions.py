@@ -254,16 +254,15 @@ def keep_evidence(store: Store, played: Collection[int]) -> list[str]:
     bots = {
         number: entrant
         for number, entrant in enumerate(schedule.entrants)
-        if entrant.can_fault and number not in schedule.withdrawn
+        if number in played and entrant.can_fault and number not in schedule.withdrawn
     }
-    if not played or not bots:
+    if not bots:
         return []
     checks = _checks_for(store, schedule.entrants)
-    bots_that_played = {number: bot for number, bot in bots.items() if number in played}
     notes = []
-    for bot in bots_that_played.values():
+    for bot in bots.values():
         notes += _check_files_beside(store, checks, bot)
-    notes += _keep_repeated_games(store, bots_that_played)
+    notes += _keep_repeated_games(store, bots)
     for bot in bots.values():  # last, since the checks may have made the bots write files
         _save_evidence(store, bot, checks.with_present_files(bot, _load_evidence(store, bot)))
     return notes
