@@ -6,7 +6,6 @@ repeats its moves is known by the files beside it too.
 
 import dataclasses
 import hashlib
-import itertools
 import json
 from collections.abc import Collection, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -335,12 +334,8 @@ def _strength(games: Collection[RecordedGame]) -> tuple[int, int]:
 
 def _stored_games_of(store: Store, entrant: int) -> list[RecordedGame]:
     """Record an entrant's first few games, from different deals if it can, and its first crash."""
-    one_of_each_deal = getattr(store, "first_games_of_deals", store.first_games)(
-        entrant, MOST_GAMES
-    )
-    any_others = store.first_games(entrant, MOST_GAMES)
     games: dict[int, RecordedGame] = {}
-    for number in itertools.chain(one_of_each_deal, any_others):
+    for number in store.first_games(entrant, MOST_GAMES):
         if are_enough(games.values()):
             break
         games[number] = _record_stored_game(store, entrant, number)
@@ -371,14 +366,8 @@ def _key(entrant: Entrant) -> str:
 
 def _load_evidence(store: Store, entrant: Entrant) -> Evidence:
     """Read what a store keeps about one version of an entrant, which may be nothing yet."""
-    database = store.database
-    database.rows(
-        "CREATE TABLE IF NOT EXISTS files_beside (entrant TEXT PRIMARY KEY, files TEXT NOT NULL)"
-    )
-    rows = database.documents("SELECT files FROM files_beside WHERE entrant = ?", _key(entrant))
-    fields = rows[0][0] if rows else {}
-    rows = database.documents("SELECT games FROM witnesses WHERE entrant = ?", _key(entrant))
-    games = rows[0][0] if rows else None
+    fields = store.files_beside(_key(entrant)) or {}
+    games = store.witness_games(_key(entrant))
     return Evidence.from_json(fields | {"games": games}, store.folder)
 
 
@@ -389,12 +378,8 @@ def _save_evidence(store: Store, entrant: Entrant, evidence: Evidence) -> None:
     fields = evidence.to_json()
     games = fields.pop("games")  # which earlier releases kept too, in a table of their own
     if games is not None:
-        store.database.rows(
-            "REPLACE INTO witnesses VALUES (?, ?)", _key(entrant), json.dumps(games)
-        )
-    store.database.rows(
-        "REPLACE INTO files_beside VALUES (?, ?)", _key(entrant), json.dumps(fields)
-    )
+        store.keep_witness_games(_key(entrant), games)
+    store.keep_files_beside(_key(entrant), fields)
 
 
 def keep_witnesses(store: Store, numbers: set[int]) -> list[str]:
