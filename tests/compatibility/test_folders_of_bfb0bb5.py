@@ -92,6 +92,11 @@ def assert_same_agents(new, old, keys):
         assert moves_before_faults(agent) == moves_before_faults(old_agent)
 
 
+def ranked_in(results):
+    withdrawn = [bot["name"] for bot in results["withdrawn"]]
+    return {"agents": [agent for agent in results["agents"] if agent["name"] not in withdrawn]}
+
+
 def moves_before_faults(agent):
     return [fault["actions"] for fault in agent["first_faults"]]
 
@@ -124,18 +129,26 @@ def test_the_games_of_a_bots_earlier_version_are_read(said, folder):
 
 
 def test_a_tournament_with_faults_gives_its_figures_and_extends(said):
-    with nothing_played_in("tournament"):
-        results = run_tournament("tournament.toml", out="tournament", workers=1)
-    assert_same_agents(results, said["tournament"], AS_PLAYED)
+    (before,) = deals_in("tournament").values()
+    results = run_tournament("tournament.toml", out="tournament", workers=1)
+    (after,) = deals_in("tournament").values()
+    assert set(after) >= set(before)
+    # That release withdrew broken.py for 8 games of two deals. It now gets 8 deals to fault on.
+    new_games = [game for game in games_in("tournament") if game not in said["tournament games"]]
+    assert all("broken.py" in names for _, names, _, _ in new_games)
+    assert_same_agents(ranked_in(results), ranked_in(said["tournament"]), AS_PLAYED)
     assert [bot["name"] for bot in results["withdrawn"]] == ["broken.py"]
-    times = {row["time"] for row in rows_of("tournament/history.csv")}
-    assert len(times) >= 2
+    versions = {
+        row["identity"] for row in rows_of("tournament/history.csv") if row["name"] == "mine"
+    }
+    assert len(versions) == 2
 
     extended = run_tournament(out="tournament", deals=7, workers=1)
     games_by_name = {agent["name"]: agent["games"] for agent in extended["agents"]}
     assert games_by_name["mine"] == 7 * 2 * 2
     games = games_in("tournament")
-    assert all(game in games for game in said["tournament games"])
+    ranked_games = [game for game in said["tournament games"] if "broken.py" not in game[1]]
+    assert all(game in games for game in ranked_games)
 
 
 def test_a_tournament_of_a_folder_and_of_models_gives_its_figures_and_extends(said):
@@ -171,11 +184,13 @@ def test_a_class_keeps_its_roster_and_its_grades_and_extends(said):
     assert extended["games_played"] == 2 * pairs_that_play
 
 
-def test_a_check_gives_its_figures(said):
+def test_a_check_gives_its_figures_and_extends(said):
     with nothing_played_in("check"):
         result = check_bot("shaky.py", games=10, out="check")
     assert_same(result, said["check"], ["seed", "games", "faults", "given_up", "given_up_ci"])
     assert moves_before_faults(result) == moves_before_faults(said["check"])
+    assert check_bot("shaky.py", games=12, out="check")["games"] == 12
+    assert games_in("check")[:10] == said["check games"]
 
 
 @pytest.mark.parametrize("folder", ["benchmark", "transfer"])
@@ -188,6 +203,14 @@ def test_a_benchmark_gives_the_same_digits(said, folder):
         assert_same(row, old_row, ["score", "score_ci", "margin", "win_rate_ci"])
 
 
+def test_a_benchmark_extends(said):
+    row = "benchmark/agent-1/five-crowns-2-expert"
+    before = games_in(row)
+    run_benchmark("greedy", out="benchmark", deals=3, workers=1)
+    after = games_in(row)
+    assert (after[:4], len(after)) == (before, 6)
+
+
 def test_a_tuning_gives_its_result_and_extends(said):
     result = tune("steady.py", out="tuning", workers=1)
     assert_same(result, said["tuning"], ["best", "margin", "gain", "gain_ci", "deals"])
@@ -197,13 +220,16 @@ def test_a_tuning_gives_its_result_and_extends(said):
     assert extended["trials"][:2] == said["tuning"]["trials"]
 
 
-def test_an_exploit_of_an_imitated_bot_gives_its_result(said):
+def test_an_exploit_of_an_imitated_bot_gives_its_result_and_trains_on(said):
     from fivecrowns_env.train import exploit  # torch is slow to import
 
     with nothing_played_in("exploit"):
         result = exploit("steady.py", out="exploit", workers=1, threads=1)
     figures = ["steps", "deals", "gain", "gain_ci", "margin", "played_margin", "imitation"]
     assert_same(result, said["exploit"], figures)
+    longer = exploit("steady.py", out="exploit", minutes=0.13, workers=1, threads=1)
+    assert longer["steps"] > result["steps"]
+    assert longer["imitation"] == result["imitation"]
 
 
 @pytest.mark.parametrize(

@@ -126,3 +126,17 @@ def test_a_snapshot_a_spec_and_a_zip_open(said, tmp_path):
     observation, _ = gymnasium.make(spec).reset(seed=0)
     np.testing.assert_array_equal(gymnasium.make_vec(spec, 1).reset(seed=0)[0][0], observation)
     assert MaskablePPO.load("card-policy.zip", device="cpu").predict(observation)[0] in range(68)
+
+
+def test_an_exploit_of_an_imitated_class_gives_its_result(tmp_path, monkeypatch):
+    from fivecrowns_env.train import exploit
+
+    with tarfile.open(SAMPLES / "cfadf72-imitation.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    monkeypatch.chdir(tmp_path)
+    old = json.loads((tmp_path / "said.json").read_text())["exploit"]
+    imitation = (tmp_path / "exploit" / "imitation.safetensors").read_bytes()
+    result = exploit("steady.py:Bot", minutes=0.04, workers=1, threads=1, out="exploit")
+    for key in ("steps", "deals", "margin", "margin_ci", "played_margin", "imitation"):
+        assert result[key] == pytest.approx(old[key]), key
+    assert (tmp_path / "exploit" / "imitation.safetensors").read_bytes() == imitation
