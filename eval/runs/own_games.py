@@ -22,7 +22,7 @@ def sound_games(store: Store, entrant: int, most: int) -> Iterator[SeatedGame]:
         The games with the entrant's seat in each, earliest first. They are read as they are needed.
     """
     name = store.schedule.names[entrant]
-    numbers = store.first_games(entrant, most * _DEALS_TRIED_FOR_A_GAME)
+    numbers = store.first_games_of_deals(entrant, most * _DEALS_TRIED_FOR_A_GAME)
     games = ((number, store.game(number)) for number in numbers)
     without_faults = (
         SeatedGame(number, game, game.names.index(name))
