@@ -7,7 +7,7 @@ never pickles, because the bot could have written them.
 
 import enum
 import pickle
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
@@ -39,7 +39,7 @@ class Method(enum.StrEnum):
     ROUND_OVER = "round_over"  # an `Ending`; "ready"
     GAME_OVER = "game_over"  # an `Ending`; "ready"
     SIGNATURE = "signature"  # nothing; "signature"
-    ACT = "act"  # a `ViewContext`, and the view's step follows; "action"
+    ACT = "act"  # a `ViewContext`'s fields, and the view's step follows; "action"
     ACT_ROWS = "act_rows"  # a `BatchLayout`, and the arrays' bytes follow; "actions"
 
 
@@ -55,8 +55,14 @@ class Request(NamedTuple):
     argument: Any = None
 
     def to_bytes(self) -> bytes:
-        """Return the request as it goes down the pipe."""
-        return pickle.dumps(self)
+        """Return the request as a pickle of a plain tuple, which is quicker than one of a class."""
+        return pickle.dumps((self.method.value, self.argument))
+
+    @classmethod
+    def read(cls, stream: BinaryIO) -> "Request":
+        """Read from a pipe the next request, which `to_bytes` encoded."""
+        method_name, argument = pickle.load(stream)
+        return cls(Method(method_name), argument)
 
 
 class BatchLayout(NamedTuple):

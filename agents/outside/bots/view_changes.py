@@ -96,7 +96,8 @@ class ViewWriter(_LastView):
         )
         change = b""
         if needs_context:
-            change = Request(Method.ACT, self._move_to_context_of(view)).to_bytes()
+            context = self._move_to_context_of(view)
+            change = Request(Method.ACT, tuple(context)).to_bytes()  # a plain tuple pickles faster
             new_events = ()
         self._history = history
         change += b"%c%c" % (len(new_events), view.seat)
@@ -126,12 +127,13 @@ class ViewWriter(_LastView):
 class ViewReader(_LastView):
     """The receiving end, which rebuilds the views that a `ViewWriter` encoded."""
 
-    def take_context(self, context: ViewContext) -> None:
+    def take_context(self, fields: tuple[Any, ...]) -> None:
         """Adopt the rules, the history and the results to which the next step belongs.
 
         Args:
-            context: The argument of the request that came before the step.
+            fields: The fields of a `ViewContext`, from the request that came before the step.
         """
+        context = ViewContext(*fields)
         if context.new_rules is not None:
             self._rules = context.new_rules
         self._players = context.players

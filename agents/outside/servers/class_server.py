@@ -200,7 +200,7 @@ def _read_batch(requests: io.BufferedReader, layout: BatchLayout) -> list[np.nda
 
 def _read_pickled_request(requests: io.BufferedReader, views: ViewReader) -> Request:
     """Read a pickled request and what follows it, so that its argument is a whole view or batch."""
-    request: Request = pickle.load(requests)
+    request = Request.read(requests)
     if request.method is Method.ACT:
         views.take_context(request.argument)
         return Request(Method.ACT, views.read_step(requests))
@@ -237,11 +237,10 @@ def _answer_requests(agent: Any, requests: io.BufferedReader, replies: _ReplyPip
     """Answer one request after another, until the pipe is closed or cannot be understood."""
     views = ViewReader()
     spin_until_request = spinner(platforms.waiter(requests)) if platforms.LINUX else None
-    act = Method.ACT  # looked up once, since this loop runs for every move
     while next_bytes := requests.peek(1):
         try:
             if next_bytes[0] < STEP_STARTS_BELOW:
-                method = act
+                method = Method.ACT
                 argument = views.read_step(requests)
             else:
                 method, argument = _read_pickled_request(requests, views)
@@ -256,6 +255,13 @@ def _answer_requests(agent: Any, requests: io.BufferedReader, replies: _ReplyPip
         replies.write(reply)
         if spin_until_request is not None:
             spin_until_request()
+
+
+def _batch_encoding(agent: Any) -> str | None:
+    """Return the name of the encoding in which to send batches, or None to send single views."""
+    if is_batched(agent):
+        return agent.encoding.name
+    return None
 
 
 def serve() -> None:
@@ -274,7 +280,7 @@ def serve() -> None:
         replies.write(_failure_reply(error, str(error)))
         return
     replies.send(classes=class_names)
-    replies.send(encoding=agent.encoding.name if is_batched(agent) else None)  # type: ignore[attr-defined]
+    replies.send(encoding=_batch_encoding(agent))
     replies.send(listens=listens(agent))
     _answer_requests(agent, requests, replies)
 
