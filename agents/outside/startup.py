@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from fivecrowns_env._util.names import safe_text
 from fivecrowns_env.agents.outside.bots.class_bot import ClassBot
-from fivecrowns_env.agents.outside.bots.program import ProcessBot
+from fivecrowns_env.agents.outside.bots.process_bot import ProcessBot
 from fivecrowns_env.agents.outside.diagnosis import (
     UNDIAGNOSED,
     CannotMakeAgent,

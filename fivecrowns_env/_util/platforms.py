@@ -20,165 +20,240 @@ from typing import Any
 
 WINDOWS = sys.platform == "win32"
 LINUX = sys.platform == "linux"  # where alone it is safe to fork, and bots can be confined
-_CREATE_NEW_PROCESS_GROUP, _CREATE_NO_WINDOW = 0x200, 0x8000000
-_REPLACE_PAUSES = (0.01, 0.03, 0.1, 0.3, 0.6, 1.0, 3.0)  # in seconds
+_CREATE_NEW_PROCESS_GROUP = 0x200
+_CREATE_NO_WINDOW = 0x8000000
+_FIRST_WINDOWS_CRASH_STATUS = 0xC0000000
+_REPLACE_PAUSE_SECONDS = (0.01, 0.03, 0.1, 0.3, 0.6, 1.0, 3.0)
+_WIDE_PIPE_BYTES = 1 << 18  # less than the most, since all of a user's pipes share 64 MB
 
 
 def split_command(command: str) -> list[str]:
-    """The words of a command. On Windows a backslash is part of a path, and escapes nothing."""
-    words = shlex.shlex(command, posix=True)
-    words.whitespace_split, words.commenters = True, ""
+    """Split a command line as a shell would. On Windows a backslash escapes nothing.
+
+    Args:
+        command: The command line.
+
+    Returns:
+        The words, without their quotes.
+
+    Raises:
+        ValueError: If a quote is never closed.
+    """
+    lexer = shlex.shlex(command, posix=True)
+    lexer.whitespace_split = True
+    lexer.commenters = ""
     if WINDOWS:
-        words.escape = ""
-    return list(words)
+        lexer.escape = ""
+    return list(lexer)
 
 
 def find_program(program: str) -> str | None:
-    """The file to start. Windows finds `npx.cmd` for `npx`, but starts it only by its full name."""
+    """Find the file that starts a program. Windows needs its full name, as in `npx.cmd`.
+
+    Args:
+        program: The name of a program on PATH, or a path.
+
+    Returns:
+        The file's absolute path, or None if there is no such executable file.
+    """
     folder, name = os.path.split(program)
+    has_ending = os.path.splitext(name)[1] != ""
     endings = [""]
-    if WINDOWS and folder and not os.path.splitext(name)[1]:  # `which` adds these only on PATH
+    if WINDOWS and folder and not has_ending:  # `which` adds these only on PATH
         endings = os.environ.get("PATHEXT", ".EXE;.BAT;.CMD").split(";")
-    found = next(filter(None, (shutil.which(program + ending) for ending in endings)), None)
-    return found and os.path.join(os.getcwd(), found)
+    for ending in endings:
+        found = shutil.which(program + ending)
+        if found:
+            return os.path.join(os.getcwd(), found)
+    return None
 
 
 def own_process_group() -> dict[str, Any]:
-    """Options for `Popen` that keep the terminal's Ctrl-C and Ctrl-Z from the new process."""
+    """Return the options for `Popen` that keep the terminal's Ctrl-C and Ctrl-Z from a child."""
     if WINDOWS:
         return {"creationflags": _CREATE_NEW_PROCESS_GROUP | _CREATE_NO_WINDOW}
     return {"start_new_session": True}
 
 
 def waiter(reading: Any, *writing: Any) -> Callable[[float], object]:
-    """A function that waits some milliseconds for `selectable` files, and says if one is ready."""
+    """Make a function that waits until one of some `selectable` files is ready.
+
+    Args:
+        reading: A file that is ready once it has something to read.
+        writing: Files that are ready once they have room to write.
+
+    Returns:
+        A function that takes the most milliseconds to wait, and returns a true value if a file
+        is ready.
+    """
     if WINDOWS:
-        return lambda wait: any(select.select([reading], writing, [], wait / 1000))
-    files = select.poll()  # unlike `select`, it has no limit on file numbers
-    files.register(reading, select.POLLIN)
+        return lambda milliseconds: any(select.select([reading], writing, [], milliseconds / 1000))
+    poller = select.poll()  # unlike `select`, it has no limit on file numbers
+    poller.register(reading, select.POLLIN)
     for file in writing:
-        files.register(file, select.POLLOUT)
-    return files.poll
+        poller.register(file, select.POLLOUT)
+    return poller.poll
 
 
 def selectable(pipe: Any) -> Any:
-    """Take over an unbuffered pipe, and return a file that never blocks and suits a `waiter`.
+    """Turn a pipe into a file that never blocks, and that a `waiter` can wait for.
 
-    Windows can select only sockets, so there a thread passes the bytes on.
+    Windows can wait only for sockets, so there a thread passes the bytes through a socket.
+
+    Args:
+        pipe: An unbuffered pipe, which the caller must not use again.
+
+    Returns:
+        The file to read or write in the pipe's place.
     """
     if not WINDOWS:
         os.set_blocking(pipe.fileno(), False)
         return pipe
-    near, far = socket.socketpair()
-    with near, far:  # each stays open for as long as its file does
-        for end in (near, far):
+    callers_socket, relays_socket = socket.socketpair()
+    with callers_socket, relays_socket:  # each stays open for as long as its file does
+        for end in (callers_socket, relays_socket):
             with contextlib.suppress(OSError):
                 end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        near.setblocking(False)
-        ours, relayed = near.makefile("rwb", 0), far.makefile("rwb", 0)
-    ends = (pipe, relayed) if pipe.readable() else (relayed, pipe)
-    threading.Thread(target=_relay, args=ends, daemon=True).start()
-    return ours
-
-
-def widen_pipe(pipe: Any) -> None:
-    """Let it hold more, where Linux allows. A user's pipes share 64 MB, so it is not the most."""
-    with contextlib.suppress(ImportError, AttributeError, OSError):
-        import fcntl
-
-        fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, 1 << 18)
+        callers_socket.setblocking(False)
+        callers_file = callers_socket.makefile("rwb", 0)
+        relays_file = relays_socket.makefile("rwb", 0)
+    source_and_target = (pipe, relays_file) if pipe.readable() else (relays_file, pipe)
+    threading.Thread(target=_relay, args=source_and_target, daemon=True).start()
+    return callers_file
 
 
 def _relay(source: Any, target: Any) -> None:
+    """Copy bytes from one unbuffered file to another until either ends, and then close both."""
     with contextlib.suppress(OSError), source, target:
         while chunk := source.read(1 << 16):
             while chunk:
-                chunk = chunk[target.write(chunk) :]
+                written = target.write(chunk)
+                chunk = chunk[written:]
+
+
+def widen_pipe(pipe: Any) -> None:
+    """Let a pipe hold 256 KB, so that a large request needs fewer writes. Only Linux can."""
+    with contextlib.suppress(ImportError, AttributeError, OSError):
+        import fcntl
+
+        fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, _WIDE_PIPE_BYTES)
+
+
+def _marked_processes(mark: str) -> set[Any]:
+    """Find the `psutil` processes that have the environment variable `mark`, and their children."""
+    import psutil  # the reaper needs it only at the very end
+
+    found = set()
+    for process in psutil.process_iter():
+        with contextlib.suppress(psutil.Error, OSError):
+            if mark in process.environ():
+                found.update([process, *process.children(recursive=True)])
+    return found
 
 
 def kill_family(mark: str, group: int | None) -> None:
-    """Kill the processes with `mark` in their environment, their descendants, and a process group.
+    """Kill a bot and every process that it has started.
 
-    The mark finds orphans that left the group, and all orphans on Windows, which cannot kill one.
+    Args:
+        mark: An environment variable that only the bot's processes have. It finds orphans that
+            left the process group, and all orphans on Windows, which cannot kill a group.
+        group: The id of the bot's process group, or None if that is not known.
     """
-    import psutil  # the reaper needs it only at the very end
+    import psutil
 
     killed: set[psutil.Process] = set()
     while True:  # until none was born during the last search
-        family = set()
-        for process in psutil.process_iter():
-            with contextlib.suppress(psutil.Error, OSError):
-                if mark in process.environ():
-                    family.update([process, *process.children(recursive=True)])
+        survivors = _marked_processes(mark) - killed
         if group is not None and not WINDOWS:
             with contextlib.suppress(OSError):
                 os.killpg(group, signal.SIGKILL)
-        if family <= killed:
+        if not survivors:
             return
-        for process in family - killed:
+        for process in survivors:
             with contextlib.suppress(psutil.Error):
                 process.kill()
-        killed |= family
+        killed |= survivors
 
 
 def describe_exit(status: int) -> str:
+    """Put an exit status, as `Popen` gives it, into words such as "exited with status 3"."""
     if status < 0:
         return f"was killed by signal {-status}"
-    crashed = WINDOWS and status >= 0xC0000000  # such codes are looked up in hexadecimal
-    return f"exited with status {status:#x}" if crashed else f"exited with status {status}"
+    if WINDOWS and status >= _FIRST_WINDOWS_CRASH_STATUS:
+        return f"exited with status {status:#x}"  # such codes are looked up in hexadecimal
+    return f"exited with status {status}"
 
 
 def ignore_interrupts() -> None:
+    """Make this process ignore Ctrl-C, as a worker does that its parent will stop."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
 @contextlib.contextmanager
 def interrupts_held() -> Iterator[None]:
-    """Put off Ctrl-C, here and in the processes that start meanwhile. Windows cannot."""
+    """Put off Ctrl-C during the block, also in the processes that it starts. Windows cannot."""
     if WINDOWS:
         yield
         return
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    blocked_before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
     try:
         yield
     finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+        signal.pthread_sigmask(signal.SIG_SETMASK, blocked_before)
 
 
 @contextlib.contextmanager
 def uninterrupted() -> Iterator[None]:
-    """An interrupt would leave a library half imported, or be lost in one of LLVM's callbacks."""
-    before, pressed = signal.getsignal(signal.SIGINT), []
-    if threading.current_thread() is not threading.main_thread() or not callable(before):
+    """Put off the handling of Ctrl-C in this process until the block has ended.
+
+    An interrupt would leave a library half imported, or be lost in one of LLVM's callbacks.
+    """
+    usual_handler = signal.getsignal(signal.SIGINT)
+    is_main_thread = threading.current_thread() is threading.main_thread()
+    if not is_main_thread or not callable(usual_handler):  # then no interrupt is raised here
         yield
         return
-    signal.signal(signal.SIGINT, lambda *details: pressed.append(details))
+    interrupted_frames = []
+    signal.signal(signal.SIGINT, lambda _, frame: interrupted_frames.append(frame))
     try:
         yield
     finally:
-        signal.signal(signal.SIGINT, before)
-        if pressed:
-            before(*pressed[0])
+        signal.signal(signal.SIGINT, usual_handler)
+        if interrupted_frames:
+            usual_handler(signal.SIGINT, interrupted_frames[0])
 
 
 def replace_file(source: Path, target: Path) -> None:
-    """Windows refuses while either file is open, as in a virus scanner, so wait for a moment."""
-    for pause in _REPLACE_PAUSES if WINDOWS else ():
-        try:
-            return os.replace(source, target)
-        except PermissionError:
-            time.sleep(pause)
+    """Move a file over another in one step.
+
+    Windows refuses while either file is open, as in a virus scanner, so there we try for a while.
+
+    Args:
+        source: The file to move.
+        target: The file's new path.
+
+    Raises:
+        OSError: If the file cannot be moved.
+    """
+    if not WINDOWS:
+        os.replace(source, target)
+        return
+    for pause in _REPLACE_PAUSE_SECONDS:
+        with contextlib.suppress(PermissionError):
+            os.replace(source, target)
+            return
+        time.sleep(pause)
     try:
         os.replace(source, target)
     except PermissionError as error:
-        if WINDOWS:
-            error.strerror = "it is read-only, or is open in another program"
+        error.strerror = "it is read-only, or is open in another program"
         raise
 
 
 def timespec_get_address() -> int | None:
-    """Of the C library's clock."""
-    function = (
-        ctypes.CDLL("ucrtbase")._timespec64_get if WINDOWS else ctypes.CDLL(None).timespec_get
-    )
+    """Return the address of the C library's `timespec_get`, the clock that compiled code calls."""
+    if WINDOWS:
+        function = ctypes.CDLL("ucrtbase")._timespec64_get
+    else:
+        function = ctypes.CDLL(None).timespec_get
     return ctypes.cast(function, ctypes.c_void_p).value

@@ -12,7 +12,7 @@ from helpers import COMMAND, ROOT, cli, dealt, play, posix_only, wait_until
 
 import fivecrowns_env as fc
 from fivecrowns_env.agents import make_agent
-from fivecrowns_env.agents.outside.faults import MAX_LOG_CHARACTERS
+from fivecrowns_env.agents.outside.outside_bot import MAX_LOG_CHARACTERS
 from fivecrowns_env.eval import run_tournament
 
 BOT = """

@@ -4,7 +4,6 @@ Landlock, through nono, limits the files that it can open and the processes that
 libseccomp refuses the system calls that Landlock does not cover.
 """
 
-import contextlib
 import ctypes
 import errno
 import functools
@@ -21,30 +20,36 @@ from fivecrowns_env._util import platforms
 from fivecrowns_env.agents.outside.loading.own_files import our_folders
 from fivecrowns_env.agents.outside.workspace import MOST_WRITTEN, Confinement
 
-_SYSTEM = """
+_SYSTEM_PATHS = """
     /bin /sbin /lib* /usr/bin /usr/sbin /usr/lib* /usr/share /usr/include /usr/local/bin
     /usr/local/lib* /usr/local/share /etc/ld.so.* /etc/localtime /etc/passwd /etc/group /etc/java*
     /etc/nsswitch.conf /etc/hosts /etc/resolv.conf /etc/ssl/certs /etc/ssl/openssl.cnf
     /etc/pki/ca-trust /etc/crypto-policies /proc/cpuinfo /proc/meminfo /proc/stat /proc/sys/vm
     /sys/devices/system/cpu /sys/fs/cgroup /dev/random /dev/urandom /dev/zero
 """
-_REFUSED = """
+_REFUSED_CALLS = """
     setsid setpgid unshare setns io_uring_setup bpf perf_event_open inotify_add_watch fanotify_init
     add_key request_key keyctl shmget shmat shmctl msgget msgsnd msgrcv msgctl semget semop
     semtimedop semctl mq_open mq_unlink setpriority ioprio_set chown fchown lchown fchownat utime
     utimes futimesat setxattr lsetxattr fsetxattr setxattrat removexattr lremovexattr fremovexattr
     removexattrat
 """
-_ONLY_ON_ITSELF = "prlimit64 sched_setaffinity sched_setscheduler sched_setparam sched_setattr"
-_IGNORED = "chmod fchmod fchmodat fchmodat2"  # copying a file in its own folder must not fail
-_NEWER_CALLS = {"fchmodat2": 452, "setxattrat": 463, "removexattrat": 466}  # than some libseccomps
-_NEW_USERS_AND_MOUNTS = 0x10000000 | 0x00020000
+_CALLS_ONLY_ON_ITSELF = (
+    "prlimit64 sched_setaffinity sched_setscheduler sched_setparam sched_setattr"
+)
+_IGNORED_CALLS = "chmod fchmod fchmodat fchmodat2"  # copying a file in its own folder must not fail
+# Some libseccomps are too old to know these calls by name.
+_CALL_NUMBERS = {"fchmodat2": 452, "setxattrat": 463, "removexattrat": 466}
+_INSTALLATION_FOLDERS = ("bin", "lib", "lib64", "libexec", "conf")
+_NEW_USER_NAMESPACE = 0x10000000
+_NEW_MOUNT_NAMESPACE = 0x00020000
 _CAPABILITIES_VERSION = 0x20080522
+_LARGEST_FILE_BYTES = 8 * MOST_WRITTEN * 2**20  # a backstop between two checks of a bot's usage
 
 
 @functools.cache
 def why_unconfinable() -> str | None:
-    """None if this system can confine a bot."""
+    """Return the reason why this system cannot confine a bot, or None if it can."""
     if not platforms.LINUX:
         return "only Linux can confine bots"
     try:
@@ -59,103 +64,178 @@ def why_unconfinable() -> str | None:
 
 
 def program_folders() -> list[str]:
-    """The folders on PATH that belong to an installation, and not to a project or a home."""
-    folders = map(Path, [sysconfig.get_path("scripts"), *os.get_exec_path()])
-    installed = (each for each in folders if each.is_absolute() and each.name in ("bin", "sbin"))
-    own = Path.home(), Path.cwd()
-    return list(dict.fromkeys(str(each) for each in installed if each.parent not in own))
+    """List the folders on PATH that belong to an installation, and not to a project or a home."""
+    private_parents = (Path.home(), Path.cwd())
+    folders = []
+    for name in (sysconfig.get_path("scripts"), *os.get_exec_path()):
+        folder = Path(name)
+        is_installed = folder.is_absolute() and folder.name in ("bin", "sbin")
+        if is_installed and folder.parent not in private_parents and str(folder) not in folders:
+            folders.append(str(folder))
+    return folders
+
+
+def _installations(program: str | None) -> set[str]:
+    """Return the root folders of Python's installation and of a program's, but never the home."""
+    roots = {sys.base_prefix, sys.prefix}
+    found = platforms.find_program(program) if program else None
+    if found is not None and os.path.dirname(found) in program_folders():
+        roots.add(str(Path(found).resolve().parent.parent))  # as for a JDK that PATH only links to
+    roots.discard(str(Path.home()))
+    return roots
 
 
 def readable_paths(program: str | None = None) -> list[str]:
-    """The system, Python, the installed packages, our compile cache and the bot's program."""
-    paths = [sysconfig.get_path(name) for name in ("stdlib", "platstdlib")]
-    paths += [*site.getsitepackages(), site.getusersitepackages(), *our_folders()]
-    paths += [os.path.join(sys.prefix, "pyvenv.cfg"), str(cache_folder())]
-    roots = {sys.base_prefix, sys.prefix}
-    if (
-        program
-        and (found := platforms.find_program(program))
-        and os.path.dirname(found) in program_folders()
-    ):
-        roots.add(str(Path(found).resolve().parent.parent))  # as for a JDK that PATH only links to
-    roots.discard(str(Path.home()))
-    paths += [
-        os.path.join(r, part) for r in roots for part in ("bin", "lib", "lib64", "libexec", "conf")
+    """List what a confined bot may read outside its own folder.
+
+    Args:
+        program: The program that the bot's command runs, or None for a class.
+
+    Returns:
+        The real paths, sorted, of the system's shared files, Python with its packages, our code
+        and its compile cache, and the program's installation.
+    """
+    paths = [
+        sysconfig.get_path("stdlib"),
+        sysconfig.get_path("platstdlib"),
+        *site.getsitepackages(),
+        site.getusersitepackages(),
+        os.path.join(sys.prefix, "pyvenv.cfg"),
+        *our_folders(),
+        str(cache_folder()),
     ]
-    paths += [path for pattern in _SYSTEM.split() for path in glob.glob(pattern)]
+    for root in _installations(program):
+        paths += [os.path.join(root, name) for name in _INSTALLATION_FOLDERS]
+    for pattern in _SYSTEM_PATHS.split():
+        paths += glob.glob(pattern)
     return sorted({os.path.realpath(path) for path in paths if os.path.exists(path)})
 
 
 def plain_environment() -> dict[str, str]:
-    """What the server that forks confined bots starts with. None of it is the user's own."""
-    needed = ("LD_LIBRARY_PATH", "PYTHONPATH", "NUMBA_BOUNDSCHECK")  # to find and run our own code
-    return {name: os.environ[name] for name in needed if name in os.environ} | {
+    """Return the environment of the server that forks confined bots, which holds no secrets."""
+    environment = {
         "PATH": os.pathsep.join(program_folders()),
         "LANG": "C.UTF-8",
         "NUMBA_CACHE_DIR": str(cache_folder().absolute()),
         "OMP_NUM_THREADS": "1",
         "OPENBLAS_NUM_THREADS": "1",
     }
+    for name in ("LD_LIBRARY_PATH", "PYTHONPATH", "NUMBA_BOUNDSCHECK"):  # our own code needs these
+        if name in os.environ:
+            environment[name] = os.environ[name]
+    return environment
 
 
 def workspace_environment(folder: str, confinement: Confinement) -> dict[str, str]:
+    """Return the environment variables that one confined bot gets, beside `plain_environment`.
+
+    Args:
+        folder: The bot's throwaway copy, which serves as its home and its temporary folder.
+        confinement: The bot's limit on memory, and the variables that it was granted.
+
+    Returns:
+        The variables by name.
+    """
     # Java would size its heap by the machine's memory, and keep files in /tmp.
-    java = f"-XX:MaxRAM={confinement.memory}m -XX:MaxRAMPercentage=70 -XX:-UsePerfData "
-    java += f'"-Djava.io.tmpdir={folder}"'
-    return {"HOME": folder, "TMPDIR": folder, "JAVA_TOOL_OPTIONS": java, **confinement.variables}
+    java_options = (
+        f"-XX:MaxRAM={confinement.memory}m -XX:MaxRAMPercentage=70 -XX:-UsePerfData "
+        f'"-Djava.io.tmpdir={folder}"'
+    )
+    return {
+        "HOME": folder,
+        "TMPDIR": folder,
+        "JAVA_TOOL_OPTIONS": java_options,
+        **confinement.variables,
+    }
 
 
-def _own_shared_memory() -> list[str]:
-    """Process pools keep their locks in /dev/shm. Where users may not mount one, they get none."""
-    libc, ids = ctypes.CDLL(None), {"uid_map": os.getuid(), "gid_map": os.getgid()}
-    with contextlib.suppress(OSError):
-        if libc.unshare(_NEW_USERS_AND_MOUNTS) == 0:
-            Path("/proc/self/setgroups").write_text("deny")
-            for name, number in ids.items():
-                Path("/proc/self", name).write_text(f"{number} {number} 1")
-            if libc.mount(b"tmpfs", b"/dev/shm", b"tmpfs", ctypes.c_ulong(0), b"size=64m") == 0:
-                return ["/dev/shm"]
-    return []
+def _mount_private_shared_memory() -> bool:
+    """Give this process a /dev/shm of its own, where process pools keep their locks.
+
+    Returns:
+        Whether that worked. Some systems do not let users mount anything.
+    """
+    libc = ctypes.CDLL(None)
+    user = os.getuid()
+    group = os.getgid()
+    if libc.unshare(_NEW_USER_NAMESPACE | _NEW_MOUNT_NAMESPACE) != 0:
+        return False
+    try:
+        Path("/proc/self/setgroups").write_text("deny")
+        Path("/proc/self/uid_map").write_text(f"{user} {user} 1")
+        Path("/proc/self/gid_map").write_text(f"{group} {group} 1")
+    except OSError:
+        return False
+    return libc.mount(b"tmpfs", b"/dev/shm", b"tmpfs", ctypes.c_ulong(0), b"size=64m") == 0
+
+
+def _limit_files(readable: list[str], writable: list[str]) -> None:
+    """Have Landlock keep this process to the given files and folders, and from other processes."""
+    import nono_py
+
+    allowed = nono_py.CapabilitySet()
+    modes = dict.fromkeys(readable, nono_py.AccessMode.READ)
+    modes |= dict.fromkeys(writable, nono_py.AccessMode.READ_WRITE)
+    for path, mode in modes.items():
+        if os.path.isdir(path):
+            allowed.allow_path(path, mode)
+        else:
+            allowed.allow_file(path, mode)
+    nono_py.apply_landlock(allowed)
+
+
+def _drop_capabilities() -> None:
+    """Give up the special powers that this process has if root started it, or raise `OSError`."""
+    header = (ctypes.c_uint32 * 2)(_CAPABILITIES_VERSION)  # and process 0, which is this one
+    no_capabilities = bytes(24)
+    if ctypes.CDLL(None).capset(header, no_capabilities) != 0:
+        raise OSError("cannot drop its capabilities")
 
 
 def _filter_system_calls(network: bool) -> None:
+    """Have seccomp refuse the calls that reach outside a bot, with all sockets unless `network`."""
     import pyseccomp
     from pyseccomp import EQ, MASKED_EQ, NE, Arg
 
     rules = pyseccomp.SyscallFilter(pyseccomp.ALLOW)
-    refuse, ignore = pyseccomp.ERRNO(errno.EPERM), pyseccomp.ERRNO(0)
-    for name in _REFUSED.split():
-        rules.add_rule(refuse, _NEWER_CALLS.get(name, name))
-    for name in _IGNORED.split():
-        rules.add_rule(ignore, _NEWER_CALLS.get(name, name))
-    for name in _ONLY_ON_ITSELF.split():
-        rules.add_rule(refuse, name, Arg(0, NE, 0))
+    refuse = pyseccomp.ERRNO(errno.EPERM)
+    ignore = pyseccomp.ERRNO(0)  # the call does nothing, and reports success
+    for name in _REFUSED_CALLS.split():
+        rules.add_rule(refuse, _CALL_NUMBERS.get(name, name))
+    for name in _IGNORED_CALLS.split():
+        rules.add_rule(ignore, _CALL_NUMBERS.get(name, name))
+    for name in _CALLS_ONLY_ON_ITSELF.split():
+        rules.add_rule(refuse, name, Arg(0, NE, 0))  # a process id of 0 means the caller
     rules.add_rule(ignore, "utimensat", Arg(2, NE, 0))
     rules.add_rule(refuse, "utimensat", Arg(2, EQ, 0))  # so that `touch` goes on to make the file
     # The user's other programs listen on Unix sockets, which a pair for datagrams could reach too.
-    rules.add_rule(refuse, "socket", *[Arg(0, MASKED_EQ, 0xFFFFFFFF, socket.AF_UNIX)] * network)
-    for kind in (socket.SOCK_DGRAM, socket.SOCK_RAW):
-        rules.add_rule(refuse, "socketpair", Arg(1, MASKED_EQ, 0xF, kind))
+    if network:
+        rules.add_rule(refuse, "socket", Arg(0, MASKED_EQ, 0xFFFFFFFF, socket.AF_UNIX))
+    else:
+        rules.add_rule(refuse, "socket")
+    for socket_type in (socket.SOCK_DGRAM, socket.SOCK_RAW):
+        rules.add_rule(refuse, "socketpair", Arg(1, MASKED_EQ, 0xF, socket_type))
     rules.load()
 
 
 def confine(folder: str, readable: list[str], network: bool) -> None:
-    """It cannot be undone, and holds for all that this process starts."""
+    """Confine this process and all that it starts. This cannot be undone.
+
+    Args:
+        folder: The only folder that the process may write to.
+        readable: The other files and folders that it may read.
+        network: Whether it may use the network.
+
+    Raises:
+        OSError: If the system refuses a step. The bot's code must not run then.
+    """
     import resource
 
-    import nono_py
-
-    allowed, modes = nono_py.CapabilitySet(), nono_py.AccessMode
-    writable = [folder, "/dev/null", *_own_shared_memory()]
-    for paths, mode in (
-        ([*readable, f"/proc/{os.getpid()}"], modes.READ),
-        (writable, modes.READ_WRITE),
-    ):
-        for path in paths:
-            (allowed.allow_path if os.path.isdir(path) else allowed.allow_file)(path, mode)
-    nono_py.apply_landlock(allowed)
-    if ctypes.CDLL(None).capset((ctypes.c_uint32 * 2)(_CAPABILITIES_VERSION), bytes(24)):  # root's
-        raise OSError("cannot drop its capabilities")
-    resource.setrlimit(resource.RLIMIT_FSIZE, (8 * MOST_WRITTEN << 20,) * 2)
+    writable = [folder, "/dev/null"]
+    if _mount_private_shared_memory():
+        writable.append("/dev/shm")
+    _limit_files([*readable, f"/proc/{os.getpid()}"], writable)
+    _drop_capabilities()
+    resource.setrlimit(resource.RLIMIT_FSIZE, (_LARGEST_FILE_BYTES, _LARGEST_FILE_BYTES))
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     _filter_system_calls(network)

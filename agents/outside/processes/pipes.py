@@ -11,19 +11,34 @@ _CHUNK_BYTES = 1 << 16
 
 
 class Pipes:
+    """Our ends of a process's standard input and standard output.
+
+    Args:
+        to_process: The unbuffered pipe to the process's input.
+        from_process: The unbuffered pipe from the process's output.
+
+    Attributes:
+        unsent: The requests that `exchange` has yet to write, oldest first.
+    """
+
     def __init__(self, to_process: Any, from_process: Any) -> None:
         platforms.widen_pipe(to_process)
         self._input = platforms.selectable(to_process)
         self._output = platforms.selectable(from_process)
         self.unsent: deque[bytes | memoryview] = deque()
-        self._await_output = platforms.waiter(self._output)
-        self._await_either = platforms.waiter(self._output, self._input)
-        self._spin = spinner(self._await_output)
+        self._wait_for_output = platforms.waiter(self._output)
+        self._wait_for_output_or_room = platforms.waiter(self._output, self._input)
+        self._spin_for_output = spinner(self._wait_for_output)
 
     def exchange(self, seconds: float) -> bytes | None:
-        """Write what fits of `unsent`, and wait for some output, which is empty at its end.
+        """Write as much of `unsent` as the pipe has room for, and then wait for some output.
 
-        None means that there is none yet.
+        Args:
+            seconds: The longest to wait. The wait also ends when there is room to write more.
+
+        Returns:
+            What a read that does not block returns: some output, or None if there is none yet,
+            or empty bytes if the output has ended.
         """
         unsent = self.unsent
         try:
@@ -33,18 +48,19 @@ class Pipes:
                     unsent[0] = memoryview(unsent[0])[written:]
                     break
                 unsent.popleft()
-        except (OSError, ValueError):  # it reads no more, but may still have something to say
+        except (OSError, ValueError):  # the process reads no more, but may have something to say
             unsent.clear()
         try:
             if unsent:
-                ready = self._await_either(seconds * 1000)
+                is_ready = self._wait_for_output_or_room(seconds * 1000)
             else:
-                ready = self._spin() or self._await_output(seconds * 1000)
-            return self._output.read(_CHUNK_BYTES) if ready else None
-        except (OSError, ValueError):  # as when another thread has closed it
+                is_ready = self._spin_for_output() or self._wait_for_output(seconds * 1000)
+            return self._output.read(_CHUNK_BYTES) if is_ready else None
+        except (OSError, ValueError):  # as when another thread has closed the pipe
             return b""
 
     def close(self) -> None:
+        """Close both pipes, and drop whatever was not yet sent or read."""
         for pipe in (self._input, self._output):
             with contextlib.suppress(OSError):
                 pipe.close()

@@ -1,8 +1,8 @@
-"""Kill a bot and all that it started, once standard input closes.
+"""A script that kills a bot and all that it started, once its own standard input closes.
 
-One of these runs beside each bot, as a script. The pipe closes however the tournament ends, even
-by `kill -9`, when no code of ours could run. It carries the bot's process id, and then DISMISSED
-if the bot was stopped in good order.
+One reaper runs beside each bot that is not a fork. The pipe closes however the tournament ends,
+even by `kill -9`, when no code of ours could run. The pipe carries the bot's process id, and then
+DISMISSED if the bot was stopped in good order.
 """
 
 import runpy
@@ -13,10 +13,19 @@ DISMISSED = b"dismissed"
 
 
 def _reap(platforms_file: str, mark: str) -> None:
-    told = sys.stdin.buffer.read().split()
-    if DISMISSED not in told:
-        # By path, because importing the package would let the bot live on for a second.
-        runpy.run_path(platforms_file)["kill_family"](mark, int(told[0]) if told else None)
+    """Wait for standard input to close, and then kill the bot unless we were dismissed.
+
+    Args:
+        platforms_file: The path of `_util/platforms.py`.
+        mark: The environment variable that all of the bot's processes have.
+    """
+    words = sys.stdin.buffer.read().split()
+    if DISMISSED in words:
+        return
+    process_id = int(words[0]) if words else None
+    # By path, because importing the package would let the bot live on for a second.
+    kill_family = runpy.run_path(platforms_file)["kill_family"]
+    kill_family(mark, process_id)
 
 
 if __name__ == "__main__":

@@ -1,81 +1,128 @@
-"""Whether a confined bot has gone over its memory, its processes or its disk."""
+"""Measure a bot's memory, processes and disk, and say when a confined bot has gone over a limit.
+
+psutil reports neither a process's peak memory nor its deleted files, so those come from /proc.
+"""
 
 import contextlib
 import glob
 import os
-import re
 import shutil
-from pathlib import Path
 
+import psutil
+
+from fivecrowns_env.agents.outside.processes.machine import SMALLEST_FILE_BYTES, number_in_file
 from fivecrowns_env.agents.outside.workspace import MOST_PROCESSES, MOST_WRITTEN
 
-_MEGABYTE = 1 << 20
+MEGABYTE = 1 << 20
+_RECOUNT_BYTES = MOST_WRITTEN * MEGABYTE // 4
 
 
 def process_groups() -> dict[int, list[int]]:
+    """Return the ids of all this machine's processes, by the id of their process group."""
     groups: dict[int, list[int]] = {}
-    for process in map(int, filter(str.isdecimal, os.listdir("/proc"))):
-        with contextlib.suppress(OSError):
-            groups.setdefault(os.getpgid(process), []).append(process)
+    for process_id in psutil.pids():
+        with contextlib.suppress(OSError):  # it has just ended
+            groups.setdefault(os.getpgid(process_id), []).append(process_id)
     return groups
 
 
-def _megabytes(process: int, file: str, field: str) -> float:
+def peak_megabytes(process_id: int) -> float:
+    """Return the most memory that a process has held, or 0 where the system does not say."""
+    kilobytes = number_in_file(f"/proc/{process_id}/status", "VmHWM")
+    return kilobytes / 1024
+
+
+def _present_megabytes(process_id: int) -> float:
+    """Return a process's memory now, with each shared page divided among those that share it."""
     try:
-        found = re.search(rf"{field}:\s*(\d+)", Path(f"/proc/{process}/{file}").read_text())
-    except OSError:
-        return 0
-    return int(found[1]) / 1024 if found else 0
+        return psutil.Process(process_id).memory_full_info().pss / MEGABYTE
+    except (OSError, psutil.Error):
+        return 0.0
 
 
-def peak_megabytes(process: int) -> float:
-    """0 where the system does not say."""
-    return _megabytes(process, "status", "VmHWM")
-
-
-def _size(folder: str) -> int:
+def _folder_bytes(folder: str) -> int:
+    """Return the size of all the files in a folder and below it."""
     size = 0
     for parent, _, names in os.walk(folder):
         for name in names:
             with contextlib.suppress(OSError):
-                size += max(os.lstat(os.path.join(parent, name)).st_size, 4096)
+                file_bytes = os.lstat(os.path.join(parent, name)).st_size
+                size += max(file_bytes, SMALLEST_FILE_BYTES)
     return size
 
 
-def _unnamed_size(process: int) -> int:
-    """Of the files that it has deleted and still holds, as `tempfile` does."""
+def _deleted_file_bytes(process_id: int) -> int:
+    """Return the size of the files that a process has deleted but holds open, as tempfile does."""
     size = 0
-    for path in glob.glob(f"/proc/{process}/fd/*"):
+    for path in glob.glob(f"/proc/{process_id}/fd/*"):
         with contextlib.suppress(OSError):
-            size += (status := os.stat(path)).st_size * (status.st_nlink == 0)
+            status = os.stat(path)
+            if status.st_nlink == 0:
+                size += status.st_size
     return size
 
 
 class Usage:
-    """Of one bot, whose processes cannot leave its group."""
+    """Watches what one confined bot uses. Make it before the bot starts.
+
+    Args:
+        folder: The only folder that the bot can write to.
+        memory: The bot's limit on memory, in MB.
+    """
 
     def __init__(self, folder: str, memory: int) -> None:
-        self._folder, self._memory, self._first_size = folder, memory, _size(folder)
-        self._free, self._taken = shutil.disk_usage(folder).free, 0
+        self._folder = folder
+        self._allowed_megabytes = memory
+        self._bytes_at_start = _folder_bytes(folder)
+        self._last_free_bytes = shutil.disk_usage(folder).free
+        self._written_estimate = 0
 
-    def _written(self, processes: list[int]) -> int:
-        """Walking a folder is slow, so that waits until the disk has lost enough room."""
+    def written_bytes(self, processes: list[int]) -> int:
+        """Count what the bot has added to the disk, which is slow for a folder of many files.
+
+        Args:
+            processes: The ids of the bot's processes.
+
+        Returns:
+            The growth of the bot's folder, plus the deleted files that the bot holds open.
+        """
+        deleted = sum(_deleted_file_bytes(process_id) for process_id in processes)
+        return _folder_bytes(self._folder) + deleted - self._bytes_at_start
+
+    def _is_over_disk_limit(self, processes: list[int]) -> bool:
+        """Say whether the bot wrote too much. Files are counted only once the disk loses room."""
         with contextlib.suppress(OSError):
-            before, self._free = self._free, shutil.disk_usage(self._folder).free
-            self._taken += max(0, before - self._free)
-        if self._taken > MOST_WRITTEN * _MEGABYTE / 4:
-            self._taken = (
-                _size(self._folder) + sum(map(_unnamed_size, processes)) - self._first_size
-            )
-        return self._taken
+            free_bytes = shutil.disk_usage(self._folder).free
+            self._written_estimate += max(0, self._last_free_bytes - free_bytes)
+            self._last_free_bytes = free_bytes
+        if self._written_estimate > _RECOUNT_BYTES:
+            self._written_estimate = self.written_bytes(processes)
+        return self._written_estimate > MOST_WRITTEN * MEGABYTE
+
+    def _is_over_memory_limit(self, processes: list[int]) -> bool:
+        """Say whether one process has ever been over the limit, or all together are over it now."""
+        peaks = [peak_megabytes(process_id) for process_id in processes]
+        if sum(peaks) <= self._allowed_megabytes:
+            return False
+        if max(peaks) > self._allowed_megabytes:
+            return True
+        # This is slow to read, so it comes last. Unlike the peaks, it counts a shared page once.
+        together = sum(_present_megabytes(process_id) for process_id in processes)
+        return together > self._allowed_megabytes
 
     def excess(self, processes: list[int]) -> str | None:
+        """Check the bot against its limits.
+
+        Args:
+            processes: The ids of the bot's processes, which cannot leave their process group.
+
+        Returns:
+            Words that name the limit that the bot went over, or None if it is within them all.
+        """
         if len(processes) > MOST_PROCESSES:
             return f"it went over its limit of {MOST_PROCESSES} processes"
-        peaks = list(map(peak_megabytes, processes))
-        shares = (_megabytes(each, "smaps_rollup", "Pss") for each in processes)  # slow to read
-        if sum(peaks) > self._memory and (max(peaks) > self._memory or sum(shares) > self._memory):
-            return f"it went over its limit of {self._memory:,} MB of memory"
-        if self._written(processes) > MOST_WRITTEN * _MEGABYTE:
+        if self._is_over_memory_limit(processes):
+            return f"it went over its limit of {self._allowed_megabytes:,} MB of memory"
+        if self._is_over_disk_limit(processes):
             return f"it went over its limit of {MOST_WRITTEN} MB written to disk"
         return None
