@@ -1,31 +1,41 @@
 """Is my change better? Play two agents until a sequential test knows."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 import numpy as np
 from pydantic import Field
 
-from fivecrowns_env.eval.results import RESULTS_VERSION, summarise, with_withdrawals
+from fivecrowns_env.eval.results import results_of, with_withdrawals
 from fivecrowns_env.eval.runs.entrants import Entries
 from fivecrowns_env.eval.runs.matches.match import Stop
-from fivecrowns_env.eval.runs.outcomes import faulted, leads, losses
 from fivecrowns_env.eval.runs.settings import Deals
 from fivecrowns_env.eval.runs.storage.folder import settings_for
+from fivecrowns_env.eval.runs.storage.store import Store
 from fivecrowns_env.eval.runs.watcher import Watcher
-from fivecrowns_env.eval.stats.answers import rounded_up, too_short
-from fivecrowns_env.eval.stats.intervals import Estimate, with_intervals
-from fivecrowns_env.eval.stats.sequential import (
-    MIN_DEALS,
-    MIN_DEALS_FOR_NO_DIFFERENCE,
-    SequentialTest,
-)
+from fivecrowns_env.eval.stats.answers import Answer, Finding, Verdict, rounded_up
+from fivecrowns_env.eval.stats.figures import Figure
+from fivecrowns_env.eval.stats.intervals import Estimate
+from fivecrowns_env.eval.stats.json_form import INLINE, OPTIONAL, JsonResult
+from fivecrowns_env.eval.stats.margins import gaps_by_game
+from fivecrowns_env.eval.stats.result_types import RESULTS_VERSION, Results, Standing, Withdrawal
+from fivecrowns_env.eval.stats.sequential import MIN_DEALS, SequentialTest, deals_to_decide
 from fivecrowns_env.eval.tournament import MatchSettings, played, publish
+from fivecrowns_env.rules import Rules
 
-_VERDICTS = {1: "better", -1: "worse", 0: "no difference", None: "undecided"}
-_FROM_THE_FIRST_ROW = ("margin", "win_rate", "adjusted_win_rate", "luck")
+_FIRST = 0  # the first agent's number as an entrant; all the others are copies of the second
+_VERDICT_WORDS = {
+    Finding.AHEAD: "better",
+    Finding.BEHIND: "worse",
+    Finding.LEVEL: "no difference",
+    Finding.UNCLEAR: "undecided",
+}
 
 
 class ComparisonSettings(MatchSettings):
+    """The settings of `compare`: the two agents, and the error rates of the test."""
+
     KIND: ClassVar[str] = "comparison"
 
     agents: Entries
@@ -39,101 +49,304 @@ class ComparisonSettings(MatchSettings):
     max_deals: Deals = Field(100_000, description="Give up after this many deals.")
 
 
+@dataclass(frozen=True)
+class Comparison(JsonResult):
+    """What `compare` found. The figures are the first agent's, and a pair is first then second.
+
+    Attributes:
+        version: The version of this format.
+        first: The first agent's name.
+        second: The second agent's name. Copies of it filled all the other seats.
+        identities: Each agent's digest of its options and files, or None if it has none.
+        verdict: "better", "worse", "no difference" or "undecided", said of the first agent.
+        better: The better agent's name, or None if neither was found better.
+        withdrawn: Either agent that was withdrawn.
+        win_rate: The share of games won.
+        margin: The margin as played.
+        adjusted_win_rate: The win rate without the luck, or None if luck was not measured.
+        luck: The points of margin that the cards gave, or None likewise.
+        counted_margin: The counted margin that a tournament gives on the same games.
+        adjusted_margin: That margin without the luck, or None if luck was not measured.
+        gap: The figure that was tested: the lead over the second agent, without any luck that was
+            measured, and with each paying for its own faults.
+        deals: The number of deals that were played.
+        games: The number of games that count.
+        seed: The seed of the deals.
+        fault_cost: The forfeit, in points.
+        critic: The name of the critic that measured luck, or None if luck was not measured.
+        fresh_deals: Whether every game had a deal of its own.
+        faults: Each agent's number of faults.
+        first_faults: The kind and cause of each agent's first fault, or None if it had none.
+        rules: The rules of the games.
+        players: The number of seats at the table.
+        smallest: The smallest gap that matters, in points a game.
+        alpha: The test's chance of splitting equal agents.
+        beta: The test's chance of missing the smallest gap.
+        answer: The verdict in words.
+    """
+
+    version: int
+    first: str
+    second: str
+    identities: tuple[str | None, str | None]
+    verdict: str
+    better: str | None
+    withdrawn: tuple[Withdrawal, ...]
+    win_rate: Figure
+    margin: Figure
+    adjusted_win_rate: Figure | None = field(metadata=OPTIONAL)
+    luck: Figure | None = field(metadata=OPTIONAL)
+    counted_margin: Figure
+    adjusted_margin: Figure | None = field(metadata=OPTIONAL)
+    gap: Figure
+    deals: int
+    games: int
+    seed: int
+    fault_cost: float
+    critic: str | None
+    fresh_deals: bool
+    faults: tuple[int, int]
+    first_faults: tuple[str | None, str | None]
+    rules: Rules
+    players: int
+    smallest: float
+    alpha: float
+    beta: float
+    answer: Answer = field(metadata=INLINE)
+
+
 def compare(first: str | object, second: str | object, **settings: Any) -> dict[str, Any]:
-    """Return what `fivecrowns compare --json` prints, for two specs or agent objects."""
-    return play_comparison(comparison_settings(first, second, **settings), Watcher())
+    """Return what `fivecrowns compare --json` prints, for two specs or agent objects.
+
+    Args:
+        first: The new agent.
+        second: The old agent, which fills every other seat.
+        **settings: The command's flags, such as `max_deals=500`.
+
+    Returns:
+        The verdict and the first agent's figures.
+
+    Raises:
+        FiveCrownsError: A setting is wrong, an agent cannot start, or the folder cannot be used.
+    """
+    return play_comparison(comparison_settings(first, second, **settings), Watcher()).to_json()
 
 
 def comparison_settings(first: object, second: object, **keys: Any) -> ComparisonSettings:
+    """Check a comparison's settings, and fill in those that its folder remembers.
+
+    Args:
+        first: The first agent's spec or object.
+        second: The second agent's spec or object.
+        **keys: The other settings.
+
+    Returns:
+        The checked settings.
+
+    Raises:
+        FiveCrownsError: A setting is wrong, or differs from one that the folder has fixed.
+    """
     return settings_for(ComparisonSettings, keys | {"agents": [first, second]})
 
 
-def first_agents_lead(outcomes: np.ndarray, forfeit: float) -> tuple[np.ndarray, np.ndarray]:
-    """By deal: its lead over the others, where each pays for its own faults, and its luck."""
-    lost, failed, first = losses(outcomes, forfeit), faulted(outcomes), outcomes["entrant"] == 0
-    forfeited = failed[..., :, None] | failed[..., None, :]
-    gaps = np.where(
-        forfeited, lost[..., None, :] - lost[..., :, None], leads(outcomes, adjusted=False)
-    )
-    by_seat = gaps.sum(axis=-1) / (first.shape[-1] - 1), outcomes["luck"]["margin"]
-    lead, luck = (each[first].reshape(outcomes.shape).mean(axis=1) for each in by_seat)
-    return lead, luck
+def play_comparison(settings: ComparisonSettings, watcher: Watcher) -> Comparison:
+    """Seat the first agent at a table filled with the second, and play until the test decides.
+
+    Args:
+        settings: The agents and the test.
+        watcher: What to tell of the progress and of the result.
+
+    Returns:
+        The verdict and the first agent's figures.
+
+    Raises:
+        FiveCrownsError: An agent cannot start, or the folder cannot be used.
+    """
+    stop = _StopWhenDecided(settings)
+    every_entrant = range(settings.players)
+    with played(
+        settings, settings.agents, settings.max_deals, watcher, stop, every_entrant
+    ) as store:
+        table = results_of(store, settings.least_loss(), "comparison")
+        comparison = _sum_up(settings, store, table, stop.finding)
+        publish(
+            table.to_json() | {"answer": comparison.answer.text},
+            store,
+            watcher,
+            comparison.to_json(),
+        )
+        return comparison
 
 
-class _Verdict(Stop):
+def first_agents_gaps(outcomes: np.ndarray, forfeit: float, *, adjusted: bool) -> np.ndarray:
+    """Work out the figure that a comparison tests, on each deal.
+
+    Args:
+        outcomes: `[deal, rotation]`: the games of the first agent against copies of the second.
+        forfeit: The least that a fault costs, in points.
+        adjusted: Whether to take the luck out.
+
+    Returns:
+        `[deal]`: the first agent's mean lead, with each seat paying for its own faults.
+    """
+    return gaps_by_game(outcomes, _FIRST, forfeit, adjusted=adjusted).mean(axis=1)
+
+
+class _StopWhenDecided(Stop):
+    """Passes each deal to the sequential test, and ends the match once that has a finding."""
+
     def __init__(self, settings: ComparisonSettings) -> None:
         self._test = SequentialTest(settings.smallest, settings.alpha, settings.beta)
         self._forfeit = settings.least_loss()
-        self.side: int | None = None
+        self.finding = Finding.UNCLEAR
 
     def after(self, start: int, outcomes: np.ndarray) -> int | None:
-        for lead, luck in zip(*first_agents_lead(outcomes, self._forfeit), strict=True):
-            self.side = self._test.add(lead, luck)
-            if self.side is not None:
+        """Test these `[deal, rotation]` games. Return the deals that decided it, or else None."""
+        gaps = first_agents_gaps(outcomes, self._forfeit, adjusted=False)
+        lucks = gaps - first_agents_gaps(outcomes, self._forfeit, adjusted=True)
+        for gap, luck in zip(gaps.tolist(), lucks.tolist(), strict=True):
+            self.finding = self._test.add(gap, luck)
+            if self.finding is not Finding.UNCLEAR:
                 return self._test.deals
         return None
 
 
-def play_comparison(settings: ComparisonSettings, watcher: Watcher) -> dict[str, Any]:
-    """The first agent sits at a table filled with the second, and its margin is tested."""
-    verdict, forfeit, everyone = _Verdict(settings), settings.least_loss(), range(settings.players)
-    with played(settings, settings.agents, settings.max_deals, watcher, verdict, everyone) as store:
-        schedule, table = store.schedule, summarise(store, forfeit, "comparison")
-        lead, luck = np.hstack([first_agents_lead(each, forfeit) for each in store.windows()])
-        first, *copies = sorted(table["agents"], key=lambda row: schedule.names.index(row["name"]))
-        faults = [[f for row in rows for f in row["first_faults"]] for rows in ([first], copies)]
-        side = None if verdict.side == 0 and all(faults) else verdict.side  # those only cancel
-        if broken := {min(number, 1) for number in schedule.withdrawn}:
-            side = (1 in broken) - (0 in broken) or None
-        results = {
-            "version": RESULTS_VERSION,
-            "first": first["name"],
-            "second": copies[0]["name"],
-            "identities": [first["identity"], copies[0]["identity"]],
-            "verdict": _VERDICTS[side],
-            "better": {1: first["name"], -1: copies[0]["name"]}.get(side or 0),
-            "withdrawn": table["withdrawn"][: len(broken)],
-            **{k: v for k, v in first.items() if k.removesuffix("_ci") in _FROM_THE_FIRST_ROW},
-            **with_intervals(counted_margin=Estimate.of(lead)),
-            **(with_intervals(adjusted_margin=Estimate.of(lead - luck)) if settings.luck else {}),
-            **{
-                k: table[k]
-                for k in ("deals", "games", "seed", "fault_cost", "critic", "fresh_deals")
-            },
-            "faults": [first["faults"], sum(row["faults"] for row in copies)],
-            "first_faults": [
-                f"{own[0]['kind']}: {own[0]['cause']}" if own else None for own in faults
-            ],
-            **settings.model_dump(include={"smallest", "alpha", "beta", "rules", "players"}),
-        }
-        results |= _answer(results, Estimate.of(lead - luck))
-        publish(table | {"answer": results["answer"]}, store, watcher, results)
-        return results
+@dataclass(frozen=True)
+class _Side:
+    """One of the two agents, over all the seats that it filled.
+
+    Attributes:
+        name: The name of its first copy.
+        identity: Its digest of options and files, or None if it has none.
+        faults: The faults of all its copies.
+        first_fault: The kind and cause of one of its first faults, or None if it had none.
+        withdrawal: The withdrawal of one of its copies, or None if none was withdrawn.
+    """
+
+    name: str
+    identity: str | None
+    faults: int
+    first_fault: str | None
+    withdrawal: Withdrawal | None
 
 
-def _answer(results: dict[str, Any], lead: Estimate) -> dict[str, Any]:
-    first, second, verdict, more = results["first"], results["second"], results["verdict"], 0
-    if results["withdrawn"]:
-        answer = "Mend that, and compare again."
-    elif results["better"]:
-        answer = (
-            f"{first} is {verdict} than {second} by {abs(lead.mean):.1f} points a game, and that "
-            "is clear."
+def _side_of(copies: Sequence[Standing], withdrawn: Sequence[Withdrawal]) -> _Side:
+    """Merge the rows of one agent's copies, given every withdrawal in the run."""
+    names = [copy.name for copy in copies]
+    faults = [f"{fault.kind}: {fault.cause}" for copy in copies for fault in copy.first_faults]
+    withdrawals = [bot for bot in withdrawn if bot.name in names]
+    return _Side(
+        name=copies[0].name,
+        identity=copies[0].identity,
+        faults=sum(copy.faults for copy in copies),
+        first_fault=faults[0] if faults else None,
+        withdrawal=withdrawals[0] if withdrawals else None,
+    )
+
+
+def _sum_up(
+    settings: ComparisonSettings, store: Store, table: Results, tested: Finding
+) -> Comparison:
+    """Gather a comparison's result from its games, its table and the sequential test's finding."""
+    first_row, *second_rows = map(table.standing, store.schedule.names)
+    first = _side_of([first_row], table.withdrawn)
+    second = _side_of(second_rows, table.withdrawn)
+    withdrawn = tuple(side.withdrawal for side in (first, second) if side.withdrawal)
+    gaps = [first_agents_gaps(games, table.fault_cost, adjusted=True) for games in store.windows()]
+    gap = Estimate.of(np.concatenate(gaps))
+    finding = _final_finding(tested, first, second)
+    if withdrawn:
+        answer = _withdrawal_answer(first, second, withdrawn)
+    else:
+        answer = _answer(settings, finding, gap, first, second)
+    return Comparison(
+        version=RESULTS_VERSION,
+        first=first.name,
+        second=second.name,
+        identities=(first.identity, second.identity),
+        verdict=_VERDICT_WORDS[finding],
+        better={Finding.AHEAD: first.name, Finding.BEHIND: second.name}.get(finding),
+        withdrawn=withdrawn,
+        win_rate=first_row.win_rate,
+        margin=first_row.margin,
+        adjusted_win_rate=first_row.adjusted_win_rate,
+        luck=first_row.luck,
+        counted_margin=first_row.counted_margin,
+        adjusted_margin=first_row.adjusted_margin,
+        gap=gap.figure(),
+        deals=table.deals,
+        games=table.games,
+        seed=table.seed,
+        fault_cost=table.fault_cost,
+        critic=table.critic,
+        fresh_deals=table.fresh_deals,
+        faults=(first.faults, second.faults),
+        first_faults=(first.first_fault, second.first_fault),
+        rules=settings.rules,
+        players=settings.players,
+        smallest=settings.smallest,
+        alpha=settings.alpha,
+        beta=settings.beta,
+        answer=answer,
+    )
+
+
+def _final_finding(tested: Finding, first: _Side, second: _Side) -> Finding:
+    """Overrule the sequential test's finding where withdrawals or faults decide the matter."""
+    if first.withdrawal and second.withdrawal:
+        return Finding.UNCLEAR
+    if first.withdrawal:
+        return Finding.BEHIND
+    if second.withdrawal:
+        return Finding.AHEAD
+    if tested is Finding.LEVEL and first.faults and second.faults:
+        return Finding.UNCLEAR  # their faults may only have cancelled
+    return tested
+
+
+def _withdrawal_answer(first: _Side, second: _Side, withdrawn: Sequence[Withdrawal]) -> Answer:
+    """Say who leads when one or both agents were withdrawn, and then why, and what to do."""
+    if first.withdrawal and second.withdrawal:
+        who_leads = "Neither agent leads, because both were withdrawn."
+    elif first.withdrawal:
+        who_leads = f"{second.name} leads, because {first.name} could not play on."
+    else:
+        who_leads = f"{first.name} leads, because {second.name} could not play on."
+    with_causes = with_withdrawals(Answer(who_leads), withdrawn)
+    return Answer(f"{with_causes.text}\nMend that, and compare again.")
+
+
+def _answer(
+    settings: ComparisonSettings, finding: Finding, gap: Estimate, first: _Side, second: _Side
+) -> Answer:
+    """Put the finding on two agents that both played to the end in a sentence or two."""
+    points = f"by {abs(gap.mean):.1f} points a game"
+    if_level = (
+        f"{first.name} and {second.name} are level: they differ by less than "
+        f"{settings.smallest:g} points a game."
+    )
+    if finding is not Finding.UNCLEAR:
+        claim = f"{first.name} is {_VERDICT_WORDS[finding]} than {second.name} {points}"
+        return Verdict(finding).answer(claim, if_level=if_level)
+    if first.faults and second.faults:
+        return Answer(
+            f"It is undecided, because both {first.name} and {second.name} faulted. "
+            "Mend them first."
         )
-    elif verdict == "no difference":
-        answer = (
-            f"{first} and {second} are level: they differ by less than {results['smallest']:g} "
-            "points a game."
-        )
-    elif all(results["faults"]):
-        answer = f"It is undecided, because both {first} and {second} faulted. Mend them first."
-    else:  # the test takes longest over a margin of half the smallest
-        fewest = MIN_DEALS if abs(lead.mean) > results["smallest"] else MIN_DEALS_FOR_NO_DIFFERENCE
-        deals = max(fewest, 1.25 * lead.samples, 11 * lead.variance / results["smallest"] ** 2)
-        more = rounded_up((deals - lead.samples) * results["players"])
-        ahead, behind = (first, second) if lead.mean >= 0 else (second, first)
-        answer = (
-            f"{ahead} leads {behind} by {abs(lead.mean):.1f} points a game, but that is not clear: "
-            f"{too_short(more)}."
-        )
-    return {"answer": with_withdrawals(results["withdrawn"], answer), "more_games": more}
+
+    more_deals = deals_to_decide(gap, settings.smallest) - gap.samples
+    verdict = Verdict(finding, more_games=rounded_up(more_deals * settings.players))
+    ahead, behind = (first, second) if gap.mean >= 0 else (second, first)
+    answer = verdict.answer(f"{ahead.name} leads {behind.name} {points}", if_level=if_level)
+    if gap.figure().is_above_zero or gap.figure().is_below_zero:
+        return Answer(f"{answer.text} {_why_the_interval_is_not_enough(gap)}", answer.more_games)
+    return answer
+
+
+def _why_the_interval_is_not_enough(gap: Estimate) -> str:
+    """Explain why the sequential test has no finding, though the gap's interval leaves out zero."""
+    if gap.samples < MIN_DEALS:
+        reason = f"the test decides nothing before {MIN_DEALS} deals, since so few can mislead"
+    else:
+        reason = "the test looks again after every deal, so it asks for more than one interval does"
+    return f"The interval leaves out zero, but {reason}."

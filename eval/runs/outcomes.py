@@ -1,4 +1,8 @@
-"""What is kept of each game."""
+"""What is kept of each game, and the plain figures that follow from it.
+
+`outcomes` is always an array of games, of any shape, and `...` stands for that shape. What a fault
+costs is in `eval/stats/margins.py`.
+"""
 
 import functools
 from collections.abc import Mapping
@@ -11,7 +15,15 @@ from fivecrowns_env.agents.outside.faults import Demands
 
 @functools.cache
 def outcome_type(players: int, rounds: int) -> np.dtype:
-    """One game's result. These bytes are stored, so a change here needs a new format version."""
+    """Lay out one game's result. These bytes are stored, so a change needs a new format version.
+
+    Args:
+        players: The number of seats.
+        rounds: The number of rounds in a game.
+
+    Returns:
+        A structured NumPy type.
+    """
     return np.dtype(
         [
             ("entrant", "<i2", (players,)),
@@ -29,90 +41,218 @@ def outcome_type(players: int, rounds: int) -> np.dtype:
 
 @functools.cache
 def luck_type(players: int) -> np.dtype:
-    """What the cards gave each seat in one game, in points of margin and in wins. Also stored."""
+    """Lay out what the cards gave each seat in one game. These bytes are stored too.
+
+    Args:
+        players: The number of seats.
+
+    Returns:
+        A structured NumPy type, with each seat's luck in points of `margin` and in shares of a
+        `win`.
+    """
     return np.dtype([("margin", "<f8", (players,)), ("win", "<f8", (players,))])
 
 
 @functools.cache
 def figures_type(players: int, rounds: int) -> np.dtype:
-    """An outcome as the statistics take it. Luck that was not measured is zero."""
-    extra = [("luck", luck_type(players)), ("counts", "?", (players,))]
-    return np.dtype(outcome_type(players, rounds).descr + extra)
+    """Lay out one game as the statistics read it.
+
+    Args:
+        players: The number of seats.
+        rounds: The number of rounds in a game.
+
+    Returns:
+        The fields of `outcome_type`, with `luck`, which is zero if it was not measured, and
+        `counts`, which says for each seat whether the game is in its entrant's figures.
+    """
+    further_fields = [("luck", luck_type(players)), ("counts", "?", (players,))]
+    return np.dtype(outcome_type(players, rounds).descr + further_fields)
 
 
 class Fault(NamedTuple):
+    """One fault in a stored game.
+
+    Attributes:
+        deal: The deal's number.
+        lineup: The line-up's number in the schedule.
+        rotation: The rotation of the seats.
+        seat: The seat that faulted.
+        entrant: The number of the entrant in that seat.
+        move: How many actions came before the fault.
+        kind: The kind of fault, such as "crash".
+        cause: What went wrong.
+    """
+
     deal: int
     lineup: int
     rotation: int
     seat: int
     entrant: int
-    move: int  # how many actions came before it
+    move: int
     kind: str
     cause: str
 
 
 class Played(NamedTuple):
-    """The games of one line-up on some deals."""
+    """The games of one line-up on some deals.
+
+    Attributes:
+        lineup: The line-up's number in the schedule.
+        deals: The deals' numbers.
+        outcomes: `[deal, rotation]`: each game's result, of `outcome_type`.
+        actions: For each deal, its rotations' actions, one game after another.
+        faults: The faults in these games.
+        logs: Each entrant's debugging text, by the entrant's number.
+        luck: `[deal, rotation]`: each game's luck, of `luck_type`, or None if it was not measured.
+        seconds: The time that all this took, apart from starting bots.
+        startup_seconds: The time that starting bots took.
+        batched: Whether some agent takes many tables in a call, and no such call failed.
+        failed_call: The entrant whose call for many tables failed and how, or None if none did.
+        demands: What each outside bot asked of the machine, by the entrant's number.
+    """
 
     lineup: int
     deals: list[int]
-    outcomes: np.ndarray  # [deal, rotation]
-    actions: list[bytes]  # for each deal: its rotations' actions, one after another
+    outcomes: np.ndarray
+    actions: list[bytes]
     faults: list[Fault]
-    logs: dict[int, str]  # each entrant's debugging text
-    luck: np.ndarray | None = None  # [deal, rotation]
-    seconds: float = 0.0  # that all this took, apart from starting bots
-    startup_seconds: float = 0.0  # that starting them took
-    batched: bool = False  # whether some agent takes many tables a call, and no call failed
-    failed_call: tuple[int, str] | None = None  # the entrant whose batch failed, and how
-    demands: Mapping[int, Demands] = {}  # by entrant
+    logs: dict[int, str]
+    luck: np.ndarray | None = None
+    seconds: float = 0.0
+    startup_seconds: float = 0.0
+    batched: bool = False
+    failed_call: tuple[int, str] | None = None
+    demands: Mapping[int, Demands] = {}
 
 
 def seat_flags(masks: np.ndarray, players: int) -> np.ndarray:
-    return (masks[..., None] >> np.arange(players) & 1).astype(bool)
+    """Unpack integers that have a bit for each seat.
 
+    Args:
+        masks: The integers, in an array of any shape.
+        players: The number of seats.
 
-def standings(outcomes: np.ndarray) -> np.ndarray:
-    """A number for each seat that is lower for a better finish, and equal for a tie.
-
-    A tie-break separates its winner from the others on that total. Whoever faulted is last.
+    Returns:
+        `[..., seat]`: whether the seat's bit is set.
     """
-    players = outcomes["entrant"].shape[-1]
-    totals = outcomes["scores"].sum(axis=-2, dtype=np.int64)
-    order = 2 * totals - seat_flags(outcomes["winners"], players)
-    return np.where(faulted(outcomes), np.iinfo(np.int64).max, order)
-
-
-def win_shares(outcomes: np.ndarray) -> np.ndarray:
-    """A tie splits the win. If every seat faulted, nobody has it."""
-    order = standings(outcomes)
-    first = order == order.min(axis=-1, keepdims=True)
-    return np.where(faulted(outcomes), 0.0, first / first.sum(axis=-1, keepdims=True))
-
-
-def margins(outcomes: np.ndarray) -> np.ndarray:
-    """The other seats' mean total minus each seat's own."""
-    totals = outcomes["scores"].sum(axis=-2, dtype=np.int64)
-    players = totals.shape[-1]
-    return (totals.sum(axis=-1, keepdims=True) - players * totals) / (players - 1)
+    seat_bits = 1 << np.arange(players)
+    return (masks[..., None] & seat_bits) != 0
 
 
 def faulted(outcomes: np.ndarray) -> np.ndarray:
-    return seat_flags(outcomes["faulted"], outcomes["entrant"].shape[-1])
+    """Tell which seats faulted.
+
+    Args:
+        outcomes: The games.
+
+    Returns:
+        `[..., seat]`: whether the seat faulted in that game.
+    """
+    players = outcomes["entrant"].shape[-1]
+    return seat_flags(outcomes["faulted"], players)
+
+
+def _total_points(outcomes: np.ndarray) -> np.ndarray:
+    """Add up each seat's points over the rounds, into a `[..., seat]` array."""
+    return outcomes["scores"].sum(axis=-2, dtype=np.int64)
+
+
+def standings(outcomes: np.ndarray) -> np.ndarray:
+    """Put the seats of each game in their order of finishing.
+
+    A tie-break separates its winner from the others on that total. Whoever faulted is last.
+
+    Args:
+        outcomes: The games.
+
+    Returns:
+        `[..., seat]`: a number that is lower for a better finish, and equal for a tie.
+    """
+    players = outcomes["entrant"].shape[-1]
+    half_points = 2 * _total_points(outcomes)
+    is_winner = seat_flags(outcomes["winners"], players)
+    finish = np.where(is_winner, half_points - 1, half_points)
+    return np.where(faulted(outcomes), np.iinfo(np.int64).max, finish)
+
+
+def win_shares(outcomes: np.ndarray) -> np.ndarray:
+    """Share out each game's win. A tie splits it, and a seat that faulted gets none.
+
+    Args:
+        outcomes: The games.
+
+    Returns:
+        `[..., seat]`: the shares, which add up to 1 unless every seat faulted.
+    """
+    finish = standings(outcomes)
+    is_first = finish == finish.min(axis=-1, keepdims=True)
+    share = 1 / is_first.sum(axis=-1, keepdims=True)
+    return np.where(is_first & ~faulted(outcomes), share, 0.0)
+
+
+def adjusted_win_shares(outcomes: np.ndarray) -> np.ndarray:
+    """Take the luck out of each seat's share of the win.
+
+    Args:
+        outcomes: The games, of `figures_type`.
+
+    Returns:
+        `[..., seat]`: the shares. One may be below 0 or above 1, since clipping would bias a mean.
+    """
+    return win_shares(outcomes) - outcomes["luck"]["win"]
+
+
+def margins(outcomes: np.ndarray) -> np.ndarray:
+    """Work out each seat's margin as played, whoever faulted.
+
+    Args:
+        outcomes: The games.
+
+    Returns:
+        `[..., seat]`: the other seats' mean total less the seat's own.
+    """
+    totals = _total_points(outcomes)
+    rivals = totals.shape[-1] - 1
+    rivals_totals = totals.sum(axis=-1, keepdims=True) - totals
+    return (rivals_totals - rivals * totals) / rivals
+
+
+def leads(outcomes: np.ndarray, *, adjusted: bool) -> np.ndarray:
+    """Work out how far each seat finished ahead of each other one, whoever faulted.
+
+    Args:
+        outcomes: The games, which must be of `figures_type` to be adjusted.
+        adjusted: Whether to take the luck out.
+
+    Returns:
+        `[..., seat, rival]`: the rival's total less the seat's.
+    """
+    points = _total_points(outcomes).astype(np.float64)
+    if adjusted:
+        # Luck is in points of margin, and a point between two seats counts in both their margins.
+        players = points.shape[-1]
+        points += outcomes["luck"]["margin"] * (1 - 1 / players)
+    return points[..., None, :] - points[..., :, None]
+
+
+def means_by_deal(values: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    """Take the mean of some seats' values on each deal.
+
+    Args:
+        values: `[deal, game, seat]`: the values.
+        chosen: `[deal, game, seat]`: whether to include each value.
+
+    Returns:
+        `[deal]`: the means, with NaN for a deal that has no chosen value.
+    """
+    games_and_seats = (1, 2)
+    with np.errstate(invalid="ignore"):
+        return values.sum(axis=games_and_seats, where=chosen) / chosen.sum(axis=games_and_seats)
 
 
 def losses(outcomes: np.ndarray, forfeit: float) -> np.ndarray:
     """What each seat pays for a fault: the forfeit, or what it lost as played if that is more."""
     return np.where(faulted(outcomes), np.maximum(forfeit, -margins(outcomes)), 0.0)
-
-
-def leads(outcomes: np.ndarray, *, adjusted: bool) -> np.ndarray:
-    """`[..., a, b]`: the points by which one seat finished ahead of another."""
-    players = outcomes["entrant"].shape[-1]
-    points = outcomes["scores"].sum(axis=-2, dtype=np.float64)
-    if adjusted:  # a point between two seats counts in both of their margins
-        points += outcomes["luck"]["margin"] * (1 - 1 / players)
-    return points[..., None, :] - points[..., :, None]
 
 
 def sound_pairs(outcomes: np.ndarray) -> np.ndarray:
@@ -134,14 +274,3 @@ def counted_margins(
     played = (leads(outcomes, adjusted=adjusted) * pairs).sum(axis=-1) / np.maximum(rivals, 1)
     lost = -losses(outcomes, forfeit) - adjusted * outcomes["luck"]["margin"]
     return np.where(failed, lost, played), outcomes["counts"] & (failed | (rivals > 0))
-
-
-def means_by_deal(values: np.ndarray, chosen: np.ndarray) -> np.ndarray:
-    """The mean of the chosen `[deal, game, seat]` values, or NaN for a deal that has none."""
-    with np.errstate(invalid="ignore"):
-        return (values * chosen).sum(axis=(1, 2)) / chosen.sum(axis=(1, 2))
-
-
-def adjusted_win_shares(outcomes: np.ndarray) -> np.ndarray:
-    """One game's may be below 0 or above 1. Clipping it would bias the mean."""
-    return win_shares(outcomes) - outcomes["luck"]["win"]

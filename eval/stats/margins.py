@@ -51,6 +51,25 @@ def seat_gaps(outcomes: np.ndarray, forfeit: float, *, adjusted: bool) -> np.nda
     return leads(outcomes, adjusted=adjusted) - own_charge + rivals_charge
 
 
+def gaps_by_game(
+    outcomes: np.ndarray, entrant: int, forfeit: float, *, adjusted: bool
+) -> np.ndarray:
+    """Work out one entrant's mean gap to the other seats, in each game.
+
+    Args:
+        outcomes: An array of games, of any shape. The entrant has a seat in every one.
+        entrant: The entrant's number.
+        forfeit: The least that a fault costs, in points.
+        adjusted: Whether to take the luck out.
+
+    Returns:
+        The points by which the entrant is ahead, in the shape of `outcomes`.
+    """
+    rivals = outcomes["entrant"].shape[-1] - 1
+    mean_gaps = seat_gaps(outcomes, forfeit, adjusted=adjusted).sum(axis=-1) / rivals  # [..., seat]
+    return mean_gaps.sum(axis=-1, where=outcomes["entrant"] == entrant)
+
+
 class SeatMargins(NamedTuple):
     """The parts of the margin, for each seat of each game. All have the shape `[..., seat]`.
 

@@ -1,7 +1,6 @@
-"""The one ranking: margins fitted to all head-to-head results, each weighted by its precision.
+"""The one ranking: a strength fitted to each agent, less what it pays for its own faults.
 
-It is weighted least squares on the pairs of seats in which neither faulted. Each agent then pays
-its own forfeits. Errors come from leaving out each group of games in turn (the jackknife).
+Errors come from leaving out each group of games in turn (the jackknife).
 """
 
 import math
@@ -10,160 +9,193 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fivecrowns_env.eval.runs.outcomes import faulted, leads, losses, sound_pairs
 from fivecrowns_env.eval.runs.schedule import Schedule
-from fivecrowns_env.eval.stats.intervals import Interval, critical_value
-from fivecrowns_env.eval.stats.means import pair_keys
+from fivecrowns_env.eval.stats.figures import ZERO, Figure
+from fivecrowns_env.eval.stats.fitting import fit_strengths
+from fivecrowns_env.eval.stats.intervals import critical_value
+from fivecrowns_env.eval.stats.jackknife import GroupSums, whole_and_left_out
+from fivecrowns_env.eval.stats.means import RatioSums
 
-_CELLS = 100_000  # groups times pairs, which bounds the memory and the time
-_FEWEST_GROUPS = 30  # however many the pairs
-_IMAGINED_DEALS = 1  # of the median pair's variance, that each pair's own estimate gets
 _UNSEEN_POINTS = 0.25  # for each card dealt: a deal on which near twins have yet to differ
-_TIE = 9  # decimal places
+_TIE_DECIMALS = 9  # margins that agree this far differ only by rounding
 
 
-class Gap(NamedTuple):
-    """A figure whose error is NaN if the games cannot measure it."""
+class FittedValue(NamedTuple):
+    """An agent's fitted margin, or the gap between two agents' margins.
+
+    Attributes:
+        mean: The value, in points a game.
+        error: Its standard error, which is NaN if the games cannot measure that.
+        samples: The number of groups of games that the error rests on.
+        skew: About how far one more fault would move the value, or 0 with no faults.
+    """
 
     mean: float
     error: float
     samples: int
-    skew: float = 0.0  # the points that one more fault would add
+    skew: float = 0.0
 
-    def interval(self, rivals: int = 2) -> Interval:
-        """A score interval, as for a Poisson count, which is Student's if there are no faults.
+    def figure(self, contenders: int = 2) -> Figure:
+        """Give the value with its interval.
 
-        The best of several close `rivals` is flattered by the choice, so the low end allows for it.
+        It is a score interval, as for a Poisson count, which is Student's if there are no faults.
+
+        Args:
+            contenders: For a gap to the leader, the number of agents that might have come first.
+                The best of many close agents is flattered by the choice, so the interval's lower
+                end is widened by their number.
+
+        Returns:
+            The figure, which has no interval if the error is not known.
         """
         if math.isnan(self.error):
-            return [None, None]
-        sides = -critical_value(self.samples, 0.1 / rivals), critical_value(self.samples)
-        return [
-            self.mean + t * t * self.skew / 2 + t * math.hypot(self.error, t * self.skew / 2)
-            for t in sides
-        ]
+            return Figure(self.mean)
+        errors_below = critical_value(self.samples, error=0.1 / contenders)
+        errors_above = critical_value(self.samples)
+        return Figure(self.mean, self._end(-errors_below), self._end(errors_above))
+
+    def _end(self, errors: float) -> float:
+        """Find the true value from which the estimate would lie this many of its errors away."""
+        half_skew = errors * self.skew / 2
+        return self.mean + errors * (half_skew + math.hypot(self.error, half_skew))
+
+
+class Place(NamedTuple):
+    """One agent's place in the ranking.
+
+    Attributes:
+        agent: The agent's number.
+        rank: The place, counting from 1. A withdrawn bot has None.
+        fitted_margin: The figure that ranks the agents.
+        behind_leader: How far that figure lies below the leader's.
+        clear_of_next: Whether the agent is clearly ahead of the next one that has a rank, or None
+            if there is no such agent.
+    """
+
+    agent: int
+    rank: int | None
+    fitted_margin: Figure
+    behind_leader: Figure
+    clear_of_next: bool | None
 
 
 class Ranking:
-    """`order` has the best first, and the withdrawn last."""
+    """The agents of a run in order, with the gaps between them.
+
+    Args:
+        schedule: The run's schedule.
+        windows: The run's `[deal, game]` arrays of games, in order.
+        forfeit: The least that a fault costs, in points.
+
+    Attributes:
+        order: The agents' numbers, with the best first and the withdrawn last.
+    """
 
     def __init__(self, schedule: Schedule, windows: Iterable[np.ndarray], forfeit: float) -> None:
-        self._schedule, size, lineups = schedule, len(schedule.entrants), len(schedule.lineups)
-        possible = math.comb(size - len(schedule.withdrawn), schedule.players)
-        self._is_drawn = bool(schedule.key) and schedule.playing.sum() < possible
-        tables = lineups if self._is_drawn else schedule.deals * (lineups if schedule.fresh else 1)
-        self._groups = min(tables, max(_FEWEST_GROUPS, _CELLS // size**2))
-        self._pairs, self._own = (
-            np.zeros((6, self._groups, size**2)),
-            np.zeros((3, self._groups, size)),
-        )
-        deal = 0
+        self._schedule = schedule
+        sums = GroupSums(schedule, forfeit)
         for outcomes in windows:
-            self._add(deal, outcomes, forfeit)
-            deal += len(outcomes)
-        # The first fit has every game, and each other lacks one group.
-        pairs, own = (_less_each_group(each) for each in (self._pairs, self._own))
-        self._fit(pairs.reshape(6, -1, size, size), *own)
-        keys = -self._margins[0].round(_TIE), self._own[0].sum(axis=0) == 0, schedule.is_withdrawn
-        self.order: list[int] = np.lexsort(keys).tolist()
+            sums.add(outcomes)
+        self._games = sums.games  # [group, agent]
+        self._has_faulted = sums.faults.any(axis=0)  # [agent]
 
-    def _add(self, first_deal: int, outcomes: np.ndarray, forfeit: float) -> None:
-        schedule, size = self._schedule, len(self._schedule.entrants)
-        lineups = len(schedule.lineups)
-        outcomes = outcomes.reshape(len(outcomes), lineups, -1)
-        deals, places = np.indices(outcomes.shape[:2])
-        if self._is_drawn:  # the draw is then part of the error
-            groups = places % self._groups
-        else:
-            splits = math.ceil(self._groups / schedule.deals)
-            groups = ((first_deal + deals) * splits + places % splits) % self._groups
-        seated, counts = outcomes["entrant"], outcomes["counts"]
-        cells = groups[..., None, None] * size + seated
-        for sums, values in zip(
-            self._own, (1, faulted(outcomes), losses(outcomes, forfeit)), strict=True
-        ):
-            sums += np.bincount(cells.ravel(), (values * counts).ravel(), sums.size).reshape(
-                sums.shape
+        fit = fit_strengths(RatioSums(*map(whole_and_left_out, sums.pairs)))
+        games = whole_and_left_out(sums.games)
+        mean_charges = whole_and_left_out(sums.charges) / np.maximum(games, 1)
+        self._margins = fit.strengths - mean_charges  # [fit, agent], and fit 0 has every game
+        self._group_weights = fit.group_weights
+
+        best_first = -self._margins[0].round(_TIE_DECIMALS)
+        has_no_games = games[0] == 0
+        # The last key decides first.
+        self.order: list[int] = np.lexsort(
+            (best_first, has_no_games, schedule.is_withdrawn)
+        ).tolist()
+
+    def margin(self, agent: int) -> FittedValue:
+        """Read an agent's fitted margin.
+
+        Args:
+            agent: The agent's number.
+
+        Returns:
+            The margin, with its error.
+        """
+        return self._with_error(self._margins[:, agent], [agent])
+
+    def gap(self, upper: int, lower: int) -> FittedValue:
+        """Read how far one agent's fitted margin lies above another's.
+
+        Args:
+            upper: The number of the agent whose lead is wanted.
+            lower: The other agent's number.
+
+        Returns:
+            The gap, with its error.
+        """
+        gaps = self._margins[:, upper] - self._margins[:, lower]
+        return self._with_error(gaps, [upper, lower])
+
+    def places(self) -> list[Place]:
+        """Return every agent's place, with the best first and the withdrawn last."""
+        ranked_count = len(self.order) - len(self._schedule.withdrawn)
+        behind_leader = self._gaps_to_leader(ranked_count)
+        places = []
+        for position, agent in enumerate(self.order):
+            if position + 1 >= ranked_count:
+                clear_of_next = None
+            elif position == 0:
+                clear_of_next = behind_leader[1].is_above_zero
+            else:
+                clear_of_next = self.gap(agent, self.order[position + 1]).figure().is_above_zero
+            place = Place(
+                agent=agent,
+                rank=position + 1 if position < ranked_count else None,
+                fitted_margin=self.margin(agent).figure(),
+                behind_leader=behind_leader[position],
+                clear_of_next=clear_of_next,
             )
+            places.append(place)
+        return places
 
-        active = ~schedule.is_withdrawn[seated]
-        sound = sound_pairs(outcomes) & active[..., :, None] & active[..., None, :]
-        samples = deals * lineups + places * schedule.fresh  # games that share cards are one
-        cells = (samples[..., None, None, None] * size**2 + pair_keys(seated, size))[sound]
-        keys, inverse, games = np.unique(cells, return_inverse=True, return_counts=True)
-        points = np.bincount(inverse, leads(outcomes, adjusted=True)[sound])
-        cells = groups.ravel()[keys // size**2] * size**2 + keys % size**2
-        terms = np.ones(len(keys)), games, points, games**2, games * points, points**2
-        for sums, values in zip(self._pairs, terms, strict=True):
-            sums += np.bincount(cells, values, sums.size).reshape(sums.shape)
+    def _gaps_to_leader(self, ranked_count: int) -> list[Figure]:
+        """Give each agent's gap to the leader, in order, allowing for how the leader was chosen."""
+        leader, *others = self.order
+        gaps = [self.gap(leader, agent) for agent in others]
+        ranked_gaps = gaps[: max(0, ranked_count - 1)]
+        close_rivals = [gap for gap in ranked_gaps if not gap.figure().is_above_zero]
+        contenders = max(2, 1 + len(close_rivals))
+        figures = [ZERO]
+        for gap in gaps:
+            # Rounding can put a tied agent a hair ahead of the leader.
+            figures.append(Figure(max(0.0, gap.mean), *gap.figure(contenders).interval))
+        return figures
 
-    def _fit(
-        self, pairs: np.ndarray, games: np.ndarray, faults: np.ndarray, lost: np.ndarray
-    ) -> None:
-        weights, means = _precisions(*pairs)
-        size = weights.shape[-1]
-        laplacian = weights.sum(axis=-1)[..., None] * np.eye(size) - weights
-        inverse = np.linalg.pinv(laplacian, rcond=1e-11, hermitian=True)
-        strengths = (inverse @ (weights * means).sum(axis=-1)[..., None])[..., 0]
-        # A fault also costs the strongest its lead. Over the field's mean, that would grow with
-        # every weak entry.
-        runner_up = np.sort(np.where(weights.any(axis=-1), strengths, -np.inf))[:, -2:-1]
-        lead = np.where(weights.any(axis=-1), strengths - runner_up, 0).clip(0)
-        self._margins = strengths - (lost + faults * lead) / np.maximum(games, 1)
-        # Two agents that no chain of sound games links differ in this row.
-        self._links = np.eye(size) - inverse @ laplacian
-        self._only_faults = (faults == games).all(axis=0) & (games[0] > 0)
+    def _are_linked(self, first: int, second: int) -> bool:
+        """Tell whether a chain of games joins two agents, whichever group of games is left out."""
+        weights = self._group_weights
+        return np.allclose(weights[:, first], weights[:, second], atol=1e-3)
 
-    def are_linked(self, first: int, second: int) -> bool:
-        """Whether a chain of sound games joins them. One that only faults needs none."""
-        return bool(self._only_faults[[first, second]].any()) or np.allclose(
-            self._links[:, first], self._links[:, second], atol=1e-3
-        )
+    def _with_error(self, by_fit: np.ndarray, agents: list[int]) -> FittedValue:
+        """Measure a value's error by how it varies over the fits that each lack one group.
 
-    def _estimate(self, weights: np.ndarray) -> Gap:
-        agents = np.flatnonzero(weights)
-        samples = int((self._own[0][:, agents] > 0).sum(axis=0).min())
-        mean, left_out = np.split(self._margins[:, agents] @ weights[agents], [1])
-        if samples < 2 or not self.are_linked(agents[0], agents[-1]):
-            return Gap(float(mean[0]), math.nan, samples)
-        pulls = (left_out.mean() - left_out) * math.sqrt(1 - 1 / samples)
-        deals = self._own[0][:, agents].sum(axis=0).min() / self._schedule.players
-        unseen = _UNSEEN_POINTS * sum(self._schedule.rules.rounds) / deals
-        variance = max(pulls @ pulls, unseen**2)
-        skew = (pulls**3).sum() / variance if self._own[1][:, agents].any() else 0.0
-        return Gap(float(mean[0]), math.sqrt(variance), samples, float(skew))
+        Args:
+            by_fit: `[fit]`: the value in the whole run, and then without each group in turn.
+            agents: The one or two agents that the value is about.
+        """
+        mean = float(by_fit[0])
+        left_out = by_fit[1:]
+        games = self._games[:, agents]  # [group, agent]
+        samples = int(np.count_nonzero(games, axis=0).min())
+        if samples < 2 or not self._are_linked(agents[0], agents[-1]):
+            return FittedValue(mean, math.nan, samples)
 
-    def margin(self, agent: int) -> Gap:
-        return self._estimate(np.eye(len(self.order))[agent])
-
-    def gap(self, upper: int, lower: int) -> Gap:
-        weights = np.zeros(len(self.order))
-        weights[[upper, lower]] = 1, -1
-        return self._estimate(weights)
-
-
-def is_clear(interval: Interval) -> bool:
-    return interval[0] is not None and interval[0] > 0
-
-
-def _less_each_group(sums: np.ndarray) -> np.ndarray:
-    whole = sums.sum(axis=1, keepdims=True)
-    return np.concatenate([whole, whole - sums], axis=1)
-
-
-def _precisions(
-    samples: np.ndarray,
-    games: np.ndarray,
-    points: np.ndarray,
-    game_squares: np.ndarray,
-    products: np.ndarray,
-    squares: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each pair's weight and mean lead. A few like results must not look precise."""
-    means, freedom = points / np.maximum(games, 1), np.maximum(samples - 1, 0)
-    residuals = (squares - 2 * means * products + means**2 * game_squares).clip(0)
-    residuals *= samples / np.maximum(games, 1)  # so that their mean is the variance of one game
-    variances = residuals[0] / np.maximum(freedom[0], 1)
-    typical = np.median(variances[variances > 1e-6]) if (variances > 1e-6).any() else 1.0
-    weights = games * (freedom + _IMAGINED_DEALS) / (residuals + _IMAGINED_DEALS * typical)
-    return weights, means
+        influences = (left_out.mean() - left_out) * math.sqrt(1 - 1 / samples)  # [group]
+        # Near twins may not have differed yet, so the error is at least what one deal could add.
+        deals = games.sum(axis=0).min() / self._schedule.players
+        least_error = _UNSEEN_POINTS * sum(self._schedule.rules.rounds) / deals
+        variance = max(influences @ influences, least_error**2)
+        skew = 0.0
+        if self._has_faulted[agents].any():
+            skew = float((influences**3).sum() / variance)
+        return FittedValue(mean, math.sqrt(variance), samples, skew)

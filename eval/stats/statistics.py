@@ -1,39 +1,68 @@
-"""The figures that describe a run's games. The deal is the unit of each interval."""
+"""The figures that describe a run's games, but do not rank. The deal is each interval's unit."""
 
-import heapq
 import itertools
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from fivecrowns_env.eval.runs.outcomes import (
-    adjusted_win_shares,
-    counted_margins,
-    faulted,
-    leads,
-    margins,
-    sound_pairs,
-    win_shares,
-)
 from fivecrowns_env.eval.runs.schedule import Schedule
-from fivecrowns_env.eval.stats.intervals import (
-    ZERO,
-    Interval,
-    adjusted_rate_interval,
-    with_intervals,
-)
-from fivecrowns_env.eval.stats.means import Means, pair_keys, sum_by_key
+from fivecrowns_env.eval.stats.figures import ZERO, Figure
+from fivecrowns_env.eval.stats.intervals import NO_VARIANCE, Estimate, adjusted_rate_interval
+from fivecrowns_env.eval.stats.means import pair_keys
+from fivecrowns_env.eval.stats.notable_games import GAMES_SHOWN, NotableGames  # noqa: F401
 from fivecrowns_env.eval.stats.ratings import Ratings
+from fivecrowns_env.eval.stats.result_types import (
+    HeadToHead,
+    RatingBound,
+    RoundFigures,
+    SeatFigures,
+    Timing,
+)
 from fivecrowns_env.eval.stats.samples import Samples
+from fivecrowns_env.eval.stats.tallies import (
+    Counts,
+    LuckMeans,
+    MarginMeans,
+    PairMeans,
+    PlayedMeans,
+    RoundMeans,
+)
 
-GAMES_SHOWN = 3  # of each agent's worst losses, and of its first faults
-_NO_VARIANCE = 1e-12
+
+class AgentFigures(NamedTuple):
+    """One agent's figures over a whole run. `Standing` describes each, under the same name.
+
+    Those that need luck are None if luck was not measured.
+    """
+
+    win_rate: Figure
+    mean_points: Figure
+    margin: Figure
+    counted_margin: Figure
+    rating: Figure
+    rating_bound: RatingBound | None
+    in_rating_centre: bool
+    adjusted_margin: Figure | None = None
+    adjusted_win_rate: Figure | None = None
+    luck: Figure | None = None
 
 
 class Statistics:
-    """Reads the outcomes twice, since the ratings' errors need the ratings."""
+    """All the descriptive figures of a run.
+
+    The games are read twice, because some errors need figures of the whole run.
+
+    Args:
+        schedule: The run's schedule.
+        windows: A function that gives the run's `[deal, game]` arrays of games, in order.
+        forfeit: The least that a fault costs, in points.
+        adjusted: Whether luck was measured.
+
+    Attributes:
+        counts: The numbers of games, faults, moves and capped rounds.
+        notable_games: Each agent's worst losses and first faults.
+    """
 
     def __init__(
         self,
@@ -43,169 +72,186 @@ class Statistics:
         *,
         adjusted: bool,
     ) -> None:
-        self._schedule, self._forfeit, self._adjusted = schedule, forfeit, adjusted
-        self._size = size = len(schedule.entrants)
-        self._members = members = np.array(schedule.lineups if schedule.fresh else [range(size)])
-        self._pair_keys = pairs = pair_keys(members, size)
-        self._own: dict[str, Means] = defaultdict(lambda: Means(members, (size,)))
-        self._pairs: dict[str, Means] = defaultdict(lambda: Means(pairs, (size, size)))
-        self._totals: dict[str, Any] = defaultdict(int)
-        # By entrant: the margin and number of games without a fault, and the game and seat of
-        # faults.
-        self.worst_losses: list[list[tuple[float, int]]] = [[] for _ in range(size)]
-        self.first_faults: list[list[tuple[int, int]]] = [[] for _ in range(size)]
-        first_game = 0
+        entrants = len(schedule.entrants)
+        # With fresh deals each line-up is a stratum. Otherwise all share their cards, and are one.
+        members = np.array(schedule.lineups if schedule.fresh else [range(entrants)])
+        self._schedule = schedule
+        self._adjusted = adjusted
+        self._members = members
+
+        self.counts = Counts(members, entrants)
+        self.notable_games = NotableGames(entrants)
+        self._played = PlayedMeans(members, entrants)
+        self._rounds = RoundMeans(members, entrants)
+        self._luck = LuckMeans(members, entrants)
+        self._counted_margins = MarginMeans(members, entrants, forfeit, adjusted=False)
+        self._adjusted_margins = MarginMeans(members, entrants, forfeit, adjusted=True)
+        self._pairs = PairMeans(members, entrants, forfeit, adjusted=adjusted)
         for outcomes in windows():
-            self._add(Samples(outcomes, members))
-            self._pick_games(first_game, outcomes.ravel())
-            first_game += outcomes.size
-        self._active = ~(schedule.is_withdrawn[:, None] | schedule.is_withdrawn)
-        self._ratings = Ratings(self._totals["pair_wins"] * self._active, members)
+            self._read_first(outcomes)
+
+        self._is_rated_pair = ~(schedule.is_withdrawn[:, None] | schedule.is_withdrawn)
+        self._ratings = Ratings(np.where(self._is_rated_pair, self._pairs.wins, 0.0), members)
         for outcomes in windows():
-            wins = Samples(outcomes, members).pair_wins().reshape(-1, *pairs.shape)
-            self._ratings.add_deals(wins * self._active.ravel()[pairs])
+            self._read_again(outcomes)
 
-    def _add(self, samples: Samples) -> None:
-        outcomes, games, total = samples.outcomes, samples.games, samples.total
-        seats, points = np.arange(self._schedule.players), outcomes["scores"].sum(axis=2)
-        shares, margin = win_shares(outcomes), margins(outcomes)
-        pair_wins, meetings = samples.pair_wins(), samples.pair_totals(1)
-        sound = ~faulted(outcomes)  # after a fault, it is `random` that plays the rounds
-
-        def counted(adjusted: bool) -> tuple[np.ndarray, np.ndarray]:
-            values, has_one = counted_margins(outcomes, self._forfeit, adjusted=adjusted)
-            return total(values * has_one), total(has_one)
-
-        own = {
-            "win_rate": (total(shares), games),
-            "mean_points": (total(points), games),
-            "margin": (total(margin), games),
-            "counted_margin": counted(False),
-            "round_points": samples.stacked(outcomes["scores"], sound),
-            "round_out": samples.stacked(outcomes["went_out"][..., None] == seats, sound),
-            "round_zero": samples.stacked(outcomes["scores"] == 0, sound),
-            "seat_win_rate": samples.in_each_seat(shares),
-            "seat_points": samples.in_each_seat(points),
-            "seat_margin": samples.in_each_seat(margin),
-            "seconds": (total(outcomes["nanoseconds"] / 1e9), total(outcomes["timed_moves"])),
-        }
-        pairs = {
-            "score": (pair_wins, meetings),
-            "margin": (samples.pair_totals(leads(outcomes, adjusted=False)), meetings),
-        }
+    def _read_first(self, outcomes: np.ndarray) -> None:
+        """Add a `[deal, game]` window of games to every running sum."""
+        samples = Samples(outcomes, self._members)
+        self.notable_games.add(outcomes)
+        self.counts.add(samples)
+        self._played.add(samples)
+        self._rounds.add(samples)
+        self._counted_margins.add(samples)
+        self._pairs.add(samples)
         if self._adjusted:
-            own["adjusted_margin"] = counted(True)
-            own["adjusted_win_rate"] = total(adjusted_win_shares(outcomes)), games
-            own["luck"] = total(outcomes["luck"]["margin"]), games
-            both = sound_pairs(outcomes)
-            gaps = samples.pair_totals(leads(outcomes, adjusted=True) * both)
-            pairs["adjusted_margin"] = gaps, samples.pair_totals(both)
-        for means, figures in ((self._own, own), (self._pairs, pairs)):
-            for name, values in figures.items():
-                means[name].add(*values)
-        capped, failed = total(outcomes["capped"][..., None]), total(faulted(outcomes))
-        sums = {"games": games, "pair_wins": pair_wins, "faults": failed, "capped_rounds": capped}
-        for name, each in sums.items():
-            keys = self._pair_keys if name == "pair_wins" else self._members
-            by_stratum = each.reshape(-1, *keys.shape).sum(axis=0)
-            self._totals[name] += sum_by_key(keys, by_stratum, (self._size,) * (keys.ndim - 1))
-        played = outcomes[outcomes["counts"].any(axis=-1)]
-        self._totals["all_games"] += np.int64(len(played))
-        self._totals["all_capped"] += played["capped"].sum()
-        self._totals["all_moves"] += played["moves"].sum()
+            self._luck.add(samples)
+            self._adjusted_margins.add(samples)
 
-    def _pick_games(self, first_game: int, outcomes: np.ndarray) -> None:
-        margin, failed = margins(outcomes), faulted(outcomes)
-        lost = (win_shares(outcomes) == 0) & ~failed.any(axis=-1, keepdims=True)
-        for entrant in range(self._size):
-            own = (outcomes["entrant"] == entrant) & outcomes["counts"]
-            games, seats = np.nonzero(own & lost)
-            found = zip(margin[games, seats].tolist(), (games + first_game).tolist(), strict=True)
-            self.worst_losses[entrant] = heapq.nsmallest(
-                GAMES_SHOWN, [*self.worst_losses[entrant], *found]
-            )
-            room = GAMES_SHOWN - len(faults := self.first_faults[entrant])
-            faults += [
-                (first_game + game, seat)
-                for game, seat in np.argwhere(own & failed)[:room].tolist()
-            ]
+    def _read_again(self, outcomes: np.ndarray) -> None:
+        """Add a `[deal, game]` window to the ratings' errors, and charge its faults to margins."""
+        samples = Samples(outcomes, self._members)
+        pairs = pair_keys(self._members, len(self._schedule.entrants))  # [stratum, member, member]
+        wins = samples.pair_wins().reshape(-1, *pairs.shape)
+        self._ratings.add_deals(np.where(self._is_rated_pair.ravel()[pairs], wins, 0.0))
+        if self.counts.faults.any():
+            self._counted_margins.add_charges(samples, self.counts.games)
+            if self._adjusted:
+                self._adjusted_margins.add_charges(samples, self.counts.games)
 
-    def total(self, name: str, *index: int) -> int:
-        return int(self._totals[name][index])
+    def _is_mirrored(self, margin: Estimate, entrants: list[int]) -> bool:
+        """Tell whether these entrants' margin cancelled to the point on every deal.
 
-    def _rate(self, means: Means, *index: int, mirrored: bool = False) -> tuple[float, Interval]:
-        estimate = means.of(*index)
-        return estimate.rate, estimate.rate_interval(mirrored=mirrored)
+        That happens between copies of one fixed player, and then no other result can come up.
+        """
+        if self._schedule.fresh or self.counts.faults[entrants].any():
+            return False
+        return abs(margin.mean) + margin.variance < NO_VARIANCE
 
-    def _is_mirrored(self, margins: Means, *index: int) -> bool:
-        """Whether every deal cancelled to the point, as between copies of one fixed player."""
-        margin, faults = margins.of(*index), self._totals["faults"][list(index)]
-        cancelled = abs(margin.mean) + margin.variance < _NO_VARIANCE
-        return cancelled and not faults.any() and not self._schedule.fresh
+    def figures(self, entrant: int) -> AgentFigures:
+        """Read one agent's figures over the whole run.
 
-    def _without_luck(self, entrant: int, mirrored: bool) -> dict[str, Any]:
-        wins, played = (self._own[name].of(entrant) for name in ("adjusted_win_rate", "win_rate"))
-        return with_intervals(
-            adjusted_margin=self._own["adjusted_margin"].of(entrant),
-            adjusted_win_rate=(wins.mean, adjusted_rate_interval(wins, played, mirrored=mirrored)),
-            luck=self._own["luck"].of(entrant),
+        Args:
+            entrant: The agent's number.
+
+        Returns:
+            The figures, each with its interval.
+        """
+        win_rate = self._played.win_rate.of(entrant)
+        margin = self._played.margin.of(entrant)
+        mirrored = self._is_mirrored(margin, [entrant])
+        rating = self._ratings.rating(entrant)
+        figures = AgentFigures(
+            win_rate=win_rate.rate_figure(mirrored=mirrored),
+            mean_points=self._played.points.of(entrant).figure(),
+            margin=margin.figure(),
+            counted_margin=self._counted_margins.of(entrant).figure(),
+            rating=rating.elo,
+            rating_bound=rating.bound,
+            in_rating_centre=bool(self._ratings.centre[entrant]),
+        )
+        if not self._adjusted:
+            return figures
+        adjusted_wins = self._luck.adjusted_win_rate.of(entrant)
+        adjusted_interval = adjusted_rate_interval(adjusted_wins, win_rate, mirrored=mirrored)
+        return figures._replace(
+            adjusted_margin=self._adjusted_margins.of(entrant).figure(),
+            adjusted_win_rate=Figure.of(adjusted_wins.mean, adjusted_interval),
+            luck=self._luck.luck.of(entrant).figure(),
         )
 
-    def lead_over_first(self, entrant: int) -> dict[str, Any]:
-        lead = self._pairs["adjusted_margin"].of(entrant, 0)
-        return with_intervals(adjusted_lead=lead if entrant else ZERO)
+    def rounds(self, entrant: int) -> tuple[RoundFigures, ...]:
+        """Read one agent's figures for each round.
 
-    def standing(self, entrant: int) -> dict[str, Any]:
-        own, rating = self._own, self._ratings.rating(entrant)
-        mirrored = self._is_mirrored(own["margin"], entrant)
-        return {
-            **{name: self.total(name, entrant) for name in ("games", "faults", "capped_rounds")},
-            **with_intervals(
-                win_rate=self._rate(own["win_rate"], entrant, mirrored=mirrored),
-                **{
-                    name: own[name].of(entrant)
-                    for name in ("mean_points", "margin", "counted_margin")
-                },
-                rating=(rating.elo, rating.interval),
-            ),
-            "rating_bound": rating.bound,
-            "in_rating_centre": bool(self._ratings.centre[entrant]),
-            **(self._without_luck(entrant, mirrored) if self._adjusted else {}),
-            "rounds": [
-                {"cards": cards}
-                | with_intervals(
-                    mean_points=own["round_points"].of(entrant, index),
-                    went_out_rate=self._rate(own["round_out"], entrant, index),
-                    zero_rate=self._rate(own["round_zero"], entrant, index),
-                )
-                for index, cards in enumerate(self._schedule.rules.rounds)
-            ],
-            "seats": [
-                {"seat": seat}
-                | with_intervals(
-                    win_rate=self._rate(own["seat_win_rate"], entrant, seat),
-                    mean_points=own["seat_points"].of(entrant, seat),
-                    margin=own["seat_margin"].of(entrant, seat),
-                )
-                for seat in range(self._schedule.players)
-            ],
-        }
+        Args:
+            entrant: The agent's number.
 
-    def head_to_head(self, order: Sequence[int]) -> list[dict[str, Any]]:
-        wins, pairs, names = self._totals["pair_wins"], self._pairs, self._schedule.names
-        return [
-            {"agent": names[a], "opponent": names[b], "games": int(wins[a, b] + wins[b, a])}
-            | with_intervals(
-                score=self._rate(
-                    pairs["score"], a, b, mirrored=self._is_mirrored(pairs["margin"], a, b)
-                ),
-                **{name: pairs[name].of(a, b) for name in pairs if name != "score"},
+        Returns:
+            The figures of the games in which the agent did not fault, in the rounds' order.
+        """
+        return tuple(
+            RoundFigures(
+                cards=cards,
+                mean_points=self._rounds.points.of(entrant, index).figure(),
+                went_out_rate=self._rounds.went_out_rate.of(entrant, index).rate_figure(),
+                zero_rate=self._rounds.zero_rate.of(entrant, index).rate_figure(),
             )
-            for a, b in itertools.permutations(order, 2)
-            if wins[a, b] + wins[b, a]
-        ]
+            for index, cards in enumerate(self._schedule.rules.rounds)
+        )
 
-    def timing(self, entrant: int) -> dict[str, Any]:
-        seconds = self._own["seconds"].of(entrant)
-        interval = [None if end is None else max(0.0, end) for end in seconds.interval()]
-        return with_intervals(seconds_per_move=(seconds.mean, interval))
+    def seats(self, entrant: int) -> tuple[SeatFigures, ...]:
+        """Read one agent's figures for each seat.
+
+        Args:
+            entrant: The agent's number.
+
+        Returns:
+            The figures as played, in the seats' order.
+        """
+        return tuple(
+            SeatFigures(
+                seat=seat,
+                win_rate=self._played.seat_win_rate.of(entrant, seat).rate_figure(),
+                mean_points=self._played.seat_points.of(entrant, seat).figure(),
+                margin=self._played.seat_margin.of(entrant, seat).figure(),
+            )
+            for seat in range(self._schedule.players)
+        )
+
+    def adjusted_gap(self, entrant: int, rival: int) -> Figure | None:
+        """Read one agent's lead over another, without the luck and with each paying for its faults.
+
+        Args:
+            entrant: The number of the agent whose lead is wanted.
+            rival: The other agent's number.
+
+        Returns:
+            The gap in the games that they shared, or None if luck was not measured.
+        """
+        if not self._adjusted:
+            return None
+        if entrant == rival:
+            return ZERO
+        return self._pairs.adjusted_gap.of(entrant, rival).figure()
+
+    def head_to_head(self, order: Sequence[int]) -> tuple[HeadToHead, ...]:
+        """Read the figures of each pair that met, from both sides.
+
+        Args:
+            order: The agents' numbers, in the order in which to list them.
+
+        Returns:
+            A row for each agent and each of its opponents.
+        """
+        names = self._schedule.names
+        meetings = self._pairs.wins + self._pairs.wins.T
+        rows = []
+        for entrant, rival in itertools.permutations(order, 2):
+            if meetings[entrant, rival] == 0:
+                continue
+            margin = self._pairs.margin.of(entrant, rival)
+            mirrored = self._is_mirrored(margin, [entrant, rival])
+            row = HeadToHead(
+                agent=names[entrant],
+                opponent=names[rival],
+                games=int(meetings[entrant, rival]),
+                score=self._pairs.score.of(entrant, rival).rate_figure(mirrored=mirrored),
+                margin=margin.figure(),
+                adjusted_margin=self.adjusted_gap(entrant, rival),
+            )
+            rows.append(row)
+        return tuple(rows)
+
+    def timing(self, entrant: int) -> Timing:
+        """Read how fast one agent moved.
+
+        Args:
+            entrant: The agent's number.
+
+        Returns:
+            The mean time of a move, with an interval that does not go below zero.
+        """
+        seconds = self._played.seconds_per_move.of(entrant).figure()
+        if seconds.low is not None and seconds.low < 0:
+            seconds = Figure(seconds.value, 0.0, seconds.high)
+        return Timing(seconds_per_move=seconds)

@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 from helpers import blank_games, schedule_of
 
+from fivecrowns_env.eval.stats.answers import Finding
 from fivecrowns_env.eval.stats.intervals import Estimate, adjusted_rate_interval
+from fivecrowns_env.eval.stats.json_form import to_json
 from fivecrowns_env.eval.stats.sequential import SequentialTest
 from fivecrowns_env.eval.stats.statistics import Statistics
 
@@ -20,7 +22,7 @@ def standings(random, skills, players, deals):
     games["scores"][:, :, 0] = 900 - np.array(skills)[seated] - cards - noise + range(players)
     games["luck"]["margin"] = (cards - cards.mean(axis=2, keepdims=True)) * players / (players - 1)
     figures = Statistics(schedule, lambda: [games], 1000, adjusted=True)
-    return {each: figures.standing(each) for each in range(len(skills))}
+    return {each: to_json(figures.figures(each)) for each in range(len(skills))}
 
 
 def holds(row, key, truth):
@@ -66,18 +68,18 @@ def test_an_adjusted_rate_is_covered_near_its_ends_and_in_tiny_samples(
 
 def verdict(margins, lucks):
     test = SequentialTest(5, 0.05, 0.05)
-    return next(v for v in map(test.add, margins, lucks) if v is not None), test.deals
+    return next(v for v in map(test.add, margins, lucks) if v is not Finding.UNCLEAR), test.deals
 
 
-@pytest.mark.parametrize("truth", [0, 5])
+@pytest.mark.parametrize(("truth", "right"), [(0, Finding.LEVEL), (5, Finding.AHEAD)])
 @pytest.mark.parametrize("share_that_differ", [1, 0.05])
-def test_the_sequential_test_keeps_its_error_rates_without_luck(truth, share_that_differ):
+def test_the_sequential_test_keeps_its_error_rates_without_luck(truth, right, share_that_differ):
     random, wrong = np.random.default_rng(4), []
     for _ in range(200):
         differs = random.random(3000) < share_that_differ
         lucks = random.normal(0, 27, 3000) * differs
         margins = random.normal(truth / share_that_differ, 12, 3000) * differs + lucks
-        wrong.append(verdict(margins.tolist(), lucks.tolist())[0] != np.sign(truth))
+        wrong.append(verdict(margins.tolist(), lucks.tolist())[0] is not right)
     assert np.mean(wrong) <= 0.06
 
 

@@ -22,7 +22,8 @@ from fivecrowns_env.eval import (
     stored_games,
     tune,
 )
-from fivecrowns_env.eval.stats.answers import more_games
+from fivecrowns_env.eval.stats.answers import judge
+from fivecrowns_env.eval.stats.figures import Figure
 
 SHORT = {"rules": {"rounds": [3, 4], "max_turns": 8}, "workers": 1}
 PROGRAM = """
@@ -61,7 +62,9 @@ def test_a_bot_that_always_faults_is_withdrawn_and_changes_nothing_for_the_rest(
     *others, last = results["agents"]
     assert (last["name"], last["faults"]) == ("broken", last["games"]) and last["games"] <= 9
     assert [each["name"] for each in results["withdrawn"]] == ["broken"]
-    assert results["answer"].startswith("broken was withdrawn, because it faulted in")
+    who_leads, cause = results["answer"].splitlines()
+    assert who_leads.startswith(f"{others[0]['name']} leads {others[1]['name']} by")
+    assert cause.startswith("broken was withdrawn, because it faulted")
     assert "exited with status 1" in results["withdrawn"][0]["cause"]
     for row, alone in zip(others, run_tournament(agents=field, **keys)["agents"], strict=True):
         for key in ("name", "games", "behind_leader", "behind_leader_ci", "margin_ci", "rating"):
@@ -92,7 +95,7 @@ def test_a_withdrawn_bot_is_tried_again_in_the_next_run(monkeypatch):
     with monkeypatch.context() as patch:
         patch.setenv("DOWN", "1")
         first = run_tournament(agents=agents, deals=10, out="out", **SHORT)
-        assert first["answer"].endswith("\nToo few agents are left to rank.")
+        assert first["answer"].startswith("Too few agents are left to rank.\nbot was withdrawn")
         assert without_timing(run_tournament(out="out", workers=1)) == without_timing(first)
     again = run_tournament(out="out", workers=1)
     assert not again["withdrawn"] and rows(again, "games", "faults")["bot"] == [20, 0]
@@ -113,7 +116,8 @@ def test_compare_withdraws_a_bot_that_cannot_move(players):
     broken, keys = program("True"), SHORT | {"players": players}
     result = compare(broken, "greedy", **keys)
     assert (result["verdict"], len(result["withdrawn"])) == ("worse", 1) and result["games"] <= 9
-    assert compare("greedy", broken, **keys)["answer"].startswith(f"{broken} was withdrawn")
+    who_leads, cause, _ = compare("greedy", broken, **keys)["answer"].splitlines()
+    assert who_leads.startswith("greedy leads") and cause.startswith(f"{broken} was withdrawn")
     assert compare(broken, program("True", name="other"), **keys)["verdict"] == "undecided"
 
 
@@ -216,7 +220,8 @@ def test_a_short_run_says_so_and_the_games_that_it_asks_for_are_enough():
     assert unclear and all(
         f"about {each['more_games']:,} more games" in each["answer"] for each in unclear
     )
-    assert more_games(2, 2, [-1.9, 5.9], 100, fc.Rules()) == 690  # (2.8 * 2 / 2) ** 2 times, in all
+    verdict = judge(Figure(2, -1.9, 5.9), 100, fc.Rules(), error=2)
+    assert verdict.more_games == 690  # (2.8 * 2 / 2) ** 2 times, in all
     assert "are level" in run_tournament(agents=["greedy"], deals=200, **SHORT)["answer"]
     assert "too short to tell" in compare("expert", "greedy", max_deals=3, **SHORT)["answer"]
     tuned = tune("expert", ["risk=0:1"], trials=2, deals=4, seed=0, **SHORT)
@@ -237,7 +242,7 @@ def test_games_with_a_stand_in_are_played_once(tmp_path):
     keys = SHORT | {"agents": ["greedy", "expert", program("True")], "players": 3, "deals": 9}
     first = run_tournament(out="out", **keys)
     assert run_tournament(out="out", **keys) == first
-    assert first["answer"].endswith("The empty seats were filled by random.")
+    assert first["answer"].splitlines()[0].endswith("The empty seats were filled by random.")
     with pytest.raises(fc.FiveCrownsError, match="Its latest is run 1"):
         export("out", "games.csv", run=2)
 
@@ -245,7 +250,7 @@ def test_games_with_a_stand_in_are_played_once(tmp_path):
 def test_a_gauntlet_without_its_first_agent_names_no_leader():
     agents = [program("True"), "random", "greedy"]
     results = run_tournament(agents=agents, format="gauntlet", deals=10**6, **SHORT)
-    assert results["answer"].endswith("Too few agents are left to rank.")
+    assert results["answer"].startswith("Too few agents are left to rank.")
     assert results["deals"] < 10
 
 

@@ -8,9 +8,10 @@ import pytest
 from helpers import blank_games, schedule_of, set_faults
 from scipy import stats
 
-from fivecrowns_env.eval.comparison import first_agents_lead
+from fivecrowns_env.eval.comparison import first_agents_gaps
 from fivecrowns_env.eval.league.draw import further_lineups
-from fivecrowns_env.eval.results import places_in
+from fivecrowns_env.eval.runs.outcomes import margins
+from fivecrowns_env.eval.stats.json_form import to_json
 from fivecrowns_env.eval.stats.ranking import Ranking
 
 FORFEIT = 440
@@ -28,7 +29,7 @@ def made_up(schedule, skills, dice, noise=10, fault_rates=0):
 
 def gaps_of(schedule, games, forfeit=FORFEIT):
     ranking = Ranking(schedule, [games], forfeit)
-    return dict(zip(ranking.order, places_in(ranking), strict=True))
+    return {place.agent: to_json(place) for place in ranking.places()}
 
 
 def test_between_two_agents_it_is_the_mean_margin_with_students_interval():
@@ -65,7 +66,7 @@ def test_a_weak_and_noisy_entry_does_not_widen_the_other_gaps():
         rankings = (
             Ranking(schedule, [made_up(schedule, skills, dice, noise)], 0) for _ in range(30)
         )
-        return np.mean([np.ptp(each.gap(0, 1).interval()) for each in rankings])
+        return np.mean([np.ptp(each.gap(0, 1).figure().interval) for each in rankings])
 
     assert width([3, 0, 0, -400], [10, 10, 10, 60]) < 1.05 * width([3, 0, 0], 10)
 
@@ -87,17 +88,18 @@ def test_nobody_gains_by_anothers_faults_and_its_author_pays_for_each(players):
     set_faults(games, failed)
     gaps, rate = gaps_of(schedule, games), failed.sum() / (seated == 3).sum()
     assert [gaps[each]["behind_leader"] for each in range(3)] == pytest.approx([0, 10, 130])
-    assert gaps[3]["behind_leader"] == pytest.approx(30 + rate * FORFEIT)
+    lead_given_up = margins(games)[failed].mean()
+    assert gaps[3]["behind_leader"] == pytest.approx(30 + rate * (FORFEIT + lead_given_up))
 
 
-def test_a_game_that_was_lost_by_more_than_the_forfeit_costs_that():
+def test_a_game_that_was_lost_anyway_costs_the_forfeit_on_top():
     schedule = schedule_of(2, 2, 2)
     games = made_up(schedule, [0, -50], np.random.default_rng(0), noise=0)
     set_faults(games, games["entrant"] == 1)
-    assert [gaps_of(schedule, games, each)[1]["behind_leader"] for each in (20, 70)] == [50, 70]
-    assert first_agents_lead(games, 20)[0].tolist() == [50, 50]
+    assert [gaps_of(schedule, games, each)[1]["behind_leader"] for each in (20, 70)] == [70, 120]
+    assert first_agents_gaps(games, 20, adjusted=False).tolist() == [70, 70]
     set_faults(games, games["entrant"] >= 0)
-    assert first_agents_lead(games, 70)[0].tolist() == [0, 0]
+    assert first_agents_gaps(games, 70, adjusted=False).tolist() == [0, 0]
 
 
 @pytest.mark.parametrize(
@@ -157,7 +159,7 @@ def test_no_interval_has_no_width_and_unlinked_agents_have_none():
     apart = dataclasses.replace(schedule, lineups=[(0, 1), (2, 3)])
     ranking = Ranking(apart, [made_up(apart, [0] * 4, np.random.default_rng(0))], FORFEIT)
     linked = [
-        pair for pair in itertools.combinations(range(4), 2) if ranking.gap(*pair).interval()[0]
+        pair for pair in itertools.combinations(range(4), 2) if ranking.gap(*pair).figure().low
     ]
     assert linked == [(0, 1), (2, 3)]
 

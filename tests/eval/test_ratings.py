@@ -8,7 +8,6 @@ import pytest
 from helpers import cli
 
 from fivecrowns_env.eval import run_tournament
-from fivecrowns_env.eval.report import formatting
 from fivecrowns_env.eval.stats.ratings import ELO_PER_LOGIT, Ratings
 
 SHORT = {"rounds": [3], "max_turns": 2}
@@ -27,7 +26,7 @@ def rated(elo, deals, random, *, gauntlet=False):
 
 
 def holds(rating, truth):
-    low, high = rating.interval
+    low, high = rating.elo.interval
     return (rating.bound == "upper" or low <= truth) and (rating.bound == "lower" or truth <= high)
 
 
@@ -38,7 +37,7 @@ def test_ratings_sharpen_and_hold_the_truth_beside_agents_far_from_the_rest(othe
     few, many = (
         [rated(truth, n, random, gauntlet=gauntlet) for _ in range(40)] for n in (200, 3200)
     )
-    widths = [np.median([np.ptp(run[0].interval) for run in runs]) for runs in (few, many)]
+    widths = [np.median([np.ptp(run[0].elo.interval) for run in runs]) for runs in (few, many)]
     assert widths[0] / widths[1] == pytest.approx(4, rel=0.1)
     for agents in ([0, 1, 2], [3]):
         assert np.mean([holds(run[a], truth[a]) for run in few + many for a in agents]) > 0.9
@@ -49,7 +48,7 @@ def test_two_agents_share_their_bound():
     assert (winner.bound, loser.bound) == ("lower", "upper")
     least_share = 0.025 ** (1 / 100)
     half_gap = 200 * np.log10(least_share / (1 - least_share))
-    assert (winner.interval[0], loser.interval[1]) == pytest.approx((half_gap, -half_gap))
+    assert (winner.elo.low, loser.elo.high) == pytest.approx((half_gap, -half_gap))
 
 
 def test_reports_show_the_bound_and_the_house_rules(tmp_path):
@@ -57,9 +56,9 @@ def test_reports_show_the_bound_and_the_house_rules(tmp_path):
     results = run_tournament(
         agents=agents, rules=rules, deals=10, luck=False, workers=1, seed=0, out=tmp_path
     )
-    assert formatting.heading(results).startswith("five-crowns (jokers=2, rounds=[9, 10, 11]), ")
     assert [agent["rating"] for agent in results["agents"][:2]] == pytest.approx([0, 0], abs=1e-6)
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "five-crowns (jokers=2, rounds=[9, 10, 11]), 2 players" in page
     bound = f">at most {results['agents'][2]['rating_ci'][1]:.0f}<"
     assert bound in page
     with open(tmp_path / "standings.csv", encoding="utf-8-sig") as file:

@@ -8,7 +8,9 @@ from scipy import optimize, stats
 
 from fivecrowns_env.eval.runs.outcomes import outcome_type, win_shares
 from fivecrowns_env.eval.runs.schedule import every_lineup
+from fivecrowns_env.eval.stats.answers import Finding
 from fivecrowns_env.eval.stats.intervals import Estimate, rate_interval
+from fivecrowns_env.eval.stats.json_form import to_json
 from fivecrowns_env.eval.stats.ratings import Ratings
 from fivecrowns_env.eval.stats.sequential import SequentialTest
 from fivecrowns_env.eval.stats.statistics import Statistics
@@ -68,7 +70,7 @@ def test_intervals_cover_the_truth_when_games_on_a_deal_go_together(players):
         statistics = Statistics(
             schedule_of(players, players, 60), lambda o=outcomes: [o], 0, adjusted=False
         )
-        row = statistics.standing(0)
+        row = to_json(statistics.figures(0))
         for key, truth in (("win_rate", 1 / players), ("margin", 0), ("rating", 0)):
             covered[key] += row[f"{key}_ci"][0] <= truth <= row[f"{key}_ci"][1]
     assert all(0.91 <= count / 300 <= 0.99 for count in covered.values()), covered
@@ -78,10 +80,10 @@ def test_figures_do_not_depend_on_the_order_of_games():
     outcomes = synthetic(np.random.default_rng(2), 40, 4)
     orders = [outcomes], [outcomes[:9:-1, ::-1], outcomes[9::-1]]
     first, second = (
-        Statistics(schedule_of(4, 4, 40), lambda o=o: o, 0, adjusted=False).standing(0)
+        Statistics(schedule_of(4, 4, 40), lambda o=o: o, 0, adjusted=False).figures(0)
         for o in orders
     )
-    assert first["rating_ci"] == pytest.approx(second["rating_ci"])
+    assert first.rating.interval == pytest.approx(second.rating.interval)
 
 
 def test_a_tie_splits_the_win_and_a_fault_is_placed_last():
@@ -91,7 +93,9 @@ def test_a_tie_splits_the_win_and_a_fault_is_placed_last():
     assert win_shares(outcomes).tolist() == [[0.5, 0.5, 0], [0, 1, 0], [0, 0, 1]]
 
 
-@pytest.mark.parametrize(("truth", "right"), [(0, 0), (5, 1), (-5, -1)])
+@pytest.mark.parametrize(
+    ("truth", "right"), [(0, Finding.LEVEL), (5, Finding.AHEAD), (-5, Finding.BEHIND)]
+)
 @pytest.mark.parametrize("share_that_differ", [1, 0.05])
 def test_the_sequential_test_keeps_its_error_rates(truth, right, share_that_differ):
     random, verdicts = np.random.default_rng(3), []
@@ -100,7 +104,7 @@ def test_the_sequential_test_keeps_its_error_rates(truth, right, share_that_diff
         margins = random.normal(truth / share_that_differ, 30, 3000) * (
             random.random(3000) < share_that_differ
         )
-        verdicts.append(next(v for v in map(test.add, margins) if v is not None))
+        verdicts.append(next(v for v in map(test.add, margins) if v is not Finding.UNCLEAR))
     assert np.mean(np.array(verdicts) != right) <= 0.06
 
 
@@ -109,6 +113,6 @@ def test_a_bots_rounds_leave_out_the_games_in_which_random_played_for_it():
     failed = (games["entrant"] == 0) & (np.arange(6) < 2)[:, None, None]
     set_faults(games, failed)
     games["scores"] = np.where(failed, 90, 5)[:, :, None, :]
-    standing = Statistics(schedule, lambda: [games], 10, adjusted=False).standing(0)
-    assert [each["mean_points"] for each in standing["rounds"]] == [5, 5]
-    assert standing["mean_points"] > 60
+    statistics = Statistics(schedule, lambda: [games], 10, adjusted=False)
+    assert [figures.mean_points.value for figures in statistics.rounds(0)] == [5, 5]
+    assert statistics.figures(0).mean_points.value > 60
