@@ -60,7 +60,9 @@ def test_a_bot_that_always_faults_is_withdrawn_and_changes_nothing_for_the_rest(
     keys = SHORT | {"deals": 12, "seed": 3, "players": players, "workers": workers}
     results = run_tournament(agents=field | {"broken": program("True")}, out="out", **keys)
     *others, last = results["agents"]
-    assert (last["name"], last["faults"]) == ("broken", last["games"]) and last["games"] <= 9
+    assert (last["name"], last["faults"]) == ("broken", last["games"]) and last[
+        "games"
+    ] <= 8 * players
     assert [each["name"] for each in results["withdrawn"]] == ["broken"]
     who_leads, cause = results["answer"].splitlines()
     assert who_leads.startswith(f"{others[0]['name']} leads {others[1]['name']} by")
@@ -84,7 +86,7 @@ def test_random_stands_in_when_too_few_are_left_to_fill_the_table():
     assert rows(results, "games", "faults") == {
         "expert": [120, 0],
         "greedy": [120, 0],
-        "broken": [9, 9],
+        "broken": [24, 24],
     }
     assert results["agents"][1]["behind_leader_ci"][0] is not None
     assert [fault.kind for fault in list(stored_games("out"))[-1].faults.values()] == ["withdrawn"]
@@ -115,14 +117,16 @@ def test_a_bot_that_faults_at_times_stays_and_pays_the_forfeit():
 def test_compare_withdraws_a_bot_that_cannot_move(players):
     broken, keys = program("True"), SHORT | {"players": players}
     result = compare(broken, "greedy", **keys)
-    assert (result["verdict"], len(result["withdrawn"])) == ("worse", 1) and result["games"] <= 9
+    assert (result["verdict"], len(result["withdrawn"])) == ("worse", 1) and result[
+        "games"
+    ] <= 8 * players
     who_leads, cause, _ = compare("greedy", broken, **keys)["answer"].splitlines()
     assert who_leads.startswith("greedy leads") and cause.startswith(f"{broken} was withdrawn")
     assert compare(broken, program("True", name="other"), **keys)["verdict"] == "undecided"
 
 
 def test_the_benchmark_stops_where_others_would_withdraw():
-    with pytest.raises(fc.AgentError, match=r"faulted in 8 of 8 games \(exit.*no score"):
+    with pytest.raises(fc.AgentError, match=r"faulted on 8 of 8 deals \(exit.*no score"):
         run_benchmark(program("True"), workers=1)
 
 
