@@ -6,6 +6,7 @@ import fivecrowns_env as fc
 from fivecrowns_env.agents.base import check_agent
 from fivecrowns_env.agents.making import build_agent
 from fivecrowns_env.agents.networks.tensor_file import WEIGHTS
+from fivecrowns_env.agents.outside.bots import class_bot
 from fivecrowns_env.agents.outside.diagnosis import Diagnosis, Reason
 from fivecrowns_env.agents.outside.faults import BotFault, FaultKind
 from fivecrowns_env.agents.outside.outside_bot import Limits
@@ -46,3 +47,21 @@ def test_our_error_in_a_users_constructor_names_the_users_line(tmp_path):
     source = "from fivecrowns_env.agents import make_agent\n"
     source += "class Bot:\n def __init__(s): make_agent('expret')"
     assert "(bot.py, line 3)" in fault_of(hosted(tmp_path, source)).cause
+
+
+def test_saying_that_it_compiles_buys_a_process_only_so_much_time(tmp_path, monkeypatch):
+    monkeypatch.setattr(class_bot, "_COMPILE_SECONDS", 1.0)
+    (tmp_path / "bot.py").write_text(
+        "import time\n"
+        "from numba.core.compiler_lock import global_compiler_lock\n"
+        "class Bot:\n"
+        " def act(self, view):\n"
+        "  with global_compiler_lock: time.sleep(0.5)\n"
+        "  return 0\n"
+    )
+    view = fc.Game(seed=1).view()
+    with build_agent(f"{tmp_path}/bot.py", Limits(move_seconds=0.2)) as bot:
+        assert bot.act(view) == 0
+        with pytest.raises(BotFault, match=r"no reply within 0.2 s \(bot.py, line 5\)"):
+            for _ in range(5):
+                bot.act(view)

@@ -15,7 +15,7 @@ from fivecrowns_env.agents.outside.bots.class_requests import (
     Request,
     bytes_of,
 )
-from fivecrowns_env.agents.outside.bots.program import ProcessBot
+from fivecrowns_env.agents.outside.bots.process_bot import ProcessBot
 from fivecrowns_env.agents.outside.bots.view_changes import ViewWriter
 from fivecrowns_env.agents.outside.diagnosis import Diagnosis
 from fivecrowns_env.agents.outside.faults import BotFault, FaultKind, HarnessError, too_slow
@@ -29,7 +29,8 @@ from fivecrowns_env.encodings.registry import ENCODINGS
 from fivecrowns_env.rules import Rules
 from fivecrowns_env.view import View
 
-_COMPILE_SECONDS = 600.0  # for one request, in all
+_COMPILE_SECONDS = 600.0  # that each process may spend compiling, off the clock
+_SERVER_SECONDS = 600.0  # for our own code to start, which may first have to be compiled
 _FAILURE_KEYS = ("crash", "illegal", "trouble")
 _MOVE_KEYS = ("action", "actions")
 
@@ -82,6 +83,7 @@ class ClassBot(ProcessBot):
             import_path = [os.path.abspath(folder) for folder in callers_import_path()]
         self._request = LoadRequest(source, class_name, options, import_path)
         self._views = ViewWriter()
+        self._compile_allowance = _COMPILE_SECONDS
         self.encoding: Encoding | None = None
         self.classes: list[str] = []
 
@@ -138,6 +140,7 @@ class ClassBot(ProcessBot):
     def _greet(self, process: BotProcess) -> None:
         """Have a new process load the class, and learn what kind of agent the class is."""
         self._views = ViewWriter()
+        self._compile_allowance = _COMPILE_SECONDS
         process.send(pickle.dumps(self._request))
         self._await_server(process)
         seconds = self.limits.startup_seconds
@@ -153,7 +156,7 @@ class ClassBot(ProcessBot):
             BotFault: If the limits of the bot's confinement are too tight even for our own code.
         """
         try:
-            self._await(process, "loading", _COMPILE_SECONDS)
+            self._await(process, "loading", _SERVER_SECONDS)
         except BotFault as fault:
             self.close()
             if fault.kind is FaultKind.OVER_LIMIT:
@@ -190,30 +193,41 @@ class ClassBot(ProcessBot):
         Raises:
             BotFault: If the bot reports a failure, exits or runs out of time.
         """
-        seconds_left = seconds
-        compile_seconds_left = _COMPILE_SECONDS
+        deadline = self._seconds_without_compiling() + seconds
         while True:
-            began = bot_clock.seconds()
-            reply = self._next_reply(process, key, seconds_left, seconds)
+            seconds_left = deadline - self._seconds_without_compiling()
+            reply = self._receive(process, [key, "compiling"], seconds_left, seconds)
             if key in reply:
                 return reply[key]
-            seconds_left -= bot_clock.seconds() - began
-            pause = self._await_compiler(process, compile_seconds_left)
-            compile_seconds_left -= pause
+            seconds_left = deadline - self._seconds_without_compiling()
+            pause = self._await_compiler(process, seconds_left, seconds)
             if key in _MOVE_KEYS:  # the seat is timing this move, and leaves out time for starting
                 self.startup_nanoseconds += int(pause * 1e9)
 
-    def _next_reply(
-        self, process: BotProcess, key: str, seconds_left: float, limit: float
+    def _await_compiler(self, process: BotProcess, seconds_left: float, limit: float) -> float:
+        """Wait until the process has finished compiling, and return the seconds that are excused.
+
+        We have only the process's word that it compiles. So once it has used up its allowance,
+        compiling comes out of the `seconds_left` of its time `limit`, like any other work.
+        """
+        began = bot_clock.seconds()
+        self._receive(process, ["compiled"], self._compile_allowance + seconds_left, limit)
+        pause = min(bot_clock.seconds() - began, self._compile_allowance)
+        self._compile_allowance -= pause
+        self._compile_seconds += pause
+        return pause
+
+    def _receive(
+        self, process: BotProcess, keys: list[str], seconds_left: float, limit: float
     ) -> dict[str, Any]:
-        """Wait `seconds_left` for the reply that has `key`, or for word that numba is compiling.
+        """Wait at most `seconds_left` for a reply that has one of the keys, and return the reply.
 
         Raises:
             BotFault: If the bot fails instead. A timeout names the whole `limit`, in seconds, and
                 the line that the bot had reached.
         """
         try:
-            reply = process.receive([key, "compiling", *_FAILURE_KEYS], seconds_left)
+            reply = process.receive([*keys, *_FAILURE_KEYS], seconds_left)
         except BotFault as fault:
             if fault.kind is not FaultKind.TIMEOUT:
                 raise
@@ -221,14 +235,6 @@ class ClassBot(ProcessBot):
             raise BotFault(FaultKind.TIMEOUT, detail) from None
         self._raise_if_failure(process, reply)
         return reply
-
-    def _await_compiler(self, process: BotProcess, most_seconds: float) -> float:
-        """Wait until the process has finished compiling, and return how many seconds that took."""
-        began = bot_clock.seconds()
-        process.receive(["compiled"], most_seconds)
-        pause = bot_clock.seconds() - began
-        self._compile_seconds += pause
-        return pause
 
     def _raise_if_failure(self, process: BotProcess, reply: dict[str, Any]) -> None:
         """Raise the failure that a reply reports, if it reports one.

@@ -198,12 +198,16 @@ def _read_batch(requests: io.BufferedReader, layout: BatchLayout) -> list[np.nda
     return arrays
 
 
-def _read_pickled_request(requests: io.BufferedReader, views: ViewReader) -> Request:
-    """Read a pickled request and what follows it, so that its argument is a whole view or batch."""
+def _read_pickled_request(requests: io.BufferedReader, views: ViewReader) -> View | Request:
+    """Read a pickled request and the bytes that follow it.
+
+    Returns:
+        The view, if one move is wanted. Otherwise the request, with any batch as its argument.
+    """
     request = Request.read(requests)
     if request.method is Method.ACT:
         views.take_context(request.argument)
-        return Request(Method.ACT, views.read_step(requests))
+        return views.read_step(requests)
     if request.method is Method.ACT_ROWS:
         return Request(Method.ACT_ROWS, _read_batch(requests, request.argument))
     return request
@@ -218,10 +222,9 @@ def _move_reply(agent: Any, view: View) -> bytes:
         return _json_line(illegal=str(error))
 
 
-def _reply_to(agent: Any, method: Method, argument: Any) -> bytes:
-    """Call the agent as a request asks, and encode the reply. The agent's errors pass through."""
-    if method is Method.ACT:
-        return _move_reply(agent, argument)
+def _reply_to(agent: Any, request: Request) -> bytes:
+    """Do what any request but a single move asks of the agent, and encode the reply."""
+    method, argument = request
     if method is Method.ACT_ROWS:
         return _json_line(actions=agent.act_rows(*argument).tolist())
     if method is Method.SIGNATURE:
@@ -240,15 +243,17 @@ def _answer_requests(agent: Any, requests: io.BufferedReader, replies: _ReplyPip
     while next_bytes := requests.peek(1):
         try:
             if next_bytes[0] < STEP_STARTS_BELOW:
-                method = Method.ACT
-                argument = views.read_step(requests)
+                request: View | Request = views.read_step(requests)
             else:
-                method, argument = _read_pickled_request(requests, views)
+                request = _read_pickled_request(requests, views)
         except Exception as error:
             replies.write(_trouble_reply("reading a request", error))
             return
         try:
-            reply = _reply_to(agent, method, argument)
+            if isinstance(request, View):
+                reply = _move_reply(agent, request)
+            else:
+                reply = _reply_to(agent, request)
         except Exception as error:
             traceback.print_exc()
             reply = _failure_reply(error, describe_failure(error))
