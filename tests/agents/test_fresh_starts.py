@@ -205,9 +205,11 @@ def test_a_user_can_read_set_and_copy_the_agent_as_before():
     assert [games_of(twin, 2, 1) for twin in twins] == [[[1], [1]]] * 2
 
 
-def test_a_new_game_at_one_table_leaves_another_tables_game_alone():
+@pytest.mark.parametrize("is_copy", [False, True])
+def test_a_new_game_at_one_table_leaves_another_tables_game_alone(is_copy):
     spec = bot_with("self.n = 0", "self.n += 1; ALL.append(1); return self.n, len(ALL)", "ALL = []")
-    one, other = make_agent(spec), make_agent(spec)
+    one = make_agent(spec)
+    other = copy.deepcopy(one) if is_copy else make_agent(spec)
     assert [one.act(VIEW), other.act(VIEW)] == [(1, 1), (1, 2)]
     reset_agent(one, 0)
     assert [one.act(VIEW), other.act(VIEW)] == [(1, 3), (2, 4)]

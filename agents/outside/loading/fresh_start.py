@@ -4,6 +4,7 @@ Otherwise a counter that is never cleared would make a result depend on which wo
 """
 
 import contextlib
+import copy
 import weakref
 from collections.abc import Iterable
 from types import ModuleType
@@ -46,15 +47,19 @@ class SharedState(NotState):
             self._of_modules.restore()
 
     def add_agent(self, agent: object, modules: Iterable[ModuleType]) -> None:
-        """Count an agent that has just been made among those that share the modules.
+        """Take in an agent that has just been made, and forget what was saved before it.
 
         Args:
-            agent: The agent as its user holds it. It counts for as long as it lives.
+            agent: The agent as the caller will hold it.
             modules: All the user's modules that have been imported for this folder's agents.
         """
         self._modules = list(modules)
         self._of_modules = None  # the constructor may have changed them
         self._of_first_agent.clear()
+        self.count_user(agent)
+
+    def count_user(self, agent: object) -> None:
+        """Count an agent, or a copy of one, as a user of the modules for as long as it lives."""
         with contextlib.suppress(TypeError):  # a class with `__slots__` has no weak references
             self._agents[id(agent)] = agent
 
@@ -143,8 +148,6 @@ class FreshStartAgent:
 
     def __getattr__(self, name: str) -> Any:
         """Read an attribute of the user's object."""
-        if name == "__deepcopy__":  # the object's own would return a copy without this wrapper
-            raise AttributeError(name)
         return getattr(self._fivecrowns_agent, name)
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -157,8 +160,15 @@ class FreshStartAgent:
         """Describe the user's object."""
         return repr(self._fivecrowns_agent)
 
+    def __deepcopy__(self, memo: dict[int, Any]) -> "FreshStartAgent":
+        """Copy the user's object. The copy starts its games as the object is now."""
+        shared = self._fivecrowns_start.shared
+        twin = FreshStartAgent(copy.deepcopy(self._fivecrowns_agent, memo), shared)
+        shared.count_user(twin)
+        return twin
+
     def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
-        """Copy or pickle the user's object. The copy starts its games as the object is now."""
+        """Pickle the user's object. Once loaded, it starts its games as the object is now."""
         return FreshStartAgent, (self._fivecrowns_agent,)
 
 
