@@ -17,7 +17,8 @@ from fivecrowns_env.agents.outside.bots.view_changes import (
     ViewReader,
     ViewWriter,
 )
-from fivecrowns_env.agents.outside.faults import BotFault, Limits
+from fivecrowns_env.agents.outside.faults import BotFault
+from fivecrowns_env.agents.outside.outside_bot import Limits
 from fivecrowns_env.agents.outside.processes import bot_process
 from fivecrowns_env.agents.outside.processes.pipes import Pipes
 from fivecrowns_env.agents.outside.workspace import Workspace

@@ -4,10 +4,9 @@ import contextlib
 import os
 import subprocess
 import sys
-import time
 
 import pytest
-from helpers import confining
+from helpers import confining, wait_until
 
 import fivecrowns_env as fc
 from fivecrowns_env.agents.making import build_agent
@@ -169,17 +168,18 @@ def test_an_entry_stops_the_run_only_if_the_machine_is_busy_without_it(
 
 def test_a_reply_that_came_while_we_were_not_running_is_taken(tmp_path, monkeypatch):
     """We get no core between a wait that finds nothing and our next look at the clock."""
-    script = "import os, time; time.sleep(0.01); print('{\"action\": 0}'); open('done', 'w')"
+    script = "import time; time.sleep(0.1); print('{\"action\": 0}'); open('done', 'w')"
     command = [sys.executable, "-S", "-u", "-c", f"input(); {script}; input()"]
     process = bot_process.BotProcess(command, Workspace(str(tmp_path)), lambda text: None)
+    exchange = process._pipes.exchange
 
-    def stall_until_it_has_replied(_):
-        while not (tmp_path / "done").exists():
-            time.sleep(0.01)
-        return Waits(bots=0.0, ours=0.0)
+    def find_nothing_and_stall(_):
+        exchange(0)  # which sends the request
+        wait_until((tmp_path / "done").exists)
+        process._pipes.exchange = exchange
 
-    monkeypatch.setattr(WaitMeter, "measure", stall_until_it_has_replied)
-    process._meter.stale_at = float("inf")
+    process._pipes.exchange = find_nothing_and_stall
+    monkeypatch.setattr(WaitMeter, "measure", lambda _: Waits(bots=0.0, ours=0.0))
     process.send(b"\n")
     try:
         assert process.receive(["action"], 0.005) == {"action": 0}

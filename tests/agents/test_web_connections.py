@@ -14,7 +14,8 @@ from helpers import cli
 import fivecrowns_env as fc
 from fivecrowns_env.agents import make_agent
 from fivecrowns_env.agents.outside.bots.web import WebAgent
-from fivecrowns_env.agents.outside.faults import BotFault, Limits
+from fivecrowns_env.agents.outside.faults import BotFault
+from fivecrowns_env.agents.outside.outside_bot import Limits
 
 VIEW, DRAW = fc.Game().view(), fc.action("draw")
 

@@ -8,7 +8,7 @@ import pytest
 from helpers import cli, contents, wait_until, without_timing
 
 import fivecrowns_env as fc
-from fivecrowns_env.agents.outside.faults import Limits
+from fivecrowns_env.agents.outside.outside_bot import Limits
 from fivecrowns_env.app.commands import run_display
 from fivecrowns_env.eval import run_tournament
 from fivecrowns_env.eval.runs.entrants import Entrant
