@@ -11,7 +11,8 @@ from fivecrowns_env._util.checks import one_of
 from fivecrowns_env._util.config_files import Flag
 from fivecrowns_env.agents.specs import with_files_found
 from fivecrowns_env.configs.loading import beside_config, read_config
-from fivecrowns_env.eval.results import history_rows, summarise
+from fivecrowns_env.eval import publishing
+from fivecrowns_env.eval.results import history_rows, results_of
 from fivecrowns_env.eval.runs.entrants import Entrant, Entries, Entry
 from fivecrowns_env.eval.runs.matches.stopping import Stop
 from fivecrowns_env.eval.runs.run import MatchSettings, entrants_for, open_run
@@ -20,6 +21,7 @@ from fivecrowns_env.eval.runs.settings import Deals
 from fivecrowns_env.eval.runs.storage.folder import settings_for
 from fivecrowns_env.eval.runs.storage.store import Store
 from fivecrowns_env.eval.runs.watcher import Watcher
+from fivecrowns_env.eval.stats.result_types import Results
 
 Config = str | os.PathLike[str] | None
 
@@ -55,7 +57,7 @@ def run_tournament(config: Config = None, **settings: Any) -> dict[str, Any]:
     Raises:
         FiveCrownsError: A setting is wrong, an agent cannot start, or the folder cannot be used.
     """
-    return play_tournament(tournament_settings(config, **settings), Watcher())
+    return play_tournament(tournament_settings(config, **settings), Watcher()).to_json()
 
 
 def tournament_settings(config: Config = None, **flags: Any) -> TournamentSettings:
@@ -88,11 +90,27 @@ def _found_beside(config: Config, agent: Any) -> Any:
     return with_files_found(agent, lambda file: beside_config(file, config))
 
 
-def play_tournament(settings: TournamentSettings, watcher: Watcher) -> dict[str, Any]:
-    hosts = int(settings.format == "gauntlet")
-    with played(settings, settings.agents, settings.deals, watcher, hosts=hosts) as store:
-        results = summarise(store, settings.least_loss(), settings.format)
-        publish(results, store, watcher)
+def play_tournament(settings: TournamentSettings, watcher: Watcher) -> Results:
+    """Play the games that a tournament lacks, rank the agents and write any reports.
+
+    Args:
+        settings: The tournament's settings.
+        watcher: Hears how the run goes, and then its results.
+
+    Returns:
+        The results.
+
+    Raises:
+        FiveCrownsError: An agent cannot start, the folder cannot be used, or the machine failed.
+    """
+    entrants = entrants_for(settings)
+    hosts = 1 if settings.format == "gauntlet" else 0
+    lineups = every_lineup(len(entrants), settings.players, hosts)
+    with open_run(settings, watcher) as run:
+        run.admit(entrants)
+        run.play(settings.deals, lineups)
+        results = results_of(run.store, run.forfeit, settings.format)
+        publishing.publish(run, results)
         return results
 
 

@@ -1,4 +1,4 @@
-"""`league`."""
+"""The `league` command."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -7,9 +7,11 @@ import typer
 
 from fivecrowns_env.app import console
 from fivecrowns_env.app.commands import match
-from fivecrowns_env.app.commands.run_display import run_display, shown
+from fivecrowns_env.app.commands.run_display import for_old_printer, run_display, shown
 from fivecrowns_env.app.flags import with_flags
-from fivecrowns_env.eval.league.run import LeagueSettings, league_settings, play_league
+from fivecrowns_env.eval.classroom.settings import LeagueSettings
+from fivecrowns_env.eval.league.results import LeagueResults
+from fivecrowns_env.eval.league.run import league_settings, play_league
 from fivecrowns_env.eval.report.formatting import counted
 
 
@@ -27,24 +29,26 @@ def league(
 ) -> None:
     """Keep a leaderboard for a folder of bots. Only new and changed bots play again."""
     settings = league_settings(**flags)
-    with run_display(settings, shown(as_json, details, _print)) as watcher:
+    with run_display(settings, shown(as_json, details, _print_results)) as watcher:
         play_league(bots, settings, watcher)
     match.name_report(settings.out)
-    grades, handouts, public = (
-        Path(settings.out or "", n) for n in ("grades.csv", "handouts", "public")
+    out = Path(settings.out or "")
+    console.say(
+        f"The grades are in {out / 'grades.csv'}, and a page for each author in {out / 'handouts'}"
     )
-    console.say(f"The grades are in {grades}, and a page for each author in {handouts}")
-    console.say(f"To publish the league, copy {public}")
+    console.say(f"To publish the league, copy {out / 'public'}")
 
 
-def _print(results: dict[str, Any], details: bool) -> None:
-    match.print_results(results, details)
-    graded = results["baseline_games_played"]
-    more = f", and {graded:,} against the baselines" * bool(graded)
-    print(f"This run played {counted(results['games_played'], 'game')}{more}.")
-    if results["rejected"]:
+def _print_results(results: LeagueResults, details: bool) -> None:
+    """Print the league's table, how much this run played, and which files took no part."""
+    match.print_results(for_old_printer(match.print_results, results.table), details)
+    played = counted(results.games_played, "game")
+    if results.baseline_games_played:
+        played += f", and {results.baseline_games_played:,} against the baselines"
+    print(f"This run played {played}.")
+    if results.rejected:
         print("\nThese entries cannot play:")
-    for entry in results["rejected"]:
-        print(f"  {entry['name']}: {entry['cause']}")
-    if results["ignored"]:
-        print("\nThese files are not entries:", ", ".join(results["ignored"]))
+        for entry in results.rejected:
+            print(f"  {entry.name}: {entry.cause}")
+    if results.ignored:
+        print("\nThese files are not entries:", ", ".join(results.ignored))

@@ -114,6 +114,12 @@ def shown(as_json: bool, details: bool, show: Callable[[Any, bool], None]) -> Sh
         if as_json:
             console.print_json(results if isinstance(results, dict) else results.to_json())
         else:
-            show(results, details)
+            show(for_old_printer(show, results), details)
 
     return print_results
+
+
+def for_old_printer(show: Any, results: Any) -> Any:
+    """Give a printer that still reads dictionaries the JSON form. This goes with the last one."""
+    wants_json = str(next(iter(show.__annotations__.values()))).startswith("dict")
+    return results.to_json() if wants_json and not isinstance(results, dict) else results

@@ -8,6 +8,7 @@ import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
+from fivecrowns_env.agents.outside.faults import raise_if_shortage
 from fivecrowns_env.errors import FileError
 
 _LITTER = {"__MACOSX", "__pycache__"}
@@ -67,6 +68,7 @@ def unpack(path: Path, folder: Path, allowance: Allowance, encoding: str | None 
                 with archive.open(member) as source, open(target, "wb") as copy:
                     shutil.copyfileobj(source, copy)
     except OSError as error:
+        raise_if_shortage(error)  # a full disk is no fault of the zip's
         raise FileError(f"cannot unpack {path.name}: {error.strerror or error}") from None
     except (
         zipfile.BadZipFile,

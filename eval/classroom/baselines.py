@@ -1,37 +1,29 @@
 """Each entry's margin against each baseline, on games that no other entry has a part in."""
 
-import contextlib
 import dataclasses
-import hmac
 from collections.abc import Sequence
-from pathlib import Path
 
-import numpy as np
-
-from fivecrowns_env._util.files import make_folder
 from fivecrowns_env.eval.runs.entrants import Entrant
-from fivecrowns_env.eval.runs.matches.match import play_match
-from fivecrowns_env.eval.runs.outcomes import counted_margins, faulted, means_by_deal
-from fivecrowns_env.eval.runs.schedule import Schedule
-from fivecrowns_env.eval.runs.settings import Machines
-from fivecrowns_env.eval.runs.storage.store import Store
+from fivecrowns_env.eval.runs.run import Run, open_side_run
+from fivecrowns_env.eval.runs.schedule import Lineup
 from fivecrowns_env.eval.runs.watcher import Watcher
-from fivecrowns_env.eval.stats.intervals import Estimate
+from fivecrowns_env.eval.stats.figures import Figure
+from fivecrowns_env.eval.stats.margins import MarginSums, margin_sums
 
 
 @dataclasses.dataclass
 class BaselineGames:
-    margins: dict[tuple[str, str], Estimate] = dataclasses.field(default_factory=dict)
+    margins: dict[tuple[str, str], Figure] = dataclasses.field(default_factory=dict)
     faults: dict[str, int] = dataclasses.field(default_factory=dict)  # by entry, as these are
     withdrawn: dict[str, str] = dataclasses.field(default_factory=dict)
     played: int = 0  # in this run
 
 
-def _schedule(
-    league: Schedule, entries: Sequence[Entrant], baselines: Sequence[Entrant], deals: int
-) -> Schedule:
-    """Everyone gets the same deals, from the league's key. A baseline fills the other seats."""
-    seats = league.players - 1
+def _seating(
+    entries: Sequence[Entrant], baselines: Sequence[Entrant], players: int
+) -> tuple[list[Entrant], list[Lineup]]:
+    """A line-up for each entry and baseline, in which copies of the baseline fill the seats."""
+    seats = players - 1
     copies = [
         dataclasses.replace(each, name=f"{each.name} #{copy + 1}" if copy else each.name)
         for each in baselines
@@ -42,48 +34,42 @@ def _schedule(
         for entry in range(len(entries))
         for first in range(len(entries), len(entries) + len(copies), seats)
     ]
-    seed = int.from_bytes(hmac.digest(league.key, b"baselines", "sha256")[:8]) >> 1
-    entrants = [dataclasses.replace(each, was_withdrawn=False) for each in (*entries, *copies)]
-    return Schedule(league.rules, entrants, lineups, deals, seed, independent=True)
+    return [*entries, *copies], lineups
+
+
+def _sums_by_lineup(run: Run) -> list[MarginSums]:
+    """The sums of each line-up's entry, which is its first member."""
+    schedule, adjusted = run.schedule, bool(run.store.critic)
+    parts: list[list[MarginSums]] = [[] for _ in schedule.lineups]
+    for window in run.store.windows():
+        by_lineup = window.reshape(len(window), len(schedule.lineups), -1)
+        for place, lineup in enumerate(schedule.lineups):
+            games = by_lineup[:, place]
+            is_entry = games["entrant"] == lineup[0]
+            parts[place].append(margin_sums(games, is_entry, run.forfeit, adjusted=adjusted))
+    return [MarginSums.joined(each) for each in parts]
 
 
 def play_baselines(
-    league: Store,
-    names: Sequence[str],
-    deals: int,
-    forfeit: float,
-    machines: Machines,
-    watcher: Watcher,
+    league: Run, names: Sequence[str], deals: int, watcher: Watcher
 ) -> BaselineGames:
     """`names` are those of the baselines. The games are kept in a folder that is not published."""
-    playing = [
-        each
-        for number, each in enumerate(league.schedule.entrants)
-        if number not in league.schedule.withdrawn
-    ]
+    playing = [each for each in league.entrants if not each.was_withdrawn]
     entries, found = [each for each in playing if each.name not in names], BaselineGames()
     baselines = [each for each in playing if each.name in names]
     if not (entries and baselines and deals):
         return found
-    schedule = _schedule(league.schedule, entries, baselines, deals)
-    with contextlib.closing(
-        Store(make_folder(Path(league.folder or "", "baselines")), schedule)
-    ) as store:
-        store.seat()
-        store.critic, before = league.critic, store.deals_stored()
-        play_match(store, machines, watcher)
-        found.played = (store.deals_stored() - before) * schedule.players
-        found.withdrawn = {schedule.names[n]: why for n, why in store.schedule.withdrawn.items()}
-        by_deal, faults = [], np.zeros(len(schedule.lineups), int)
-        for window in store.windows():
-            tables = window.reshape(-1, schedule.players)  # a row for each deal and line-up
-            values, has_one = counted_margins(tables, forfeit, adjusted=bool(store.critic))
-            own = tables["entrant"] < len(entries)
-            by_deal.append(means_by_deal(values, has_one & own).reshape(len(window), -1))
-            faults += (faulted(tables) & own).reshape(len(window), len(faults), -1).sum(axis=(0, 2))
+    entrants, lineups = _seating(entries, baselines, league.settings.players)
+    with open_side_run(league, "baselines", watcher) as run:
+        before = run.store.deals_stored()
+        run.enter(entrants)
+        run.play(deals, lineups)
+        found.played = (run.store.deals_stored() - before) * run.schedule.players
+        found.withdrawn = {entrants[n].name: why for n, why in run.schedule.withdrawn.items()}
+        by_lineup = _sums_by_lineup(run)
     pairs = ((entry.name, baseline.name) for entry in entries for baseline in baselines)
-    for pair, margins, count in zip(pairs, np.vstack(by_deal).T, faults.tolist(), strict=True):
-        found.faults[pair[0]] = found.faults.get(pair[0], 0) + count
+    for pair, sums in zip(pairs, by_lineup, strict=True):
+        found.faults[pair[0]] = found.faults.get(pair[0], 0) + int(sums.faults.sum())
         if found.withdrawn.keys().isdisjoint(pair):
-            found.margins[pair] = Estimate.of(margins)
+            found.margins[pair] = sums.estimate().figure()
     return found

@@ -4,14 +4,15 @@ import itertools
 import json
 import math
 import os
-import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from fivecrowns_env._util.names import safe_text
+from fivecrowns_env.agents.networks.onnx_files import outside_weights
+from fivecrowns_env.agents.outside.diagnosis import Reason
 from fivecrowns_env.agents.outside.folders import Copy, files_in
-from fivecrowns_env.agents.outside.identity import lone_files, spec_texts
+from fivecrowns_env.agents.outside.named_files import lone_files, spec_texts
 from fivecrowns_env.agents.outside.processes.confinement import readable_paths
 from fivecrowns_env.agents.outside.startup import Refusal
 from fivecrowns_env.agents.outside.workspace import Confinement, Workspace
@@ -109,12 +110,18 @@ def find_entries(source: Path, out: Path, others: set[str]) -> Intake:
 
 
 def _lone_entry(file: Path, confined: bool) -> tuple[Spec, dict[str, Path]]:
-    """It may use the files beside it that share its stem, or whose names start with `_`."""
+    """It may use the files beside it that share its stem, or whose names start with `_`.
+
+    An ONNX model may also use the weights that are named after it, such as `x.onnx.data`.
+    """
     kind = _KINDS[file.suffix.lower()]
     spec, home = Spec(kind, file.name) if kind else spec_in_file(file), file.parent.absolute()
     used = [home / spec.target] if spec.kind in _MODELS else []
     if spec.kind in ("class", "command"):
-        used = list(lone_files(spec, str(home))[0].values())
+        used = list(lone_files(spec, str(home)).files.values())
+    weights = outside_weights(used[0]) if spec.kind == "onnx" else []
+    own_weights = {path.name for path in weights if path.name == f"{used[0].name}.data"}
+    used += weights
     files = {Path(os.path.relpath(path, home)).as_posix(): path for path in used if path.is_file()}
     return spec, {
         name: path
@@ -123,7 +130,8 @@ def _lone_entry(file: Path, confined: bool) -> tuple[Spec, dict[str, Path]]:
         and (
             not confined
             or (
-                (name[0] == "_" or os.path.splitext(name)[0] == file.stem) and not path.is_symlink()
+                (name[0] == "_" or os.path.splitext(name)[0] == file.stem or name in own_weights)
+                and not path.is_symlink()
             )
         )
     }
@@ -200,8 +208,8 @@ def take_in(
 
 def why_rejected(refusal: Refusal, entrants: Iterable[Entrant]) -> str:
     entrant = next(each for each in entrants if each.name == refusal.name)
-    if entrant.copy and re.search("No module named|No such file|cannot find", refusal.cause):
+    if entrant.copy and refusal.diagnosis.lacks_something:
         refusal = refusal._replace(cure=_ONLY_ITS_OWN)
-    elif "make_agent" in refusal.cure:  # an entry's author has no spec
+    elif refusal.diagnosis.reason is Reason.CLASS_FAILED:  # an entry's author has no spec
         refusal = refusal._replace(cure="Mend that, and try it with fivecrowns check.")
     return safe_text(entrant.redacted(refusal.reason()))

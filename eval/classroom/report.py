@@ -10,10 +10,15 @@ import numpy as np
 
 from fivecrowns_env._util.files import make_folder, read_json, replacing, write_text
 from fivecrowns_env.errors import FileError
-from fivecrowns_env.eval.pages import render_page
-from fivecrowns_env.eval.report import files, formatting
+from fivecrowns_env.eval.report import files
+from fivecrowns_env.eval.report.history import read_history
+from fivecrowns_env.eval.report.page import render_report, render_with_text
+from fivecrowns_env.eval.runs.own_games import reported_mistakes
 from fivecrowns_env.eval.runs.storage.logs import file_stem, log_name
 from fivecrowns_env.eval.runs.storage.store import Store
+from fivecrowns_env.eval.stats.figures import Figure
+from fivecrowns_env.eval.stats.json_form import to_json
+from fivecrowns_env.eval.stats.result_types import Results, Standing
 
 _ROUNDS_SHOWN = 3
 _LOG_BYTES_SHOWN = 20_000
@@ -45,19 +50,20 @@ def _game_files(store: Store, game: int, folder: Path) -> Path:
     return stem
 
 
-def _playing_details(agent: dict[str, Any], store: Store, folder: Path) -> dict[str, Any]:
-    faults, losses, name = [], [], agent["name"]
-    for fault in agent["first_faults"]:
-        stem = _game_files(store, fault["game"], folder)
-        files.write_fault_position(store, fault, stem)
-        faults.append(fault | {"file": stem.name})
-    for loss in agent["worst_losses"]:
-        names, stem = store.game(loss["game"], 0).names, _game_files(store, loss["game"], folder)
+def _playing_details(agent: Standing, store: Store, folder: Path) -> dict[str, Any]:
+    faults, losses, name = [], [], agent.name
+    for fault in agent.first_faults:
+        stem = _game_files(store, fault.game, folder)
+        files.write_fault_record(store, fault, stem)
+        faults.append(to_json(fault) | {"file": stem.name, "report": fault})
+    for loss in agent.worst_losses:
+        names, stem = store.game(loss.game, 0).names, _game_files(store, loss.game, folder)
         opponents = [other for other in names if other != name]
-        losses.append(loss | {"seat": names.index(name), "file": stem.name, "opponents": opponents})
+        place = {"seat": names.index(name), "file": stem.name, "opponents": opponents}
+        losses.append(to_json(loss) | place)
     log = log_name(store.schedule.entrants[store.schedule.names.index(name)])
     return {
-        "coached": files.coaching(store, name),
+        "coached": reported_mistakes(store, name),
         "faults": faults,
         "losses": losses,
         "log_file": log,
@@ -88,36 +94,43 @@ def _publish(names: set[str], folder: Path) -> None:
                 shutil.copyfile(folder / name, partial)
 
 
+def _figure_in(row: dict[str, Any], key: str) -> Figure:
+    return Figure(row[key], *row[f"{key}_ci"])
+
+
 def write_league_reports(
-    results: dict[str, Any], store: Store, folder: Path, public: dict[str, Any]
+    results: Results, store: Store, folder: Path, public: dict[str, Any]
 ) -> None:
-    playing, once_rejected = {a["name"]: a for a in results["agents"]}, _past_rejections(folder)
-    past, runs = files.write_figures(public, store, folder, public)
-    files.write_csv(folder / "grades.csv", results["grades"])
+    """`public` is the league's whole result as JSON, which has no seeds."""
+    playing, once_rejected = {a.name: a for a in results.agents}, _past_rejections(folder)
+    history = read_history(store)
+    files.write_figure_files(results, history, folder, public)
+    files.write_csv(folder / "grades.csv", public["grades"])
     for name in ("games", "logs", "bots", "handouts"):
         make_folder(folder / name)
-    grades, published = {row["entry"]: row for row in results["grades"]}, {"report.html"}
-    shared = {"past": past, "runs": runs, "file_stem": file_stem}
-    sound = {name: agent for name, agent in playing.items() if agent["games"] > agent["faults"]}
+    grades, published = {row["entry"]: row for row in public["grades"]}, {"report.html"}
+    shared = {"history": history, "file_stem": file_stem, "figure_in": _figure_in}
+    sound = {each["name"]: each for each in public["agents"] if each["games"] > each["faults"]}
     by_round = [[each["mean_points"] for each in agent["rounds"]] for agent in sound.values()]
-    causes = {entry["name"]: entry["cause"] for entry in results["rejected"] + results["withdrawn"]}
+    causes = {entry["name"]: entry["cause"] for entry in public["rejected"] + public["withdrawn"]}
     # A bot that has left gets a new page too, or its old one would show a rank that it has lost.
-    for name in {*playing, *causes, *past, *once_rejected}:
+    for name in {*playing, *causes, *history.by_name, *once_rejected}:
         details = {}
         if agent := playing.get(name):
             details = _playing_details(agent, store, folder)
             details["rounds"] = (
-                _weakest_rounds(agent, np.median(by_round, axis=0)) if name in sound else []
+                _weakest_rounds(sound[name], np.median(by_round, axis=0)) if name in sound else []
             )
             published |= _linked_files(details)
-        values = shared | details | {"results": public, "formatting": formatting, "name": name}
+        values = shared | details | {"results": results, "name": name}
         values |= {"agent": agent, "cause": causes.get(name)}
         published.add(page := f"bots/{file_stem(name)}.html")
-        write_text(folder / page, render_page("classroom/author.html", grade=None, **values))
+        write_text(folder / page, render_with_text("classroom/author.html", grade=None, **values))
         if name not in grades or grades[name]["handout"]:
-            handout = render_page(
+            handout = render_with_text(
                 "classroom/author.html", grade=grades.get(name, {"entry": name}), **values
             )
             write_text(folder / "handouts" / Path(page).name, handout)
-    write_text(folder / "report.html", files.report_page("classroom/league.html", public, **shared))
+    report = render_report("classroom/league.html", results, rejected=public["rejected"], **shared)
+    write_text(folder / "report.html", report)
     _publish(published, folder)

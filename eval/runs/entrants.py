@@ -1,6 +1,5 @@
-"""Who plays in a run: as the settings give them, and as the run knows them."""
+"""Who plays in a run: an `Entry` as the settings give it, and an `Entrant` as the run knows it."""
 
-import contextlib
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -16,140 +15,220 @@ from fivecrowns_env.agents.base import Agent, copied_agent
 from fivecrowns_env.agents.batched import has_batches, own_object
 from fivecrowns_env.agents.compiled import is_compiled
 from fivecrowns_env.agents.making import as_agent
-from fivecrowns_env.agents.outside.faults import Limits
 from fivecrowns_env.agents.outside.folders import Copy
 from fivecrowns_env.agents.outside.identity import Identity
-from fivecrowns_env.agents.outside.workspace import Workspace, located
-from fivecrowns_env.agents.specs import Spec
+from fivecrowns_env.agents.outside.outside_bot import Limits
+from fivecrowns_env.agents.outside.workspace import LocatedSpec, located
 from fivecrowns_env.errors import AgentError, FileError, FiveCrownsError
-from fivecrowns_env.eval.runs.settings import Machines, Seconds
+from fivecrowns_env.eval.runs.settings import Machines, RunSettings, Seconds
 
 MAX_AGENTS = 200
-_SHORTEST_SECRET, _SHORTEST_ID = 8, 4
+# Anything shorter is not hidden, since that would hide much innocent text too.
+_SHORTEST_SECRET = 8
+_SHORTEST_ID = 4
 
 
 class Entry(Settings):
-    """One of a config's `agents`."""
+    """One of a run's `agents`.
+
+    Attributes:
+        spec: The agent's spec, or a description of `agent`.
+        name: The name to show, or None to show the spec.
+        move_seconds: The agent's own limit for a move, or None for the run's.
+        startup_seconds: The agent's own limit for starting, or None for the run's.
+        agent: The caller's own object, or None if the agent is made from its spec.
+    """
 
     spec: str
     name: str | None = None
     move_seconds: Seconds | None = None
     startup_seconds: Seconds | None = None
-    agent: Any = Field(None, exclude=True)  # the caller's own object, which `spec` only describes
+    agent: Any = Field(None, exclude=True)
 
     @field_validator("name")
     @classmethod
     def _not_empty(cls, name: str | None) -> str | None:
-        if name == "":  # `min_length` would also refuse a file name that is not UTF-8
+        """Refuse an empty name. `min_length` would also refuse a file name that is not UTF-8."""
+        if name == "":
             raise ValueError("an agent's name should have at least 1 character")
         return name
 
 
 def needs_fresh_deals(entries: Iterable[Entry]) -> bool:
-    """Objects and web bots cannot be made to forget a deal."""
-    for entry in entries:
-        with contextlib.suppress(FiveCrownsError):  # starting it will say what is wrong
-            if (
-                located(entry.spec)[0].kind == "web"
-                if entry.agent is None
-                else not is_compiled(entry.agent)
-            ):
-                return True
-    return False
+    """Decide whether every game must have a deal of its own, because an agent may remember cards.
+
+    Args:
+        entries: The agents.
+
+    Returns:
+        Whether any of them cannot be made to forget a deal.
+    """
+    return any(_may_remember_deals(entry) for entry in entries)
 
 
-def _entry(given: Any) -> Any:
+def _may_remember_deals(entry: Entry) -> bool:
+    """Say whether an agent is a web bot or a Python object, which we cannot start afresh."""
+    if entry.agent is not None:
+        return not is_compiled(entry.agent)
+    try:
+        return located(entry.spec).spec.kind == "web"
+    except FiveCrownsError:  # starting it will say what is wrong
+        return False
+
+
+def _entry_fields(given: Any) -> Any:
+    """Turn one agent as a user gives it (a spec, an object or a table) into fields of `Entry`."""
     if isinstance(given, Entry):
         return given
     fields = given if isinstance(given, dict) else {"spec": given}
     for key in fields:
         one_of("key of an agent", key, [name for name in Entry.model_fields if name != "agent"])
-    agent = fields.get("spec", "")
-    if isinstance(agent, str | os.PathLike):
-        return fields | ({"spec": os.fspath(agent)} if agent else {})
+    if "spec" not in fields:  # pydantic will say that it is missing
+        return fields
+    spec_or_object = fields["spec"]
+    if isinstance(spec_or_object, str | os.PathLike):
+        return fields | {"spec": os.fspath(spec_or_object)}
+    _check_object(spec_or_object, fields)
+    class_name = own_object(spec_or_object).__class__.__name__
+    return fields | {"spec": f"{class_name} object", "agent": spec_or_object}
+
+
+def _check_object(agent: Any, fields: Mapping[str, Any]) -> None:
+    """Refuse an object that cannot move, or whose entry's fields give it a time limit."""
     if not (has_batches(agent) or callable(getattr(agent, "act", None))):
         raise FiveCrownsError(
             f"an agent must be a spec, or an object with act or act_batch, not {brief(agent)}"
         )
     if fields.keys() & {"move_seconds", "startup_seconds"}:
         raise FiveCrownsError("an agent object plays in this process, so it has no time limit")
-    return fields | {"spec": f"{type(own_object(agent)).__name__} object", "agent": agent}
 
 
-def _entries(given: Any) -> Any:
+def _entries_fields(given: Any) -> list[Any]:
+    """Turn a user's `agents`, a list or a dictionary by name, into the fields of each `Entry`."""
     if isinstance(given, Mapping):
-        given = [
-            {"name": name} | (entry if isinstance(entry, dict) else {"spec": entry})
-            for name, entry in given.items()
-        ]
+        tables = []
+        for name, agent in given.items():
+            fields = agent if isinstance(agent, dict) else {"spec": agent}
+            tables.append({"name": name} | fields)
+        given = tables
     if not isinstance(given, list | tuple):
         raise FiveCrownsError(f"agents must be a list, as in [{brief(given)}]")
-    return list(map(_entry, given))
+    return [_entry_fields(agent) for agent in given]
 
 
 Entries = Annotated[
-    list[Entry], BeforeValidator(_entries), Field(max_length=MAX_AGENTS), Flag(list[str])
+    list[Entry], BeforeValidator(_entries_fields), Field(max_length=MAX_AGENTS), Flag(list[str])
 ]
 
 
 def without_ids(text: str, ids: Iterable[str]) -> str:
-    """A very short id would hide every other small number too."""
-    for each in ids:
-        if len(bare := each.lstrip("0")) >= _SHORTEST_ID and bare.lower() in text.lower():
-            text = re.sub(rf"(?i)(?<!\d)0*{re.escape(bare)}(?!\d)", "***", text)
+    """Hide students' ids in a text that may be published.
+
+    Args:
+        text: The text.
+        ids: The ids. Case and leading zeros are ignored, and a very short id is not hidden.
+
+    Returns:
+        The text with `***` for each id that is not part of a longer number.
+    """
+    for student_id in ids:
+        bare_id = student_id.lstrip("0")
+        if len(bare_id) >= _SHORTEST_ID and bare_id.lower() in text.lower():
+            text = re.sub(rf"(?i)(?<!\d)0*{re.escape(bare_id)}(?!\d)", "***", text)
     return text
 
 
 @dataclass(frozen=True)
 class Entrant:
-    """Its games are stored under its `slot`, `version`, `own_limit` and `retries`."""
+    """An agent in a run. Its games are stored under its slot, version, own limit and retries.
 
-    name: str  # safe to show
-    spec: str = field(repr=False)  # which may hold a password
-    slot: int | str  # its place in a tournament, or its name in a league
-    own_limit: float | None = None  # for a move
+    Attributes:
+        name: The name, which is safe to show.
+        spec: The spec, which may hold a password.
+        slot: The entrant's place in a tournament's list, or its name in a league.
+        own_limit: Its own limit for a move in seconds, or None if it has the run's.
+        identity: A digest of its options and files, or None until it has been identified.
+        version: The name of this version of it: the identity under which it first played.
+        retries: How often it broke or was mended with no change to its files.
+        was_withdrawn: Whether it was withdrawn from the last run that it was in.
+        limits: Its limits for a move and for starting.
+        agent: The caller's own object, or None if it is made from its spec.
+        content: What `identity` is a digest of.
+        place: Where its files lie for this run, or None if that is where its spec says.
+        copy: The temporary copy that `place` points into, if any. It lasts while it is held here.
+        classes: For a bot's file, the class that plays, and then any others that could have.
+        private: Students' ids, which must not be shown in what it prints.
+    """
+
+    name: str
+    spec: str = field(repr=False)
+    slot: int | str
+    own_limit: float | None = None
     identity: str | None = None
-    version: str | None = None  # the identity under which it first played
-    retries: int = 0  # how often it broke or was mended with no change to its files
-    was_withdrawn: bool = False  # from the last run that it was in
+    version: str | None = None
+    retries: int = 0
+    was_withdrawn: bool = False
     limits: Limits = field(default_factory=Limits)
-    agent: Agent | None = None  # the caller's own object
-    content: Identity | None = field(default=None, repr=False)  # what `identity` is a digest of
-    place: tuple[Spec, Workspace] | None = field(
-        default=None, repr=False
-    )  # of its files for this run
-    copy: Copy | None = field(default=None, repr=False)  # which keeps those
-    classes: Sequence[str] = ()  # the one that plays, and any others that could have
-    private: Sequence[str] = field(default=(), repr=False)  # students' ids, which are not shown
+    agent: Agent | None = None
+    content: Identity | None = field(default=None, repr=False)
+    place: LocatedSpec | None = field(default=None, repr=False)
+    copy: Copy | None = field(default=None, repr=False)
+    classes: Sequence[str] = ()
+    private: Sequence[str] = field(default=(), repr=False)
 
-    def located(self) -> tuple[Spec, Workspace]:
-        return self.place or located(self.spec)
+    def located(self) -> LocatedSpec:
+        """Find the entrant's parsed spec, and the workspace in which it plays in this run.
+
+        Returns:
+            Its `place`, or else what its spec names.
+
+        Raises:
+            FiveCrownsError: The spec is not valid, or names a folder that holds no bot.
+        """
+        return LocatedSpec(*self.place) if self.place else located(self.spec)
 
     @property
     def shown_spec(self) -> str:
+        """The spec without passwords or control characters."""
         return safe_text(self.spec)
 
     @property
     def shown_identity(self) -> str | None:
-        """Its version tells apart what only its moves show. The oldest folders have no digest."""
-        return self.version if (self.version or "").isalnum() else self.identity
+        """The digest to show: the version, which also tells apart bots that differ only in moves.
+
+        The versions in the oldest folders are not digests, so there the identity is shown.
+        """
+        if self.version and self.version.isalnum():
+            return self.version
+        return self.identity
 
     @property
     def can_fault(self) -> bool:
-        return self.agent is None and self.located()[0].kind not in ("built-in", "model")
+        """Whether it is an outside bot: no built-in agent, model or object of the caller's."""
+        return self.agent is None and self.located().spec.kind not in ("built-in", "model")
 
     def portable(self) -> "Entrant":
-        """What a worker needs."""
+        """Return a copy to send to a worker, without what only this process needs."""
         return replace(self, content=None, copy=None)
 
     def redacted(self, text: str) -> str:
-        """Without ids, and the values of its granted variables, since logs get published."""
-        confinement = self.place and self.place[1].confinement
-        for value in confinement.variables.values() if confinement else ():
-            text = text.replace(value, "***") if len(value) >= _SHORTEST_SECRET else text
+        """Hide what is private in something that the entrant said, since logs get published.
+
+        Args:
+            text: Its output, or the cause of one of its faults.
+
+        Returns:
+            The text with `***` for students' ids, and for the variables that it was granted.
+        """
+        confinement = self.located().workspace.confinement if self.place else None
+        if confinement:
+            for secret in confinement.variables.values():
+                if len(secret) >= _SHORTEST_SECRET:
+                    text = text.replace(secret, "***")
         return without_ids(text, self.private)
 
     def record(self) -> dict[str, Any]:
+        """Return the fields that a store keeps of the entrant, as JSON."""
         keys = "name", "slot", "own_limit", "identity", "version", "retries"
         return {key: getattr(self, key) for key in keys} | {"spec": self.shown_spec}
 
@@ -157,35 +236,81 @@ class Entrant:
 def entrants_of(
     entries: Sequence[Entry], machines: Machines, limits: Mapping[str, float] = {}, seats: int = 0
 ) -> list[Entrant]:
-    """With fewer entries than `seats`, the last one enters again for each seat left."""
-    given = [entry.name for entry in entries if entry.name]
-    if twice := next((name for name in given if given.count(name) > 1), None):
-        raise FiveCrownsError(f"two agents are named {brief(twice)}")
-    places = [min(place, len(entries) - 1) for place in range(max(seats, len(entries)))]
-    names = distinct_names([entries[at].name or entries[at].spec for at in places])
-    limits = {safe_text(name): seconds for name, seconds in limits.items()}
-    entrants, seen = [], set()
-    for slot, (at, name) in enumerate(zip(places, names, strict=True)):
-        entry, agent = entries[at], entries[at].agent
-        if ":***@" in entry.spec or "=***" in entry.spec:
+    """Give each entry a distinct name, a slot and its time limits.
+
+    Args:
+        entries: The agents, as the settings give them.
+        machines: The run's settings, which hold the usual limits.
+        limits: Some agents' own limits for a move, by name. They override those in `entries`.
+        seats: The fewest entrants to make. The last entry enters again for each seat left.
+
+    Returns:
+        The entrants, not yet started or identified.
+
+    Raises:
+        FiveCrownsError: Two entries have one name, a spec has lost its password, or an object
+            would have to leave this process.
+    """
+    _check_entries(entries, machines)
+    seated = list(entries)
+    while len(seated) < seats:
+        seated.append(entries[-1])
+    names = distinct_names([entry.name or entry.spec for entry in seated])
+    agents = _separate_objects(seated)
+    limit_by_name = {safe_text(name): seconds for name, seconds in limits.items()}
+    entrants = []
+    for slot, entry in enumerate(seated):
+        first_name = names[min(slot, len(entries) - 1)]  # a copy has its original's limit
+        own_limit = limit_by_name.get(first_name, entry.move_seconds)
+        time_limits = Limits(
+            move_seconds=own_limit or machines.move_seconds,
+            startup_seconds=entry.startup_seconds or machines.startup_seconds,
+        )
+        entrants.append(
+            Entrant(
+                names[slot], entry.spec, slot, own_limit, limits=time_limits, agent=agents[slot]
+            )
+        )
+    return entrants
+
+
+def _check_entries(entries: Sequence[Entry], machines: Machines) -> None:
+    """Refuse a name given twice, a spec that lost its password, and an object that cannot play."""
+    given_names = [entry.name for entry in entries if entry.name]
+    for name in given_names:
+        if given_names.count(name) > 1:
+            raise FiveCrownsError(f"two agents are named {brief(name)}")
+    for entry in entries:
+        if ":***@" in entry.spec or "=***" in entry.spec:  # as a folder remembers a URL
             raise AgentError(
                 f"no password or query is stored, so give the spec {entry.spec} again in full"
             )
-        if agent is not None:  # no two seats may share a memory
-            own = id(own_object(agent := as_agent(agent)))
-            agent = copied_agent(agent) if own in seen else agent
-            seen.add(own)
-        limit = limits.get(names[at], entry.move_seconds)
-        startup = entry.startup_seconds or machines.startup_seconds
-        own_limits = Limits(limit or machines.move_seconds, startup)
-        entrants.append(Entrant(name, entry.spec, slot, limit, limits=own_limits, agent=agent))
-    if seen and (machines.scheduler or getattr(machines, "out", None)):
+    has_objects = any(entry.agent is not None for entry in entries)
+    has_folder = isinstance(machines, RunSettings) and machines.out
+    if has_objects and (machines.scheduler or has_folder):
+        setting = "scheduler" if machines.scheduler else "out"
         raise FiveCrownsError(
-            f"{'scheduler' if machines.scheduler else 'out'} cannot be used with agent objects, "
-            "which exist only in this process. Put the class in a file, and give a spec such as "
-            "my_bot.py:MyBot."
+            f"{setting} cannot be used with agent objects, which exist only in this process. "
+            "Put the class in a file, and give a spec such as my_bot.py:MyBot."
         )
-    return entrants
+
+
+def _separate_objects(entries: Sequence[Entry]) -> list[Agent | None]:
+    """List each entry's object, or None for a spec. An object that comes again is copied.
+
+    Two seats that shared one object would share its memory, and so see each other's cards.
+    """
+    agents: list[Agent | None] = []
+    seen_ids = set()
+    for entry in entries:
+        if entry.agent is None:
+            agents.append(None)
+            continue
+        agent = as_agent(entry.agent)
+        object_id = id(own_object(agent))
+        agents.append(copied_agent(agent) if object_id in seen_ids else agent)
+        seen_ids.add(object_id)
+    return agents
 
 
 def check_unedited(entrants: Iterable[Entrant]) -> None:

@@ -21,7 +21,7 @@ from fivecrowns_env._util.files import make_folder
 from fivecrowns_env.agents.outside.startup import Refusal
 from fivecrowns_env.errors import AgentError
 from fivecrowns_env.eval.runs.entrants import Entrant, Entries, entrants_of, needs_fresh_deals
-from fivecrowns_env.eval.runs.matches.admission import examine, refuse, without_refused
+from fivecrowns_env.eval.runs.matches.admission import Examination, examine, refuse
 from fivecrowns_env.eval.runs.matches.luck import critic_for
 from fivecrowns_env.eval.runs.matches.match import play_match
 from fivecrowns_env.eval.runs.matches.stopping import Stop
@@ -117,14 +117,16 @@ class Run:
 
         Raises:
             CannotStart: Some entrants cannot load, connect or greet.
+            FileError: There is no telling whether a bot is the version that played before.
         """
         if entrants is None:
             assert isinstance(self.settings, MatchSettings)
             entrants = entrants_for(self.settings)
-        identified, self._refusals = self._examine(entrants)
+        examination = self._examine(entrants)
         if self.folder.is_new:
-            refuse(self._refusals)
-        self._enter_as_stored(identified)
+            refuse(examination.refusals)
+        self._refusals = examination.refusals
+        self._enter_as_stored(examination.entrants)
 
     def admit_those_that_start(self, entrants: Sequence[Entrant]) -> list[Refusal]:
         """Admit the entrants that start, and leave out the rest with their copies in other seats.
@@ -134,18 +136,22 @@ class Run:
 
         Returns:
             Why each agent that was left out cannot start.
-        """
-        identified, refusals = self._examine(entrants)
-        self._enter_as_stored(without_refused(identified, refusals))
-        return refusals
 
-    def _examine(self, entrants: Sequence[Entrant]) -> tuple[list[Entrant], list[Refusal]]:
+        Raises:
+            FileError: There is no telling whether a bot is the version that played before.
+        """
+        examination = self._examine(entrants)
+        self._enter_as_stored(examination.able_to_start())
+        return examination.refusals
+
+    def _examine(self, entrants: Sequence[Entrant]) -> Examination:
         """Identify the entrants, try to start them where they will play, and list any refusals."""
+        self.settings.check_names([entrant.name for entrant in entrants])
         return examine(entrants, self.settings.rules, self.settings.scheduler, self.watcher)
 
     def _enter_as_stored(self, identified: Sequence[Entrant]) -> None:
         """Enter each entrant as the stored version that it still is, or else as a new version."""
-        self.enter(match_stored_versions(self.store, identified))
+        self.enter(match_stored_versions(self.store, identified, self.settings))
 
     def enter(self, entrants: Sequence[Entrant]) -> None:
         """Take entrants that were admitted earlier, in the place of any others. Nothing starts.

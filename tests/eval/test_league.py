@@ -16,7 +16,7 @@ from fivecrowns_env.eval import run_league, run_tournament
 from fivecrowns_env.eval.classroom.report import _weakest_rounds
 from fivecrowns_env.eval.league.draw import further_lineups
 from fivecrowns_env.eval.runs.matches import seat_cache
-from fivecrowns_env.eval.runs.matches.dispatch import waves
+from fivecrowns_env.eval.runs.matches.job_order import waves
 from fivecrowns_env.eval.runs.storage.logs import file_stem
 from fivecrowns_env.eval.runs.storage.opening import open_results
 from fivecrowns_env.play import seat

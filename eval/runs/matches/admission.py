@@ -1,93 +1,178 @@
-"""Before any game: can every entrant start where it will run, and who is it?"""
+"""Before any game: who is each entrant, and can it start where it will play?"""
 
 import contextlib
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from fivecrowns_env.agents.base import check_agent
 from fivecrowns_env.agents.outside.folders import Copy, files_in
 from fivecrowns_env.agents.outside.identity import identify
 from fivecrowns_env.agents.outside.startup import Refusal
+from fivecrowns_env.agents.outside.workspace import LocatedSpec
 from fivecrowns_env.errors import AgentError, FiveCrownsError
 from fivecrowns_env.eval.runs.entrants import Entrant
 from fivecrowns_env.eval.runs.matches.cluster import ClusterWorkers
-from fivecrowns_env.eval.runs.matches.starting import make_agents, refusal_of, start_here
+from fivecrowns_env.eval.runs.matches.starting import StartReport, make_agents, start_here
 from fivecrowns_env.eval.runs.watcher import Watcher
 from fivecrowns_env.rules import Rules
 
 
-def _identified(entrant: Entrant, rules: Rules) -> Entrant:
-    """A folder is copied first, so that no later change to it reaches this run."""
-    (spec, room), copy = entrant.located(), entrant.copy
-    if room.is_copied and copy is None:
-        copy = Copy(files_in(Path(room.folder)))
-        room = dataclasses.replace(room, folder=str(copy.path))
-    found = identify(spec, rules, room)
-    known = {"content": found, "identity": found.digest, "version": found.digest}
-    return dataclasses.replace(entrant, place=(spec, room), copy=copy, **known)  # type: ignore[arg-type]
+class Examination(NamedTuple):
+    """What `examine` found.
+
+    Attributes:
+        entrants: All the entrants, in the order given, with their identities where they have any.
+        refusals: Why each agent that cannot load, connect or greet is refused, in that order too.
+    """
+
+    entrants: list[Entrant]
+    refusals: list[Refusal]
+
+    def able_to_start(self) -> list[Entrant]:
+        """Return the entrants without the refused agents, in whichever seats those sit."""
+        names = {refusal.name for refusal in self.refusals}
+        refused = {_agent_key(entrant) for entrant in self.entrants if entrant.name in names}
+        return [entrant for entrant in self.entrants if _agent_key(entrant) not in refused]
 
 
-def _agent_key(entrant: Entrant) -> object:
-    is_league = isinstance(entrant.slot, str)  # which rejects each entry by its name
-    return entrant.name if is_league else (entrant.spec, entrant.limits)
+class CannotStart(AgentError):
+    """Some of a run's agents cannot start. The message lists them all.
 
+    Attributes:
+        refusals: Why each of those agents is refused.
+    """
 
-def without_refused(entrants: Sequence[Entrant], refusals: Sequence[Refusal]) -> list[Entrant]:
-    names = {refusal.name for refusal in refusals}
-    refused = {_agent_key(entrant) for entrant in entrants if entrant.name in names}
-    return [entrant for entrant in entrants if _agent_key(entrant) not in refused]
+    refusals: Sequence[Refusal] = ()
 
 
 def examine(
     entrants: Sequence[Entrant], rules: Rules, scheduler: str | None, watcher: Watcher
-) -> tuple[list[Entrant], list[Refusal]]:
-    """The entrants with their identities, and those that cannot load, connect or greet."""
-    found, refusals = {entrant.name: entrant for entrant in entrants}, []
-    firsts: dict[object, Entrant] = {}  # of those that fill several seats
+) -> Examination:
+    """Identify each entrant, and try to start it where it will play.
+
+    An agent that fills several seats is started only once.
+
+    Args:
+        entrants: The entrants.
+        rules: The run's rules.
+        scheduler: The address of the Dask cluster that will play, or None for this machine.
+        watcher: Hears if the cluster has no workers.
+
+    Returns:
+        The entrants with their identities, and the refusals.
+
+    Raises:
+        AgentError: One of the caller's own objects cannot play these rules.
+        HarnessError: The machine or the cluster failed, which is no entrant's fault.
+    """
+    by_name = {entrant.name: entrant for entrant in entrants}
+    refusals = []
+    to_start: dict[Hashable, Entrant] = {}
     for entrant in entrants:
         if entrant.agent is not None:
             check_agent(entrant.agent, rules)
             continue
         try:
-            found[entrant.name] = _identified(entrant, rules)
+            by_name[entrant.name] = _identified(entrant, rules)
         except (FiveCrownsError, OSError) as error:
-            refusals.append(refusal_of(entrant, error))
-        else:
-            firsts.setdefault(_agent_key(entrant), found[entrant.name])
+            refusals.append(Refusal.from_error(entrant.name, error))
+            continue
+        to_start.setdefault(_agent_key(entrant), by_name[entrant.name])
     if scheduler is None:
-        classes, failed = start_here(list(firsts.values()), rules)
+        report = start_here(list(to_start.values()), rules)
     else:
-        classes, failed = {}, make_agents(list(firsts.values()), rules)[1]
-        if rest := [each for each in firsts.values() if all(r.name != each.name for r in failed)]:
-            with contextlib.closing(ClusterWorkers(scheduler, rest, rules, watcher)) as cluster:
-                classes, more = cluster.start()
-                failed += more
-    refusals = sorted(refusals + failed, key=lambda refusal: list(found).index(refusal.name))
-    return [
-        dataclasses.replace(e, classes=[*map(e.redacted, classes.get(e.name, ()))])
-        for e in found.values()
-    ], refusals
+        report = _start_on_cluster(list(to_start.values()), rules, scheduler, watcher)
+    names = list(by_name)
+    return Examination(
+        entrants=[_with_classes(entrant, report) for entrant in by_name.values()],
+        refusals=sorted(refusals + report.refusals, key=lambda refusal: names.index(refusal.name)),
+    )
 
 
-class CannotStart(AgentError):
-    refusals: Sequence[Refusal] = ()
+def _identified(entrant: Entrant, rules: Rules) -> Entrant:
+    """Give an entrant its identity. A folder is copied first, so no later edit reaches the run."""
+    spec, workspace = entrant.located()
+    copy = entrant.copy
+    if workspace.is_copied and copy is None:
+        copy = Copy(files_in(Path(workspace.folder)))
+        workspace = dataclasses.replace(workspace, folder=str(copy.path))
+    identity = identify(spec, rules, workspace)
+    return dataclasses.replace(
+        entrant,
+        place=LocatedSpec(spec, workspace),
+        copy=copy,
+        content=identity,
+        identity=identity.digest,
+        version=identity.digest,
+    )
+
+
+def _agent_key(entrant: Entrant) -> Hashable:
+    """Give a value that is equal for the entrants that are one agent in several seats."""
+    is_in_a_league = isinstance(entrant.slot, str)
+    if is_in_a_league:  # where every entry stands or falls alone, whatever its spec
+        return entrant.name
+    return entrant.spec, entrant.limits
+
+
+def _start_on_cluster(
+    entrants: Sequence[Entrant], rules: Rules, scheduler: str, watcher: Watcher
+) -> StartReport:
+    """Check the entrants' specs on this machine, and start the sound ones on every Dask worker."""
+    refused_here = make_agents(entrants, rules).refusals
+    refused_names = {refusal.name for refusal in refused_here}
+    sound = [entrant for entrant in entrants if entrant.name not in refused_names]
+    if not sound:
+        return StartReport(classes={}, refusals=refused_here)
+    with contextlib.closing(ClusterWorkers(scheduler, sound, rules, watcher)) as cluster:
+        report = cluster.start()
+    return StartReport(report.classes, refused_here + report.refusals)
+
+
+def _with_classes(entrant: Entrant, report: StartReport) -> Entrant:
+    """Give an entrant the names of the classes that its start found, without anything private."""
+    classes = [entrant.redacted(name) for name in report.classes.get(entrant.name, ())]
+    return dataclasses.replace(entrant, classes=classes)
 
 
 def refuse(refusals: Sequence[Refusal]) -> None:
-    """Raise one error for all of them, if there are any."""
-    if refusals:
-        count = len({refusal.name for refusal in refusals})
-        heading = f"{count} agents cannot start:" if count > 1 else "an agent cannot start:"
-        error = CannotStart("\n  ".join([heading, *map(str, refusals)]))
-        error.refusals = refusals
-        raise error
+    """Raise one error for all the agents that cannot start, if there are any.
+
+    Args:
+        refusals: Why each of those agents is refused.
+
+    Raises:
+        CannotStart: There is at least one refusal.
+    """
+    if not refusals:
+        return
+    count = len({refusal.name for refusal in refusals})
+    heading = f"{count} agents cannot start:" if count > 1 else "an agent cannot start:"
+    error = CannotStart("\n  ".join([heading, *map(str, refusals)]))
+    error.refusals = refusals
+    raise error
 
 
 def admit(
     entrants: Sequence[Entrant], rules: Rules, scheduler: str | None, watcher: Watcher
 ) -> list[Entrant]:
-    """The entrants with their identities, or one error that lists all that cannot start."""
-    identified, refusals = examine(entrants, rules, scheduler, watcher)
-    refuse(refusals)
-    return identified
+    """Identify the entrants, and check that all of them start, before any run is opened.
+
+    Args:
+        entrants: The entrants.
+        rules: The rules that they will play.
+        scheduler: The address of the Dask cluster that will play, or None for this machine.
+        watcher: Hears if the cluster has no workers.
+
+    Returns:
+        The entrants with their identities.
+
+    Raises:
+        CannotStart: Some entrants cannot load, connect or greet.
+        HarnessError: The machine or the cluster failed, which is no entrant's fault.
+    """
+    examination = examine(entrants, rules, scheduler, watcher)
+    refuse(examination.refusals)
+    return examination.entrants

@@ -8,6 +8,7 @@ import time
 import uuid
 from collections.abc import Sequence
 from concurrent.futures import Future
+from pathlib import Path
 from typing import Any
 
 from fivecrowns_env import __version__
@@ -15,12 +16,14 @@ from fivecrowns_env.agents.outside.faults import HarnessError
 from fivecrowns_env.agents.outside.folders import Copy, files_in
 from fivecrowns_env.agents.outside.identity import identify
 from fivecrowns_env.agents.outside.startup import Refusal
+from fivecrowns_env.agents.outside.workspace import LocatedSpec
 from fivecrowns_env.errors import FiveCrownsError
 from fivecrowns_env.eval.runs.entrants import Entrant
 from fivecrowns_env.eval.runs.matches import jobs
 from fivecrowns_env.eval.runs.matches.seat_cache import release_seats
-from fivecrowns_env.eval.runs.matches.starting import start_here
-from fivecrowns_env.eval.runs.matches.workers import Workers
+from fivecrowns_env.eval.runs.matches.starting import StartReport, start_here
+from fivecrowns_env.eval.runs.matches.versions import check_unedited
+from fivecrowns_env.eval.runs.matches.workers import JOBS_A_WORKER, Workers
 from fivecrowns_env.eval.runs.outcomes import Played
 from fivecrowns_env.eval.runs.watcher import Watcher
 from fivecrowns_env.rules import Rules
@@ -30,83 +33,134 @@ _POLL_SECONDS = 0.5
 _SAME_EVERYWHERE = "Every machine needs this release of fivecrowns-env, and the same agents' files."
 
 
-class _Luggage:
-    """What a worker is given: the bots' copied files, and the identities that it must match."""
+class _Shipment:
+    """What every Dask worker is sent: the folder bots' files, and the identities of the rest.
+
+    Attributes:
+        name: The name of the Dask plugin that carries this, which no other run has.
+        rules: The run's rules.
+    """
 
     def __init__(self, entrants: Sequence[Entrant], rules: Rules) -> None:
-        self.name, self.release, self.rules = f"fivecrowns-{uuid.uuid4().hex}", __version__, rules
-        self._parts = {each.name: each.content.parts for each in entrants if each.content}
-        self._files = {
-            each.name: {
-                name: path.read_bytes() if path.is_file() else b""
-                for name, path in files_in(each.copy.path).items()
-            }
-            for each in entrants
-            if each.copy
+        self.name = f"fivecrowns-{uuid.uuid4().hex}"
+        self.rules = rules
+        self._release = __version__
+        self._identity_parts = {
+            entrant.name: entrant.content.parts for entrant in entrants if entrant.content
         }
+        self._files = {
+            entrant.name: _file_contents(entrant.copy.path) for entrant in entrants if entrant.copy
+        }
+        self._copies: dict[str, Copy] = {}
 
     def setup(self, worker: Any) -> None:
+        """Write the folder bots' files on a worker. Dask calls this when the plugin arrives."""
         self._copies = {name: Copy(files) for name, files in self._files.items()}
 
     def teardown(self, worker: Any) -> None:
+        """Delete the folder bots' files from a worker. Dask calls this when the run ends."""
         self._copies.clear()
 
-    def unpacked(self, entrant: Entrant) -> Entrant:
-        if self.release != __version__:
-            raise HarnessError(f"it has release {__version__}, not {self.release}")
+    def on_this_worker(self, entrant: Entrant) -> Entrant:
+        """Point an entrant at its files on this worker.
+
+        `HarnessError` is raised if the worker has another release of this package.
+        """
+        if self._release != __version__:
+            raise HarnessError(f"it has release {__version__}, not {self._release}")
         spec, workspace = entrant.located()
         if entrant.name in self._copies:
             workspace = dataclasses.replace(workspace, folder=str(self._copies[entrant.name].path))
         elif not os.path.isdir(workspace.folder):
             workspace = dataclasses.replace(workspace, folder=os.getcwd())
-        return dataclasses.replace(entrant, place=(spec, workspace))
+        return dataclasses.replace(entrant, place=LocatedSpec(spec, workspace))
+
+    def identified(self, entrant: Entrant) -> Entrant:
+        """Give an entrant the identity that it has on this worker, unless its files were sent."""
+        if entrant.name in self._copies or entrant.name not in self._identity_parts:
+            return entrant
+        spec, workspace = entrant.located()
+        return dataclasses.replace(entrant, content=identify(spec, self.rules, workspace))
 
     def difference(self, entrant: Entrant) -> str | None:
-        spec, workspace = entrant.located()
-        if entrant.name in self._copies or entrant.name not in self._parts:
+        """Say how an entrant that was `identified` here differs from the run's, if it does."""
+        if entrant.content is None:
             return None
-        return identify(spec, self.rules, workspace).change_since(self._parts[entrant.name])
+        return entrant.content.change_since(self._identity_parts[entrant.name])
 
 
-async def _start_on_worker(
-    name: str, entrants: list[Entrant], dask_worker: Any
-) -> tuple[dict[str, list[str]], list[Refusal]]:
-    def check() -> tuple[dict[str, list[str]], list[Refusal]]:
-        luggage = dask_worker.plugins[name].luggage
-        here = list(map(luggage.unpacked, entrants))
-        classes, failed = start_here(here, luggage.rules, dask_worker.state.nthreads)
-        failed += [
-            Refusal(e.name, how, _SAME_EVERYWHERE) for e in here if (how := luggage.difference(e))
-        ]
-        return classes, list({refusal.name: refusal for refusal in failed}.values())
-
-    return await asyncio.to_thread(check)  # the worker's own loop must go on answering
+def _file_contents(folder: Path) -> dict[str, bytes]:
+    """Read a bot's folder into each file's bytes by name. An empty subfolder has no bytes."""
+    return {
+        name: path.read_bytes() if path.is_file() else b""
+        for name, path in files_in(folder).items()
+    }
 
 
-def _play_on_worker(name: str, job: jobs.Job) -> Played:
-    """A worker may have joined since the check. It outlives the run, so it keeps no bot."""
+async def _start_on_worker(plugin: str, entrants: list[Entrant], dask_worker: Any) -> StartReport:
+    """On a worker, run `_check_entrants` in a thread, so that the worker goes on answering Dask."""
+    shipment = dask_worker.plugins[plugin].shipment
+    return await asyncio.to_thread(_check_entrants, shipment, entrants, dask_worker.state.nthreads)
+
+
+def _check_entrants(shipment: _Shipment, entrants: list[Entrant], cores: int) -> StartReport:
+    """On a worker, try to start the entrants, and refuse any whose files differ from the run's."""
+    entrants = [shipment.on_this_worker(entrant) for entrant in entrants]
+    report = start_here(entrants, shipment.rules, cores)
+    refusals = {refusal.name: refusal for refusal in report.refusals}
+    for entrant in entrants:
+        if difference := shipment.difference(shipment.identified(entrant)):
+            refusals[entrant.name] = Refusal(entrant.name, difference, _SAME_EVERYWHERE)
+    return StartReport(report.classes, list(refusals.values()))
+
+
+def _play_on_worker(plugin: str, job: jobs.Job) -> Played:
+    """On a worker, play a job, and check before and after that the bots' files are the run's.
+
+    The worker may have joined since the run's first check. It outlives the run, so it keeps no bot.
+    """
     import distributed
 
     worker = distributed.get_worker()
-    luggage = worker.plugins[name].luggage
+    shipment: _Shipment = worker.plugins[plugin].shipment
     try:
-        here = {number: luggage.unpacked(each) for number, each in job.entrants.items()}
-        for entrant in here.values():
-            if how := luggage.difference(entrant):
-                raise HarnessError(f"{entrant.name}: {how}")
-        return jobs.play_job(dataclasses.replace(job, entrants=here))
+        entrants = {
+            number: shipment.identified(shipment.on_this_worker(entrant))
+            for number, entrant in job.entrants.items()
+        }
+        for entrant in entrants.values():
+            if difference := shipment.difference(entrant):
+                raise HarnessError(f"{entrant.name}: {difference}")
+        played = jobs.play_job(dataclasses.replace(job, entrants=entrants))
+        check_unedited(entrants.values())
+        return played
     except FiveCrownsError as error:
-        raise HarnessError(f"on {worker.address}, {getattr(error, 'reason', error)}") from None
+        reason = error.reason if isinstance(error, HarnessError) else error
+        raise HarnessError(f"on {worker.address}, {reason}") from None
     finally:
         release_seats()
 
 
-def _failure(place: str, error: BaseException) -> HarnessError:
+def _cluster_failure(step: str, error: BaseException) -> HarnessError:
+    """Make the error that stops a run when a step on the cluster has raised another error."""
     reason = error.reason if isinstance(error, HarnessError) else f"{type(error).__name__}: {error}"
-    return HarnessError(f"{place} failed: {reason}\n{_SAME_EVERYWHERE}")
+    return HarnessError(f"{step} failed: {reason}\n{_SAME_EVERYWHERE}")
 
 
 class ClusterWorkers(Workers):
+    """Runs jobs on a Dask cluster.
+
+    Args:
+        address: The address of the cluster's scheduler.
+        entrants: The run's entrants, with their identities.
+        rules: The run's rules.
+        watcher: Hears when the cluster has no workers.
+
+    Raises:
+        FiveCrownsError: Dask is not installed, or the scheduler cannot be reached.
+        HarnessError: The bots cannot be sent to the workers.
+    """
+
     job_seconds = 3.0  # bots start afresh for each job here
 
     def __init__(
@@ -118,29 +172,37 @@ class ClusterWorkers(Workers):
             raise FiveCrownsError(
                 '--scheduler needs Dask. In the project\'s folder, run: pip install ".[cluster]"'
             ) from None
-        self._address, self._watcher = address, watcher
-        luggage, self._entrants = _Luggage(entrants, rules), [each.portable() for each in entrants]
+        self._address = address
+        self._watcher = watcher
+        self._entrants = [entrant.portable() for entrant in entrants]
+        shipment = _Shipment(entrants, rules)
+        self._plugin_name = shipment.name
         try:
             self._client = distributed.Client(
                 address, timeout=_CONNECT_SECONDS, set_as_default=False
             )
         except (OSError, ValueError) as error:
             raise FiveCrownsError(f"cannot reach a Dask scheduler at {address}: {error}") from None
-        # A plugin also reaches the workers that join later.
-        methods = {"luggage": luggage, "setup": luggage.setup, "teardown": luggage.teardown}
-        self._name = luggage.name
-        try:
-            self._client.register_plugin(
-                type("Bots", (distributed.WorkerPlugin,), methods)(), self._name
-            )
-        except Exception as error:
-            self._client.close()
-            raise _failure("sending the bots to the cluster", error) from None
+        self._send(shipment)
         self._executor = self._client.get_executor(pure=False)
         self._had_threads = True
         self.lost_errors = (distributed.KilledWorker,)
 
-    def _threads(self) -> int:
+    def _send(self, shipment: _Shipment) -> None:
+        """Send the bots as a Dask plugin, which also reaches the workers that join later."""
+        import distributed
+
+        # The class is made here because Dask is optional, and so is not imported with this module.
+        members = {"shipment": shipment, "setup": shipment.setup, "teardown": shipment.teardown}
+        plugin_class = type("Bots", (distributed.WorkerPlugin,), members)
+        try:
+            self._client.register_plugin(plugin_class(), shipment.name)
+        except Exception as error:
+            self._client.close()
+            raise _cluster_failure("sending the bots to the cluster", error) from None
+
+    def _count_threads(self) -> int:
+        """Count the threads of the cluster's workers, and tell the watcher when none is left."""
         try:
             threads = sum(self._client.nthreads().values())
         except Exception as error:  # Dask has no one class for this
@@ -154,42 +216,62 @@ class ClusterWorkers(Workers):
 
     @property
     def slots(self) -> int:
-        return 2 * max(1, self._threads())
+        """How many jobs to keep submitted, for the workers that the cluster has now."""
+        return JOBS_A_WORKER * max(1, self._count_threads())
 
-    def start(self) -> tuple[dict[str, list[str]], list[Refusal]]:
-        """What `start_here` gives on the workers, once there is a worker to ask."""
-        while not (replies := self._ask_workers()):
+    def start(self) -> StartReport:
+        """Try to start the entrants on every worker, waiting first until there is a worker.
+
+        Returns:
+            The classes that the bots found, and the refusals, each with the workers that gave it.
+
+        Raises:
+            HarnessError: The check itself failed on a worker, or the scheduler has gone.
+        """
+        while not (replies := self._ask_workers_to_start()):
             time.sleep(_POLL_SECONDS)
-        places: dict[Refusal, list[str]] = {}
+        classes: dict[str, list[str]] = {}
+        workers_by_refusal: dict[Refusal, list[str]] = {}
         for worker, reply in sorted(replies.items()):
             if isinstance(reply, BaseException):
-                raise _failure(f"the check on {worker}", reply)
+                raise _cluster_failure(f"the check on {worker}", reply)
             classes, refusals = reply
             for refusal in refusals:
-                places.setdefault(refusal, []).append(worker)
-        return classes, [refusal._replace(workers=tuple(at)) for refusal, at in places.items()]
+                workers_by_refusal.setdefault(refusal, []).append(worker)
+        refusals = [
+            refusal._replace(workers=tuple(workers))
+            for refusal, workers in workers_by_refusal.items()
+        ]
+        return StartReport(classes, refusals)
 
-    def _ask_workers(self) -> dict[str, Any]:
-        if not self._threads():
+    def _ask_workers_to_start(self) -> dict[str, Any]:
+        """Have each living worker try the entrants, and return its report or error by address."""
+        if not self._count_threads():
             return {}
         try:
             replies = self._client.run(
-                _start_on_worker, self._name, self._entrants, on_error="return"
+                _start_on_worker, self._plugin_name, self._entrants, on_error="return"
             )
         except OSError as error:
             raise HarnessError(f"lost the Dask scheduler: {error}") from None
         # An OSError is a worker that has died meanwhile, and so will play nothing.
-        return {worker: each for worker, each in replies.items() if not isinstance(each, OSError)}
+        return {
+            worker: reply for worker, reply in replies.items() if not isinstance(reply, OSError)
+        }
 
     def submit(self, job: jobs.Job) -> Future[Played]:
-        return self._executor.submit(_play_on_worker, self._name, job)
+        """Send a job to the cluster and return its future."""
+        return self._executor.submit(_play_on_worker, self._plugin_name, job)
 
     def result(self, future: Future[Played]) -> Played:
-        if (error := future.exception()) is not None:
-            raise _failure("a job on the cluster", error)
+        """Take a finished job's games. Whatever the job raised becomes a `HarnessError`."""
+        error = future.exception()
+        if error is not None:
+            raise _cluster_failure("a job on the cluster", error)
         return future.result()
 
     def close(self) -> None:
+        """Take the bots' files off the workers, and disconnect."""
         with contextlib.suppress(Exception):  # the scheduler may have gone
-            self._client.unregister_worker_plugin(self._name)
+            self._client.unregister_worker_plugin(self._plugin_name)
         self._client.close()

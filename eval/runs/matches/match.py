@@ -6,11 +6,11 @@ from collections.abc import Collection, Iterator
 
 from fivecrowns_env.agents.outside.faults import shortages_as_ours
 from fivecrowns_env.errors import AgentError
-from fivecrowns_env.eval.runs.entrants import check_unedited
-from fivecrowns_env.eval.runs.matches.dispatch import DealsDue, Dispatcher
+from fivecrowns_env.eval.runs.matches.dispatch import Dispatcher
+from fivecrowns_env.eval.runs.matches.job_order import DealsDue
 from fivecrowns_env.eval.runs.matches.screening import screen
 from fivecrowns_env.eval.runs.matches.stopping import Stop, TimeLimit  # noqa: F401
-from fivecrowns_env.eval.runs.matches.versions import keep_witnesses
+from fivecrowns_env.eval.runs.matches.versions import check_unedited, keep_evidence
 from fivecrowns_env.eval.runs.outcomes import Played
 from fivecrowns_env.eval.runs.schedule import Schedule
 from fivecrowns_env.eval.runs.settings import Machines
@@ -110,10 +110,8 @@ class _Match:
         store = self._store
         # An independent schedule is a league's side run, whose bots the league itself recognises.
         if store.folder and not store.schedule.independent:
-            for name in keep_witnesses(store, self._have_new_games):
-                self._watcher.tell(
-                    f"{name} does not repeat its moves, so it is known by its files alone."
-                )
+            for note in keep_evidence(store, self._have_new_games):
+                self._watcher.tell(note)
         self._have_new_games = set()
 
     def _play_tables(self, deal_by_lineup: dict[int, int]) -> None:

@@ -3,57 +3,105 @@
 import dataclasses
 import os
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from joblib import cpu_count
 
 from fivecrowns_env.agents.base import Agent, check_agent
 from fivecrowns_env.agents.making import build_agent
-from fivecrowns_env.agents.outside.faults import HarnessError, OutsideBot
+from fivecrowns_env.agents.outside.outside_bot import OutsideBot
 from fivecrowns_env.agents.outside.servers.warm_up import warm_up
-from fivecrowns_env.agents.outside.startup import Refusal, likely_cure, try_together
+from fivecrowns_env.agents.outside.startup import Refusal, try_together
 from fivecrowns_env.errors import FiveCrownsError
 from fivecrowns_env.eval.runs.entrants import Entrant
 from fivecrowns_env.rules import Rules
 
 
+class MadeAgents(NamedTuple):
+    """What came of making some entrants' agents from their specs.
+
+    Attributes:
+        bots: The outside bots, not yet started, by name.
+        refusals: Why each entrant whose spec gives no agent for the rules is refused.
+    """
+
+    bots: dict[str, OutsideBot]
+    refusals: list[Refusal]
+
+
+class StartReport(NamedTuple):
+    """What came of trying to start some entrants.
+
+    Attributes:
+        classes: For each outside bot, by name, the agent classes that were found in its file.
+        refusals: Why each entrant that cannot start is refused.
+    """
+
+    classes: dict[str, list[str]]
+    refusals: list[Refusal]
+
+
 def guarded_agent(entrant: Entrant) -> Agent:
-    """With a user's code kept out of this process."""
+    """Make an entrant's agent from its spec, with any of the user's code kept out of this process.
+
+    Args:
+        entrant: An entrant that is not the caller's own object.
+
+    Returns:
+        The agent. An outside bot has the entrant's time limits, and is not started yet.
+
+    Raises:
+        FiveCrownsError: The spec gives no agent.
+    """
     spec, workspace = entrant.located()
     if not os.path.isdir(workspace.folder):  # another machine may lack it
         workspace = dataclasses.replace(workspace, folder=os.getcwd())
     return build_agent(spec, entrant.limits, workspace)
 
 
-def refusal_of(entrant: Entrant, error: Exception) -> Refusal:
-    if isinstance(error, HarnessError):
-        raise error
-    cause = str(error).removeprefix(f"{entrant.spec}: ")
-    return Refusal(entrant.name, cause, likely_cure(cause))
+def make_agents(entrants: Sequence[Entrant], rules: Rules) -> MadeAgents:
+    """Make each entrant's agent, and ask it whether it plays these rules. No bot is started.
 
+    Args:
+        entrants: Entrants that are not the caller's own objects.
+        rules: The run's rules.
 
-def make_agents(
-    entrants: Sequence[Entrant], rules: Rules
-) -> tuple[dict[str, OutsideBot], list[Refusal]]:
-    """The outside bots by name, not yet started, and those that give no agent for these rules."""
-    bots: dict[str, OutsideBot] = {}
-    refusals = []
+    Returns:
+        The outside bots, and the refusals.
+
+    Raises:
+        HarnessError: The machine is short of something, which is no entrant's fault.
+    """
+    made = MadeAgents(bots={}, refusals=[])
     for entrant in entrants:
         try:
-            check_agent(agent := guarded_agent(entrant), rules)
+            agent = guarded_agent(entrant)
+            check_agent(agent, rules)
         except FiveCrownsError as error:
-            refusals.append(refusal_of(entrant, error))
-        else:
-            if isinstance(agent, OutsideBot):
-                bots[entrant.name] = agent
-    return bots, refusals
+            made.refusals.append(Refusal.from_error(entrant.name, error))
+            continue
+        if isinstance(agent, OutsideBot):
+            made.bots[entrant.name] = agent
+    return made
 
 
-def start_here(
-    entrants: Sequence[Entrant], rules: Rules, cores: int | None = None
-) -> tuple[dict[str, list[str]], list[Refusal]]:
-    """The classes that each found, and those that cannot start."""
-    bots, refusals = make_agents(entrants, rules)
-    if any(entrant.located()[1].confinement for entrant in entrants):
-        warm_up(may_compile=True)  # or their server would, where no progress shows
-    refusals += try_together(bots, cores or cpu_count())
-    return {name: getattr(bot, "classes", []) for name, bot in bots.items()}, refusals
+def start_here(entrants: Sequence[Entrant], rules: Rules, cores: int | None = None) -> StartReport:
+    """Make each entrant's agent, and start and stop each outside bot once.
+
+    Args:
+        entrants: Entrants that are not the caller's own objects.
+        rules: The run's rules.
+        cores: How many cores the starts may use. The default is all.
+
+    Returns:
+        The classes that the bots found, and the refusals.
+
+    Raises:
+        HarnessError: The machine is short of something, which is no entrant's fault.
+    """
+    made = make_agents(entrants, rules)
+    if any(entrant.located().workspace.confinement for entrant in entrants):
+        warm_up(may_compile=True)  # or their server would compile, where no progress shows
+    failed_starts = try_together(made.bots, cores or cpu_count())
+    classes = {name: getattr(bot, "classes", []) for name, bot in made.bots.items()}
+    return StartReport(classes, made.refusals + failed_starts)

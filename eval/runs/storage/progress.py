@@ -34,11 +34,8 @@ class ProgressQueries(ScheduleStore):
         tables = self.database.value(query, self.schedule.deals, *values)
         return tables * self.schedule.players
 
-    def games_stored(self) -> int:
-        """Return the number of games in the folder, under the seated schedule or any other."""
-        return self.database.value("SELECT COUNT(*) FROM deals") * self.schedule.players
-
     def deals_stored(self) -> int:
+        """Return the number of deals that line-ups have played in the folder, in all its runs."""
         return self.database.value("SELECT COUNT(*) FROM deals")
 
     def entrants_with_games(self) -> set[int]:
