@@ -62,9 +62,14 @@ def laplacian(weights: np.ndarray) -> np.ndarray:
 
 
 def _pair_weights(pairs: RatioSums, mean_leads: np.ndarray) -> np.ndarray:
-    """Weigh each `[fit, agent, rival]` pair by its games, over the variance of one game."""
+    """Weigh each `[fit, agent, rival]` pair by its games, over the variance of one game.
+
+    A lopsided pair is weighed as if its games varied by as much as its mean lead. That bounds how
+    far one pair can pull the fit, as when a bot always crashes against one rival, which then beats
+    `random` in the bot's place.
+    """
     variances = _game_variances(pairs, mean_leads)
-    return pairs.counts / variances
+    return pairs.counts / np.maximum(variances, mean_leads**2)
 
 
 def _game_variances(pairs: RatioSums, mean_leads: np.ndarray) -> np.ndarray:

@@ -1,16 +1,33 @@
 """The sums that the ranking needs, kept for groups of games so that each can be left out."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from fivecrowns_env.eval.runs.outcomes import faulted, leads
+from fivecrowns_env.eval.runs.outcomes import faulted, leads, margins
 from fivecrowns_env.eval.runs.schedule import Schedule
-from fivecrowns_env.eval.stats.margins import fault_charges
+from fivecrowns_env.eval.stats.margins import charge_for
 from fivecrowns_env.eval.stats.means import RatioSums, pair_keys
 
 _MOST_CELLS = 100_000  # groups times pairs, which bounds the memory and the time
 _FEWEST_GROUPS = 30  # however many the pairs
+
+
+class _Faults(NamedTuple):
+    """Some of a run's faults, each with what is needed to charge it.
+
+    Attributes:
+        groups: `[fault]`: the group of the game.
+        agents: `[fault]`: the agent that faulted.
+        margins: `[fault]`: that agent's margin in the game, as played.
+        tables: `[fault, seat]`: all the agents in the game.
+    """
+
+    groups: np.ndarray
+    agents: np.ndarray
+    margins: np.ndarray
+    tables: np.ndarray
 
 
 class GroupSums:
@@ -18,27 +35,24 @@ class GroupSums:
 
     Args:
         schedule: The run's schedule.
-        forfeit: The least that a fault costs, in points.
 
     Attributes:
         pairs: `[group, agent, rival]`: sums of the agent's lead over the rival, as played but
             without the luck, and of their games.
         games: `[group, agent]`: the games that count for the agent.
-        faults: `[group, agent]`: the agent's faults in those games.
-        charges: `[group, agent]`: what the agent pays for those faults.
+        has_faulted: `[agent]`: whether the agent faulted in any of those games.
     """
 
-    def __init__(self, schedule: Schedule, forfeit: float) -> None:
+    def __init__(self, schedule: Schedule) -> None:
         self._schedule = schedule
-        self._forfeit = forfeit
         self._agents = len(schedule.entrants)
         self._lineups_were_drawn = _lineups_were_drawn(schedule)
         self._group_count = self._count_groups()
         self._deals_added = 0
         self.pairs = RatioSums.zeros((self._group_count, self._agents, self._agents))
         self.games = np.zeros((self._group_count, self._agents))
-        self.faults = np.zeros_like(self.games)
-        self.charges = np.zeros_like(self.games)
+        self.has_faulted = np.zeros(self._agents, bool)
+        self._faults: list[_Faults] = []
 
     def add(self, outcomes: np.ndarray) -> None:
         """Take in the run's next deals.
@@ -48,9 +62,33 @@ class GroupSums:
         """
         tables = outcomes.reshape(len(outcomes), len(self._schedule.lineups), -1)
         groups = self._groups_of_next(len(outcomes))
-        self._add_agents_sums(tables, groups)
-        self._add_pairs_sums(tables, groups)
+        self._add_games(tables, groups)
+        self._add_faults(tables, groups)
+        self._add_pairs(tables, groups)
         self._deals_added += len(outcomes)
+
+    def charges(self, strengths: np.ndarray, forfeit: float) -> np.ndarray:
+        """Add up what each agent pays in the ranking for its own faults.
+
+        The lead that a fault gives up is restated as a lead over the agent's strongest rival in
+        the field. Otherwise each weak entry would make everyone's faults dearer.
+
+        Args:
+            strengths: `[agent]`: the fitted strengths, in points a game.
+            forfeit: The least that a fault costs, in points.
+
+        Returns:
+            `[group, agent]`: the charges, in points.
+        """
+        strongest_rivals = _strongest_rivals(strengths, ~self._schedule.is_withdrawn)
+        rivals_at_a_table = self._schedule.players - 1
+        charges = np.zeros_like(self.games)
+        for faults in self._faults:
+            table_strengths = strengths[faults.tables].sum(axis=1)
+            rivals_met = (table_strengths - strengths[faults.agents]) / rivals_at_a_table
+            lead = faults.margins + rivals_met - strongest_rivals[faults.agents]
+            np.add.at(charges, (faults.groups, faults.agents), charge_for(lead, forfeit))
+        return charges
 
     def _count_groups(self) -> int:
         """Give each independent part of the run a group, as far as the memory allows."""
@@ -73,15 +111,27 @@ class GroupSums:
         first_groups = (self._deals_added + deals) * groups_per_deal
         return (first_groups + lineups % groups_per_deal) % self._group_count
 
-    def _add_agents_sums(self, tables: np.ndarray, groups: np.ndarray) -> None:
-        """Add each agent's games, faults and charges from `[deal, lineup, rotation]` games."""
+    def _add_games(self, tables: np.ndarray, groups: np.ndarray) -> None:
+        """Count each agent's games among `[deal, lineup, rotation]` games, in their groups."""
         counts = tables["counts"]  # [deal, lineup, rotation, seat]
         cells = (groups[..., None, None] * self._agents + tables["entrant"])[counts]
         _add_to_cells(self.games, cells, np.ones(len(cells)))
-        _add_to_cells(self.faults, cells, faulted(tables)[counts])
-        _add_to_cells(self.charges, cells, fault_charges(tables, self._forfeit)[counts])
 
-    def _add_pairs_sums(self, tables: np.ndarray, groups: np.ndarray) -> None:
+    def _add_faults(self, tables: np.ndarray, groups: np.ndarray) -> None:
+        """Keep the faults in `[deal, lineup, rotation]` games, to be charged after the fit."""
+        deals, lineups, rotations, seats = np.nonzero(faulted(tables) & tables["counts"])
+        games = tables[deals, lineups, rotations]  # [fault]
+        own_seats = (np.arange(len(games)), seats)
+        faults = _Faults(
+            groups=groups[deals, lineups],
+            agents=games["entrant"][own_seats],
+            margins=margins(games)[own_seats],
+            tables=games["entrant"].copy(),  # a view would keep the whole games in memory
+        )
+        self._faults.append(faults)
+        self.has_faulted[faults.agents] = True
+
+    def _add_pairs(self, tables: np.ndarray, groups: np.ndarray) -> None:
         """Add each pair's leads from `[deal, lineup, rotation]` games.
 
         Games that share their cards are not independent, so a pair's leads in them are first
@@ -128,6 +178,16 @@ def whole_and_left_out(by_group: np.ndarray) -> np.ndarray:
     """
     whole = by_group.sum(axis=0, keepdims=True)
     return np.concatenate([whole, whole - by_group])
+
+
+def _strongest_rivals(strengths: np.ndarray, is_ranked: np.ndarray) -> np.ndarray:
+    """Give each agent the greatest of the other ranked agents' strengths, or 0 with no others."""
+    ranked_agents = np.flatnonzero(is_ranked)
+    strongest = []
+    for agent in range(len(strengths)):
+        rivals = ranked_agents[ranked_agents != agent]
+        strongest.append(max(strengths[rivals], default=0.0))
+    return np.array(strongest)
 
 
 def _lineups_were_drawn(schedule: Schedule) -> bool:

@@ -18,10 +18,23 @@ from fivecrowns_env.eval.runs.outcomes import faulted, leads, margins
 from fivecrowns_env.eval.stats.intervals import Estimate
 
 
-def fault_charges(outcomes: np.ndarray, forfeit: float) -> np.ndarray:
-    """Work out what each seat pays for a fault: the forfeit, and any lead that it had.
+def charge_for(lead: np.ndarray, forfeit: float) -> np.ndarray:
+    """Work out what a bot pays for a fault: the forfeit, and any lead that it had in that game.
 
-    So a seat that faults loses the game by at least the forfeit, and no fault is free.
+    So a bot that faults loses the game by at least the forfeit, and no fault is free.
+
+    Args:
+        lead: The bot's lead in each of the games, as played, which is negative if it was behind.
+        forfeit: The least that a fault costs, in points.
+
+    Returns:
+        The charge for each game, in points.
+    """
+    return forfeit + np.maximum(lead, 0)
+
+
+def fault_charges(outcomes: np.ndarray, forfeit: float) -> np.ndarray:
+    """Work out what each seat of each game pays for its own fault.
 
     Args:
         outcomes: An array of games, of any shape.
@@ -30,8 +43,7 @@ def fault_charges(outcomes: np.ndarray, forfeit: float) -> np.ndarray:
     Returns:
         `[..., seat]`: the charge in points, which is 0 for a seat that did not fault.
     """
-    lead_given_up = np.maximum(margins(outcomes), 0)
-    return np.where(faulted(outcomes), forfeit + lead_given_up, 0.0)
+    return np.where(faulted(outcomes), charge_for(margins(outcomes), forfeit), 0.0)
 
 
 def seat_gaps(outcomes: np.ndarray, forfeit: float, *, adjusted: bool) -> np.ndarray:

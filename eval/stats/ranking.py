@@ -93,16 +93,17 @@ class Ranking:
 
     def __init__(self, schedule: Schedule, windows: Iterable[np.ndarray], forfeit: float) -> None:
         self._schedule = schedule
-        sums = GroupSums(schedule, forfeit)
+        sums = GroupSums(schedule)
         for outcomes in windows:
             sums.add(outcomes)
         self._games = sums.games  # [group, agent]
-        self._has_faulted = sums.faults.any(axis=0)  # [agent]
+        self._has_faulted = sums.has_faulted  # [agent]
 
         fit = fit_strengths(RatioSums(*map(whole_and_left_out, sums.pairs)))
         games = whole_and_left_out(sums.games)
-        mean_charges = whole_and_left_out(sums.charges) / np.maximum(games, 1)
-        self._margins = fit.strengths - mean_charges  # [fit, agent], and fit 0 has every game
+        charges = whole_and_left_out(sums.charges(fit.strengths[0], forfeit))
+        # [fit, agent]: fit 0 has every game, and each later fit lacks one group of games.
+        self._margins = fit.strengths - charges / np.maximum(games, 1)
         self._group_weights = fit.group_weights
 
         best_first = -self._margins[0].round(_TIE_DECIMALS)

@@ -10,7 +10,6 @@ from scipy import stats
 
 from fivecrowns_env.eval.comparison import first_agents_gaps
 from fivecrowns_env.eval.league.draw import further_lineups
-from fivecrowns_env.eval.runs.outcomes import margins
 from fivecrowns_env.eval.stats.json_form import to_json
 from fivecrowns_env.eval.stats.ranking import Ranking
 
@@ -53,8 +52,10 @@ def test_it_is_least_squares_with_each_pair_weighted_by_its_precision():
     points = np.take_along_axis(games["scores"][:, :, 0], games["entrant"].argsort(), -1)
     leads = (points[..., 1] - points[..., 0]).reshape(3000, -1, 2).mean(axis=2)
     for (a, b), lead in zip(schedule.lineups, leads.T, strict=True):
-        rows.append((np.eye(4)[a] - np.eye(4)[b]) / lead.std())
-        means.append(lead.mean() / lead.std())
+        spread_of_a_game = lead.std() * np.sqrt(2)
+        scale = max(spread_of_a_game, abs(lead.mean()))  # a lopsided pair has less say
+        rows.append((np.eye(4)[a] - np.eye(4)[b]) / scale)
+        means.append(lead.mean() / scale)
     expected = np.linalg.lstsq(rows, means)[0]
     fitted = gaps_of(schedule, games)
     assert [fitted[each]["fitted_margin"] for each in range(4)] == pytest.approx(expected, abs=0.01)
@@ -88,15 +89,15 @@ def test_nobody_gains_by_anothers_faults_and_its_author_pays_for_each(players):
     set_faults(games, failed)
     gaps, rate = gaps_of(schedule, games), failed.sum() / (seated == 3).sum()
     assert [gaps[each]["behind_leader"] for each in range(3)] == pytest.approx([0, 10, 130])
-    lead_given_up = margins(games)[failed].mean()
-    assert gaps[3]["behind_leader"] == pytest.approx(30 + rate * (FORFEIT + lead_given_up))
+    assert gaps[3]["behind_leader"] == pytest.approx(30 + rate * FORFEIT)
 
 
 def test_a_game_that_was_lost_anyway_costs_the_forfeit_on_top():
     schedule = schedule_of(2, 2, 2)
     games = made_up(schedule, [0, -50], np.random.default_rng(0), noise=0)
     set_faults(games, games["entrant"] == 1)
-    assert [gaps_of(schedule, games, each)[1]["behind_leader"] for each in (20, 70)] == [70, 120]
+    gaps = [gaps_of(schedule, games, forfeit)[1]["behind_leader"] for forfeit in (20, 70)]
+    assert gaps == pytest.approx([50 + 20, 50 + 70])
     assert first_agents_gaps(games, 20, adjusted=False).tolist() == [70, 70]
     set_faults(games, games["entrant"] >= 0)
     assert first_agents_gaps(games, 70, adjusted=False).tolist() == [0, 0]
