@@ -14,6 +14,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import Any
 
 import psutil
 
@@ -30,65 +31,95 @@ class Student:
             return fc.action("take" if now - then.points > {gain} else "draw")
         return fc.action(f"discard {{fc.best_discard(view.hand, view.wild, view.rules)[0]}}")
 """
+_MOST_BOTS_FOR_LATER_RUNS = 25  # a larger class is measured only once
 
 
-def start(bots: Path, out: Path) -> subprocess.Popen[bytes]:
+def _start_league(bots: Path, out: Path) -> subprocess.Popen[bytes]:
+    """Start `fivecrowns league` in silence, with the further flags of our own command line."""
     command = [sys.executable, "-m", "fivecrowns_env", "league", bots, "--out", out, *sys.argv[2:]]
     return subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
 
 
-def run(label: str, bots: Path, out: Path) -> dict:
-    league, began, memory, processes = start(bots, out), time.monotonic(), 0, 0
+def _processes_of(league: psutil.Process) -> set[psutil.Process]:
+    """Find a league's processes, including the fork server and its bots, which are no children."""
+    processes = {league, *league.children(recursive=True)}
+    for process in psutil.process_iter(["cmdline", "create_time"]):
+        command = " ".join(process.info["cmdline"] or ())
+        if "fork_server" in command and process.info["create_time"] >= league.create_time():
+            processes.add(process)
+    return processes
+
+
+def _measure_league(label: str, bots: Path, out: Path) -> dict[str, Any]:
+    """Run a league, print its time and its peak of memory, and return its results."""
+    began = time.monotonic()
+    league = _start_league(bots, out)
+    most_bytes = 0
+    most_processes = 0
     while league.poll() is None:
-        with contextlib.suppress(psutil.Error):
-            root = psutil.Process(league.pid)
-            forks = [  # of the server, which is not its child
-                each
-                for each in psutil.process_iter(["cmdline", "create_time"])
-                if "fork_server" in " ".join(each.info["cmdline"] or ())
-                and each.info["create_time"] >= root.create_time()
-            ]
-            tree = {root, *root.children(recursive=True), *forks}
-            memory = max(memory, sum(each.memory_full_info().pss for each in tree))
-            processes = max(processes, len(tree))
+        with contextlib.suppress(psutil.Error):  # a process may end while it is being read
+            processes = _processes_of(psutil.Process(league.pid))
+            used_bytes = sum(process.memory_full_info().pss for process in processes)
+            most_bytes = max(most_bytes, used_bytes)
+            most_processes = max(most_processes, len(processes))
         time.sleep(2)
     assert league.returncode == 0
     results = json.loads((out / "results.json").read_text())
     print(
         f"{label}: played {results['games_played']:,} of {results['games']:,} games in "
         f"{time.monotonic() - began:.0f} s, {len(results['rejected'])} rejected, "
-        f"at most {processes} processes and {memory / 1e6:.0f} MB",
+        f"at most {most_processes} processes and {most_bytes / 1e6:.0f} MB",
         flush=True,
     )
     return results
 
 
-def deals_stored(out: Path) -> int:
+def _deals_stored(out: Path) -> int:
+    """Count the deals in a league's folder, over all its line-ups."""
     with contextlib.closing(sqlite3.connect(out / "results.sqlite")) as database:
         return database.execute("SELECT COUNT(*) FROM deals").fetchone()[0]
 
 
-def main(count: int, folder: Path) -> None:
-    bots, out, killed = folder / "bots", folder / "league", folder / "killed"
+def _kill_in_mid_run(bots: Path, out: Path) -> None:
+    """Carry a stored league on, and kill it once it has stored a few more deals."""
+    stored_before = _deals_stored(out)
+    league = _start_league(bots, out)
+    while _deals_stored(out) < stored_before + 5:
+        time.sleep(0.1)
+    league.kill()
+    league.wait()
+
+
+def _write_class(bots: Path, count: int) -> None:
+    """Make a folder with this many entries, of which two cannot start."""
     bots.mkdir()
     for number in range(count - 2):
         (bots / f"student{number:03}.py").write_text(BOT.format(gain=number % 12))
     (bots / "typo.py").write_text("class Bot(:")
     (bots / "missing.py").write_text("import not_installed\n" + BOT.format(gain=0))
-    run("first", bots, out)
-    if count > 25:
+
+
+def main(count: int, folder: Path) -> None:
+    """Measure a league's first run, and for a small class also its later runs.
+
+    Args:
+        count: The number of entries.
+        folder: An empty folder to work in.
+    """
+    bots = folder / "bots"
+    out = folder / "league"
+    _write_class(bots, count)
+    _measure_league("first", bots, out)
+    if count > _MOST_BOTS_FOR_LATER_RUNS:
         return
-    run("second", bots, out)
+    _measure_league("second", bots, out)
+
     (bots / "student003.py").write_text(BOT.format(gain=20))
-    shutil.copytree(out, killed)
-    whole = run("after one edit", bots, out)
-    league, before = start(bots, killed), deals_stored(killed)
-    while deals_stored(killed) < before + 5:
-        time.sleep(0.1)
-    league.kill()
-    league.wait()
-    resumed = run("after kill -9", bots, killed)
-    print("the same table:", resumed["agents"] == whole["agents"])
+    killed_out = shutil.copytree(out, folder / "killed")
+    uninterrupted = _measure_league("after one edit", bots, out)
+    _kill_in_mid_run(bots, killed_out)
+    resumed = _measure_league("after kill -9", bots, killed_out)
+    print("the same table:", resumed["agents"] == uninterrupted["agents"])
 
 
 if __name__ == "__main__":

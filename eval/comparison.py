@@ -1,15 +1,17 @@
 """Is my change better? Play two agents until a sequential test knows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
 import numpy as np
 from pydantic import Field
 
+from fivecrowns_env.eval.publishing import publish
 from fivecrowns_env.eval.results import results_of, with_withdrawals
 from fivecrowns_env.eval.runs.entrants import Entries
-from fivecrowns_env.eval.runs.matches.match import Stop
+from fivecrowns_env.eval.runs.matches.stopping import Stop
+from fivecrowns_env.eval.runs.run import MatchSettings, open_run
 from fivecrowns_env.eval.runs.settings import Deals
 from fivecrowns_env.eval.runs.storage.folder import settings_for
 from fivecrowns_env.eval.runs.storage.store import Store
@@ -21,7 +23,6 @@ from fivecrowns_env.eval.stats.json_form import INLINE, OPTIONAL, JsonResult
 from fivecrowns_env.eval.stats.margins import gaps_by_game
 from fivecrowns_env.eval.stats.result_types import RESULTS_VERSION, Results, Standing, Withdrawal
 from fivecrowns_env.eval.stats.sequential import MIN_DEALS, SequentialTest, deals_to_decide
-from fivecrowns_env.eval.tournament import MatchSettings, played, publish
 from fivecrowns_env.rules import Rules
 
 _FIRST = 0  # the first agent's number as an entrant; all the others are copies of the second
@@ -163,18 +164,12 @@ def play_comparison(settings: ComparisonSettings, watcher: Watcher) -> Compariso
         FiveCrownsError: An agent cannot start, or the folder cannot be used.
     """
     stop = _StopWhenDecided(settings)
-    every_entrant = range(settings.players)
-    with played(
-        settings, settings.agents, settings.max_deals, watcher, stop, every_entrant
-    ) as store:
-        table = results_of(store, settings.least_loss(), "comparison")
-        comparison = _sum_up(settings, store, table, stop.finding)
-        publish(
-            table.to_json() | {"answer": comparison.answer.text},
-            store,
-            watcher,
-            comparison.to_json(),
-        )
+    with open_run(settings, watcher) as run:
+        run.admit()
+        run.play(settings.max_deals, stop=stop, needed=range(settings.players))
+        table = results_of(run.store, run.forfeit, "comparison")
+        comparison = _sum_up(settings, run.store, table, stop.finding)
+        publish(run, replace(table, answer=comparison.answer), shown=comparison)
         return comparison
 
 

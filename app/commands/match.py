@@ -1,4 +1,4 @@
-"""`tournament` and `compare`."""
+"""The commands `tournament` and `compare`."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -8,12 +8,19 @@ import typer
 from fivecrowns_env.app import console
 from fivecrowns_env.app.commands.run_display import run_display, shown
 from fivecrowns_env.app.flags import with_flags
-from fivecrowns_env.eval.comparison import ComparisonSettings, comparison_settings, play_comparison
-from fivecrowns_env.eval.report import formatting
-from fivecrowns_env.eval.report.formatting import counted, figure
+from fivecrowns_env.eval.comparison import (
+    Comparison,
+    ComparisonSettings,
+    comparison_settings,
+    play_comparison,
+)
+from fivecrowns_env.eval.report import sentences, tables
+from fivecrowns_env.eval.report.formatting import counted, figure_text, percent_text
+from fivecrowns_env.eval.stats.result_types import Results
 from fivecrowns_env.eval.tournament import TournamentSettings, play_tournament, tournament_settings
 
-_MOST_COLUMNS = 12
+_MOST_COLUMNS = 12  # of the head-to-head table, so that it fits a terminal
+_RANK_AND_NAME = ("#", "agent")  # the columns that are aligned to the left
 
 
 @with_flags(TournamentSettings)
@@ -28,42 +35,6 @@ def tournament(
     with run_display(settings, shown(as_json, details, print_results)) as watcher:
         play_tournament(settings, watcher)
     name_report(settings.out)
-
-
-def name_report(out: str | None) -> None:
-    if out:
-        console.say(f"The report is {Path(out, 'report.html')}")
-
-
-def print_results(results: dict[str, Any], details: bool) -> None:
-    print(results["answer"], end="\n\n")
-    console.print_table(formatting.standings_rows(results), left=("#", "agent"))
-    print("", *formatting.notes(results), sep="\n")
-    if not details:
-        return
-    if results["critic"]:
-        print("\nAdjusted for luck:")
-        console.print_table(formatting.adjusted_rows(results), left=("#", "agent"))
-    print("\nAs played:")
-    console.print_table(formatting.played_rows(results), left=("#", "agent"))
-    print("\nThe margin and win % in each seat, as played. Much of this is luck:")
-    console.print_table(formatting.seat_rows(results), left=("#", "agent"))
-    names = [agent["name"] for agent in results["agents"]]
-    if 2 < len(names) <= _MOST_COLUMNS:
-        scores = {(p["agent"], p["opponent"]): f"{p['score']:.1%}" for p in results["head_to_head"]}
-        print("\nHow often the row finished above the column:")
-        rows = [
-            {"agent": f"{rank} {name}"}
-            | {str(n): scores.get((name, other), "") for n, other in enumerate(names, 1)}
-            for rank, name in enumerate(names, 1)
-        ]
-        console.print_table(rows, left=("agent",))
-    print("", *formatting.footnotes(results), sep="\n")
-    for agent in results["agents"]:
-        if agent["faults"]:
-            print(f"\n{agent['name']} had {counted(agent['faults'], 'fault')}. First:")
-            for fault in agent["first_faults"]:
-                print(f"  {formatting.fault_text(fault)}")
 
 
 @with_flags(ComparisonSettings)
@@ -81,36 +52,96 @@ def compare(
     name_report(settings.out)
 
 
-def _print_comparison(result: dict[str, Any], details: bool) -> None:
-    print(result["answer"], end="\n\n")
-    if not result["withdrawn"]:
-        margin = figure(result, "adjusted_margin" if result["critic"] else "counted_margin")
-        row = {"agent": result["first"], "margin": margin}
-        console.print_table(
-            [row | {"win %": figure(result, "win_rate", scale=100)}], left=("agent",)
-        )
-        print()
-        for name, count, cause in zip(
-            (result["first"], result["second"]),
-            result["faults"],
-            result["first_faults"],
-            strict=True,
-        ):
-            if count:
-                print(f"{name} had {counted(count, 'fault')}, such as {cause}")
-        if any(result["faults"]):
-            print(formatting.fault_cost_text(result))
-    print(formatting.heading(result))
-    if not details or result["withdrawn"]:
+def name_report(out: str | None) -> None:
+    """Tell the user where a run's report is.
+
+    Args:
+        out: The run's folder, or None if the run kept nothing. Then nothing is said.
+    """
+    if out:
+        console.say(f"The report is {Path(out, 'report.html')}")
+
+
+def print_results(results: Results, details: bool) -> None:
+    """Print a tournament's answer and its table of standings.
+
+    Args:
+        results: The tournament's results.
+        details: Whether to print the further tables and each bot's first faults too.
+    """
+    print(results.answer.text, end="\n\n")
+    console.print_table(tables.standings_rows(results), left=_RANK_AND_NAME)
+    print("", *sentences.notes(results), sep="\n")
+    if details:
+        _print_further_tables(results)
+        print("", *sentences.footnotes(results), sep="\n")
+        _print_first_faults(results)
+
+
+def _print_further_tables(results: Results) -> None:
+    """Print the figures without luck, as played, by seat, and head to head."""
+    if results.critic:
+        print("\nAdjusted for luck:")
+        console.print_table(tables.adjusted_rows(results), left=_RANK_AND_NAME)
+    print("\nAs played:")
+    console.print_table(tables.played_rows(results), left=_RANK_AND_NAME)
+    print("\nThe margin and win % in each seat, as played. Much of this is luck:")
+    console.print_table(tables.seat_rows(results), left=_RANK_AND_NAME)
+    if 2 < len(results.agents) <= _MOST_COLUMNS:
+        print("\nHow often the row finished above the column:")
+        console.print_table(tables.head_to_head_rows(results), left=("agent",))
+
+
+def _print_first_faults(results: Results) -> None:
+    """Print the first few faults of each agent that had any."""
+    with_seeds = results.format != "league"  # a league's seeds would give away its other deals
+    for agent in results.agents:
+        if agent.faults:
+            print(f"\n{agent.name} had {counted(agent.faults, 'fault')}. First:")
+        for fault in agent.first_faults:
+            print(f"  {sentences.fault_text(fault, with_seeds)}")
+
+
+def _print_comparison(comparison: Comparison, details: bool) -> None:
+    """Print a comparison's answer, and its figures unless an agent was withdrawn."""
+    print(comparison.answer.text, end="\n\n")
+    if comparison.withdrawn:
+        print(sentences.heading(comparison))
         return
-    print(f"\nAs played, {result['first']} has a margin of {figure(result, 'margin')}.")
-    if result["critic"]:
+    row = {
+        "agent": comparison.first,
+        "gap": figure_text(comparison.gap),
+        "win %": percent_text(comparison.win_rate),
+    }
+    console.print_table([row], left=("agent",))
+    print()
+    _print_comparison_faults(comparison)
+    print(sentences.heading(comparison))
+    if details:
+        _print_comparison_details(comparison)
+
+
+def _print_comparison_faults(comparison: Comparison) -> None:
+    """Print how often each of the two agents faulted and what that cost, if either did."""
+    names = (comparison.first, comparison.second)
+    for name, faults, cause in zip(names, comparison.faults, comparison.first_faults, strict=True):
+        if faults:
+            print(f"{name} had {counted(faults, 'fault')}, such as {cause}")
+    if any(comparison.faults):
+        print(sentences.fault_cost_text(comparison.fault_cost))
+
+
+def _print_comparison_details(comparison: Comparison) -> None:
+    """Print the first agent's margin as played and its luck, and the test's error rates."""
+    print(f"\nAs played, {comparison.first} has a margin of {figure_text(comparison.margin)}.")
+    if comparison.luck is not None and comparison.adjusted_win_rate is not None:
         print(
-            f"Luck gave it {figure(result, 'luck')} points a game, by critic {result['critic']}, "
-            f"and its adjusted win % is {figure(result, 'adjusted_win_rate', scale=100)}."
+            f"Luck gave it {figure_text(comparison.luck)} points a game, by critic "
+            f"{comparison.critic}, and its adjusted win % is "
+            f"{percent_text(comparison.adjusted_win_rate)}."
         )
     print(
-        f"The test splits equal agents at most {result['alpha'] * 100:g}% of the time, and misses "
-        f"{result['smallest']:g} points a game at most {result['beta'] * 100:g}%.\n"
+        f"The test splits equal agents at most {comparison.alpha * 100:g}% of the time, and misses "
+        f"{comparison.smallest:g} points a game at most {comparison.beta * 100:g}%.\n"
         "Stopping early flatters the figures: for those, run a tournament."
     )

@@ -164,7 +164,7 @@ def test_a_stored_folder_of_fresh_deals_extends(tmp_path):
 
 
 def test_a_worker_with_another_critic_stops_the_run(monkeypatch):
-    monkeypatch.setattr("fivecrowns_env.eval.tournament.critic_for", lambda *_: "another")
+    monkeypatch.setattr("fivecrowns_env.eval.runs.run.critic_for", lambda *_: "another")
     with pytest.raises(HarnessError, match=r"has the critic \w+, not another"):
         run_tournament(**FIELD)
 
