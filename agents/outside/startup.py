@@ -88,11 +88,6 @@ class Refusal(NamedTuple):
         return text
 
 
-def likely_cure(cause: str) -> str:
-    """Return the cure that the words of a failure suggest."""
-    return diagnose_output(cause).cure
-
-
 def _general_reason(bot: OutsideBot, kind: FaultKind) -> Reason:
     """Say which sort of bot failed to start and whether it timed out, when no more is known."""
     if kind is FaultKind.OVER_LIMIT:

@@ -170,7 +170,9 @@ def test_an_entry_may_not_name_a_url_or_a_file_outside_itself(tmp_path):
 
 def test_a_system_that_cannot_confine_refuses_and_names_trust(tmp_path, monkeypatch):
     lay_out(tmp_path / "bots", {"plain.py": PLAIN})
-    monkeypatch.setattr("fivecrowns_env.eval.league.run.why_unconfinable", lambda: "no Landlock")
+    monkeypatch.setattr(
+        "fivecrowns_env.eval.classroom.field.why_unconfinable", lambda: "no Landlock"
+    )
     with pytest.raises(fc.FiveCrownsError, match=r"no Landlock\. Give --trust"):
         league()
     assert league(trust=True)["games"] == 6
