@@ -12,7 +12,8 @@ from fivecrowns_env.view import View, checked_view
 class Agent(Protocol):
     """Any object with `act`. It may also have `reset(seed)`, which is called before each game."""
 
-    def act(self, view: View) -> int: ...
+    def act(self, view: View) -> int:
+        """Return a legal action for the view of the seat to move."""
 
 
 class ManagedAgent:
@@ -26,28 +27,47 @@ class ManagedAgent:
 
 
 def reset_agent(agent: Agent, seed: int) -> None:
-    if (reset := getattr(agent, "reset", None)) is not None:
+    """Tell an agent that a game begins, by calling its `reset(seed)` if it has that method."""
+    reset = getattr(agent, "reset", None)
+    if reset is not None:
         reset(seed)
 
 
 def copied_agent(agent: Agent, memo: dict[int, Any] | None = None) -> Agent:
-    """A copy with a memory of its own."""
+    """Make a deep copy of an agent, so that the copy has a memory of its own.
+
+    Args:
+        agent: The agent.
+        memo: The memo of `copy.deepcopy`. Calls that share one make only one copy of each object.
+
+    Returns:
+        The copy.
+
+    Raises:
+        AgentError: If the agent holds something that cannot be copied, such as a lock.
+    """
     try:
         return copy.deepcopy(agent, memo)
     except (TypeError, RuntimeError) as error:
-        kind = type(getattr(agent, "inner", agent) if isinstance(agent, ManagedAgent) else agent)
-        raise AgentError(
-            f"{kind.__name__} plays more than one seat, but cannot be copied: {error}"
-        ) from None
+        users_object = getattr(agent, "inner", agent) if isinstance(agent, ManagedAgent) else agent
+        name = users_object.__class__.__name__
+        message = f"{name} plays more than one seat, but cannot be copied: {error}"
+        raise AgentError(message) from None
 
 
 def check_agent(agent: Agent, rules: Rules) -> None:
-    """Raise `AgentError` now if one of our agents cannot play these rules."""
+    """Raise `AgentError` now if the agent is one of ours, and cannot play these rules."""
     if isinstance(agent, ManagedAgent):
         agent.check_rules(rules)
 
 
 def check_turn(view: View) -> None:
+    """Check that an agent has been given a view in which it has a move to choose.
+
+    Raises:
+        TypeError: If `view` is not a `View`.
+        IllegalAction: If the game is over, or it is another seat's turn.
+    """
     if checked_view(view).over:
         raise IllegalAction("there is no move to choose: the game is over")
     if view.player != view.seat:

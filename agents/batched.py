@@ -1,7 +1,7 @@
 """Agents with `act_batch`, which move at many tables in one call."""
 
 import inspect
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
@@ -15,101 +15,151 @@ from fivecrowns_env.errors import AgentError, FiveCrownsError
 from fivecrowns_env.rules import Rules
 from fivecrowns_env.view import View, action_mask
 
+# The third argument of `act_batch`: a number for the game, whether this is the agent's first move
+# in that game, and the seed that `reset` would have got.
 ROWS = np.dtype([("table", "i8"), ("new_game", "?"), ("seed", "i8")], align=True)
 
 
-class Batched(Protocol):
-    """What a loop asks for many moves, in this process or in another."""
-
-    encoding: Encoding
-
-    def act_rows(self, observations: np.ndarray, masks: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        """An int64 action for each row, which need not be legal. `rows` is of the type `ROWS`."""
-
-
 def has_batches(agent: object) -> bool:
-    """A class with `act` must also name its encoding, since it may be older than `act_batch`."""
-    is_meant = hasattr(agent, "encoding") or not callable(getattr(agent, "act", None))
-    return is_meant and callable(getattr(agent, "act_batch", None))
+    """Say whether an object or a class has the method `act_batch`."""
+    return callable(getattr(agent, "act_batch", None))
 
 
 class BatchedAgent(Relay):
-    """Plays an object with `act_batch`. Its `act` is a batch of one row."""
+    """Plays a user's object that has `act_batch`. Its own `act` is a batch of one row.
+
+    Any attribute that the wrapper lacks is looked up on the user's object.
+
+    Args:
+        inner: The user's object, or another `BatchedAgent`, whose object is then shared.
+
+    Attributes:
+        inner: The user's object.
+        encoding: The encoding in which the object gets its observations.
+
+    Raises:
+        AgentError: If the object names an unknown encoding, its `act_batch` has the wrong
+            parameters, or it relies on `reset`.
+    """
 
     def __init__(self, inner: Any) -> None:
         self.inner: Any = own_object(inner)
-        self._name, self.listens = type(self.inner).__name__, listens(self.inner)
-        self._table: TableNumbers | None = None
-        wanted = getattr(self.inner, "encoding", DEFAULT_ENCODING)
+        self.listens = listens(self.inner)
+        self._name = self.inner.__class__.__name__
+        self._table_number: TableNumbers | None = None  # reserved at the first `act`
+        self.encoding = self._wanted_encoding()
+        self._wants_rows = "rows" in inspect.signature(self.inner.act_batch).parameters
+        self._check_methods()
+        self.reset(0)
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "inner" or name.startswith("__"):  # as while the wrapper is being copied
+            raise AttributeError(name)
+        return getattr(self.inner, name)
+
+    def check_rules(self, rules: Rules) -> None:
+        """Raise `AgentError` if the wrapped agent is ours, and cannot play these rules."""
+        check_agent(self.inner, rules)
+
+    def round_over(self, ending: Ending) -> None:
+        """Pass a round's ending to the user's object, if it has `round_over`."""
+        tell(self.inner, "round_over", ending)
+
+    def game_over(self, ending: Ending) -> None:
+        """Pass a game's ending to the user's object, if it has `game_over`."""
+        tell(self.inner, "game_over", ending)
+
+    def reset(self, seed: int) -> None:
+        """Begin a new game for `act`, whose next row will have `new_game` set and this seed."""
+        self._seed = seed % 2**63
+        self._is_new_game = True
+
+    def act(self, view: View) -> int:
+        """Return the action that `act_batch` gives for this one view.
+
+        Raises:
+            IllegalAction: If the game is over, or it is not the turn of the view's seat.
+            AgentError: If `act_batch` does not return one integer.
+        """
+        check_turn(view)
+        if self._table_number is None:
+            self._table_number = TableNumbers(self.inner, 1)
+        rows = np.array([(self._table_number.first, self._is_new_game, self._seed)], ROWS)
+        self._is_new_game = False
+        observations = observe(view, self.encoding)[np.newaxis]
+        masks = action_mask(view)[np.newaxis]
+        return int(self.act_rows(observations, masks, rows)[0])
+
+    def act_rows(self, observations: np.ndarray, masks: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """Call the user's `act_batch`, and check the form of its reply.
+
+        Args:
+            observations: What the agent sees, of shape (tables, slots).
+            masks: The legal actions, as int8 of shape (tables, actions).
+            rows: A `ROWS` record for each table, which is passed on only if it is wanted.
+
+        Returns:
+            An int64 action for each table, which need not be legal.
+
+        Raises:
+            AgentError: If the reply is not one integer for each table.
+        """
+        if self._wants_rows:
+            reply = self.inner.act_batch(observations, masks, rows=rows.view(np.recarray))
+        else:
+            reply = self.inner.act_batch(observations, masks)
+        wanted = f"{self._name}.act_batch must return integers of shape ({len(rows)},)"
         try:
-            self.encoding = encoding_named(wanted.name if isinstance(wanted, Encoding) else wanted)
+            actions = np.asarray(reply)
+        except (ValueError, TypeError, RuntimeError) as error:
+            raise AgentError(f"{wanted}, not {brief(reply)}: {error}") from None
+        if actions.ndim == 0:
+            raise AgentError(f"{wanted}, not {brief(reply)}")
+        if actions.shape != rows.shape or actions.dtype.kind not in "iu":
+            raise AgentError(f"{wanted}, not {actions.dtype} of shape {actions.shape}")
+        return actions.astype(np.int64)
+
+    def _wanted_encoding(self) -> Encoding:
+        """Return the encoding that the user's object names, or the default one if it names none."""
+        wanted = getattr(self.inner, "encoding", DEFAULT_ENCODING)
+        name = wanted.name if isinstance(wanted, Encoding) else wanted
+        try:
+            return encoding_named(name)
         except FiveCrownsError as error:
             raise AgentError(f"{self._name}: {error}") from None
+
+    def _check_methods(self) -> None:
+        """Raise `AgentError` if the user's `act_batch` cannot be called, or relies on `reset`."""
         signature = inspect.signature(self.inner.act_batch)
-        self._wants_rows = "rows" in signature.parameters
+        keywords = {"rows": None} if self._wants_rows else {}
         try:
-            signature.bind(None, None, **({"rows": None} if self._wants_rows else {}))
+            signature.bind(None, None, **keywords)
         except TypeError:
             raise AgentError(
                 f"{self._name}.act_batch must take (observations, masks) or "
                 f"(observations, masks, rows), not {signature}"
             ) from None
-        if hasattr(self.inner, "reset") and not (self._wants_rows and hasattr(self.inner, "act")):
+        reset_is_only_for_act = self._wants_rows and hasattr(self.inner, "act")
+        if hasattr(self.inner, "reset") and not reset_is_only_for_act:
             raise AgentError(
                 f"{self._name} has reset, which cannot serve act_batch's many games at once. Give "
                 "act_batch a third parameter, rows, and use rows.new_game and rows.seed instead."
             )
-        self.reset(0)
-
-    def __getattr__(self, name: str) -> Any:
-        if name == "inner" or name.startswith("__"):  # as while it is being copied
-            raise AttributeError(name)
-        return getattr(self.inner, name)
-
-    def check_rules(self, rules: Rules) -> None:
-        check_agent(self.inner, rules)
-
-    def round_over(self, ending: Ending) -> None:
-        tell(self.inner, "round_over", ending)
-
-    def game_over(self, ending: Ending) -> None:
-        tell(self.inner, "game_over", ending)
-
-    def reset(self, seed: int) -> None:
-        self._seed, self._new_game = seed % 2**63, True
-
-    def act(self, view: View) -> int:
-        check_turn(view)
-        self._table = self._table or TableNumbers(self.inner, 1)
-        rows = np.array([(self._table.first, self._new_game, self._seed)], ROWS)
-        self._new_game = False
-        observations, masks = observe(view, self.encoding)[None], action_mask(view)[None]
-        return int(self.act_rows(observations, masks, rows)[0])
-
-    def act_rows(self, observations: np.ndarray, masks: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        extra = {"rows": rows.view(np.recarray)} if self._wants_rows else {}
-        count, reply = len(rows), self.inner.act_batch(observations, masks, **extra)
-        wanted = f"{self._name}.act_batch must return integers of shape ({count},)"
-        try:
-            actions = np.asarray(reply)
-        except (ValueError, TypeError, RuntimeError) as error:
-            raise AgentError(f"{wanted}, not {brief(reply)}: {error}") from None
-        if actions.shape != (count,) or actions.dtype.kind not in "iu":
-            found = f"{actions.dtype} of shape {actions.shape}" if actions.ndim else brief(reply)
-            raise AgentError(f"{wanted}, not {found}")
-        return actions.astype(np.int64)
 
 
 def own_object(agent: object) -> Any:
-    """The object that the user gave."""
-    return agent.inner if isinstance(agent, BatchedAgent) else agent
+    """Return the user's object inside a `BatchedAgent`. Any other agent is returned as it is."""
+    if isinstance(agent, BatchedAgent):
+        return agent.inner
+    return agent
 
 
 def is_batched(agent: object) -> bool:
-    """Whether it is `Batched`. A class in its own process says so once it has started.
+    """Say whether an agent of ours can be asked for many tables at once, through `act_rows`.
 
-    A listener is not, because compiled loops do not stop when a round ends.
+    A class in a process of its own has its `encoding` only once it has started, and only if it has
+    `act_batch`. A listener is never batched, since the compiled loop does not stop as rounds end.
     """
     if not isinstance(agent, ManagedAgent) or listens(agent):
         return False
-    return hasattr(agent, "act_rows") and bool(agent.encoding)  # type: ignore[attr-defined]
+    return hasattr(agent, "act_rows") and getattr(agent, "encoding", None) is not None

@@ -2,14 +2,14 @@
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from fivecrowns_env._core.jit import address_of
 from fivecrowns_env._core.state import RULES, TABLE, record
 from fivecrowns_env._util.checks import seed_word
-from fivecrowns_env.agents._core.players import PLAYER, ROSTER_ROW, choose_for_view
+from fivecrowns_env.agents._core.players import NOT_COMPILED, PLAYER, ROSTER_ROW, choose_for_view
 from fivecrowns_env.agents.base import ManagedAgent, check_turn
 from fivecrowns_env.rules import Rules
 from fivecrowns_env.view import View
@@ -29,69 +29,123 @@ class CompiledAgent(ManagedAgent):
 
     def __init__(self) -> None:
         self._player = np.zeros(1, PLAYER)
-        self._roster: Roster | None = None
+        self._roster: Roster | None = None  # of this agent alone, made at its first move
 
     def parameters(self, rules: Rules) -> np.ndarray:
-        """An array of one record, which `move` reads in place."""
+        """Return what `move` is given as its `parameters` under these rules.
+
+        Returns:
+            An array of one record, which `move` reads in place.
+
+        Raises:
+            AgentError: If the agent cannot play these rules.
+        """
         return _NO_PARAMETERS
 
     def check_rules(self, rules: Rules) -> None:
+        """Raise `AgentError` if the agent has no parameters for these rules."""
         self.parameters(rules)
 
     def reset(self, seed: int) -> None:
-        self._player["seed"], self._player["moves"] = seed_word(seed), 0
+        """Begin a new game, in which the agent's random numbers come from `seed`."""
+        self._player["seed"] = seed_word(seed)
+        self._player["moves"] = 0
 
     def act(self, view: View) -> int:
+        """Return the agent's action for the view of the seat to move.
+
+        Raises:
+            IllegalAction: If the game is over, or it is not the turn of the view's seat.
+        """
         check_turn(view)
         return self.choose(view.rules, view._table, view._packed)
 
     def choose(self, rules: Rules, table: np.ndarray, packed: np.ndarray) -> int:
-        if self._roster is None or self._roster.entries[0][1] is not self.parameters(rules):
+        """Return the agent's action for the seat to move, without checking that one is to move.
+
+        Args:
+            rules: The game's rules.
+            table: An array of one `TABLE` record, from a game or from the mover's view.
+            packed: An array of one record, with the same rules as compiled code reads them.
+        """
+        parameters = self.parameters(rules)
+        if self._roster is None or not self._roster.starts_with(parameters):
             self._roster = Roster([self], rules)
         return choose_for_view(self._player, table, self._roster.rows, packed)
 
 
 def is_compiled(agent: object) -> bool:
-    """Whether a compiled loop would play just as the agent does. A subclass's `act` may differ."""
-    kind = type(agent)
-    unchanged = (
-        getattr(kind, name, None) is vars(CompiledAgent)[name] for name in ("act", "reset")
-    )
-    return isinstance(agent, CompiledAgent) and all(unchanged)
+    """Say whether a compiled loop would play just as the agent's own methods do.
+
+    That is not so for a subclass of `CompiledAgent` that overrides `act` or `reset`.
+    """
+    if not isinstance(agent, CompiledAgent):
+        return False
+    agent_class = type(agent)
+    return agent_class.act is CompiledAgent.act and agent_class.reset is CompiledAgent.reset
 
 
 @functools.cache
-def _address(move: Callable[..., int], parameters: np.dtype) -> int:
-    records = (np.zeros(1, each)[0] for each in (parameters, PLAYER, TABLE, RULES))
-    return address_of(move, *records)
+def _address(move: Callable[..., int], parameters_type: np.dtype) -> int:
+    """Compile an agent's `move` for this type of parameters, and return the code's address."""
+    record_types = (parameters_type, PLAYER, TABLE, RULES)
+    examples = [np.zeros(1, record_type)[0] for record_type in record_types]
+    return address_of(move, *examples)
+
+
+class _Entry(NamedTuple):
+    """A compiled agent under one set of rules: its function, and what that function reads."""
+
+    move: Callable[..., int]
+    parameters: np.ndarray
 
 
 class Roster:
-    """Compiled agents as a loop takes them. It keeps alive the parameters that `rows` points to."""
+    """Agents as a compiled loop takes them. It keeps alive the parameters that `rows` points to.
+
+    Args:
+        agents: Compiled agents, which take the first places in this order.
+        rules: The rules that those agents will play by.
+    """
 
     def __init__(self, agents: Sequence[Any], rules: Rules) -> None:
-        self.entries = [(type(agent).move, agent.parameters(rules)) for agent in agents]
-
-    def place_of(self, agent: Any, rules: Rules) -> int:
-        """Add an agent under these rules, unless it is there. Do so before reading `rows`."""
-        move, own = type(agent).move, agent.parameters(rules)
-        for place, entry in enumerate(self.entries):
-            if entry[0] is move and entry[1] is own:
-                return place
-        self.entries.append((move, own))
-        return len(self.entries) - 1
+        self._entries: list[_Entry | None] = []  # None is the place of an agent in Python
+        for agent in agents:
+            self.add(agent, rules)
 
     def __getstate__(self) -> dict[str, Any]:
-        """Without the addresses, which hold only in this process."""
+        """Leave out the addresses, which hold only in this process."""
         return {name: value for name, value in vars(self).items() if name != "rows"}
+
+    def add(self, agent: Any, rules: Rules) -> int:
+        """Add a compiled agent under these rules, and return its place. Do so before `rows`."""
+        self._entries.append(_Entry(type(agent).move, agent.parameters(rules)))
+        return len(self._entries) - 1
+
+    def add_empty_place(self) -> int:
+        """Add a place for an agent that moves in Python, and return it. Do so before `rows`."""
+        self._entries.append(None)
+        return len(self._entries) - 1
+
+    def starts_with(self, parameters: np.ndarray) -> bool:
+        """Say whether the agent in the first place reads this very array of parameters."""
+        first = self._entries[0]
+        return first is not None and first.parameters is parameters
 
     @functools.cached_property
     def rows(self) -> np.ndarray:
-        rows = [(_address(move, own.dtype), own.ctypes.data) for move, own in self.entries]
+        """A `ROSTER_ROW` for each place. Reading it first compiles the agents."""
+        rows = []
+        for entry in self._entries:
+            if entry is None:
+                rows.append((NOT_COMPILED, NOT_COMPILED))
+            else:
+                function = _address(entry.move, entry.parameters.dtype)
+                rows.append((function, entry.parameters.ctypes.data))
         return np.array(rows, ROSTER_ROW)
 
     def new_players(self) -> np.ndarray:
-        """A `PLAYER` record for each agent."""
-        players = np.zeros(len(self.entries), PLAYER)
+        """Return a `PLAYER` record for each place, with the seed 0 and no moves."""
+        players = np.zeros(len(self._entries), PLAYER)
         players["agent"] = np.arange(len(players))
         return players

@@ -1,11 +1,8 @@
-"""Tell the agents that ask for it how each round and game ended."""
+"""Agents that ask to be told how each round and game ended."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 from fivecrowns_env.agents.base import ManagedAgent
-from fivecrowns_env.game import Game
 from fivecrowns_env.results import Event, RoundResult
 
 
@@ -14,10 +11,10 @@ class Ending:
     """How a round ended. All of it is public, and it says nothing of the next deal."""
 
     seat: int  # the listener's seat
-    round: int
+    round: int  # the round's number, counted from 0
     history: tuple[Event, ...]  # the round's moves, with the last ones, which no view shows
     result: RoundResult  # the round's `RoundResult`, with every hand
-    totals: tuple[int, ...]
+    totals: tuple[int, ...]  # each seat's points after the round
     winners: tuple[int, ...]  # the winning seats, which are none until the game is over
 
 
@@ -32,48 +29,32 @@ class Listener:
 
 
 class Relay(ManagedAgent, Listener):
-    """One of our agents that stands for a user's, which may not listen."""
+    """One of our agents that stands for a user's. It has both methods, though the user's may not.
+
+    Attributes:
+        listens: Whether the user's agent wants to be told.
+    """
 
     listens: bool
 
 
 def listens(agent: object) -> bool:
-    return (
-        agent.listens
-        if isinstance(agent, Relay)
-        else any(callable(getattr(agent, news, None)) for news in ("round_over", "game_over"))
-    )
+    """Say whether an agent wants to be told how rounds or games end."""
+    if isinstance(agent, Relay):
+        return agent.listens
+    hears_rounds = callable(getattr(agent, "round_over", None))
+    hears_games = callable(getattr(agent, "game_over", None))
+    return hears_rounds or hears_games
 
 
 def tell(listener: object, news: str, ending: Ending) -> None:
-    if callable(method := getattr(listener, news, None)):
+    """Pass an ending to one of a listener's methods, if the listener has that method.
+
+    Args:
+        listener: The agent.
+        news: The method's name, which is "round_over" or "game_over".
+        ending: How the round ended.
+    """
+    method = getattr(listener, news, None)
+    if callable(method):
         method(ending)
-
-
-def listeners_among(seated: Mapping[int, Any]) -> dict[int, Listener]:
-    return {seat: agent for seat, agent in seated.items() if listens(agent)}
-
-
-class RoundWatch:
-    """Make it during a round, since the game drops the round's history as it deals the next."""
-
-    def __init__(self, game: Game) -> None:
-        self._game, self._round, self._history = game, len(game.round_results), game._history
-
-    @property
-    def ended(self) -> bool:
-        return len(self._game.round_results) > self._round
-
-    def tell(self, seat: int, listener: Listener) -> None:
-        """Call it after the move that ended the round, and before any other."""
-        game, history = self._game, tuple(self._history)
-        result = game.round_results[self._round]
-        ending = Ending(seat, self._round, history, result, game.totals, game.winners)
-        tell(listener, "round_over", ending)
-        if game.over:
-            tell(listener, "game_over", ending)
-
-    def tell_if_ended(self, listeners: Mapping[int, Listener]) -> None:
-        if self.ended:
-            for seat, listener in listeners.items():
-                self.tell(seat, listener)

@@ -1,8 +1,9 @@
 """The agents and the critic that a batch consults. It imports this only when it needs them."""
 
+import functools
 import os
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,25 +18,43 @@ from fivecrowns_env.envs._core import teaching
 from fivecrowns_env.errors import AgentError
 from fivecrowns_env.rules import Rules
 
-State = tuple[np.ndarray, np.ndarray, np.ndarray]  # the tables, their kinds and the packed rules
+# A batch's `TABLE` records, each table's kind, and the packed rules of each kind.
+BatchState = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
-def _by_preset(network_for: Callable[[Rules], Any], rules: Sequence[Rules]) -> tuple[Any, Any]:
-    """Each preset's network once, and each kind's place among them."""
-    presets = {each.name: each for each in rules}
-    networks = np.concatenate([network_for(each) for each in presets.values()])
-    return networks, np.array([list(presets).index(each.name) for each in rules])
+class _Networks(NamedTuple):
+    """The weights of one network for each preset, and each kind of table's place among them."""
+
+    weights: np.ndarray
+    places: np.ndarray
 
 
-def _made(given: Any) -> Any:
-    """A spec that would run a user's code stays a spec."""
+def _networks_by_preset(
+    network_for: Callable[[Rules], np.ndarray], rule_sets: Sequence[Rules]
+) -> _Networks:
+    """Call `network_for` once for each preset among the rules, which are by kind of table."""
+    presets = {rules.name: rules for rules in rule_sets}
+    weights = np.concatenate([network_for(rules) for rules in presets.values()])
+    names = list(presets)
+    return _Networks(weights, np.array([names.index(rules.name) for rules in rule_sets]))
+
+
+def _made_if_ours(given: Any) -> Any:
+    """Make the agent for a built-in's or a model's spec. Return anything else as it was given."""
     is_spec = isinstance(given, str | os.PathLike)
-    is_ours = is_spec and located(given)[0].kind in ("built-in", "model")
-    return make_agent(given) if is_ours else given
+    if is_spec and located(given).spec.kind in ("built-in", "model"):
+        return make_agent(given)
+    return given
 
 
 def compiled_agent(given: Any) -> Any:
-    if not is_compiled(agent := _made(given)):
+    """Return the compiled agent for an agent or a spec, without running any of a user's code.
+
+    Raises:
+        AgentError: If the agent does not play in compiled code.
+    """
+    agent = _made_if_ours(given)
+    if not is_compiled(agent):
         raise AgentError(
             f"{brief(given)} does not play in compiled code. Give random, greedy, expert, ppo, "
             "master, or a model file on features-v1 or from the guided learner."
@@ -44,31 +63,69 @@ def compiled_agent(given: Any) -> Any:
 
 
 class Teachers:
-    """`rules` are by kind of table."""
+    """Gives a batch the moves and values of compiled agents, and the critic's measure of luck.
 
-    def __init__(self, rules: Sequence[Rules], threads: int) -> None:
-        self._rules, self._threads = rules, threads
-        self._critics: tuple[Any, Any] | None = None
+    Args:
+        rule_sets: The rules of each kind of table.
+        threads: The number of threads.
+    """
 
-    def _run(self, kernel: Callable[..., None], state: State, *arguments: Any) -> None:
-        run_in_slices(kernel, len(state[0]), self._threads, state, *arguments)
+    def __init__(self, rule_sets: Sequence[Rules], threads: int) -> None:
+        self._rule_sets = rule_sets
+        self._threads = threads
 
-    def actions(self, given: Any, state: State, seed: int, drawn: int) -> np.ndarray:
-        agent, actions = compiled_agent(given), np.empty(len(state[0]), np.int64)
-        rosters = {name: Roster([agent], r) for name, r in {r.name: r for r in self._rules}.items()}
-        rows = np.concatenate([rosters[each.name].rows for each in self._rules])
-        self._run(teaching.choose_actions, state, rows, seed, drawn, actions)
+    def actions(self, given: Any, state: BatchState, seed: int, drawn: int) -> np.ndarray:
+        """Return a compiled agent's action at each table.
+
+        Args:
+            given: The agent, or its spec.
+            state: The batch's arrays.
+            seed: The seed of the batch's stream of random numbers.
+            drawn: How many numbers of that stream have been used.
+
+        Raises:
+            AgentError: If the agent does not play in compiled code.
+        """
+        agent = compiled_agent(given)
+        presets = {rules.name: rules for rules in self._rule_sets}
+        rosters = {name: Roster([agent], rules) for name, rules in presets.items()}
+        roster_by_kind = np.concatenate([rosters[rules.name].rows for rules in self._rule_sets])
+        tables, _, _ = state
+        actions = np.empty(len(tables), np.int64)
+        self._run(teaching.choose_actions, state, roster_by_kind, seed, drawn, actions)
         return actions
 
-    def values(self, given: Any, state: State, action_count: int) -> np.ndarray:
-        if not isinstance(agent := _made(given), AfterstateAgent):
+    def values(self, given: Any, state: BatchState, action_count: int) -> np.ndarray:
+        """Return an agent's value of each action, in points, of shape (tables, `action_count`).
+
+        Raises:
+            AgentError: If `given` is neither `master` nor a guided model, nor the spec of one.
+        """
+        agent = _made_if_ours(given)
+        if not isinstance(agent, AfterstateAgent):
             raise AgentError(
                 f"{brief(given)} has no values of moves. Give master or a guided model."
             )
-        values = np.empty((len(state[0]), action_count))
-        self._run(teaching.value_tables, state, *_by_preset(agent.parameters, self._rules), values)
+        networks = _networks_by_preset(agent.parameters, self._rule_sets)
+        tables, _, _ = state
+        values = np.empty((len(tables), action_count))
+        self._run(teaching.value_tables, state, networks.weights, networks.places, values)
         return values
 
-    def measure_luck(self, state: State, due: np.ndarray, dealing: bool, luck: np.ndarray) -> None:
-        self._critics = self._critics or _by_preset(shipped_critic, self._rules)
-        self._run(teaching.measure_luck, state, *self._critics, due, dealing, luck)
+    def measure_deal_luck(self, state: BatchState, due: np.ndarray, luck: np.ndarray) -> None:
+        """Put in `luck`, of shape (tables, seats), that of the deal just made at `due` tables."""
+        self._run(teaching.measure_luck, state, *self._critics, due, True, luck)
+
+    def measure_draw_luck(self, state: BatchState, due: np.ndarray, luck: np.ndarray) -> None:
+        """Put in `luck`, of shape (tables, seats), that of the draw to come at `due` tables."""
+        self._run(teaching.measure_luck, state, *self._critics, due, False, luck)
+
+    @functools.cached_property
+    def _critics(self) -> _Networks:
+        """The shipped critics of the batch's presets."""
+        return _networks_by_preset(shipped_critic, self._rule_sets)
+
+    def _run(self, kernel: Callable[..., None], state: BatchState, *arguments: Any) -> None:
+        """Call `kernel(start, stop, state, *arguments)` over all the tables, on all the threads."""
+        tables, _, _ = state
+        run_in_slices(kernel, len(tables), self._threads, state, *arguments)

@@ -1,155 +1,224 @@
-"""Play many whole games at once, between compiled agents and agents with `act_batch`."""
+"""Play whole games between agents, side by side or one at a time."""
 
-import time
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from fivecrowns_env._core.state import TABLE
 from fivecrowns_env.agents.base import Agent
-from fivecrowns_env.agents.batched import is_batched, own_object
-from fivecrowns_env.agents.builtin.random import RandomAgent
-from fivecrowns_env.agents.compiled import Roster
-from fivecrowns_env.agents.outside import bot_clock
-from fivecrowns_env.agents.outside.faults import BotFault, OutsideBot
-from fivecrowns_env.agents.table_numbers import TableNumbers
-from fivecrowns_env.errors import AgentError
-from fivecrowns_env.play._core.games import FINISHED, REFUSED, play_games, start_games
-from fivecrowns_env.play.paused_tables import ActionLog, Waiting, why_refused
-from fivecrowns_env.rules import Rules, packed_rules
+from fivecrowns_env.agents.batched import own_object
+from fivecrowns_env.play._core import loop
+from fivecrowns_env.play.referee import FaultHandler, ignore_fault
+from fivecrowns_env.play.seat import Seat, seat_for
+from fivecrowns_env.play.tables import Tables
+from fivecrowns_env.results import SeatFault
+from fivecrowns_env.rules import Rules
 
-_MOST_TABLES = 4096  # at once
-_NO_ACTIONS = np.zeros(0, np.int64)
+_MOST_TABLES = 4096  # that play side by side
+
+
+class Games(NamedTuple):
+    """Games that are to be played. Each array is of int64, and has a row for each game.
+
+    Attributes:
+        seeds: The games' seeds, of shape (games,).
+        seated: Who plays where, as places in a list of seats, of shape (games, seats).
+        seeded_as: The entrants' numbers that the agents' seeds come from, of shape (games, seats).
+    """
+
+    seeds: np.ndarray
+    seated: np.ndarray
+    seeded_as: np.ndarray
 
 
 class GameResults(NamedTuple):
-    """A row for each game."""
+    """How some games went. Each array is of int64, and has a row for each game.
 
-    scores: np.ndarray  # (games, rounds, seats)
-    went_out: np.ndarray  # (games, rounds): a seat, or -1 in a capped round
-    winners: np.ndarray  # (games,): a bit for each seat
-    capped: np.ndarray  # (games,): how many rounds were
-    moves: np.ndarray  # (games, seats)
-    nanoseconds: np.ndarray  # (games, seats)
+    Attributes:
+        scores: The points of each ordinary round, of shape (games, rounds, seats).
+        went_out: The seat that went out, or -1 in a capped round, of shape (games, rounds).
+        winners: A bit for each seat that won at the table, of shape (games,).
+        capped: The number of rounds that ran into `max_turns`, of shape (games,).
+        moves: The moves made in each seat, of shape (games, seats).
+        timed_moves: Those of the moves that no stand-in made, of shape (games, seats).
+        nanoseconds: The time that the timed moves took, of shape (games, seats).
+    """
 
-    @classmethod
-    def zeros(cls, games: int, rounds: int, players: int) -> "GameResults":
-        shapes = (rounds, players), (rounds,), (), (), (players,), (players,)
-        return cls(*(np.zeros((games, *shape), np.int64) for shape in shapes))
-
-
-class IllegalMove(NamedTuple):
-    """An outside bot's, after which `random` played its seat."""
-
-    game: int
-    move: int  # how many actions came before it
-    seat: int
-    own_moves: int
-    own_nanoseconds: int
-    cause: str
+    scores: np.ndarray
+    went_out: np.ndarray
+    winners: np.ndarray
+    capped: np.ndarray
+    moves: np.ndarray
+    timed_moves: np.ndarray
+    nanoseconds: np.ndarray
 
 
-class FailedCall(Exception):
-    """An outside bot's `act_batch` failed, in some game or other."""
+class PlayedGames(NamedTuple):
+    """All that is known of some finished games.
 
-    def __init__(self, place: int, cause: str) -> None:
-        super().__init__(cause)
-        self.place = place
+    Attributes:
+        results: The scores, moves and times.
+        actions: The actions of each game, one byte for each.
+        faults: The bots' faults, by game and then by seat. A game without any is left out.
+    """
+
+    results: GameResults
+    actions: list[bytes]
+    faults: dict[int, dict[int, SeatFault]]
 
 
-def own_nanoseconds(agent: object) -> int:
-    """A clock for timing the agent's moves. An outside bot's leaves out its start-up."""
-    if isinstance(agent, OutsideBot):
-        return bot_clock.nanoseconds() - agent.startup_nanoseconds
-    return time.perf_counter_ns()
+class Match:
+    """Some games between the same agents, each at a table of its own.
 
-
-class _Tables:
-    """Games that are played side by side."""
+    Args:
+        seats: The agents. Any outside bots must have started, since that reveals their kind.
+        rules: The rules of every game.
+        games: The games to play.
+        in_batches: Whether the games are for `play_all`, and not for `play_game`. Every seat must
+            then serve many tables, and a batched one must not be given the same deal twice.
+    """
 
     def __init__(
-        self,
-        agents: Sequence[Any],
-        rules: Rules,
-        seeds: np.ndarray,
-        seated: np.ndarray,
-        entrants: np.ndarray,
+        self, seats: Sequence[Seat], rules: Rules, games: Games, *, in_batches: bool
     ) -> None:
-        (count, players), batched = seated.shape, np.array([*map(is_batched, agents)])
-        self._agents, self._rules, self._seeds = agents, rules, seeds
-        self._packed = packed_rules(rules, players)
-        # A batched agent's place holds its stand-in.
-        self._roster = Roster([RandomAgent() if is_batched(a) else a for a in agents], rules)
-        self._tables, self._players = np.zeros(count, TABLE), self._roster.new_players()[seated]
-        self._outside, self._waiting = batched[seated], np.zeros(count, np.int64)
-        self.log, self.illegal_moves = ActionLog(count), list[IllegalMove]()
-        self.results = GameResults.zeros(count, len(rules.rounds), players)
-        self._numbers = {
-            place: TableNumbers(own_object(agents[place]), count)
-            for place in np.flatnonzero(batched).tolist()
-        }
-        start_games(self._tables, seeds, entrants, self._players, self._packed)
+        count, players = games.seated.shape
+        self._games = games
+        self._tables = Tables(count, [(rules, players)], ignore_fault, has_learner=False)
+        self._tables.may_repeat_deals = False
+        places = [self._tables.add_seat(seat, rules, in_batches=in_batches) for seat in seats]
+        self._tables.players["agent"] = np.array(places)[games.seated]
+        self._stand_in_moves = np.zeros((count, players), np.int64)
+        self._faults: dict[int, dict[int, SeatFault]] = {}
 
-    def play(self) -> None:
-        self._advance(np.arange(len(self._tables)))
-        while (self._waiting != FINISHED).any():
-            for place in range(len(self._agents)):
-                games = np.flatnonzero(self._waiting == place)
-                seats = self._tables["seat"][games]
-                outside = self._outside[games, seats]
-                if not outside.all():  # their logs were full
-                    self._advance(games[~outside])
-                if outside.any():
-                    self._ask(place, games[outside], seats[outside])
-        self._numbers.clear()
+    def play_all(self) -> None:
+        """Play all the games side by side.
 
-    def _ask(self, place: int, games: np.ndarray, seats: np.ndarray) -> None:
-        agent, numbers = self._agents[place], self._numbers[place].first + games
-        waiting = Waiting(self._tables, games, self._rules, self._packed, np.zeros_like(games))
-        question = waiting.question(agent, numbers, self._players[games, seats])
-        began = own_nanoseconds(agent)
-        try:
-            actions = agent.act_rows(*question)
-        except BotFault as fault:
-            cause = f"a call with {len(games)} rows failed ({fault})"
-            agent.note(f"\n[{cause}, so its games are played again one at a time]\n")
-            raise FailedCall(place, cause) from None
-        share = (own_nanoseconds(agent) - began) // len(games)
-        self.results.nanoseconds[games, seats] += share
-        self._advance(games, actions)
+        Raises:
+            IllegalMove: If an agent in this process chooses an illegal action.
+            FailedCall: If an outside bot fails in a batched call.
+        """
+        rows = np.arange(len(self._games.seeds))
+        self._deal(rows)
+        self._tables.run_loop(rows)
+        self._tables.play(rows)
+        for row in list(self._tables.referees):
+            self._take_referees_notes(row)
 
-    def _advance(self, games: np.ndarray, given: np.ndarray = _NO_ACTIONS) -> None:
-        state = self._tables, self._players, self._outside, self._waiting, *self.log.with_room()
-        play_games(games, given, state, tuple(self.results), self._roster.rows, self._packed)
-        for place in np.flatnonzero(self._waiting[games] == REFUSED).tolist():
-            self._stand_in(int(games[place]), given[place : place + 1])
+    def play_game(self, game: int, on_fault: FaultHandler) -> None:
+        """Play one of the games from its deal to its end, even if it has been begun before.
 
-    def _stand_in(self, game: int, given: np.ndarray) -> None:
-        seat = int(self._tables["seat"][game])
-        agent = self._agents[self._players["agent"][game, seat]]
-        name = type(own_object(agent)).__name__
-        failure = f"{name} made an illegal move in the game with seed {self._seeds[game]}"
-        if not self._outside[game, seat]:
-            raise AgentError(failure)
-        cause = why_refused(self._tables[game], given[0], self._rules)
-        if not isinstance(agent, OutsideBot):
-            raise AgentError(f"{failure}: {cause}")
-        move, own_moves = int(self.log.lengths[game]), int(self.results.moves[game, seat])
-        thought = int(self.results.nanoseconds[game, seat])
-        self.illegal_moves.append(IllegalMove(game, move, seat, own_moves, thought, cause))
-        self._outside[game, seat], self._players["moves"][game, seat] = False, 0
-        self._waiting[game] = self._players["agent"][game, seat]
+        Args:
+            game: The game's row.
+            on_fault: Called before `random` takes over a bot's seat. It may raise.
+
+        Raises:
+            IllegalMove: If an agent in this process chooses an illegal action.
+        """
+        rows = np.array([game])
+        self._deal(rows)
+        self._tables.on_fault = on_fault
+        self._tables.begin_games([game])
+        self._tables.run_loop(rows)
+        self._tables.play_table(game)
+        self._tables.tell_listeners()
+        if game in self._tables.referees:
+            self._take_referees_notes(game)
+
+    def played(self, count: int) -> PlayedGames:
+        """Return the first `count` of the games, which must all have been played."""
+        tables = self._tables
+        players = self._games.seated.shape[1]
+        moves = tables.players["moves"][:count]
+        results = GameResults(
+            scores=tables.rounds["scores"][:count, :, :players].astype(np.int64),
+            went_out=tables.rounds["went_out"][:count].astype(np.int64),
+            winners=tables.records["playing"][:count].astype(np.int64),
+            capped=tables.statuses["capped"][:count].astype(np.int64),
+            moves=moves.copy(),
+            timed_moves=moves - self._stand_in_moves[:count],
+            nanoseconds=tables.statuses["nanoseconds"][:count, :players].copy(),
+        )
+        return PlayedGames(results, tables.all_actions()[:count], self._faults)
+
+    def _deal(self, rows: np.ndarray) -> None:
+        """Deal the games of these rows at their tables, and seed their agents."""
+        loop.deal_match_games(rows, self._games.seeds, self._games.seeded_as, self._tables.state)
+
+    def _take_referees_notes(self, row: int) -> None:
+        """Keep the times and faults that a finished game's referee noted, and drop the referee."""
+        referee = self._tables.referees[row]
+        self._tables.statuses["nanoseconds"][row, : referee.game.players] += referee.nanoseconds
+        if referee.game.faults:
+            self._faults[row] = referee.game.faults
+            self._stand_in_moves[row] = referee.stand_in_moves
+        self._tables.forget_game(row)
 
 
-def _side_by_side(seeds: np.ndarray, has_batched: bool) -> list[np.ndarray]:
-    """Groups of games. A batched agent gets no deal twice in one, as it would see hidden cards."""
-    groups, seen = defaultdict(list), Counter[int]()
+def _groups(seeds: np.ndarray, *, keep_deals_apart: bool) -> list[np.ndarray]:
+    """Cut games into groups that can play side by side.
+
+    Args:
+        seeds: The games' seeds.
+        keep_deals_apart: Whether games with the same seed must be in different groups. A batched
+            agent would otherwise see, in one game, the cards that are hidden in the other.
+
+    Returns:
+        The rows of each group's games.
+    """
+    groups: dict[tuple[int, int], list[int]] = defaultdict(list)
+    earlier_games_of_deal: Counter[int] = Counter()
     for game, seed in enumerate(seeds.tolist()):
-        groups[game // _MOST_TABLES, seen[seed]].append(game)
-        seen[seed] += has_batched
-    return [np.array(games) for games in groups.values()]
+        groups[game // _MOST_TABLES, earlier_games_of_deal[seed]].append(game)
+        if keep_deals_apart:
+            earlier_games_of_deal[seed] += 1
+    return [np.array(rows) for rows in groups.values()]
+
+
+def _joined(groups: Sequence[np.ndarray], parts: Sequence[PlayedGames]) -> PlayedGames:
+    """Put games played in groups back in order. `groups[i]` has the rows of `parts[i]`."""
+    rows_as_played = np.concatenate(groups)
+    order = rows_as_played.argsort()
+    columns = zip(*(part.results for part in parts), strict=True)
+    results = GameResults(*(np.concatenate(column)[order] for column in columns))
+    actions_as_played = [actions for part in parts for actions in part.actions]
+    faults = {}
+    for rows, part in zip(groups, parts, strict=True):
+        for place, faults_of_game in part.faults.items():
+            faults[int(rows[place])] = faults_of_game
+    return PlayedGames(results, [actions_as_played[place] for place in order.tolist()], faults)
+
+
+def play_side_by_side(seats: Sequence[Seat], rules: Rules, games: Games) -> PlayedGames:
+    """Play games between compiled and batched agents, thousands at a time.
+
+    After an outside bot's illegal move, `random` finishes that one game in the bot's seat.
+
+    Args:
+        seats: The agents, each of which must serve many tables.
+        rules: The rules of every game.
+        games: The games to play, of which there must be at least one.
+
+    Returns:
+        The games, in the order in which they were given.
+
+    Raises:
+        IllegalMove: If an agent in this process chooses an illegal action.
+        FailedCall: If an outside bot fails in a batched call.
+    """
+    groups = _groups(games.seeds, keep_deals_apart=any(seat.is_batched for seat in seats))
+    parts = [_play_group(seats, rules, games, rows) for rows in groups]
+    if len(parts) == 1:
+        return parts[0]
+    return _joined(groups, parts)
+
+
+def _play_group(seats: Sequence[Seat], rules: Rules, games: Games, rows: np.ndarray) -> PlayedGames:
+    """Play these rows of the games, all at once."""
+    group = Games(games.seeds[rows], games.seated[rows], games.seeded_as[rows])
+    match = Match(seats, rules, group, in_batches=True)
+    match.play_all()
+    return match.played(len(rows))
 
 
 def play_matches(
@@ -157,24 +226,26 @@ def play_matches(
     rules: Rules,
     seeds: np.ndarray,
     seated: np.ndarray,
-    entrants: np.ndarray,
-    illegal_moves: list[IllegalMove] | None = None,
+    seeded_as: np.ndarray,
 ) -> tuple[GameResults, bytes]:
-    """The results, and all the games' actions in order.
+    """Play games between compiled or batched agents that have no seats yet.
 
-    `seated[game, seat]` is a place in `agents`, and `entrants[game, seat]` seeds that agent.
-    An outside bot's illegal move is added to `illegal_moves`, and any other raises `AgentError`.
+    Args:
+        agents: The agents.
+        rules: The rules of every game.
+        seeds: The games' seeds, of shape (games,).
+        seated: Who plays where, as places in `agents`, of shape (games, seats).
+        seeded_as: The entrants' numbers that the agents' seeds come from, in the same shape.
+
+    Returns:
+        The results, and the actions of all the games, one game after another.
+
+    Raises:
+        IllegalMove: If an agent chooses an illegal action.
     """
-    seeds, seated, entrants = (np.asarray(each, np.int64) for each in (seeds, seated, entrants))
-    results = GameResults.zeros(len(seeds), len(rules.rounds), seated.shape[1])
-    actions = [b""] * len(seeds)
-    for games in _side_by_side(seeds, any(map(is_batched, agents))):
-        tables = _Tables(agents, rules, seeds[games], seated[games], entrants[games])
-        tables.play()
-        for whole, part in zip(results, tables.results, strict=True):
-            whole[games] = part
-        for place, game in enumerate(games.tolist()):
-            actions[game] = tables.log.of(place)
-        if illegal_moves is not None:
-            illegal_moves += [m._replace(game=int(games[m.game])) for m in tables.illegal_moves]
-    return results, b"".join(actions)
+    seats = [seat_for(agent, own_object(agent).__class__.__name__) for agent in agents]
+    games = Games(
+        np.asarray(seeds, np.int64), np.asarray(seated, np.int64), np.asarray(seeded_as, np.int64)
+    )
+    played = play_side_by_side(seats, rules, games)
+    return played.results, b"".join(played.actions)

@@ -257,8 +257,8 @@ def test_opponents_hear_in_the_environments(kind):
         _, _, ended, _, info = tables.step(info["action_mask"].argmax(axis=1))
         for row in np.flatnonzero(ended).tolist():
             # Taken first, since a look at the table's game would bring its listeners up to date.
-            news = list(tables.unwrapped._tables._outside.single[row][1].news)
             seat = (int(info["seat"][row]) + 2) % 3
+            news = list(tables.unwrapped._tables._tables.referees[row]._seats[seat].agent.news)
             told[row] += in_brief(due(tables.get_attr("game")[row], seat))
             assert news == told[row]
     assert all(len(news) >= 6 for news in told)

@@ -195,6 +195,29 @@ def assert_pinned(name, function):
         np.testing.assert_array_equal(made[key], pinned[key], err_msg=key, strict=True)
 
 
+def assert_first_games_pinned(name, function):
+    """Compare the steps only through each table's first game. Later ones have new seeds."""
+    made, pinned = for_presets(function), stored_arrays(name)
+    assert made.keys() == pinned.keys()
+    for key in pinned:
+        preset, encoding, field = key.split()
+        ends = pinned[f"{preset} {encoding} terminated"]
+        # At a game's last step, a `BatchEnv` already shows the next game in these fields.
+        shows_next_game = name == "batch" and field in ("observation", "action_mask", "player")
+        for table in range(ends.shape[1]):
+            steps = steps_of_first_game(ends[:, table], with_last=not shows_next_game)
+            np.testing.assert_array_equal(
+                made[key][:steps, table], pinned[key][:steps, table], err_msg=key, strict=True
+            )
+
+
+def steps_of_first_game(terminated, with_last):
+    if not terminated.any():
+        return len(terminated)
+    last_step = terminated.argmax()
+    return last_step + 1 if with_last else last_step
+
+
 def figures(results):
     """The counts and means, which hang on the moves alone and not on any fitting."""
     rows = {

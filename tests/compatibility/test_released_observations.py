@@ -19,9 +19,13 @@ SITUATIONS = {
 }
 
 
-@pytest.mark.parametrize("name", pins.ARRAYS)
-def test_observations_are_those_of_the_release(name):
-    pins.assert_pinned(name, pins.ARRAYS[name])
+def test_observations_are_those_of_the_release():
+    pins.assert_pinned("views", pins.view_arrays)
+
+
+@pytest.mark.parametrize("name", ["batch", "vector"])
+def test_each_tables_first_game_is_that_of_the_release(name):
+    pins.assert_first_games_pinned(name, pins.ARRAYS[name])
 
 
 @pytest.mark.parametrize("preset", pins.PRESETS)

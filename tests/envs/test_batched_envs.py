@@ -3,6 +3,7 @@ import pickle
 import gymnasium
 import numpy as np
 import pytest
+from batch_seeds import AsTable, next_seed_at_table
 
 import fivecrowns_env as fc
 from fivecrowns_env.train import make_vec_env
@@ -19,7 +20,7 @@ class FirstLegal:
 
 
 def singles(count, seed, **options):
-    envs = [gymnasium.make("FiveCrowns-v0", **options) for _ in range(count)]
+    envs = [AsTable(gymnasium.make("FiveCrowns-v0", **options), row) for row in range(count)]
     return envs, [env.reset(seed=seed + row) for row, env in enumerate(envs)]
 
 
@@ -47,7 +48,7 @@ def test_a_batch_table_plays_the_single_environments_game(encoding, threads, rew
             )
             if env.game.over:
                 games += 1
-                env.reset()
+                env.reset(seed=next_seed_at_table(env.game, row))
     assert games > 10
 
 

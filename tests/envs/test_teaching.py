@@ -5,6 +5,7 @@ import gymnasium
 import numpy as np
 import pettingzoo
 import pytest
+from batch_seeds import AsTable
 from helpers import tables
 from hypothesis import given, settings
 
@@ -146,10 +147,9 @@ class First:
 def test_a_pool_of_every_kind_plays_as_in_single_environments():
     pool = fc.Pool(["expert", First(), Last()])
     options = {"opponents": [pool, "greedy", pool], "rules": {"rounds": [3], "max_turns": 3}}
-    ours, theirs = (
-        gymnasium.make_vec("FiveCrowns-v0", 6, mode, **options)
-        for mode in ("vector_entry_point", "sync")
-    )
+    ours = gymnasium.make_vec("FiveCrowns-v0", 6, **options)
+    theirs = gymnasium.make_vec("FiveCrowns-v0", 6, "sync", **options)
+    theirs.envs = [AsTable(env, row) for row, env in enumerate(theirs.envs)]
     results, drawn = [env.reset(seed=3) for env in (ours, theirs)], set()
     for _ in range(40):
         (seen, *_, info), (expected, *_, expected_info) = results

@@ -1,10 +1,12 @@
 """Whoever the opponents are, the vector environments behave as loops of single ones do."""
 
+import functools
 import random
 
 import gymnasium
 import numpy as np
 import pytest
+from batch_seeds import AsTable
 from gymnasium.utils.env_checker import data_equivalence
 from gymnasium.vector import AutoresetMode
 from stable_baselines3.common.monitor import Monitor
@@ -42,13 +44,15 @@ class Batched:
 
 
 def sync(count, mode=AutoresetMode.NEXT_STEP, **options):
-    def single():
+    def single(row):
         fresh = [each if isinstance(each, str) else type(each)() for each in options["opponents"]]
-        return gymnasium.make(
+        env = gymnasium.make(
             "FiveCrowns-v0", disable_env_checker=True, **options | {"opponents": fresh}
         )
+        return AsTable(env, row)
 
-    return gymnasium.vector.SyncVectorEnv([single] * count, autoreset_mode=mode)
+    makers = [functools.partial(single, row) for row in range(count)]
+    return gymnasium.vector.SyncVectorEnv(makers, autoreset_mode=mode)
 
 
 def assert_same(ours, theirs):
@@ -156,7 +160,11 @@ def test_it_is_stable_baselines_own_loop(opponent):
     options = {"rules": SHORT, "opponents": [opponent], "max_episode_steps": 11, "state": True}
     ours = make_vec_env(3, seed=5, **options)
     own = lambda: options | {"opponents": [opponent if opponent == "greedy" else Forgetful()]}  # noqa: E731
-    theirs = DummyVecEnv([lambda: Monitor(gymnasium.make("FiveCrowns-v0", **own()))] * 3)
+
+    def monitored(row):
+        return Monitor(AsTable(gymnasium.make("FiveCrowns-v0", **own()), row))
+
+    theirs = DummyVecEnv([functools.partial(monitored, row) for row in range(3)])
     theirs.seed(5)
     assert_same(ours.reset(), theirs.reset())
     cut_short = set()

@@ -1,7 +1,6 @@
 """A job: one line-up playing some deals, in whichever process gets it."""
 
 import functools
-import itertools
 import time
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -9,203 +8,271 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fivecrowns_env._seeds import entrant_seed
-from fivecrowns_env.agents.outside.faults import BotFault, Demands
+from fivecrowns_env.agents.outside.faults import BotFault
+from fivecrowns_env.agents.outside.outside_bot import Demands
 from fivecrowns_env.eval.runs.entrants import Entrant
 from fivecrowns_env.eval.runs.matches.luck import measured
-from fivecrowns_env.eval.runs.matches.seat_cache import seats_of
+from fivecrowns_env.eval.runs.matches.seat_cache import ANY_SERIES, seats_of
 from fivecrowns_env.eval.runs.outcomes import Fault, Played, outcome_type
-from fivecrowns_env.game import Game
-from fivecrowns_env.play.matches import FailedCall, IllegalMove, play_matches
-from fivecrowns_env.play.referee import Referee, stand_in
-from fivecrowns_env.play.seat import Seat
+from fivecrowns_env.play.matches import Games, Match, PlayedGames, play_side_by_side
+from fivecrowns_env.play.referee import ignore_fault, stand_in
+from fivecrowns_env.play.seat import FailedCall, Seat
+from fivecrowns_env.results import SeatFault
 from fivecrowns_env.rules import Rules
 
 _LONGEST_SECONDS = 5.0  # after which a job hands in what it has, so that a slow one is heard from
+_WITHDRAWN = SeatFault(0, "withdrawn", "random stood in for it")
 
 
 @dataclass(frozen=True)
 class Job:
+    """Some deals for one line-up. Each deal is played once in each rotation of the seats.
+
+    Attributes:
+        rules: The rules of every game.
+        live_bots: The most bots that a worker keeps running.
+        critic: The name of the critic that is to measure the games' luck, if any is.
+        lineup: The line-up's number in the schedule.
+        entrants: The entrants, by number. `random` stands in for a seated one that is missing.
+        deals: The deals' numbers.
+        seeds: The games' seeds, of shape (deals, rotations).
+        seated: The entrants' numbers, of shape (deals, rotations, seats).
+        patience: The seconds that the job should last, if its bots are slow to start.
+        stored: The games, if they have been played and lack only their luck.
+        first_games: The number of each deal's first game, for the bots' logs.
+        independent: Whether an agent's seed rests on its place in the line-up, and not on its
+            number, so that the games do not depend on who else has entered.
+    """
+
     rules: Rules
-    live_bots: int  # the most that a worker keeps running
-    critic: str | None  # the name of the one that is to measure the games' luck
+    live_bots: int
+    critic: str | None
     lineup: int
-    entrants: Mapping[int, Entrant]  # `random` stands in for a seated one that is absent
+    entrants: Mapping[int, Entrant]
     deals: list[int]
-    seeds: np.ndarray  # [deal, rotation]
-    seated: np.ndarray  # [deal, rotation, seat]: the entrants' numbers
-    patience: float = 0.0  # the seconds that it should last, if its bots are slow to start
-    stored: Played | None = None  # the games, if they lack only their luck
-    first_games: Sequence[int] | None = None  # the number of each deal's first game
-    independent: bool = False  # as in `Schedule`
+    seeds: np.ndarray
+    seated: np.ndarray
+    patience: float = 0.0
+    stored: Played | None = None
+    first_games: Sequence[int] | None = None
+    independent: bool = False
 
     @functools.cached_property
+    def members(self) -> list[int]:
+        """The numbers of the line-up's entrants, from the lowest."""
+        return sorted(self.seated[0, 0].tolist())
+
+    @functools.cached_property
+    def places(self) -> np.ndarray:
+        """Each seated entrant's place among the `members`, in the shape of `seated`."""
+        return np.searchsorted(self.members, self.seated)
+
+    @property
     def seeded_as(self) -> np.ndarray:
-        """The numbers that the seated agents' seeds come from."""
-        return self.seated.argsort(axis=-1).argsort(axis=-1) if self.independent else self.seated
+        """The numbers that the seated agents' seeds come from, in the shape of `seated`."""
+        return self.places if self.independent else self.seated
 
 
 def play_job(job: Job) -> Played:
-    """Play the job's deals, or only the first few if they prove slow, and measure their luck."""
-    began, played = time.perf_counter(), job.stored or _Deals(job).play()
+    """Play a job's games, unless they are stored already, and measure their luck.
+
+    Args:
+        job: The job.
+
+    Returns:
+        The games of all the job's deals, or of only the first few if they proved slow.
+
+    Raises:
+        AgentError: If an agent in this process makes an illegal move.
+        HarnessError: If a bot no longer starts, or the machine is short of something.
+    """
+    began = time.perf_counter()
+    played = _JobInPlay(job).play() if job.stored is None else job.stored
     if job.critic is not None:
         played = measured(played, job.critic, job.rules, job.seeds[: len(played.deals)])
     return played._replace(seconds=time.perf_counter() - began - played.startup_seconds)
 
 
 class _Disturbed(Exception):
-    """A bot was killed, or its server was down, which need not have been its own doing."""
+    """A bot was killed, or its server was down, which need not have been the bot's own doing."""
 
 
-class _Deals:
-    """One rotation after another, since each needs processes that have not seen these deals."""
+def _play_game(match: Match, game: int, seats: Sequence[Seat], seed: int) -> None:
+    """Play one game of a match. If a bot is disturbed from outside, play it again, but only once.
+
+    Args:
+        match: The match.
+        game: The game's row in the match.
+        seats: The game's agents, by their seats' numbers.
+        seed: The game's seed.
+    """
+
+    def abandon_if_disturbed(seat_number: int, fault: BotFault) -> None:
+        """Raise `_Disturbed` if the bot was killed, or is a server that has to be waited for."""
+        seat = seats[seat_number]
+        if fault.killed or (not seat.has_process and seat.start()):
+            seat.note(f"\n[a game is played again, after {fault}]\n")
+            raise _Disturbed from None
+
+    for on_fault in (abandon_if_disturbed, ignore_fault):
+        for seat in seats:
+            seat.prepare([seed])
+        try:
+            match.play_game(game, on_fault)
+        except _Disturbed:
+            continue
+        return
+
+
+class _JobInPlay:
+    """A job while it is played, with all that has come of it so far."""
 
     def __init__(self, job: Job) -> None:
-        self._job, self._deals, self._players = job, len(job.deals), job.seeds.shape[1]
+        self._job = job
+        self._deal_count = len(job.deals)  # which shrinks if the first rotation proves slow
+        self._players = job.seeds.shape[1]
         self._outcomes = np.zeros(
             job.seeds.shape, outcome_type(self._players, len(job.rules.rounds))
         )
         self._outcomes["entrant"] = job.seated
-        self._actions = [[b""] * self._players for _ in job.deals]
+        self._actions = [[b""] * self._players for _ in job.deals]  # by deal and rotation
         self._faults: list[Fault] = []
         self._failed_call: tuple[int, str] | None = None
         self._batched = False
-        self._demands = defaultdict[int, Demands](Demands)
+        self._logs: dict[int, str] = defaultdict(str)
+        self._demands: dict[int, Demands] = defaultdict(Demands)
+        self._startup_seconds = 0.0
 
     def play(self) -> Played:
-        job, logs, startup = self._job, defaultdict[int, str](str), 0.0
-        is_shared = job.seeds[0, 0] == job.seeds[0, 1]
+        """Play every rotation, and return the games of the deals that all rotations reached."""
+        job = self._job
+        rotations = range(self._players)
         has_bots = any(entrant.can_fault for entrant in job.entrants.values())
-        everyone = list(range(self._players))
-        for rotations in [[each] for each in everyone] if has_bots and is_shared else [everyone]:
-            own = seats_of(
-                job.entrants, (job.lineup, *rotations) if is_shared else None, job.live_bots
-            )
-            startup -= sum(seat.startup_seconds for seat in own.values())
-            self._play(
-                {n: own.get(n) or stand_in() for n in sorted(job.seated[0, 0].tolist())}, rotations
-            )
-            startup += sum(seat.startup_seconds for seat in own.values())
-            for number in own:
-                logs[number] += own[number].take_log()
-                self._demands[number] |= own[number].take_demands()
-        outcomes = self._outcomes[: self._deals]
-        for row, rotation, seat in np.argwhere(
-            ~np.isin(outcomes["entrant"], list(job.entrants))
-        ).tolist():
-            self._add_fault(row, rotation, seat, 0, "withdrawn", "random stood in for it")
+        if has_bots and self._rotations_share_deals():
+            # Each rotation needs processes that have not seen these deals.
+            for rotation in rotations:
+                self._play_rotations(range(rotation, rotation + 1))
+        else:
+            self._play_rotations(rotations)
+        self._mark_withdrawn_entrants()
+        logs = {
+            number: job.entrants[number].redacted(text)
+            for number, text in self._logs.items()
+            if text
+        }
         return Played(
-            job.lineup,
-            job.deals[: self._deals],
-            outcomes,
-            list(map(b"".join, self._actions[: self._deals])),
-            sorted(self._faults),
-            {number: job.entrants[number].redacted(text) for number, text in logs.items() if text},
-            startup_seconds=startup,
+            lineup=job.lineup,
+            deals=job.deals[: self._deal_count],
+            outcomes=self._outcomes[: self._deal_count],
+            actions=[b"".join(games) for games in self._actions[: self._deal_count]],
+            faults=sorted(self._faults),
+            logs=logs,
+            startup_seconds=self._startup_seconds,
             batched=self._batched,
             failed_call=self._failed_call,
             demands=dict(self._demands),
         )
 
-    def _play(self, seats: Mapping[int, Seat], rotations: list[int]) -> None:
-        for seat in seats.values():
-            seat.start()
-        others = [seat for seat in seats.values() if not seat.is_compiled]
-        self._batched = bool(others) and all(seat.is_batched for seat in others)
-        if not others or (self._batched and self._deals > 1):
-            try:
-                return self._play_at_once(seats, rotations)
-            except FailedCall as failure:  # one game at a time shows in which the fault lies
-                self._failed_call = list(seats)[failure.place], str(failure)
-        self._play_in_turn(seats, rotations)
-        self._batched &= not (self._faults or self._failed_call)
+    def _rotations_share_deals(self) -> bool:
+        """Say whether a deal's rotations have the same cards, as they do without fresh deals."""
+        return bool(self._job.seeds[0, 0] == self._job.seeds[0, 1])
 
-    def _add_fault(
-        self, row: int, rotation: int, seat: int, move: int, kind: str, cause: str
-    ) -> None:
-        outcome = self._outcomes[row, rotation]
-        outcome["faulted"] |= 1 << seat
-        place = (
-            self._job.deals[row],
-            self._job.lineup,
-            rotation,
-            seat,
-            int(outcome["entrant"][seat]),
-        )
-        if entrant := self._job.entrants.get(place[-1]):
-            cause = entrant.redacted(cause)
-        self._faults.append(Fault(*place, move, kind, cause))
-
-    def _play_at_once(self, seats: Mapping[int, Seat], rotations: list[int]) -> None:
-        """In a compiled loop, between compiled agents and agents with `act_batch`."""
-        job, at = self._job, np.s_[: self._deals, rotations[0] : rotations[-1] + 1]
-        seeds, entrants = job.seeds[at].ravel(), job.seated[at].reshape(-1, self._players)
-        seeded_as = job.seeded_as[at].reshape(entrants.shape)
-        for each in seats.values():
-            each.prepare(seeds.tolist())
-        agents, illegal = [each.agent for each in seats.values()], list[IllegalMove]()
-        places, outcomes = np.searchsorted(list(seats), entrants), self._outcomes[at]
-        results, actions = play_matches(agents, job.rules, seeds, places, seeded_as, illegal)
-        for name, values in results._asdict().items():
-            outcomes[name] = values.reshape(outcomes[name].shape)
-        outcomes["timed_moves"] = outcomes["moves"]
-        ends = [0, *results.moves.sum(axis=1).cumsum().tolist()]
-        games = list(itertools.product(range(self._deals), rotations))
-        for (row, rotation), start, end in zip(games, ends, ends[1:], strict=False):
-            self._actions[row][rotation] = actions[start:end]
-        for game, move, seat, own_moves, own_nanoseconds, cause in illegal:
-            outcome = self._outcomes[games[game]]
-            outcome["timed_moves"][seat], outcome["nanoseconds"][seat] = own_moves, own_nanoseconds
-            self._add_fault(*games[game], seat, move, "illegal move", cause)
-
-    def _play_in_turn(self, seats: Mapping[int, Seat], rotations: list[int]) -> None:
+    def _play_rotations(self, rotations: range) -> None:
+        """Seat the line-up, play these rotations of each deal, and collect the bots' reports."""
         job = self._job
-        seconds = max(_LONGEST_SECONDS, 2 * job.patience) * len(rotations) / self._players
-        deadline = time.monotonic() + seconds
-        for row in range(self._deals):
-            for rotation in rotations:
-                numbers, seed = job.seated[row, rotation].tolist(), int(job.seeds[row, rotation])
-                table, seeded_as = [seats[n] for n in numbers], job.seeded_as[row, rotation]
-                for each in table:
-                    each.game_number = job.first_games[row] + rotation if job.first_games else None
-                play = functools.partial(_play_game, table, seeded_as.tolist(), job.rules, seed)
-                try:
-                    referee = play(may_repeat=True)
-                except _Disturbed:
-                    referee = play(may_repeat=False)
-                _note_outcome(self._outcomes[row, rotation], referee)
-                for seat, fault in referee.game.faults.items():
-                    self._add_fault(row, rotation, seat, *fault)
-                self._actions[row][rotation] = bytes(referee.game.actions)
-            if rotations[0] == 0 and time.monotonic() > deadline:
-                self._deals = row + 1
+        series = (job.lineup, *rotations) if self._rotations_share_deals() else ANY_SERIES
+        present = seats_of(job.entrants, series, job.live_bots)
+        seats = [present[number] if number in present else stand_in() for number in job.members]
+        startup_before = sum(seat.startup_seconds for seat in seats)
+        for seat in seats:
+            seat.start()
+        self._play_in_the_fastest_way(seats, rotations)
+        self._startup_seconds += sum(seat.startup_seconds for seat in seats) - startup_before
+        for number, seat in present.items():
+            self._logs[number] += seat.take_log()
+            self._demands[number] |= seat.take_demands()
+
+    def _play_in_the_fastest_way(self, seats: Sequence[Seat], rotations: range) -> None:
+        """Play side by side if all the `seats` can, and otherwise one game at a time."""
+        all_compiled = all(seat.is_compiled for seat in seats)
+        self._batched = not all_compiled and all(seat.serves_many_tables for seat in seats)
+        if all_compiled or (self._batched and self._deal_count > 1):
+            try:
+                self._play_side_by_side(seats, rotations)
                 return
+            except FailedCall as failure:  # one game at a time shows in which the fault lies
+                entrant_number = self._job.members[seats.index(failure.seat)]
+                self._failed_call = (entrant_number, failure.cause)
+        self._play_one_at_a_time(seats, rotations)
+        if self._faults or self._failed_call:
+            self._batched = False
 
+    def _games(self, rotations: range) -> Games:
+        """List these rotations' games, deal by deal, with seats as places among the members."""
+        job = self._job
+        chosen = np.s_[: self._deal_count, rotations.start : rotations.stop]
+        return Games(
+            seeds=job.seeds[chosen].astype(np.int64).ravel(),
+            seated=job.places[chosen].reshape(-1, self._players),
+            seeded_as=job.seeded_as[chosen].astype(np.int64).reshape(-1, self._players),
+        )
 
-def _play_game(
-    seats: Sequence[Seat], entrants: Sequence[int], rules: Rules, seed: int, may_repeat: bool
-) -> Referee:
-    def blame(number: int, fault: BotFault) -> None:
-        seat = seats[number]
-        if may_repeat and (fault.killed or (not seat.has_process and seat.start())):
-            seat.note(f"\n[a game is played again, after {fault}]\n")
-            raise _Disturbed from None
+    def _play_side_by_side(self, seats: Sequence[Seat], rotations: range) -> None:
+        """Play these rotations of all the deals at once, between compiled and batched `seats`."""
+        games = self._games(rotations)
+        for seat in seats:
+            seat.prepare(games.seeds.tolist())
+        self._keep(play_side_by_side(seats, self._job.rules, games), rotations)
 
-    for seat in seats:
-        seat.prepare([seed])
-    game = Game(rules, len(seats), seed)
-    seeds = [entrant_seed(seed, entrant, number) for number, entrant in enumerate(entrants)]
-    referee = Referee(game, dict(enumerate(seats)), seeds, blame)
-    while not game.over:
-        referee.move()
-    return referee
+    def _play_one_at_a_time(self, seats: Sequence[Seat], rotations: range) -> None:
+        """Play these rotations deal by deal. The first rotation stops early if it proves slow."""
+        job = self._job
+        games = self._games(rotations)
+        match = Match(seats, job.rules, games, in_batches=False)
+        share_of_job = len(rotations) / self._players
+        deadline = time.monotonic() + max(_LONGEST_SECONDS, 2 * job.patience) * share_of_job
+        game = 0
+        for row in range(self._deal_count):
+            for rotation in rotations:
+                table = [seats[place] for place in games.seated[game].tolist()]
+                for seat in table:
+                    seat.game_number = job.first_games[row] + rotation if job.first_games else None
+                _play_game(match, game, table, int(games.seeds[game]))
+                game += 1
+            if rotations.start == 0 and time.monotonic() > deadline:
+                self._deal_count = row + 1
+                break
+        self._keep(match.played(game), rotations)
 
+    def _keep(self, played: PlayedGames, rotations: range) -> None:
+        """File the results, actions and faults of games that are in the order of `_games`."""
+        outcomes = self._outcomes[: self._deal_count, rotations.start : rotations.stop]
+        for field, values in played.results._asdict().items():
+            outcomes[field] = values.reshape(outcomes[field].shape)
+        for row in range(self._deal_count):
+            first_game = row * len(rotations)
+            actions = played.actions[first_game : first_game + len(rotations)]
+            self._actions[row][rotations.start : rotations.stop] = actions
+        for game, faults in played.faults.items():
+            row, offset = divmod(game, len(rotations))
+            for seat, fault in faults.items():
+                self._add_fault(row, rotations[offset], seat, fault)
 
-def _note_outcome(outcome: np.void, referee: Referee) -> None:
-    game = referee.game
-    outcome["moves"], outcome["timed_moves"] = referee.moves, referee.own_moves
-    outcome["nanoseconds"], outcome["scores"] = referee.nanoseconds, game.round_scores
-    ordinary = game.round_results[: len(game.rules.rounds)]
-    outcome["went_out"] = [-1 if each.went_out is None else each.went_out for each in ordinary]
-    outcome["winners"] = game._table["playing"][0]
-    outcome["capped"] = sum(result.capped for result in game.round_results)
+    def _mark_withdrawn_entrants(self) -> None:
+        """Record a fault for each seat in which `random` stood in for a withdrawn entrant."""
+        job = self._job
+        is_missing = ~np.isin(job.seated[: self._deal_count], list(job.entrants))
+        for row, rotation, seat in np.argwhere(is_missing).tolist():
+            self._add_fault(row, rotation, seat, _WITHDRAWN)
+
+    def _add_fault(self, row: int, rotation: int, seat: int, fault: SeatFault) -> None:
+        """Record a fault of the entrant in this seat, in this rotation of the job's deal `row`."""
+        job = self._job
+        self._outcomes["faulted"][row, rotation] |= 1 << seat
+        number = int(job.seated[row, rotation, seat])
+        cause = fault.cause
+        if number in job.entrants:
+            cause = job.entrants[number].redacted(cause)
+        self._faults.append(
+            Fault(job.deals[row], job.lineup, rotation, seat, number, fault.move, fault.kind, cause)
+        )

@@ -1,4 +1,8 @@
-"""Step many tables, at which the caller plays every seat."""
+"""Step many tables, at which the caller plays every seat.
+
+There are no agents to ask, so these tables need neither the pauses nor the log of `play`'s loop.
+`kinds[row]` is a table's place among the packed rules.
+"""
 
 from typing import Any
 
@@ -8,7 +12,7 @@ from fivecrowns_env._core.jit import compiled
 from fivecrowns_env._core.knowledge import forget_hidden
 from fivecrowns_env._core.random_play import random_action
 from fivecrowns_env._core.rewards import reward_for
-from fivecrowns_env._core.rng import SAMPLE, derive, next_game_seed
+from fivecrowns_env._core.rng import SAMPLE, derive
 from fivecrowns_env._core.sampling import deal_hidden
 from fivecrowns_env._core.state import (
     DRAW,
@@ -19,10 +23,13 @@ from fivecrowns_env._core.state import (
     offset_of,
     record,
 )
+from fivecrowns_env.envs._core.seeds import later_game_seed
 
 NO_ACTION = -1
-_LINE_BYTES, _TABLE_BYTES = 64, TABLE.itemsize
-_HOT_BYTES, _LOG_START = offset_of(TABLE, "last_went_out"), offset_of(TABLE, "turn_seat")
+_LINE_BYTES = 64
+_TABLE_BYTES = TABLE.itemsize
+_HOT_BYTES = offset_of(TABLE, "last_went_out")
+_LOG_START = offset_of(TABLE, "turn_seat")
 # As much of a table as choosing and checking a move read, with the mover as its only seat.
 # Those passes run on one thread, and would otherwise pull every table out of the others' caches.
 MOVER = record(
@@ -38,27 +45,31 @@ MOVER = record(
 
 @compiled
 def random_actions(movers: Array, seed: int, first_index: int, out: Array, packed: Array) -> None:
+    """Write to `out` a random legal action for each mover, from the seed's stream of numbers.
+
+    The first table uses the number at `first_index` in that stream, and each later one the next.
+    """
     for row in range(len(movers)):
         out[row] = random_action(movers[row], seed, first_index + row, packed[movers[row].kind])
 
 
 @compiled
 def first_illegal(movers: Array, actions: Array, packed: Array) -> int:
-    """A finished table allows any action, and ignores it."""
+    """Return the first table whose action is illegal, or -1. A finished table allows any."""
     for row in range(len(movers)):
-        mover, action = movers[row], actions[row]
-        if (
-            action != NO_ACTION
-            and not mover.over
-            and not is_legal(mover, action, packed[mover.kind])
-        ):
+        mover = movers[row]
+        is_played = actions[row] != NO_ACTION and not mover.over
+        if is_played and not is_legal(mover, actions[row], packed[mover.kind]):
             return row
     return -1
 
 
 @compiled
 def _note_mover(table: Table, mover: Any) -> None:
-    mover.drawn, mover.went_out, mover.over = table.drawn, table.went_out, table.over
+    """Copy into a `MOVER` record all that decides which actions the table's mover may play."""
+    mover.drawn = table.drawn
+    mover.went_out = table.went_out
+    mover.over = table.over
     mover.hand_size[0] = table.hand_size[table.seat]
     for index in range(MAX_HAND):
         mover.hands[0, index] = table.hands[table.seat, index]
@@ -66,6 +77,7 @@ def _note_mover(table: Table, mover: Any) -> None:
 
 @compiled
 def copy_tables(targets: Array, target_rows: Array, sources: Array, source_rows: Array) -> None:
+    """Do `targets[target_rows] = sources[source_rows]` for tables, faster than NumPy does."""
     for index in range(len(target_rows)):
         copy_record(targets[target_rows[index]], sources[source_rows[index]])
 
@@ -83,19 +95,21 @@ def resample_tables(
 
 @compiled
 def spread_seed(seed: int, seeds: Array) -> None:
+    """Fill `seeds` with different hashes of one seed."""
     for row in range(len(seeds)):
         seeds[row] = derive(seed, SAMPLE, row)
 
 
 @compiled
 def start_tables(tables: Array, seeds: Array, kinds: Array, packed: Array) -> None:
+    """Deal at each table the game with that table's seed."""
     for row in range(len(tables)):
         start_game(tables[row], seeds[row], packed[kinds[row]])
 
 
 @compiled
 def _prefetch_table(table: Table) -> None:
-    """A batch is larger than the nearest caches. The middle of a table is seldom read."""
+    """Start to load a table into the processor's cache, but for its seldom read middle."""
     for offset in range(0, _HOT_BYTES, _LINE_BYTES):
         prefetch(table, offset)
     for offset in range(_LOG_START, _TABLE_BYTES + _LINE_BYTES, _LINE_BYTES):
@@ -116,10 +130,25 @@ def step_tables(
     kinds: Array,
     packed: Array,
 ) -> None:
-    """Play a legal action at each table, unless it is `NO_ACTION`, and write a `Step`."""
+    """Play an action at each of the tables from `start` to `stop`, and write their `Step`.
+
+    Args:
+        start: The first table for this thread.
+        stop: The table after this thread's last.
+        tables: The `TABLE` records.
+        actions: A legal action or `NO_ACTION` for each table. A finished table ignores its own.
+        movers: Gets a `MOVER` record for each table.
+        out: The six fields of a `Step`, and its `round_over`.
+        autoreset: Whether a finished table starts its next game.
+        reward: The kind of reward.
+        writer: The address of the encoding's function.
+        kinds: Each table's place among the packed rules.
+        packed: The packed rules.
+    """
     observations, masks, seats, rewards, terminated, totals, round_over = out
     for row in range(start, stop):
-        table, rules = tables[row], packed[kinds[row]]
+        table = tables[row]
+        rules = packed[kinds[row]]
         _prefetch_table(tables[min(row + 2, stop - 1)])
         idle = actions[row] == NO_ACTION or table.over
         outcome = PLAYING if idle else play(table, actions[row], rules)
@@ -130,10 +159,11 @@ def step_tables(
             totals[row, seat] = table.totals[seat]
         terminated[row] = table.over
         if table.over and autoreset:
-            start_game(table, next_game_seed(table.seed), rules)
+            start_game(table, later_game_seed(table.seed, row), rules)
         seats[row] = table.seat
         write_mask(table, table.seat, masks[row], rules)
-        masks[row, DRAW] |= table.over
+        if table.over:
+            masks[row, DRAW] = 1  # so that no mask is empty
         _note_mover(table, movers[row])
         movers[row].kind = kinds[row]
         call(writer, (table, seats[row], observations[row], rules))

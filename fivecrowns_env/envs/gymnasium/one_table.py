@@ -1,6 +1,5 @@
 """One table of a vector environment, for `call`, `get_attr` and rendering."""
 
-from collections.abc import Sequence
 from typing import Any, NoReturn
 
 import gymnasium
@@ -16,13 +15,28 @@ from fivecrowns_env.view import View, action_mask
 
 
 class OneTable(gymnasium.Env):
-    """It can be looked at as a single environment can, but it moves only with the others."""
+    """A table that can be looked at as a single environment can, but moves only with the others.
+
+    Args:
+        tables: All the vector environment's tables.
+        row: This table's number.
+        observation_space: The space of one table's observations.
+        action_space: The space of one table's actions.
+    """
 
     metadata = SeatEnv.metadata
 
-    def __init__(self, tables: SeatTables, row: int, spaces: Sequence[gymnasium.Space]) -> None:
-        self._tables, self._row = tables, row
-        self.observation_space, self.action_space = spaces
+    def __init__(
+        self,
+        tables: SeatTables,
+        row: int,
+        observation_space: gymnasium.Space,
+        action_space: gymnasium.Space,
+    ) -> None:
+        self._tables = tables
+        self._row = row
+        self.observation_space = observation_space
+        self.action_space = action_space
         self.render_mode = tables.options.render_mode
         self.rules = tables.variant(row).rules
 
@@ -34,12 +48,15 @@ class OneTable(gymnasium.Env):
 
     @property
     def np_random_seed(self) -> int:
+        """The seed that this table was last reset with."""
         self._tables.check_started()
         return int(self._tables.reset_seeds[self._row])
 
     @property
     def np_random(self) -> np.random.Generator:
-        self._np_random = self._np_random or np.random.default_rng(self.np_random_seed)
+        """A generator for Gymnasium's wrappers. It has no say in the deals, and cannot be set."""
+        if self._np_random is None:
+            self._np_random = np.random.default_rng(self.np_random_seed)
         return self._np_random
 
     @np_random.setter
@@ -47,19 +64,26 @@ class OneTable(gymnasium.Env):
         raise FiveCrownsError("set np_random on the vector environment, or reset it with seeds")
 
     def view(self) -> View:
+        """Return what the learner's seat at this table knows."""
         self._tables.check_started()
         return self._tables.game(self._row).view(self._tables.seat(self._row))
 
     def action_masks(self) -> np.ndarray:
-        mask = action_mask(view := self.view())
-        mask[DRAW] |= view.over
+        """Return an int8 flag for each legal action. A finished game allows `draw` alone."""
+        view = self.view()
+        mask = action_mask(view)
+        if view.over:
+            mask[DRAW] = 1
         return mask
 
     def render(self) -> Any:
+        """Show the learner's view as `render_mode` says: print it, or return text or pixels."""
         return modes.render(self.view(), self.render_mode)
 
     def step(self, action: Any) -> NoReturn:
+        """Raise `FiveCrownsError`, since only the vector environment can be stepped."""
         raise FiveCrownsError("one table cannot be stepped alone: step the vector environment")
 
     def reset(self, **_: Any) -> NoReturn:
+        """Raise `FiveCrownsError`, since only the vector environment can be reset."""
         raise FiveCrownsError("reset the vector environment, with options={'reset_mask': ...}")

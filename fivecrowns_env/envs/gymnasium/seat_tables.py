@@ -1,4 +1,4 @@
-"""The tables behind both vector environments: one seat each, against any opponents."""
+"""What both vector environments share: resetting and stepping many one-seat tables."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -6,31 +6,40 @@ from typing import Any, NamedTuple
 import numpy as np
 from gymnasium.error import ResetNeeded
 
-from fivecrowns_env._core.rng import next_game_seed
-from fivecrowns_env._core.state import NOBODY, TABLE
 from fivecrowns_env._util.checks import whole_number
 from fivecrowns_env._util.threads import checked_threads, run_in_slices
-from fivecrowns_env.agents._core.players import PLAYER
-from fivecrowns_env.agents.base import reset_agent
-from fivecrowns_env.agents.compiled import Roster
-from fivecrowns_env.agents.listening import Listener, RoundWatch, listeners_among
-from fivecrowns_env.encodings.state import STATE
 from fivecrowns_env.envs._core import seats
-from fivecrowns_env.envs.episodes import MaskWarning, checked_actions, checked_tables, table_seeds
-from fivecrowns_env.envs.gymnasium.outside_opponents import (
-    OutsideOpponents,
-    choices_of,
-    choices_shape,
-    plays_inside,
+from fivecrowns_env.envs.episodes import (
+    MaskWarning,
+    checked_actions,
+    checked_tables,
+    is_seed_list,
+    later_game_seeds,
+    table_seeds,
 )
+from fivecrowns_env.envs.gymnasium.learner_tables import LearnerTables, opponent_failure
 from fivecrowns_env.envs.gymnasium.seat_options import SeatOptions
 from fivecrowns_env.errors import AgentError, IllegalAction
 from fivecrowns_env.game import Game
-from fivecrowns_env.play.paused_tables import ActionLog, Waiting, why_refused
-from fivecrowns_env.rules import packed_rules
+from fivecrowns_env.play.seat import IllegalMove
+
+_NO_STEP_LIMIT = 2**62
+_EVERY_ROW = slice(None)
 
 
 class SeatStep(NamedTuple):
+    """What the learner sees at every table after a step or a reset.
+
+    Attributes:
+        observation: The observations, of shape (tables, slots).
+        action_mask: The legal actions, as int8 of shape (tables, actions).
+        reward: What the learner has earned since its last step, of shape (tables,).
+        terminated: Whether the game is over, of shape (tables,).
+        illegal_action: Whether the learner's action was replaced, of shape (tables,).
+        totals: Each seat's points, of shape (tables, seats).
+        seat: The learner's seat, of shape (tables,).
+    """
+
     observation: np.ndarray
     action_mask: np.ndarray
     reward: np.ndarray
@@ -41,13 +50,28 @@ class SeatStep(NamedTuple):
 
 
 def _starts_game(actions: np.ndarray) -> np.ndarray:
+    """Flag the entries of `actions` that are orders to deal a game."""
     return (actions == seats.NEXT_GAME) | (actions == seats.SEEDED_GAME)
 
 
 class SeatTables:
-    """Table `i` uses `variants[i % len(variants)]`.
+    """Many tables, at each of which a learner plays one seat.
 
-    Variants may differ in rules, opponents and seat. The first one gives every other option.
+    Args:
+        count: The number of tables.
+        variants: The options, which the tables take in turn. They may differ in rules, opponents
+            and seat. The first one gives every other option.
+        threads: The number of threads, or "all".
+        max_episode_steps: The learner's steps after which a game is cut short, if there is a limit.
+
+    Attributes:
+        count: The number of tables.
+        options: The first of the variants.
+        started: Whether `reset` has been called.
+        reset_seeds: The seed that each table was last reset with, of shape (tables,).
+
+    Raises:
+        FiveCrownsError: If a number is out of range, or the tables do not fit in memory.
     """
 
     def __init__(
@@ -57,212 +81,196 @@ class SeatTables:
         threads: int | str,
         max_episode_steps: int | None = None,
     ) -> None:
-        self.count = checked_tables(count, variants[0].encoding)
-        self.options, self._variants = variants[0], variants
+        self.options = variants[0]
+        self.count = checked_tables(count, self.options.encoding)
+        self.started = False
+        self.reset_seeds = np.zeros(self.count, np.uint64)
+        self._variants = variants
         self._threads = checked_threads(threads)
-        self._most_steps = 2**62 if max_episode_steps is None else max_episode_steps
-        whole_number("max_episode_steps", self._most_steps, 1, 2**62)
-        self._roster, self._mask_warning = Roster([], self.options.rules), MaskWarning()
-        self._inside = np.full(choices_shape(variants), seats.OUTSIDE)  # places in the roster
-        for index, variant in enumerate(variants):
-            for choice, agent in choices_of(variant):
-                if plays_inside(agent):
-                    self._inside[index, *choice] = self._roster.place_of(agent, variant.rules)
-        self._outside = OutsideOpponents(self.count, variants)
-        self._tables, self._all = np.zeros(self.count, TABLE), np.arange(self.count)
-        self._seatings = np.zeros(self.count, seats.SEATING)
-        self._opponents = np.zeros(self._outside.batched_at.shape, PLAYER)
-        self._packed = np.zeros(len(variants), packed_rules(self.options.rules, None).dtype)
-        for index, variant in enumerate(variants):
-            rows = slice(index, None, len(variants))
-            self._packed[index] = packed_rules(variant.rules, variant.players)[0]
-            self._seatings["rules"][rows], self._seatings["wanted_seat"][rows] = index, variant.seat
-        self._drawn = np.zeros(self._opponents.shape, np.int64)  # from the pools
-        self._seat_opponents(self._all)
-        self._log, self._games = ActionLog(self.count), dict[int, Game]()
-        self._listeners: dict[int, dict[int, Listener]] = {}  # by table and seat
-        self.reset_seeds = np.zeros(self.count, np.uint64)  # the latest that each table was given
-        self.started = self._in_order = False
+        step_limit = _NO_STEP_LIMIT if max_episode_steps is None else max_episode_steps
+        self._step_limit = whole_number("max_episode_steps", step_limit, 1, _NO_STEP_LIMIT)
+        self._tables = LearnerTables(self.count, variants, is_vector=True, threads=self._threads)
+        self._all_rows = np.arange(self.count)
+        self._mask_warning = MaskWarning()
+        self._can_step = False
 
     def reset(self, seed: Any, chosen: np.ndarray | None = None) -> SeatStep:
-        """Start a game at each table, or at the chosen ones. One with no seed plays its next."""
+        """Start a game at every table, or at some.
+
+        Args:
+            seed: A number, to which each table adds its own, or a list with an entry for each
+                table. A table whose seed is None plays its next game, or a random first one.
+            chosen: A flag for each table that is to start a game. Without it, all of them do.
+
+        Returns:
+            What the learner sees at every table.
+        """
         if chosen is not None:
             self.check_started()
-        is_list = isinstance(seed, list | tuple | np.ndarray)
         seeds = table_seeds(seed, self.count)
-        is_seeded = np.array([each is not None for each in seed] if is_list else seed is not None)
-        actions = np.full(self.count, seats.NEXT_GAME)
-        actions[is_seeded | (not self.started)] = seats.SEEDED_GAME
+        orders = np.where(self._takes_seed(seed), seats.SEEDED_GAME, seats.NEXT_GAME)
         if chosen is not None:
-            actions[~chosen] = seats.NO_ACTION
-        np.copyto(self._tables["seed"], seeds, where=actions == seats.SEEDED_GAME)
-        np.copyto(self.reset_seeds, seeds.view(np.uint64), where=actions == seats.SEEDED_GAME)
+            orders[~chosen] = seats.NO_ACTION
+        is_seeded = orders == seats.SEEDED_GAME
+        self._tables.records["seed"][is_seeded] = seeds[is_seeded]
+        self.reset_seeds[is_seeded] = seeds[is_seeded].view(np.uint64)
         self.started = True
-        return self._advance(self._all, actions, self._new_step())
+        return self._advance(self._all_rows, orders, self._new_step())
 
     def step(self, actions: Any, restart: np.ndarray | None = None) -> SeatStep:
-        """Play an action at each table, but start the next game wherever `restart` is set."""
+        """Play the learner's action at each table, and the opponents up to its next turn.
+
+        Args:
+            actions: An action for each table.
+            restart: A flag for each table that is to start its next game, and ignore its action.
+
+        Returns:
+            What the learner sees at every table.
+
+        Raises:
+            IllegalAction: If an action is out of range, or illegal with `on_illegal="raise"`. No
+                table has changed then.
+            AgentError: If an opponent makes an illegal move.
+        """
         self.check_started()
         actions = checked_actions(actions, self.count, self.options.rules.action_count)
         if restart is not None:
             actions[restart] = seats.NEXT_GAME
         if self.options.raise_on_illegal:
-            row = seats.first_refused(self._tables, self._seatings, actions, self._packed)
+            row = seats.first_illegal(self._tables.state, actions)
             if row >= 0:
-                reason = why_refused(self._tables[row], actions[row], self.options.rules)
+                reason = self._tables.why_illegal(row, int(actions[row]))
                 raise IllegalAction(f"table {row}: {reason}")
-        step = self._advance(self._all, actions, self._new_step())
+        step = self._advance(self._all_rows, actions, self._new_step())
         self._mask_warning.count(int(np.count_nonzero(step.illegal_action)))
         return step
 
     def restart(self, rows: np.ndarray, step: SeatStep) -> None:
-        """Start the next game at these tables, and show it in `step`, whose rewards stay."""
+        """Start the next game at some tables, and show the new games in the latest step.
+
+        Args:
+            rows: The tables' numbers.
+            step: The latest step, which is changed in place. Its rewards and `terminated` stay.
+        """
         step.illegal_action[rows] = False
         self._advance(rows, np.full(len(rows), seats.NEXT_GAME), step)
 
     def truncated(self) -> np.ndarray:
-        return self._seatings["steps"] >= self._most_steps
+        """Return a flag for each table at which the learner has used up `max_episode_steps`."""
+        return self._tables.statuses["learner_steps"] >= self._step_limit
 
-    def info(self, step: SeatStep, rows: Any = slice(None)) -> dict[str, np.ndarray]:
-        """What a single environment's `info` holds, for these rows of the latest step."""
-        fields = ("action_mask", "illegal_action", "seat", "totals")
-        info = {name: getattr(step, name)[rows] for name in fields}
+    def info(self, step: SeatStep, rows: Any = _EVERY_ROW) -> dict[str, np.ndarray]:
+        """Gather what a single environment's `info` holds, for many tables.
+
+        Args:
+            step: The latest step.
+            rows: The tables, as an array of their numbers or as a slice.
+
+        Returns:
+            For each key of `info`, an array with a row for each of those tables.
+        """
+        info = {
+            "action_mask": step.action_mask[rows],
+            "illegal_action": step.illegal_action[rows],
+            "seat": step.seat[rows],
+            "totals": step.totals[rows],
+        }
         if self.options.has_pools:
-            info["opponents"] = self._drawn[rows].copy()
+            info["opponents"] = self._tables.drawn[rows].copy()
         if self.options.state:
-            tables = self._all[rows]
-            kinds = self._seatings["rules"][tables]
-            info["state"] = STATE._write_rows(
-                self._tables, tables, info["seat"], self._packed, kinds
-            )
+            info["state"] = self._tables.hidden_states(self._all_rows[rows])
         return info
 
     def variant(self, row: int) -> SeatOptions:
+        """Return the options of table `row`."""
         return self._variants[row % len(self._variants)]
 
     def seat(self, row: int) -> int:
-        return int(self._seatings["seat"][row])
+        """Return the learner's seat at table `row`."""
+        return int(self._tables.statuses["learner_seat"][row])
 
     def game(self, row: int) -> Game:
-        """A table's game, brought up to date from its log."""
-        if row not in self._games:
-            variant = self.variant(row)
-            seed = int(self._tables["seed"][row]) % 2**64
-            self._games[row] = Game(variant.rules, variant.players, seed)
-        game = self._games[row]
-        for action in self._log.of(row, len(game._actions)):
-            self._apply(row, game, action)
-        return game
+        """Return the game at table `row` as it stands now. The caller must not change it."""
+        return self._tables.game(row)
 
     def close(self) -> None:
-        self._outside.close()
+        """Call `close` on each opponent that has such a method."""
+        self._tables.close()
 
     def check_started(self) -> None:
-        if not self._in_order:
-            after = ", since the last step failed" if self.started else " first"
-            raise ResetNeeded(f"call reset(){after}")
+        """Raise `ResetNeeded` if no games have been dealt, or an opponent has failed in one."""
+        if not self.started:
+            raise ResetNeeded("call reset() first")
+        if not self._can_step:
+            raise ResetNeeded("call reset(), since the last step failed")
+
+    def _takes_seed(self, seed: Any) -> np.ndarray:
+        """Flag the tables that `reset(seed)` gives a seed. The others play their next games."""
+        if not self.started:
+            return np.full(self.count, True)
+        if is_seed_list(seed):
+            return np.array([entry is not None for entry in seed])
+        return np.full(self.count, seed is not None)
 
     def _new_step(self) -> SeatStep:
-        options, rows = self.options, self.count
+        """Allocate the arrays of a step, with no rewards, ends or illegal actions in them."""
+        count = self.count
+        encoding = self.options.encoding
         return SeatStep(
-            np.empty((rows, options.encoding.size), options.encoding.dtype),
-            np.empty((rows, options.rules.action_count), np.int8),
-            np.zeros(rows, np.float64),
-            np.zeros(rows, np.bool_),
-            np.zeros(rows, np.bool_),
-            np.empty((rows, self._opponents.shape[1] + 1), np.int64),
-            np.empty(rows, np.int64),
+            observation=np.empty((count, encoding.size), encoding.dtype),
+            action_mask=np.empty((count, self.options.rules.action_count), np.int8),
+            reward=np.zeros(count, np.float64),
+            terminated=np.zeros(count, np.bool_),
+            illegal_action=np.zeros(count, np.bool_),
+            totals=np.empty(self._tables.players.shape, np.int64),
+            seat=np.empty(count, np.int64),
         )
 
     def _advance(self, rows: np.ndarray, actions: np.ndarray, step: SeatStep) -> SeatStep:
-        self._in_order = False  # an opponent may raise, and leave tables paused
+        """Take some tables to the learner's next turn.
+
+        Args:
+            rows: The tables' numbers.
+            actions: For each of those tables, an action or an order such as `NEXT_GAME`.
+            step: The arrays in which to write those tables' rows.
+
+        Returns:
+            The same `step`.
+        """
+        tables = self._tables
+        self._can_step = False  # an opponent may raise, and leave tables at its own turn
         if self.options.has_pools:
             self._draw_opponents(rows, actions)
-        self._run(rows, actions, step)
-        if self._games or self._outside.single:
-            for row in rows[_starts_game(actions)].tolist():
-                self._games.pop(row, None)
-                if row in self._outside.single:
-                    self._reset_opponents(row)
-        while len(rows := rows[self._seatings["waiting"][rows] != NOBODY]):
-            self._run(rows, self._opponents_actions(rows), step)
-        for row in self._listeners:
-            self.game(row)  # which tells them of any round that has just ended
-        self._in_order = True
+        self._run_loop(rows, actions, step)
+        if tables.has_games:
+            tables.begin_games(rows[_starts_game(actions)].tolist())
+        paused = tables.paused(rows)
+        if len(paused):
+            self._play_opponents(paused)
+            self._run_loop(paused, np.full(len(paused), seats.NO_ACTION), step)
+        tables.tell_listeners()
+        self._can_step = True
         return step
 
-    def _seat_opponents(self, rows: np.ndarray) -> None:
-        kinds, places = self._seatings["rules"][rows, None], np.arange(self._inside.shape[1])
-        self._opponents["agent"][rows] = self._inside[kinds, places, self._drawn[rows]]
-        self._outside.seat(rows, self._drawn[rows])
-
     def _draw_opponents(self, rows: np.ndarray, actions: np.ndarray) -> None:
-        """At the tables that are about to start a game."""
+        """Draw from the pools at those of the tables `rows` whose action is to deal a game."""
+        records = self._tables.records
         is_new = _starts_game(actions)
-        rows = rows[is_new]
-        seeds: Any = self._tables["seed"][rows]
-        is_next = actions[is_new] == seats.NEXT_GAME
-        seeds[is_next] = [next_game_seed(seed) for seed in seeds[is_next].tolist()]
-        self._drawn[rows] = self.options.draw(seeds)
-        self._seat_opponents(rows)
+        new_rows = rows[is_new]
+        is_seeded = actions[is_new] == seats.SEEDED_GAME
+        seeds = np.where(is_seeded, records["seed"][new_rows], later_game_seeds(records, new_rows))
+        self._tables.draw_opponents(new_rows, seeds)
 
-    def _reset_opponents(self, row: int) -> None:
-        players, seated = self.variant(row).players, {}
-        for place, agent in self._outside.single[row].items():
-            reset_agent(agent, int(self._opponents["seed"][row, place]))
-            seated[(self.seat(row) + 1 + place) % players] = agent
-        self._listeners.pop(row, None)
-        if listeners := listeners_among(seated):
-            self._listeners[row] = listeners
+    def _run_loop(self, rows: np.ndarray, actions: np.ndarray, step: SeatStep) -> None:
+        """Step the tables `rows` in compiled code, and write to `step` those that do not pause."""
+        tables = self._tables
+        writer = self.options.encoding._address
+        arguments = (rows, actions, tables.state, tables.lineups, tuple(step), writer)
+        run_in_slices(seats.step_tables, len(rows), self._threads, *arguments)
 
-    def _apply(self, row: int, game: Game, action: int) -> None:
-        watch = RoundWatch(game) if row in self._listeners else None
-        game.apply(action)
-        if watch:
-            watch.tell_if_ended(self._listeners[row])
-
-    def _run(self, rows: np.ndarray, actions: np.ndarray, step: SeatStep) -> None:
-        state = self._tables, self._seatings, self._opponents, self._packed, *self._log.with_room()
-        settings = self.options.reward, self.options.encoding._address, self._roster.rows
-        arguments = rows, actions, state, tuple(step), *settings
-        run_in_slices(seats.step_seats, len(rows), self._threads, *arguments)
-
-    def _opponents_actions(self, rows: np.ndarray) -> np.ndarray:
-        """For the tables that wait. One that gets no action is tried again."""
-        places, actions = self._seatings["waiting"][rows], np.full(len(rows), seats.NO_ACTION)
-        batched = self._outside.batched_at[rows, places]
-        for index in range(len(self._outside.batched)):
-            own = np.flatnonzero(batched == index)
-            # A second game of one deal waits for the next call, or it would show the first's stock.
-            own = own[np.sort(np.unique(self._tables["seed"][rows[own]], return_index=True)[1])]
-            if len(own):
-                actions[own] = self._ask_batched(index, rows[own], places[own])
-        if self._outside.single:
-            for index, (row, place) in enumerate(zip(rows.tolist(), places.tolist(), strict=True)):
-                if (single := self._outside.single.get(row, {}).get(place)) is not None:
-                    actions[index] = self._ask_single(single, row)
-        return actions
-
-    def _ask_batched(self, which: int, rows: np.ndarray, places: np.ndarray) -> np.ndarray:
-        rules, kinds = self.options.rules, self._seatings["rules"][rows]
-        agent, first = self._outside.batched[which], self._outside.numbers[which].first
-        numbers = first + rows * self._opponents.shape[1] + places
-        waiting = Waiting(self._tables, rows, rules, self._packed, kinds)
-        actions = agent.act_rows(*waiting.question(agent, numbers, self._opponents[rows, places]))
-        if (index := waiting.first_illegal(actions)) >= 0:
-            raise self._failure(
-                rows[index], why_refused(self._tables[rows[index]], actions[index], rules)
-            )
-        return actions
-
-    def _ask_single(self, agent: Any, row: int) -> int:
-        game = self.game(row)
+    def _play_opponents(self, rows: np.ndarray) -> None:
+        """Ask the opponents in Python for their moves at the paused tables `rows`."""
         try:
-            self._apply(row, game, agent.act(game.view()))
-        except IllegalAction as error:
-            raise self._failure(row, str(error)) from None
-        return game._actions[-1]
-
-    def _failure(self, row: int, reason: str) -> AgentError:
-        seat = self._tables["seat"][row]
-        return AgentError(f"table {row}: the opponent in seat {seat} failed: {reason}")
+            self._tables.play(rows)
+        except IllegalMove as error:
+            raise AgentError(f"table {error.table}: {opponent_failure(error)}") from None
