@@ -206,7 +206,7 @@ def test_a_cluster_is_checked_on_its_workers_and_a_late_one_is_not_trusted(tmp_p
         def play(out, watcher):
             agents = [f"{tmp_path}/bot.py:Bot", "random"]
             options = SHORT | {"scheduler": dask.scheduler_address, "out": tmp_path / out}
-            return play_tournament(tournament_settings(agents=agents, **options), watcher)
+            return play_tournament(tournament_settings(agents=agents, **options), watcher).to_json()
 
         def after_the_check(change):
             watcher = Watcher()

@@ -118,7 +118,7 @@ def test_a_job_that_proves_slow_reports_early_and_skips_no_deal(monkeypatch):
     watcher.progress = lambda share, _: shares.append(share)
     results = play_tournament(tournament_settings(deals=9, seed=0, **SHORT), watcher)
     assert shares == [deal / 9 for deal in range(10)]
-    assert without_timing(results) == without_timing(whole)
+    assert without_timing(results.to_json()) == without_timing(whole)
 
 
 def test_a_silence_is_broken(monkeypatch):
