@@ -100,5 +100,7 @@ class Samples:
             `[sample, member, member]`: the wins of the first member over the second.
         """
         finish = standings(self.outcomes)  # lower is better
-        rivals_lag = np.sign(finish[..., None, :] - finish[..., :, None])  # 1, 0 or -1
-        return self.pair_total((rivals_lag + 1) / 2)
+        own_finish = finish[..., :, None]
+        rivals_finish = finish[..., None, :]
+        is_tie = own_finish == rivals_finish
+        return self.pair_total(np.where(is_tie, 0.5, own_finish < rivals_finish))

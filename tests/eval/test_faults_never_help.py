@@ -181,3 +181,13 @@ def test_the_margin_by_deal_is_the_tournaments_however_the_deals_are_cut(players
         in_table = statistics.figures(entrant).adjusted_margin
         assert by_deal.mean == pytest.approx(in_table.value)
         assert by_deal.interval() == pytest.approx(in_table.interval)
+
+
+def test_a_fault_finishes_below_a_winner_who_scored_nothing():
+    schedule = schedule_of(2, 2, 3)
+    games = blank_games(schedule)
+    games["winners"] = 0b11
+    set_faults(games, games["entrant"] == 1)
+
+    sound, faulty = statistics_of(schedule, games, 40).head_to_head([0, 1])
+    assert (sound.games, sound.score.value, faulty.score.value) == (6, 1, 0)
