@@ -48,6 +48,10 @@ class FileWatch:
         for file in _files_below(folder):
             self._stamps[file] = stamp_of(file)
 
+    def watches(self, file: Path) -> bool:
+        """Return whether this file is among those that are watched."""
+        return file in self._stamps
+
     def edited_file(self) -> Path | None:
         """Return a file that was written, replaced, removed or added since the watch began.
 
@@ -65,8 +69,16 @@ class FileWatch:
 
 
 def _files_below(folder: Path) -> list[Path]:
-    """List the files of a bot's folder and of its subfolders."""
-    return [path for path in walk_files(folder) if path.is_file()]
+    """List the files of a bot's folder and of its subfolders, but not those of runs under way."""
+    files = [path for path in walk_files(folder) if path.is_file()]
+    subfolders = {file.parent for file in files} - {folder}
+    run_folders = {subfolder for subfolder in subfolders if _is_claimed_by_a_run(subfolder)}
+    return [file for file in files if run_folders.isdisjoint(file.parents)]
+
+
+def _is_claimed_by_a_run(folder: Path) -> bool:
+    """Return whether a run has locked a folder, other than training, whose model a bot may load."""
+    return (folder / ".lock").exists() and not (folder / "training.json").exists()
 
 
 def _was_edited(file: Path, old_stamp: Stamp | None) -> bool:

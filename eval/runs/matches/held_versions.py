@@ -6,10 +6,12 @@ each outside bot plays a few trial games, which the run's manifest keeps.
 
 import contextlib
 import dataclasses
+import filecmp
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from fivecrowns_env._util.checks import brief
+from fivecrowns_env.agents.outside.folders import files_in
 from fivecrowns_env.agents.outside.workspace import located
 from fivecrowns_env.errors import FileError
 from fivecrowns_env.eval.runs.entrants import Entrant
@@ -184,9 +186,23 @@ def watch_original_folder(entrant: Entrant) -> None:
 
     Args:
         entrant: An entrant with its identity.
+
+    Raises:
+        FileError: A file of the folder has changed since the entrant's copy was made.
     """
     if entrant.content is None:
         return
     workspace = located(entrant.spec).workspace
-    if workspace.is_copied:
-        entrant.content.watch.add_folder(Path(workspace.folder))
+    if not workspace.is_copied or entrant.copy is None:
+        return
+    original_folder = Path(workspace.folder)
+    watch = entrant.content.watch
+    watch.add_folder(original_folder)
+    for name, original in files_in(original_folder).items():
+        if watch.watches(original) and not _have_same_bytes(original, entrant.copy.path / name):
+            raise FileError(f"{original} changed while {brief(entrant.name)} was starting")
+
+
+def _have_same_bytes(original: Path, copy: Path) -> bool:
+    """Return whether a file's copy exists and has the file's content."""
+    return copy.is_file() and filecmp.cmp(original, copy, shallow=False)

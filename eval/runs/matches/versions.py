@@ -75,7 +75,7 @@ class _StoredVersion(NamedTuple):
 
 
 def match_stored_versions(
-    store: Store, entrants: Sequence[Entrant], choices: VersionChoices | None = None
+    store: Store, entrants: Sequence[Entrant], choices: VersionChoices
 ) -> list[Entrant]:
     """Find which stored version, if any, each entrant still is.
 
@@ -97,7 +97,7 @@ def match_stored_versions(
     past_entrants = store.past_entrants()
     if store.folder is None or not past_entrants:
         return list(entrants)
-    matcher = _VersionMatcher(store, entrants, past_entrants, choices or VersionChoices())
+    matcher = _VersionMatcher(store, entrants, past_entrants, choices)
     return matcher.matched_entrants()
 
 
@@ -380,11 +380,6 @@ def _save_evidence(store: Store, entrant: Entrant, evidence: Evidence) -> None:
     if games is not None:
         store.keep_witness_games(_key(entrant), games)
     store.keep_files_beside(_key(entrant), fields)
-
-
-def keep_witnesses(store: Store, numbers: set[int]) -> list[str]:
-    """Call `keep_evidence`, and name the bots that do not repeat. It goes once nothing calls it."""
-    return [note.partition(" does not repeat")[0] for note in keep_evidence(store, numbers)]
 
 
 def add_moves(entrants: Sequence[Entrant], rules: Rules, players: int) -> None:
