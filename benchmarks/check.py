@@ -18,7 +18,12 @@ FLAWED = Path(__file__).with_name("flawed_masters.py")
 
 
 def planted(deals: int) -> None:
-    """The true cost is what it loses to `master`, on other deals than the check's."""
+    """Print what `check` says of each planted flaw, beside what the flaw truly costs.
+
+    Args:
+        deals: The deals on which each flawed bot meets `master`, to measure the true cost. They
+            are other deals than the check's.
+    """
     for flaw in FLAWS:
         spec = f"{FLAWED}:Flawed:flaw={flaw}"
         first, *rest = check_bot(spec, seed=1)["mistakes"]
@@ -32,7 +37,9 @@ def planted(deals: int) -> None:
 
 
 def speed() -> None:
-    command, seconds = [sys.executable, "-m", "fivecrowns_env"], []
+    """Print the median time that checking the starter bot takes, once the caches are warm."""
+    command = [sys.executable, "-m", "fivecrowns_env"]
+    seconds = []
     with tempfile.TemporaryDirectory() as folder:
         subprocess.run([*command, "new"], cwd=folder, check=True, capture_output=True)
         for _ in range(4):

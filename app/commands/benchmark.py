@@ -9,8 +9,11 @@ from fivecrowns_env.app import console
 from fivecrowns_env.app.commands.run_display import run_display, shown
 from fivecrowns_env.app.flags import with_flags
 from fivecrowns_env.eval.benchmark.protocol import SETTINGS
-from fivecrowns_env.eval.benchmark.run import BenchmarkSettings, benchmark_settings, play_benchmark
-from fivecrowns_env.eval.report.formatting import counted, fault_text, figure
+from fivecrowns_env.eval.benchmark.results import AgentScores, BenchmarkResults, Scores
+from fivecrowns_env.eval.benchmark.run import benchmark_settings, play_benchmark
+from fivecrowns_env.eval.benchmark.settings import BenchmarkSettings
+from fivecrowns_env.eval.report.formatting import counted, figure_text, number, percent_text
+from fivecrowns_env.eval.report.sentences import fault_text
 
 
 @with_flags(BenchmarkSettings)
@@ -31,43 +34,62 @@ def benchmark(
         console.say(f"The results are in {Path(settings.out, 'results.json')}")
 
 
-def _cells(figures: dict[str, Any]) -> dict[str, str]:
+def _print_results(results: BenchmarkResults, details: bool) -> None:
+    """Print the answer, each rule set's score, and all that must be said when quoting them."""
+    print(results.answer.text, end="\n\n")
+    by_game = [{"game": game} | _cells(scores) for game, scores in results.by_game.items()]
+    console.print_table(by_game, left=("game",))
+    print()
+    for agent in results.agents:
+        if agent.scores.faults:
+            _print_faults(agent, details)
+    footnote = f"{results.games:,} games, seed {results.seed}. Intervals are 95%."
+    if len(results.agents) > 1:
+        footnote += " They also cover the spread between the training seeds."
+    print(footnote)
+    if results.departures:
+        changes = "; ".join(_departure_text(results, key) for key in results.departures)
+        print(f"This is not the protocol's own run, so say so if you quote it: {changes}.")
+    if details:
+        _print_rows_and_agents(results)
+
+
+def _cells(scores: Scores) -> dict[str, str]:
+    """Write scores as the cells of a table's row, by their columns' headings."""
     return {
-        "score": figure(figures, "score", ".2f"),
-        "as played": f"{figures['margin']:z.1f}",
-        "win %": figure(figures, "win_rate", scale=100),
-        "faults": str(figures["faults"]),
+        "score": figure_text(scores.score, ".2f"),
+        "with luck": number(scores.margin.value),
+        "win %": percent_text(scores.win_rate),
+        "faults": str(scores.faults),
     }
 
 
-def _print_results(results: dict[str, Any], details: bool) -> None:
-    print(results["answer"], end="\n\n")
-    by_game = [{"game": game} | _cells(figures) for game, figures in results["by_game"].items()]
-    console.print_table(by_game, left=("game",))
+def _print_faults(agent: AgentScores, details: bool) -> None:
+    """Print how many faults an agent had, with the first, or with `details` the first few."""
+    faults = counted(agent.scores.faults, "fault")
+    print(f"{agent.name} had {faults}, which each lost the game. First:")
+    examples = agent.first_faults if details else agent.first_faults[:1]
+    for example in examples:
+        row = example.row
+        table = f"{row.rules}, {row.players} seats, against {row.opponent}"
+        print(f"  {table}: {fault_text(example.fault, with_seeds=True)}")
+
+
+def _departure_text(results: BenchmarkResults, setting: str) -> str:
+    """Say how one setting differed from the protocol's, as in "--deals is 1, not 300"."""
+    flag = "--" + setting.replace("_", "-")
+    return f"{flag} is {getattr(results, setting)}, not {SETTINGS[setting]}"
+
+
+def _print_rows_and_agents(results: BenchmarkResults) -> None:
+    """Print a table of each row's scores, and a table of each agent's."""
+    rows = []
+    for scored in results.rows:
+        row = scored.row
+        table = {"game": row.rules, "seats": str(row.players), "against": row.opponent}
+        rows.append(table | _cells(scored.scores))
     print()
-    agents = results["agents"]
-    for agent in (each for each in agents if each["faults"]):
-        print(
-            f"{agent['name']} had {counted(agent['faults'], 'fault')}, which each lost the "
-            "game. First:"
-        )
-        for fault in agent["first_faults"][: None if details else 1]:
-            row = f"{fault['rules']}, {fault['players']} seats, against {fault['opponent']}"
-            print(f"  {row}: {fault_text(fault)}")
-    spread = " They also cover the spread between the training seeds." * (len(agents) > 1)
-    print(f"{results['games']:,} games, seed {results['seed']}. Intervals are 95%.{spread}")
-    if departures := results["departures"]:
-        changes = "; ".join(
-            f"--{key.replace('_', '-')} is {results[key]}, not {SETTINGS[key]}"
-            for key in departures
-        )
-        print(f"This is not the protocol's own run, so say so if you quote it: {changes}.")
-    if details:
-        rows = [
-            {"game": row["rules"], "seats": str(row["players"]), "against": row["opponent"]}
-            | _cells(row)
-            for row in results["rows"]
-        ]
-        for table in rows, [{"agent": agent["name"]} | _cells(agent) for agent in agents]:
-            print()
-            console.print_table(table, left=("game", "against", "agent"))
+    console.print_table(rows, left=("game", "against"))
+    print()
+    agents = [{"agent": agent.name} | _cells(agent.scores) for agent in results.agents]
+    console.print_table(agents, left=("agent",))

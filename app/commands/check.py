@@ -3,7 +3,7 @@
 import contextlib
 import sys
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Sequence
 from importlib import resources
 from pathlib import Path
 from typing import Annotated, Any
@@ -15,26 +15,30 @@ from fivecrowns_env.app import console
 from fivecrowns_env.app.commands.match import name_report
 from fivecrowns_env.app.commands.run_display import run_display
 from fivecrowns_env.app.flags import with_flags
+from fivecrowns_env.coach.mistakes import MistakeKind
 from fivecrowns_env.errors import FileError
-from fivecrowns_env.eval.check.run import CheckSettings, check_settings, play_check
-from fivecrowns_env.eval.report import formatting
-from fivecrowns_env.eval.report.formatting import counted, figure
+from fivecrowns_env.eval.check.results import CheckResults, Played, Unstarted
+from fivecrowns_env.eval.check.run import check_settings, play_check
+from fivecrowns_env.eval.check.settings import CheckSettings
+from fivecrowns_env.eval.report.formatting import counted, figure_text, rules_text
+from fivecrowns_env.eval.report.sentences import (
+    example_text,
+    fault_cost_text,
+    fault_text,
+    kind_text,
+)
 from fivecrowns_env.eval.runs.watcher import Watcher
 
 _KINDS_SHOWN = 3  # so that it all fits one screen
-
-
-def _quoted(word: object) -> str:
-    """As every shell takes it."""
-    text = str(word)
-    return text if all(each.isalnum() or each in "./\\:=_-" for each in text) else f'"{text}"'
+_WIDTH = 100
 
 
 def new(
     folder: Annotated[Path, typer.Argument(help="Where to write bot.py.")] = Path(),
 ) -> None:
     """Write a short starter bot."""
-    if (path := make_folder(folder.expanduser()) / "bot.py").exists():
+    path = make_folder(folder.expanduser()) / "bot.py"
+    if path.exists():
         raise FileError(f"{path} exists already, and was left as it is. Name another folder.")
     write_text(path, resources.files("fivecrowns_env.app.starter").joinpath("bot.py").read_text())
     print(f"Wrote {path}. Next, run:\n\n  fivecrowns check {_quoted(path)}")
@@ -52,82 +56,114 @@ def check(
     with contextlib.ExitStack() as stack:
         # A progress bar would draw over a debugger.
         watcher = Watcher() if settings.debug else stack.enter_context(run_display(settings))
-        if as_json:
+        if as_json:  # a bot that is being debugged must not print into the JSON
             stack.enter_context(contextlib.redirect_stdout(sys.stderr))
         results = play_check(bot, settings, watcher)
     if as_json:
-        console.print_json(results)
+        console.print_json(results.to_json())
     else:
-        print(*_lines(results, _repeating(bot, flags, results), details), sep="\n")
-    if results["started"]:
+        _print_results(results, bot, flags, details)
+    if results.outcome.started:
         name_report(settings.out)
-    raise typer.Exit(1 if results["faults"] else 0)
+    raise typer.Exit(1 if results.outcome.faults else 0)
 
 
-def _repeating(bot: str, flags: dict[str, Any], results: dict[str, Any]) -> str:
-    kept: dict[str, Any] = {
-        key: flags[key] for key in ("against", "games", "rules", "players") if key in flags
-    }
-    kept |= {"seed": results["seed"]} if "seed" in results else {}
-    words = (f"--{key} {_quoted(value)}" for key, value in kept.items())
-    return " ".join(["fivecrowns check", _quoted(bot), "--debug", *words])
+def _print_results(results: CheckResults, bot: str, flags: dict[str, Any], details: bool) -> None:
+    """Print the answers to the three questions, or as many as the bot's games can answer."""
+    outcome = results.outcome
+    if isinstance(outcome, Unstarted):
+        print(f"Does it work? No. {results.bot} cannot start.")
+        print(_wrapped(outcome.first_faults[0].cause))
+        return
+    print(_wrapped(_heading(results, outcome), indent=0), end="\n\n")
+    _print_whether_it_works(outcome, _debug_command(bot, flags, outcome.seed), details)
+    if outcome.given_up.value is not None:  # some game had no fault
+        _print_how_good_it_is(outcome, results.against)
+        _print_what_to_fix(outcome.mistakes, details)
+
+
+def _heading(results: CheckResults, played: Played) -> str:
+    """Say which class played, whether it was confined, and at what table."""
+    who = f"{results.bot} played"
+    if played.classes:
+        who += f" as its class {played.classes[0]}"
+    if len(played.classes) > 1:
+        who += f" (not {' or '.join(played.classes[1:])})"
+    if played.confined:
+        who += ", confined as in a league"
+    elif played.classes:
+        who += ", unconfined"
+    return f"{who}: {rules_text(results.rules)} at {results.players} seats, seed {played.seed}."
+
+
+def _debug_command(bot: str, flags: dict[str, Any], seed: int) -> str:
+    """Write the command that plays the same games again in the user's own process."""
+    words = ["fivecrowns", "check", _quoted(bot), "--debug"]
+    for key in ("against", "games", "rules", "players"):
+        if key in flags:
+            words += [f"--{key}", _quoted(flags[key])]
+    return " ".join([*words, "--seed", str(seed)])
+
+
+def _print_whether_it_works(played: Played, debug_command: str, details: bool) -> None:
+    """Print whether the bot faulted, with the first fault or few, and any limit that it neared."""
+    games = counted(played.games, "game")
+    if played.faults:
+        print(f"Does it work? No. It had {counted(played.faults, 'fault')} in {games}.")
+        for fault in played.first_faults if details else played.first_faults[:1]:
+            print(_wrapped(fault_text(fault)))
+            if fault.position:
+                print(f"  view = {fault.position}")
+        print(f"  To repeat it: {debug_command}")
+    else:
+        print(f"Does it work? Yes. It played {games} without a fault.")
+    for sentence in played.near_limits:
+        print(_wrapped(sentence))
+
+
+def _print_how_good_it_is(played: Played, opponent: str) -> None:
+    """Print the bot's margin and the points that it gives up, with what a fault costs in them."""
+    margin = (
+        f"Its margin over {opponent} is {figure_text(played.margin)} points a game, with luck "
+        "taken out."
+    )
+    given_up = f"It gives up {figure_text(played.given_up)} points a game against master's choices"
+    if played.faults:
+        margin += f" {fault_cost_text(played.fault_cost)}"
+        given_up += ", counting what its faults cost"
+    caveat = "That figure is far less noisy, but it favours master's style. Intervals are 95%."
+    print("\nHow good is it?")
+    print(_wrapped(margin))
+    print(_wrapped(f"{given_up}. {caveat}"))
+
+
+def _print_what_to_fix(kinds: Sequence[MistakeKind], details: bool) -> None:
+    """Print the costliest kinds of mistake with an example each, or with `details` all of both."""
+    if not kinds:
+        print("\nWhat should I fix next? Nothing that master can see.")
+        return
+    print("\nWhat should I fix next?")
+    shown = len(kinds) if details else _KINDS_SHOWN
+    for rank, kind in enumerate(kinds[:shown], 1):
+        print(f"  {rank}. {kind_text(kind)}")
+        print(_wrapped(kind.advice, indent=5))
+        for example in kind.examples if details else kind.examples[:1]:
+            print(_wrapped(example_text(example), indent=5))
+            print(f"     view = {example.position}")
+    if len(kinds) > shown:
+        points = sum(kind.points for kind in kinds[shown:])
+        print(f"  Other kinds cost {points:.1f} points a game. --details shows them all.")
 
 
 def _wrapped(text: str, indent: int = 2) -> str:
-    return textwrap.fill(text, 100, initial_indent=" " * indent, subsequent_indent=" " * indent)
+    """Break a text into lines that fit a terminal, each indented by so many spaces."""
+    margin = " " * indent
+    return textwrap.fill(text, _WIDTH, initial_indent=margin, subsequent_indent=margin)
 
 
-def _does_it_work(results: dict[str, Any], repeat: str, details: bool) -> Iterator[str]:
-    games, faults = counted(results["games"], "game"), results["faults"]
-    if faults:
-        yield f"Does it work? No. It had {counted(faults, 'fault')} in {games}."
-    else:
-        yield f"Does it work? Yes. It played {games} without a fault."
-    for fault in results["first_faults"][: None if details else 1]:
-        yield _wrapped(formatting.fault_text({k: fault[k] for k in fault if k != "game_seed"}))
-        if fault["position"]:
-            yield f"  view = {fault['position']}"
-    if faults:
-        yield f"  To repeat it: {repeat}"
-    yield from map(_wrapped, results["near_limits"])
-
-
-def _what_to_fix(kinds: list[dict[str, Any]], details: bool) -> Iterator[str]:
-    yield "\nWhat should I fix next?" + " Nothing that master can see." * (not kinds)
-    shown = len(kinds) if details else _KINDS_SHOWN
-    for rank, kind in enumerate(kinds[:shown], 1):
-        yield f"  {rank}. {formatting.kind_text(kind)}"
-        yield _wrapped(kind["advice"], 5)
-        for example in kind["examples"][: None if details else 1]:
-            yield _wrapped(formatting.example_text(example), 5)
-            yield f"     view = {example['position']}"
-    if rest := kinds[shown:]:
-        points = sum(kind["points"] for kind in rest)
-        yield f"  Other kinds cost {points:.1f} points a game. --details shows them all."
-
-
-def _lines(results: dict[str, Any], repeat: str, details: bool) -> Iterator[str]:
-    if not results["started"]:
-        yield f"Does it work? No. {results['bot']} cannot start."
-        yield _wrapped(results["first_faults"][0]["cause"])
-        return
-    chosen, *others = results["classes"] or [None]
-    role = f" as its class {chosen}" * bool(chosen) + f" (not {' or '.join(others)})" * bool(others)
-    room = ", confined as in a league" if results["confined"] else ", unconfined" * bool(chosen)
-    table = f"{formatting.rules_text(results['rules'])} at {results['players']} seats"
-    yield _wrapped(f"{results['bot']} played{role}{room}: {table}, seed {results['seed']}.", 0)
-    yield ""
-    yield from _does_it_work(results, repeat, details)
-    if results["given_up"] is None:
-        return
-    yield "\nHow good is it?"
-    forfeits = f" {formatting.fault_cost_text(results)}" * bool(results["faults"])
-    yield _wrapped(
-        f"Its margin over {results['against']} is {figure(results, 'margin')} points a game, "
-        f"with luck taken out.{forfeits}"
-    )
-    yield _wrapped(
-        f"It gives up {figure(results, 'given_up')} points a game against master's choices. That "
-        "figure is far less noisy, but it favours master's style. Intervals are 95%."
-    )
-    yield from _what_to_fix(results["mistakes"], details)
+def _quoted(word: object) -> str:
+    """Write one word of a command as every shell takes it: in double quotes unless it is plain."""
+    text = str(word)
+    if all(character.isalnum() or character in "./\\:=_-" for character in text):
+        return text
+    return f'"{text}"'

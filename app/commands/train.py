@@ -14,6 +14,7 @@ from fivecrowns_env.train.assignments import parse_assignments
 from fivecrowns_env.train.launch import runnable_settings
 from fivecrowns_env.train.settings import TableSettings
 
+# Every other setting is given by --set, or in a config.
 _FLAGS = "out learner encoding rules players minutes steps seed opponents eval_opponent threads"
 
 
@@ -28,8 +29,9 @@ def train(
 ) -> None:
     """Train a policy, and leave it in OUT/model.safetensors."""
     keys = parse_assignments(assignments or [])
-    for key in keys.keys() & flags.keys():
-        raise FiveCrownsError(f"{key} is given twice: by its own flag, and by --set")
+    given_twice = sorted(keys.keys() & flags.keys())
+    if given_twice:
+        raise FiveCrownsError(f"{given_twice[0]} is given twice: by its own flag, and by --set")
     settings = runnable_settings(config, flags | keys)
     from fivecrowns_env.train.run import MODEL, run_training  # imports torch
 

@@ -8,8 +8,9 @@ from fivecrowns_env._util.names import printable
 from fivecrowns_env.app import console
 from fivecrowns_env.app.commands.run_display import run_display, shown
 from fivecrowns_env.app.flags import with_flags
-from fivecrowns_env.eval.report.formatting import counted, figure, number
-from fivecrowns_env.eval.tuning.ranges import as_options
+from fivecrowns_env.eval.report.formatting import counted, figure_text, number
+from fivecrowns_env.eval.tuning.options import as_options
+from fivecrowns_env.eval.tuning.results import Trial, TuningResult
 from fivecrowns_env.eval.tuning.run import run_tuning, tuning_settings
 from fivecrowns_env.eval.tuning.settings import TuningSettings
 
@@ -27,25 +28,35 @@ def tune(
         watcher.summed_up(run_tuning(settings, watcher))
 
 
-def _print_result(result: dict[str, Any], details: bool) -> None:
-    print(printable(result["answer"]), end="\n\n")
-    trials, margin = result["trials"], f"margin over {printable(result['against'])}"
-    row = {"best": as_options(result["best"]), "gain": figure(result, "gain", ".2f")}
-    console.print_table([row | {margin: figure(result, "margin", ".2f")}], left=("best",))
+def _print_result(result: TuningResult, details: bool) -> None:
+    """Print the answer, the best values with their figures, and what those figures rest on."""
+    findings = result.findings
+    print(printable(result.answer.text), end="\n\n")
+    row = {
+        "best": as_options(findings.best),
+        "gain": figure_text(findings.gain, ".2f"),
+        f"margin over {printable(findings.against)}": figure_text(findings.margin, ".2f"),
+    }
+    console.print_table([row], left=("best",))
     print()
-    if failed := [each for each in trials + result["finalists"] if each["failure"]]:
-        first = f"{as_options(failed[0]['values'])} ({failed[0]['failure']})"
-        print(
-            printable(f"{counted(len(failed), 'trial')} failed and could not win. First: {first}")
-        )
+    _print_failures([*findings.trials, *findings.finalists])
     print(
-        f"{counted(len(trials), 'trial')}, and then {counted(result['deals'], 'deal')} that tuning "
-        f"never saw, seed {result['seed']}. Intervals are 95%."
+        f"{counted(len(findings.trials), 'trial')}, and then {counted(findings.deals, 'deal')} "
+        f"that tuning never saw, seed {findings.seed}. Intervals are 95%."
     )
     if details:
         print("\nThe best of these margins are flattered by the choice:")
         rows = [
-            {"trial": as_options(t["values"]), "margin": number(t["margin"], "z.2f")}
-            for t in trials
+            {"trial": as_options(trial.values), "margin": number(trial.margin, "z.2f")}
+            for trial in findings.trials
         ]
         console.print_table(rows, left=("trial",))
+
+
+def _print_failures(trials: list[Trial]) -> None:
+    """Print how many of the trials failed, and why the first did. Print nothing if none did."""
+    failed = [trial for trial in trials if trial.failure]
+    if failed:
+        first = f"{as_options(failed[0].values)} ({failed[0].failure})"
+        count = counted(len(failed), "trial")
+        print(printable(f"{count} failed and could not win. First: {first}"))

@@ -1,231 +1,207 @@
 """Play a few dozen games with one bot, as a league would, and judge its moves."""
 
-import dataclasses
 import math
 import os
-from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
-from pydantic import Field
 
-from fivecrowns_env._util.config_files import Flag, checked_settings
+from fivecrowns_env._util.config_files import checked_settings
 from fivecrowns_env._util.files import write_json
 from fivecrowns_env._util.names import safe_text
-from fivecrowns_env.agents.outside.faults import BotLost, Demands, Limits
-from fivecrowns_env.agents.outside.folders import Copy
-from fivecrowns_env.agents.outside.processes.confinement import why_unconfinable
-from fivecrowns_env.agents.outside.workspace import DEFAULT_MEMORY, Confinement, Workspace, located
-from fivecrowns_env.agents.specs import Spec, parse_spec, with_options
-from fivecrowns_env.coach.mistakes import mistakes_in
+from fivecrowns_env.agents.outside.faults import BotLost, HarnessError, shortages_as_ours
+from fivecrowns_env.agents.outside.outside_bot import Demands
 from fivecrowns_env.errors import FiveCrownsError
-from fivecrowns_env.eval.check.in_process import InProcessBot
-from fivecrowns_env.eval.classroom.entries import is_entry, take_in, why_rejected
-from fivecrowns_env.eval.results import summarise
+from fivecrowns_env.eval.check.judging import BOT, judge_games
+from fivecrowns_env.eval.check.loading import LoadedBot, load_bot
+from fivecrowns_env.eval.check.results import (
+    CHECK_VERSION,
+    CheckResults,
+    Played,
+    StartFailure,
+    Unstarted,
+)
+from fivecrowns_env.eval.check.settings import CheckSettings
+from fivecrowns_env.eval.classroom.entries import why_rejected
+from fivecrowns_env.eval.publishing import publish
+from fivecrowns_env.eval.results import results_of
 from fivecrowns_env.eval.runs.entrants import Entrant
 from fivecrowns_env.eval.runs.matches.admission import CannotStart
-from fivecrowns_env.eval.runs.matches.match import Stop
-from fivecrowns_env.eval.runs.own_games import sound_games
-from fivecrowns_env.eval.runs.settings import Folder, Seconds, Seeded, Table
-from fivecrowns_env.eval.runs.storage.store import Store
+from fivecrowns_env.eval.runs.matches.stopping import Stop
+from fivecrowns_env.eval.runs.outcomes import Fault
+from fivecrowns_env.eval.runs.run import Run, entrants_for, open_run
+from fivecrowns_env.eval.runs.settings import Table
 from fivecrowns_env.eval.runs.watcher import Stage, Watcher
-from fivecrowns_env.eval.stats.intervals import Estimate, with_intervals
-from fivecrowns_env.eval.tournament import played, publish, tournament_settings
+from fivecrowns_env.eval.tournament import TournamentSettings, tournament_settings
 
-VERSION = 1
-_NEAR = 0.5  # of a limit, since another machine may be slower
-_SHARED = {"rules", "players", "seed", "move_seconds", "startup_seconds", "out"}
-
-
-class CheckSettings(Seeded, Table):
-    against: Annotated[str, Flag(metavar="SPEC")] = Field(
-        "expert", description="The agent in every other seat."
-    )
-    games: int = Field(
-        40,
-        ge=2,
-        le=100_000,
-        description="The number of games, rounded up to an equal share in each seat.",
-    )
-    debug: bool = Field(
-        False, description="Play in this process, so that prints and breakpoint() work."
-    )
-    trust: bool = Field(False, description="Run the bot unconfined, with your own rights.")
-    move_seconds: Seconds = Field(Limits.move_seconds, description="Its limit for a move.")
-    startup_seconds: Seconds = Field(Limits.startup_seconds, description="Its limit for starting.")
-    memory: Annotated[int, Flag(metavar="MB")] = Field(
-        DEFAULT_MEMORY, ge=200, description="The most memory that it may use."
-    )
-    out: Folder = Field(None, description="A folder for the games, their report and check.json.")
+# The tournament gets these only if the user gave them, so that a folder's own can stand.
+_PASSED_ON = {"rules", "players", "seed", "move_seconds", "startup_seconds", "out"}
 
 
 def check_bot(bot: str | os.PathLike[str], **settings: Any) -> dict[str, Any]:
-    """Return what `fivecrowns check --json` prints. The keywords are the command's flags."""
-    return play_check(os.fspath(bot), check_settings(**settings), Watcher())
+    """Return what `fivecrowns check --json` prints. The keywords are the command's flags.
+
+    Args:
+        bot: A file, a folder, a zip, a notebook or any spec.
+        **settings: The command's flags, such as `against`, `games` and `debug`.
+
+    Returns:
+        Whether the bot started, with its faults, its figures and its mistakes.
+
+    Raises:
+        FiveCrownsError: If a setting is wrong, or the opponent cannot play.
+    """
+    return play_check(os.fspath(bot), check_settings(**settings), Watcher()).to_json()
 
 
 def check_settings(**keys: Any) -> CheckSettings:
-    return checked_settings(CheckSettings, {k: v for k, v in keys.items() if v is not None}, None)
+    """Check the flags of `check`.
+
+    Args:
+        **keys: The command's flags. One that is None counts as left out.
+
+    Returns:
+        The checked settings.
+
+    Raises:
+        FiveCrownsError: If a setting is unknown or has a wrong value.
+    """
+    given = {key: value for key, value in keys.items() if value is not None}
+    return checked_settings(CheckSettings, given)
 
 
-class _AtFirstFault(Stop):
-    """So that its traceback is not lost among the prints of later games."""
+def play_check(bot: str, settings: CheckSettings, watcher: Watcher) -> CheckResults:
+    """Load a bot, let it play its games, and judge them.
 
-    def after(self, start: int, outcomes: np.ndarray) -> int | None:
-        faulty = np.flatnonzero(outcomes["faulted"].any(axis=1))
-        return start + int(faulty[0]) + 1 if len(faulty) else None
+    Args:
+        bot: A file, a folder, a zip, a notebook or any spec.
+        settings: The opponent, the table and the bot's limits.
+        watcher: Hears how the check goes.
 
+    Returns:
+        How the bot did. A bot that cannot start is a result too, and not an error.
 
-class _Gauge(Stage):
-    """Keeps the most that the bot needed. Its faults are left for the results to tell."""
-
-    demands = Demands()
-
-    def measured(self, entrant: int, demands: Demands) -> None:
-        if entrant == 0:
-            self.demands |= demands
-
-    def tell(self, text: str) -> None:
-        if "had its first fault" not in text:
-            super().tell(text)
-
-
-def _as_entry(bot: str, confinement: Confinement | None) -> tuple[Spec, Workspace, Copy] | None:
-    """None for a spec that no league would take from its folder, such as a built-in agent's."""
-    path, given = Path(os.path.expanduser(bot)), Spec("folder", bot)
-    if not (is_entry(path) and path.suffix) and (given := parse_spec(bot)).kind not in (
-        "class",
-        "folder",
-    ):
-        return None
-    if not is_entry(path := Path(os.path.expanduser(given.target))):
-        return None
-    spec, workspace, copy = take_in(bot, path.resolve(), confinement)
-    spec = with_options(spec, given.options)._replace(
-        class_name=given.class_name or spec.class_name
-    )
-    return spec, workspace, copy
-
-
-def _where_it_lies(bot: str, taken: tuple[Spec, Workspace, Copy] | None) -> tuple[Spec, Workspace]:
-    """So that a debugger shows the user's own files. A zip or a notebook has only its copy."""
-    try:
-        return located(bot)
-    except FiveCrownsError:
-        if taken is None:
-            raise
-        return taken[:2]
-
-
-def _near_limits(demands: Demands, settings: CheckSettings) -> list[str]:
-    uses = (
-        ("Its slowest move took", demands.move_seconds, settings.move_seconds, "s"),
-        ("Starting it took", demands.startup_seconds, settings.startup_seconds, "s"),
-        ("Its memory reached", round(demands.megabytes), settings.memory, "MB"),
-    )
-    return [
-        f"{words} {round(used, 2):,g} {unit}, and the limit is {limit:,g} {unit}."
-        for words, used, limit, unit in uses
-        if used > _NEAR * limit
-    ]
-
-
-def _unstarted(cause: str) -> dict[str, Any]:
-    nothing = Estimate.of(np.zeros(0))
-    return {
-        "started": False,
-        "faults": 1,
-        "first_faults": [{"kind": "cannot start", "cause": safe_text(cause)}],
-        **with_intervals(margin=nothing, given_up=nothing),
-        "mistakes": [],
-    }
-
-
-def _judged(table: dict[str, Any], store: Store, watcher: Watcher) -> dict[str, Any]:
-    own = next(each for each in table["agents"] if each["name"] == store.schedule.names[0])
-    for each in table["withdrawn"]:
-        if each["name"] != own["name"]:
-            raise FiveCrownsError(f"the opponent {each['name']} cannot play: {each['cause']}")
-    watcher.progress(1, "judging the moves")
-    lost, mistakes = mistakes_in(sound_games(store, 0, own["games"]))
-    return {
-        "started": True,
-        "classes": own["classes"],
-        "games": own["games"],
-        "seed": table["seed"],
-        "faults": own["faults"],
-        "first_faults": own["first_faults"],
-        "fault_cost": table["fault_cost"],
-        "margin": own["adjusted_margin"],
-        "margin_ci": own["adjusted_margin_ci"],
-        **with_intervals(given_up=Estimate.of(np.array(lost))),
-        "mistakes": mistakes,
-    }
-
-
-def play_check(bot: str, settings: CheckSettings, watcher: Watcher) -> dict[str, Any]:
+    Raises:
+        FiveCrownsError: If the settings conflict, the opponent cannot play, or the machine is
+            short of memory or disk.
+    """
     if settings.debug and settings.out:
         raise FiveCrownsError("--debug stores nothing, so leave out --out")
-    confines = not (settings.debug or settings.trust or why_unconfinable())
-    results: dict[str, Any] = {
-        "version": VERSION,
-        "bot": safe_text(bot),
-        "against": safe_text(settings.against),
-    }
-    results |= settings.model_dump(include={"rules", "players"})
-    entry: dict[str, Any] = {"spec": bot, "name": bot}
     try:
-        taken = _as_entry(bot, Confinement(settings.memory) if confines else None)
-        if settings.debug:
-            place = _where_it_lies(bot, taken)
-            if place[0].kind == "class":
-                entry["spec"] = InProcessBot(*place)
+        with shortages_as_ours():
+            loaded = load_bot(bot, settings)
+    except HarnessError:  # the machine's trouble, and not the bot's
+        raise
     except (FiveCrownsError, OSError) as error:
-        return results | _unstarted(str(error))
-    seated: list[Entrant] = []
+        return _unstarted(bot, settings, str(error))
 
-    def placed(entrants: list[Entrant]) -> list[Entrant]:
-        seated[:] = entrants
-        if taken and entrants[0].agent is None:
-            seated[0] = dataclasses.replace(entrants[0], place=taken[:2], copy=taken[2])
-        return seated
+    match = _match_settings(bot, loaded, settings)
+    entrants = entrants_for(match)
+    entrants[BOT] = loaded.with_its_files(entrants[BOT])
+    try:
+        return _play_and_judge(bot, settings, match, entrants, watcher, loaded.is_confined)
+    except CannotStart as error:
+        if error.refusals[0].name != entrants[BOT].name:
+            raise
+        return _unstarted(bot, settings, why_rejected(error.refusals[0], entrants))
+    except BotLost as lost:
+        if lost.name != entrants[BOT].name:
+            raise
+        return _unstarted(bot, settings, " ".join(lost.reason.split()))
 
-    match = tournament_settings(
-        agents=[entry, settings.against],
+
+def _match_settings(bot: str, loaded: LoadedBot, settings: CheckSettings) -> TournamentSettings:
+    """Describe the tournament in which the bot meets the opponent in every other seat."""
+    given = {key: getattr(settings, key) for key in _PASSED_ON & settings.model_fields_set}
+    return tournament_settings(
+        agents=[{"spec": loaded.agent, "name": bot}, settings.against],
         deals=math.ceil(settings.games / settings.players),
         fresh_deals=True,  # as in a league, and so that one process can play them all
         workers=1,
-        **{key: getattr(settings, key) for key in _SHARED & settings.model_fields_set},
+        same_bot=settings.same_bot,
+        changed_bot=settings.changed_bot,
+        **given,
     )
-    gauge, everyone = _Gauge(watcher, "playing", 0, 1), range(match.players)
-    try:
-        with played(
-            match,
-            match.agents,
-            match.deals,
-            gauge,
-            _AtFirstFault() if settings.debug else None,
-            everyone,
-            0,
-            placed,
-            keep_actions=True,
-        ) as store:
-            table = summarise(store, match.least_loss(), "round-robin")
-            results |= match.model_dump(include={"rules", "players"})
-            results |= _judged(table, store, watcher) | {
-                "confined": bool(taken and confines),
-                "demands": vars(gauge.demands),
-                "near_limits": _near_limits(gauge.demands, settings),
-            }
-            if store.folder:
-                write_json(store.folder / "check.json", results)
-                publish(table, store, Watcher())
-    except CannotStart as error:
-        if error.refusals[0].name != seated[0].name:
-            raise
-        return results | _unstarted(why_rejected(error.refusals[0], seated))
-    except BotLost as lost:
-        if lost.name != seated[0].name:
-            raise
-        return results | _unstarted(" ".join(lost.reason.split()))
+
+
+def _play_and_judge(
+    bot: str,
+    settings: CheckSettings,
+    match: TournamentSettings,
+    entrants: list[Entrant],
+    watcher: Watcher,
+    confined: bool,
+) -> CheckResults:
+    """Play the check's tournament, judge the bot's games, and write the files of any `--out`."""
+    gauge = _DemandsGauge(watcher)
+    stop = _AtFirstFault() if settings.debug else None
+    with open_run(match, gauge, keep_actions=True) as run:
+        run.admit(entrants)
+        run.play(match.deals, stop=stop, needed=range(match.players))
+        _refuse_withdrawn_opponent(run)
+        table = results_of(run.store, run.forfeit, match.format)
+        watcher.progress(1, "judging the moves")
+        played = judge_games(run, table, gauge.demands, settings, confined=confined)
+        results = _results(bot, settings, match, played)
+        if run.folder.path is not None:
+            write_json(run.folder.path / "check.json", results.to_json())
+            publish(run, table)
     return results
+
+
+def _refuse_withdrawn_opponent(run: Run) -> None:
+    """Raise `FiveCrownsError` if an opponent was withdrawn, since the bot then has no rival."""
+    for number, cause in sorted(run.schedule.withdrawn.items()):
+        if number != BOT:
+            raise FiveCrownsError(f"the opponent {run.entrants[number].name} cannot play: {cause}")
+
+
+def _unstarted(bot: str, settings: CheckSettings, cause: str) -> CheckResults:
+    """Make the results of a bot that cannot start, for the given cause."""
+    outcome = Unstarted(first_faults=(StartFailure(cause=safe_text(cause)),))
+    return _results(bot, settings, settings, outcome)
+
+
+def _results(
+    bot: str, settings: CheckSettings, table: Table, outcome: Played | Unstarted
+) -> CheckResults:
+    """Head an outcome with the bot, its opponent, and the rules and seats of `table`."""
+    return CheckResults(
+        version=CHECK_VERSION,
+        bot=safe_text(bot),
+        against=safe_text(settings.against),
+        rules=table.rules,
+        players=table.players,
+        outcome=outcome,
+    )
+
+
+class _AtFirstFault(Stop):
+    """Ends a match at its first fault, so that later games' prints do not bury the traceback."""
+
+    def after(self, start: int, outcomes: np.ndarray) -> int | None:
+        """Hear the `[deal, game]` outcomes from deal `start` on, and stop if one has a fault.
+
+        Returns:
+            The number of deals up to and including the first with a fault, or None to play on.
+        """
+        faulty_deals = np.flatnonzero(outcomes["faulted"].any(axis=1))
+        if len(faulty_deals) == 0:
+            return None
+        return start + int(faulty_deals[0]) + 1
+
+
+class _DemandsGauge(Stage):
+    """Passes on the match's progress, and keeps the most time and memory that the bot needed."""
+
+    def __init__(self, whole: Watcher) -> None:
+        super().__init__(whole, "playing", 0, 1)
+        self.demands = Demands()
+
+    def measured(self, entrant: int, demands: Demands) -> None:
+        """Raise the kept demands to these, if they are the checked bot's."""
+        if entrant == BOT:
+            self.demands |= demands
+
+    def first_fault(self, name: str, fault: Fault) -> None:
+        """Say nothing yet, since the results show each fault in full."""

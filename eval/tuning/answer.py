@@ -1,34 +1,54 @@
 """What a tuning run found, in a sentence."""
 
-from typing import Any
+from fivecrowns_env.eval.stats.answers import (
+    Answer,
+    judge,
+    rounded_up,
+    times_more,
+    too_short,
+)
+from fivecrowns_env.eval.tuning.results import Findings
 
-from fivecrowns_env.eval.stats.answers import more_games, rounded_up, times_more, too_short
-from fivecrowns_env.rules import Rules
 
+def tuning_answer(findings: Findings) -> Answer:
+    """Say what the best values gain on the untuned agent, and whether that is clear.
 
-def with_answer(result: dict[str, Any]) -> dict[str, Any]:
-    """No gain in the confirmation says little if the search was too rough to find one."""
-    best, spec, gain, interval = (result[key] for key in ("best_spec", "spec", "gain", "gain_ci"))
-    rules, more = Rules.from_dict(result["rules"]), 0
-    if gain is None:
-        answer = (
-            f"The best is {best}, and its gain is not known, because {spec} failed "
-            f"({result['untuned_failure']})."
+    Args:
+        findings: The figures of a finished run.
+
+    Returns:
+        The sentence. Without a clear gain, it says whether a longer search or a longer confirmation
+        could find one, and how many more games that would take.
+    """
+    best, untuned, gain = findings.best_spec, findings.spec, findings.gain
+    if gain.value is None:
+        return Answer(
+            f"The best is {best}, and its gain is not known, because {untuned} failed "
+            f"({findings.untuned_failure})."
         )
-    elif result["improved"]:
-        answer = f"{best} gains {gain:.2f} points a game on {spec}, and that is clear."
-    else:
-        error = 0.0 if interval[0] is None else (gain - interval[0]) / 1.96
-        more = more_games(gain, error, interval, result["deals"] * result["players"], rules)
-        times = times_more(0, result.get("trial_error") or 0, rules)
-        found = f"The best found, {best}, gains {gain:z.2f} points a game on {spec}"
-        if times > 1:
-            deals = rounded_up(result["trial_deals"] * times)
-            searched = (deals - result["trial_deals"]) * len(result["trials"]) * result["players"]
-            more = rounded_up(more + searched)
-            answer = f"{found}, but better values may exist: {too_short(more)} (--deals {deals})."
-        elif more:
-            answer = f"{found}, but that is not clear: {too_short(more)}."
-        else:
-            answer = f"{found}, so these trials found nothing better."
-    return {"answer": answer, "more_games": more} | result
+
+    verdict = judge(gain, findings.deals * findings.players, findings.rules)
+    gains = f"gains {gain.value:z.2f} points a game on {untuned}"
+    found = f"The best found, {best}, {gains}"
+    nothing_better = f"{found}, so these trials found nothing better."
+    if findings.improved:
+        return verdict.answer(f"{best} {gains}", if_level=nothing_better)
+
+    # No gain in the confirmation says little if the search was too rough to find one.
+    growth = times_more(0, findings.trial_error or 0, findings.rules)
+    if growth > 1:
+        return _search_too_short(found, findings, growth, verdict.more_games)
+    if verdict.is_clear:  # the best found is clearly worse than the untuned agent
+        return Answer(nothing_better)
+    return verdict.answer(found, if_level=nothing_better)
+
+
+def _search_too_short(
+    found: str, findings: Findings, growth: float, confirmation_games: int
+) -> Answer:
+    """Ask for `growth` times the deals in each trial, besides the confirmation's further games."""
+    trial_deals = rounded_up(findings.trial_deals * growth)
+    search_games = (trial_deals - findings.trial_deals) * len(findings.trials) * findings.players
+    more_games = rounded_up(search_games + confirmation_games)
+    advice = f"{too_short(more_games)} (--deals {trial_deals})"
+    return Answer(f"{found}, but better values may exist: {advice}.", more_games)

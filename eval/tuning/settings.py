@@ -6,13 +6,22 @@ from pydantic import Field, PlainValidator
 
 from fivecrowns_env._util.config_files import Flag
 from fivecrowns_env.eval.runs.settings import Machines, RunSettings, Scoring, Seeded
+from fivecrowns_env.eval.runs.version_choices import SameBots
 from fivecrowns_env.eval.tuning.ranges import parse_ranges
+from fivecrowns_env.eval.tuning.results import Budget
 
-MINUTES, DEALS = 5.0, 200  # without a budget, and for a trial when there is no clock
-MOST_TRIALS, MOST_DEALS = 2000, 100_000
+DEFAULT_MINUTES = 5.0  # for a run that is given no budget
+DEFAULT_DEALS = 200  # for each trial of a run that has no clock
+MOST_TRIALS = 2000
+MOST_DEALS = 100_000
 
 
-class TuningSettings(RunSettings, Machines, Seeded, Scoring):
+class TuningSettings(SameBots, RunSettings, Machines, Seeded, Scoring):
+    """What `tune` searches, against whom, and for how long. Its flags are made from these fields.
+
+    `spec` is the agent to tune, and `param` holds each option's `Range` by name.
+    """
+
     KIND: ClassVar[str] = "tuning"
     FIXED: ClassVar[frozenset[str]] = RunSettings.FIXED | {"param", "luck", "forfeit"}
     FORGOTTEN: ClassVar[frozenset[str]] = RunSettings.FORGOTTEN - {"luck"}
@@ -39,8 +48,12 @@ class TuningSettings(RunSettings, Machines, Seeded, Scoring):
 
     @property
     def opponent(self) -> str:
+        """The spec of the agent in every other seat."""
         return self.against or self.spec
 
-    def budget(self) -> dict[str, Any]:
-        minutes = self.minutes or (None if self.trials else MINUTES)
-        return {"minutes": minutes, "trials": self.trials, "deals": self.deals}
+    @property
+    def budget(self) -> Budget:
+        """The run's limits. A run with no limit on its time or its trials gets the default time."""
+        if self.minutes is None and self.trials is None:
+            return Budget(DEFAULT_MINUTES, self.trials, self.deals)
+        return Budget(self.minutes, self.trials, self.deals)

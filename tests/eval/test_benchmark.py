@@ -18,8 +18,9 @@ from fivecrowns_env.app.cli import application
 from fivecrowns_env.errors import AgentError, FileError, FiveCrownsError
 from fivecrowns_env.eval import luck, tournament
 from fivecrowns_env.eval.benchmark import protocol
-from fivecrowns_env.eval.benchmark.protocol import Figure, over_rows, over_seeds
+from fivecrowns_env.eval.benchmark.protocol import Reading, over_rows, over_seeds
 from fivecrowns_env.eval.benchmark.run import benchmark_settings, play_benchmark, run_benchmark
+from fivecrowns_env.eval.runs.outcomes import margins
 from fivecrowns_env.eval.runs.storage.opening import open_results
 from fivecrowns_env.eval.runs.watcher import Watcher
 
@@ -171,7 +172,7 @@ def test_the_command_shows_faults_and_departures(faulty, tmp_path):
         print('{"action": "%s"}' % view["legal_actions"][0], flush=True)
     elif '"hello"'"""
     (tmp_path / "faulty.py").write_text(FAULTY_PROGRAM.replace("if '\"hello\"'", sound))
-    flags = ["--deals", "1", "--seed", "7", "--workers", "1"]
+    flags = ["--deals", "1", "--seed", "7", "--workers", "1", "--out", str(tmp_path / "out")]
     text = (
         CliRunner()
         .invoke(application(), ["benchmark", faulty, *flags], catch_exceptions=False)
@@ -182,9 +183,13 @@ def test_the_command_shows_faults_and_departures(faulty, tmp_path):
     assert "--deals is 1, not 300." in text and "benchmark v2" in text and "seed 7" in text
     cost = np.mean([protocol.fault_cost(fc.Rules.preset(game)) for game in protocol.CRITICS])
     assert cost == 88 * (50 + 15) / 2
-    assert float(text.split(" points a game")[0].split()[-2]) == pytest.approx(
-        -cost * 7 / 8, abs=150
-    )
+    as_played = []
+    for row in protocol.ROWS:
+        with open_results(tmp_path / "out" / "agent-1" / row.name) as store:
+            (outcomes,) = store.windows()
+        as_played.append(margins(outcomes)[outcomes["entrant"] == 0].mean())
+    score = float(text.split(" points a game")[0].split()[-2])
+    assert score == pytest.approx(np.mean(as_played) - cost * 7 / 8, abs=50)
 
 
 def test_only_the_protocols_own_settings_are_no_departure(monkeypatch):
@@ -235,8 +240,8 @@ def test_the_interval_covers_the_methods_true_score(seeds, spread, shared, most)
     reaches = stats.t.ppf(0.975, deals - 1) * stats.sem(margins, axis=-1)
     covered = 0
     for trial in np.stack([margins.mean(axis=-1), reaches], axis=-1).tolist():
-        low, high = over_seeds([over_rows([Figure(*r) for r in own]) for own in trial]).interval()
-        covered += low <= 0 <= high
+        score = over_seeds([over_rows([Reading(*r) for r in own]) for own in trial]).figure()
+        covered += score.low <= 0 <= score.high
     assert 0.935 <= covered / trials <= most
 
 

@@ -10,13 +10,15 @@ import fivecrowns_env as fc
 from fivecrowns_env.agents import specs
 from fivecrowns_env.agents.builtin.greedy import GreedyAgent
 from fivecrowns_env.agents.outside import identity
+from fivecrowns_env.agents.outside.loading.constructor_options import Option, Signature
 from fivecrowns_env.app.cli import application
 from fivecrowns_env.errors import AgentError, FiveCrownsError
 from fivecrowns_env.eval import run_tournament
+from fivecrowns_env.eval.runs import run
 from fivecrowns_env.eval.runs.watcher import Watcher
-from fivecrowns_env.eval.tuning import gauntlet, stages
-from fivecrowns_env.eval.tuning.options import Option, Signature, signature_of
-from fivecrowns_env.eval.tuning.ranges import Range, fitted_ranges, parse_ranges, with_values
+from fivecrowns_env.eval.tuning import gauntlet, search
+from fivecrowns_env.eval.tuning.options import search_space, signature_of, with_values
+from fivecrowns_env.eval.tuning.ranges import Range, parse_ranges
 from fivecrowns_env.eval.tuning.run import run_tuning, tune, tuning_settings
 
 SHORT = {"rules": fc.Rules.preset("five-crowns", rounds=[4]), "workers": 1, "seed": 0}
@@ -72,17 +74,17 @@ def test_beating_another_agent_is_no_gain_and_refused_values_cannot_win():
     assert result["margin_ci"][0] > 0 and result["gain_ci"] == [0, 0] and not result["improved"]
     assert result["best"] == {"x": 0.5}
     failures = {t["failure"] for t in result["trials"] if t["values"]["x"] > 0.8}
-    assert failures == {"it cannot start: idle: x is too large"}
+    assert failures == {"it cannot start: x is too large"}
 
 
 def test_a_tournament_repeats_the_confirmation_whose_deals_are_new(monkeypatch):
-    seeds, play = [], gauntlet.play_match
+    seeds, play = [], run.play_match
 
     def noting(store, *others):
         seeds.append(set(store.schedule.seeds(0, range(200)).ravel()))
         return play(store, *others)
 
-    monkeypatch.setattr(gauntlet, "play_match", noting)
+    monkeypatch.setattr(run, "play_match", noting)
     spec, table = "expert:lookahead=false,wilds=true", SHORT | {"players": 3}
     result = tune(spec, ["lookahead=0:1", "risk=0:1"], against="greedy", trials=9, deals=6, **table)
     assert len(result["trials"]) == 4 and result["deals"] == 60
@@ -103,7 +105,7 @@ def test_a_stopped_run_carries_on_to_the_same_result(tmp_path, monkeypatch):
     flags = SHORT | {"trials": 12, "deals": 2}
     whole, flags = tune("planted", "x=0:10", **flags), flags | {"out": tmp_path}
 
-    proposed, propose = [], stages.propose
+    proposed, propose = [], search.propose
 
     def interrupt(ranges, trials, *others):
         proposed.append(len(trials))
@@ -111,14 +113,14 @@ def test_a_stopped_run_carries_on_to_the_same_result(tmp_path, monkeypatch):
             raise KeyboardInterrupt
         return propose(ranges, trials, *others)
 
-    monkeypatch.setattr(stages, "propose", interrupt)
+    monkeypatch.setattr(search, "propose", interrupt)
     with pytest.raises(KeyboardInterrupt):
         tune("planted", "x=0:10", **flags)
     assert tune("planted", "x=0:10", **flags) == whole and proposed == [0, 8, 8]
     longer = tune("planted", "x=0:10", **flags | {"trials": 13})
     assert longer["trials"][:12] == whole["trials"] and len(longer["trials"]) == 13
 
-    monkeypatch.setattr(gauntlet, "play_match", None)
+    monkeypatch.setattr(run, "play_match", None)
     assert tune("planted", "x=0:10", **flags | {"trials": 13}) == longer
     assert tune("planted", "x=0:10", **flags | {"trials": 2, "deals": None}) == longer
     before = contents(tmp_path)
@@ -178,8 +180,8 @@ def test_a_class_that_crashes_plays_no_more_deals(tmp_path):
         tuning_settings("greedy", param="x=0:1", **SHORT),
     )
     crash, twin = gauntlet.play_gauntlet(settings, candidates, 0, 10, None, Watcher())
-    assert crash.startswith("it faulted in 8 of 8 games (crash: ZeroDivisionError")
-    assert twin.tolist() == [0] * 10
+    assert crash.cause.startswith("it faulted on 8 of 8 deals (crash: ZeroDivisionError")
+    assert twin.margins.tolist() == [0] * 10
 
 
 def test_a_classs_own_options_decide_what_is_whole(tmp_path):
@@ -188,7 +190,7 @@ def test_a_classs_own_options_decide_what_is_whole(tmp_path):
     signature = signature_of(spec, 300)
 
     def whole(param, options=""):
-        (only,) = fitted_ranges(parse_ranges(param), spec + options, signature)[0].values()
+        (only,) = search_space(parse_ranges(param), spec + options, signature).ranges.values()
         return only.whole
 
     assert whole("depth=1:5") and not whole("depth=1.0:5") and not whole("weight=1:5")
@@ -196,7 +198,7 @@ def test_a_classs_own_options_decide_what_is_whole(tmp_path):
     for param, message in [("dept=1:5", "Did you mean 'depth'"), ("style=0:1", "only a number")]:
         with pytest.raises(FiveCrownsError, match=message):
             whole(param)
-    assert fitted_ranges(parse_ranges("any=0:1"), spec, Signature({"x": Option()}, False))
+    assert search_space(parse_ranges("any=0:1"), spec, Signature({"x": Option()}, False))
 
 
 def test_values_stay_in_their_range_and_keep_the_other_options():

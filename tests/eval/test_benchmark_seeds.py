@@ -1,0 +1,50 @@
+"""An unclear benchmark says whether more games or more training seeds would settle it."""
+
+import numpy as np
+import pytest
+
+from fivecrowns_env.eval import run_benchmark
+from fivecrowns_env.eval.benchmark.answer import benchmark_answer, remedy_for
+from fivecrowns_env.eval.benchmark.protocol import Reading, over_seeds
+
+
+def answer_for(means, reach):
+    agents = [Reading(mean, reach) for mean in means]
+    return benchmark_answer("It", "v2", "expert", agents, games=len(means) * 7200, deals=300)
+
+
+def test_seeds_that_differ_widely_ask_for_seeds_and_no_games():
+    answer, more_seeds = answer_for([-29.5, -0.5, 2.0], reach=0.4)
+    assert answer.more_games == 0 and 20 < more_seeds < 40
+    assert f"about {more_seeds} more training seeds would." in answer.text
+
+
+def test_seeds_that_agree_ask_for_games_and_no_seeds():
+    answer, more_seeds = answer_for([1.4, 1.5, 1.6], reach=3)
+    assert more_seeds == 0
+    assert f"about {answer.more_games:,} more games would." in answer.text
+
+
+def test_noisy_seeds_that_also_differ_ask_for_both():
+    answer, more_seeds = answer_for([-3, 2, 7], reach=3)
+    assert more_seeds > 0 and answer.more_games > 0
+    assert "more training seeds would, with --deals " in answer.text
+
+
+@pytest.mark.parametrize(("spread", "error"), [(6, 0.2), (0, 2), (4, 2)])
+def test_the_remedy_shows_a_true_score_about_four_times_in_five(spread, error):
+    """Each seed's skill has the deviation `spread`, and all of them share one luck of `error`."""
+    truth, random = 2.0, np.random.default_rng(0)
+    remedy = remedy_for([Reading(truth + side * spread, 1.96 * error) for side in (-1, 0, 1)])
+    error /= remedy.times_the_games**0.5
+    shown = 0
+    for _ in range(300):
+        scores = truth + random.normal(0, error) + random.normal(0, spread, 3 + remedy.more_seeds)
+        method = over_seeds([Reading(score, 1.96 * error) for score in scores.tolist()])
+        shown += method.figure().is_above_zero
+    assert 0.72 < shown / 300 < 0.92
+
+
+def test_one_bad_seed_of_three_is_not_mended_by_games():
+    results = run_benchmark(["greedy", "expert", "master"], deals=4, workers=1, seed=1)
+    assert results["more_seeds"] > 0 and "more games would" not in results["answer"]
