@@ -7,6 +7,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 from fivecrowns_env import Game
 from fivecrowns_env.actions import action
@@ -15,23 +16,50 @@ from fivecrowns_env.coach.review import review
 from fivecrowns_env.eval import run_tournament
 from fivecrowns_env.eval.replay.page import replay_page
 
+SEATS = 7
 
-def seconds(work: Callable[[], object]) -> float:
+
+class Cost(NamedTuple):
+    """One measurement.
+
+    Attributes:
+        size: The number of line-ups, or of moves.
+        seconds: The CPU time that they took.
+    """
+
+    size: int
+    seconds: float
+
+
+def _cpu_seconds(work: Callable[[], object]) -> float:
+    """Do some work, and return the CPU time that this process spent on it."""
     began = time.process_time()
     work()
     return time.process_time() - began
 
 
-def tournament(agents: int) -> tuple[int, float]:
-    """One deal of one turn at seven seats, so that little but the overhead is left."""
-    settings = {"players": 7, "deals": 1, "workers": 1, "rules": {"rounds": [3], "max_turns": 1}}
-    return math.comb(agents, 7), seconds(
-        lambda: run_tournament(agents=["random"] * agents, luck=False, **settings)
-    )
+def tournament(agents: int) -> Cost:
+    """Time a tournament of one deal of one turn, so that little but the overhead is left.
+
+    Args:
+        agents: The number of `random` agents, who meet in every line-up of seven.
+
+    Returns:
+        The number of line-ups, and their time.
+    """
+    settings = {
+        "agents": ["random"] * agents,
+        "players": SEATS,
+        "rules": {"rounds": [3], "max_turns": 1},
+        "deals": 1,
+        "workers": 1,
+        "luck": False,
+    }
+    return Cost(math.comb(agents, SEATS), _cpu_seconds(lambda: run_tournament(**settings)))
 
 
-def long_round(turns: int) -> Game:
-    """Each player throws back whatever they draw, until the round is capped."""
+def _long_round(turns: int) -> Game:
+    """Play one round in which each player throws back every card drawn, for this many turns."""
     game = Game({"rounds": [13], "max_turns": turns})
     while not game.over:
         game.apply(action("draw"))
@@ -39,27 +67,50 @@ def long_round(turns: int) -> Game:
     return game
 
 
-def page(turns: int) -> tuple[int, float]:
-    game = long_round(turns)
-    return len(game.actions), seconds(lambda: replay_page(game, review(game, search=False)))
+def page(turns: int) -> Cost:
+    """Time the review and the replay page of one long round.
+
+    Args:
+        turns: The number of turns for each player.
+
+    Returns:
+        The number of moves, and their time.
+    """
+    game = _long_round(turns)
+    seconds = _cpu_seconds(lambda: replay_page(game, review(game, search=False)))
+    return Cost(len(game.actions), seconds)
 
 
-def text(turns: int) -> tuple[int, float]:
-    game = long_round(turns)
+def text(turns: int) -> Cost:
+    """Time `fivecrowns replay` as it prints one long round.
+
+    Args:
+        turns: The number of turns for each player.
+
+    Returns:
+        The number of moves, and their time.
+    """
+    game = _long_round(turns)
     with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(io.StringIO()):
-        game.save(record := Path(folder, "game.json"))
-        return len(game.actions), seconds(lambda: replay(record))
+        record = Path(folder, "game.json")
+        game.save(record)
+        return Cost(len(game.actions), _cpu_seconds(lambda: replay(record)))
+
+
+def _print_growth(measure: Callable[[int], Cost], warm_up: int, small: int, large: int) -> None:
+    """Run a measurement once to compile, and then print how its cost grows from small to large."""
+    measure(warm_up)
+    few = measure(small)
+    many = measure(large)
+    print(
+        f"{measure.__name__}: {few.size:,} in {few.seconds:.2f} s, "
+        f"{many.size:,} in {many.seconds:.2f} s: {many.size / few.size:.1f}x the size, "
+        f"{many.seconds / few.seconds:.1f}x the CPU time",
+        flush=True,
+    )
 
 
 if __name__ == "__main__":
-    for measure, sizes in (
-        (tournament, (7, 13, 17)),
-        (page, (1, 1000, 10_000)),
-        (text, (1, 1000, 10_000)),
-    ):
-        _warm_up, (few, short), (many, long) = map(measure, sizes)
-        print(
-            f"{measure.__name__}: {few:,} in {short:.2f} s, {many:,} in {long:.2f} s: "
-            f"{many / few:.1f}x the size, {long / short:.1f}x the CPU time",
-            flush=True,
-        )
+    _print_growth(tournament, warm_up=7, small=13, large=17)
+    _print_growth(page, warm_up=1, small=1000, large=10_000)
+    _print_growth(text, warm_up=1, small=1000, large=10_000)

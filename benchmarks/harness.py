@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from typing import NamedTuple
 
 import numpy as np
 import peers
@@ -19,9 +20,32 @@ from fivecrowns_env.agents._core.greedy import greedy_action
 from fivecrowns_env.rules import packed_rules
 
 
+class Performance(NamedTuple):
+    """How a whole `fivecrowns tournament` did.
+
+    Attributes:
+        moves_a_second: Its speed, with starting up and writing the reports included.
+        megabytes: The peak memory of its largest process.
+    """
+
+    moves_a_second: float
+    megabytes: float
+
+
 @compiled
 def bare_games(first_seed: int, games: int, packed: np.ndarray) -> int:
-    table, moves = scratch(TABLE), 0
+    """Play `greedy` against itself in compiled code, and keep nothing.
+
+    Args:
+        first_seed: The first game's seed. Each later game has the next number.
+        games: The number of games.
+        packed: The rules, as `packed_rules` gives them.
+
+    Returns:
+        The number of moves made.
+    """
+    table = scratch(TABLE)
+    moves = 0
     for seed in range(first_seed, first_seed + games):
         start_game(table, seed, packed[0])
         while not table.over:
@@ -30,17 +54,25 @@ def bare_games(first_seed: int, games: int, packed: np.ndarray) -> int:
     return moves
 
 
-def tournament(games: int, workers: int) -> tuple[float, float]:
-    """Moves a second and the largest process's MB, for the whole command with --out."""
+def tournament(games: int, workers: int) -> Performance:
+    """Run the command in a process of its own, with `greedy` against itself and with `--out`.
+
+    Args:
+        games: The number of games.
+        workers: The number of cores to play on.
+
+    Returns:
+        The command's speed and memory.
+    """
     with tempfile.TemporaryDirectory() as folder:
-        flags = f"--agents greedy --deals {games // 2} --workers {workers} --no-luck".split()
-        flags += ["--json", "--out"]
-        command = [sys.executable, "-m", "fivecrowns_env", "tournament", *flags, folder]
+        flags = f"--agents greedy --deals {games // 2} --workers {workers} --no-luck --json".split()
+        command = [sys.executable, "-m", "fivecrowns_env", "tournament", *flags, "--out", folder]
         began = time.perf_counter()
         with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as run:
             moves = json.load(run.stdout)["moves"]
-            kilobytes = os.wait4(run.pid, 0)[2].ru_maxrss
-        return moves / (time.perf_counter() - began), kilobytes / 1000
+            _, _, usage = os.wait4(run.pid, 0)
+        seconds = time.perf_counter() - began
+    return Performance(moves / seconds, usage.ru_maxrss / 1000)  # Linux counts in kilobytes
 
 
 if __name__ == "__main__":

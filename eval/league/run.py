@@ -56,7 +56,7 @@ def league_settings(**keys: Any) -> LeagueSettings:
     Raises:
         FiveCrownsError: A setting is wrong.
     """
-    given = {key: [] if value == [""] else value for key, value in keys.items()}
+    given: dict[str, Any] = {key: [] if value == [""] else value for key, value in keys.items()}
     return settings_for(LeagueSettings, given)
 
 
