@@ -72,10 +72,6 @@ class Identity:
             new = self.parts.get(label)
             if json.dumps(old) == json.dumps(new):  # which tells 1 from 1.0 and from true
                 continue
-            if label == MOVES:
-                if old and new:
-                    return "it makes other moves"
-                continue
             if _is_hash(old) or _is_hash(new):
                 changed = self.files.get(label, f"its {label}")
                 return f"{changed} has changed"
@@ -86,6 +82,8 @@ class Identity:
         """List the labels of this identity and of the stored parts that can be compared."""
         labels = []
         for label in self.parts | stored:
+            if label == MOVES:
+                continue  # which is checked by having the bot play
             if label not in self.parts and (label.startswith("file ") or "/" in label):
                 continue  # earlier releases listed more of a bot's files
             if label not in stored and label.startswith(OUTSIDE_WEIGHTS):

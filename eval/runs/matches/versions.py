@@ -15,7 +15,6 @@ from joblib import cpu_count
 
 from fivecrowns_env._seeds import entrant_seed
 from fivecrowns_env._util.checks import brief
-from fivecrowns_env.agents.outside.identity import MOVES
 from fivecrowns_env.errors import FileError
 from fivecrowns_env.eval.runs.entrants import Entrant
 from fivecrowns_env.eval.runs.matches.evidence import (
@@ -31,7 +30,6 @@ from fivecrowns_env.eval.runs.matches.recorded_games import (
     MOST_GAMES,
     RecordedGame,
     are_enough,
-    play_trial_games,
     record_of,
     repeats,
 )
@@ -380,12 +378,3 @@ def _save_evidence(store: Store, entrant: Entrant, evidence: Evidence) -> None:
     if games is not None:
         store.keep_witness_games(_key(entrant), games)
     store.keep_files_beside(_key(entrant), fields)
-
-
-def add_moves(entrants: Sequence[Entrant], rules: Rules, players: int) -> None:
-    """Add a digest of moves to each bot's identity. It goes once all use `holding_versions`."""
-    for entrant in entrants:
-        if entrant.can_fault and entrant.content:
-            games = play_trial_games(entrant, rules, players, most=1)
-            if games and repeats(entrant, rules, games):
-                entrant.content.parts[MOVES] = upgrades.moves_digest(games[0].actions)
