@@ -1,7 +1,6 @@
 """Sort the points that a player gave up into kinds of mistake."""
 
 import dataclasses
-import json
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -238,12 +237,4 @@ def _example(candidate: _Candidate, position: str) -> Example:
         better_words=plain(move_words(view, verdict.better.action)),
         loss=verdict.loss,
         position=position,
-    )
-
-
-def mistakes_in(games: Iterable[SeatedGame]) -> tuple[list[float], list[dict[str, Any]]]:
-    """Return what `find_mistakes` finds, as plain lists."""
-    mistakes = find_mistakes(games)
-    return list(mistakes.given_up), json.loads(
-        json.dumps([dataclasses.asdict(k) for k in mistakes.kinds])
     )

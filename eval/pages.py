@@ -16,7 +16,7 @@ def render_page(template: str, **values: Any) -> str:
     """Fill in a Jinja template.
 
     Args:
-        template: The template's path from the `eval` folder, such as `"report/report.html"`.
+        template: The template's path from the `eval` folder, such as `"report/tournament.html"`.
         **values: The template's variables. A template may also call `inline(*file_names)`, which
             puts our own scripts or styles into the page.
 

@@ -2,31 +2,17 @@
 
 import csv
 import io
-from collections import defaultdict  # OLD
-from collections.abc import (
-    Iterable,
-    Iterator,
-    Mapping,
-    Sequence,  # OLD
-)
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-import matplotlib  # OLD
-import numpy as np  # OLD
-from markupsafe import Markup  # OLD
-from matplotlib.figure import Figure  # OLD
-
 from fivecrowns_env._util.files import make_folder, write_json, write_text
-from fivecrowns_env._util.names import cell_text, short_names
-from fivecrowns_env.coach.mistakes import mistakes_in  # OLD
+from fivecrowns_env._util.names import cell_text
 from fivecrowns_env.coach.review import review
-from fivecrowns_env.eval.pages import render_page  # OLD
 from fivecrowns_env.eval.replay.page import replay_page
-from fivecrowns_env.eval.report import formatting, plots  # OLD
 from fivecrowns_env.eval.report.history import History, read_history
 from fivecrowns_env.eval.report.page import render_report
-from fivecrowns_env.eval.runs.own_games import REPORTED_GAMES, reported_mistakes, sound_games
+from fivecrowns_env.eval.runs.own_games import reported_mistakes
 from fivecrowns_env.eval.runs.storage.store import Store
 from fivecrowns_env.eval.stats.json_form import JsonResult, to_json
 from fivecrowns_env.eval.stats.result_types import FaultReport, Results
@@ -49,8 +35,6 @@ def write_reports(results: Results, store: Store, folder: Path, shown: JsonResul
     Raises:
         FileError: If a file cannot be written, or a stored game is damaged.
     """
-    if isinstance(results, dict):  # OLD
-        return _write_old_reports(results, store, folder, shown)  # OLD
     write_figure_files(results, read_history(store), folder, shown.to_json())
     games = _write_linked_games(results, store, make_folder(folder / "games"))
     mistakes = {agent.name: reported_mistakes(store, agent.name) for agent in results.agents}
@@ -169,101 +153,3 @@ def _write_linked_games(results: Results, store: Store, games_folder: Path) -> d
     return {
         number: write_game(store, number, games_folder / f"game-{number}") for number in numbers
     }
-
-
-# What follows reads results as dictionaries, and goes with its last user.
-_LONGEST_LABEL = 36
-
-
-def coaching(store: Store, name: str) -> dict[str, Any]:
-    """What an agent gave up in its first games, for the macro `kinds`."""
-    games = sound_games(store, store.schedule.names.index(name), REPORTED_GAMES)
-    lost, mistakes = mistakes_in(games)
-    return {"games": len(lost), "mistakes": mistakes}
-
-
-def write_fault_position(store: Store, fault: dict[str, Any], stem: Path) -> None:
-    store.game(fault["game"], len(fault["actions"])).save(f"{stem}-fault-seat-{fault['seat']}.json")
-
-
-def write_figures(
-    results: dict[str, Any], store: Store, folder: Path, shown: dict[str, Any]
-) -> tuple[dict[str, list[dict[str, Any]]], int]:
-    """Returns each agent's rows of the history, and the number of tables in it."""
-    agents, history, past = results["agents"], store.history(), defaultdict(list)
-    write_json(folder / "results.json", shown)
-    write_csv(folder / "standings.csv", agents)
-    write_csv(folder / "head_to_head.csv", results["head_to_head"])
-    for part in ("rounds", "seats"):
-        rows = ({"name": agent["name"]} | row for agent in agents for row in agent[part])
-        write_csv(folder / f"{part}.csv", rows)
-    for run, table in enumerate(history):
-        for row in table["standings"]:
-            past[row["name"]].append({"run": run, "time": table["time"]} | row)
-    write_csv(folder / "history.csv", (row for rows in past.values() for row in rows))
-    return past, len(history)
-
-
-def report_page(template: str, results: dict[str, Any], **values: Any) -> str:
-    agents = results["agents"]
-    names = [agent["name"] for agent in agents]
-    return render_page(
-        template,
-        results=results,
-        formatting=formatting,
-        pairs={(pair["agent"], pair["opponent"]): pair for pair in results["head_to_head"]},
-        gaps=_old_intervals_plot(agents[: len(agents) - len(results["withdrawn"])]),
-        labels=list(zip(names, short_names(names, _LONGEST_LABEL), strict=True)),
-        colours=plots.COLOURS,
-        points=_old_rounds_plot(agents, "mean_points", "mean points", 1),
-        going_out=_old_rounds_plot(agents, "went_out_rate", "went out (%)", 100),
-        **values,
-    )
-
-
-def _write_old_reports(
-    results: dict[str, Any], store: Store, folder: Path, shown: dict[str, Any]
-) -> None:
-    """The figures, the page, and each agent's worst loss and first faults."""
-    write_figures(results, store, folder, shown)
-    games, agents = make_folder(folder / "games"), results["agents"]
-    faults = [fault for agent in agents for fault in agent["first_faults"]]
-    losses = [agent["worst_loss"] for agent in agents if agent["worst_loss"]]
-    numbers = {each["game"] for each in faults + losses}
-    linked = {number: write_game(store, number, games / f"game-{number}") for number in numbers}
-    for fault in faults:
-        write_fault_position(store, fault, games / f"game-{fault['game']}")
-    coached = {agent["name"]: coaching(store, agent["name"]) for agent in agents}
-    page = report_page("report/report.html", results, games=linked, coached=coached)
-    write_text(folder / "report.html", page)
-
-
-def _with_errors(rows: Sequence[dict[str, Any]], key: str) -> tuple[np.ndarray, np.ndarray]:
-    values = np.array([row[key] for row in rows], float)
-    return values, np.abs(np.array([row[f"{key}_ci"] for row in rows], float).T - values)
-
-
-def _old_intervals_plot(agents: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
-    """A row for each agent, with places from 0 to 100. The page draws them, so names can wrap."""
-    ends = [(each["behind_leader"], *each["behind_leader_ci"]) for each in agents]
-    places = -np.array(
-        [(gap, gap, gap) if low is None else (high, gap, low) for gap, low, high in ends]
-    )
-    places = 4 + 92 * (places - places.min(initial=0)) / (np.ptp(np.append(places, 0)) or 1)
-    rows = zip(agents, places.round(1).tolist(), strict=True)
-    return [{"text": formatting.figure(agent, "behind_leader"), "at": at} for agent, at in rows]
-
-
-def _old_rounds_plot(
-    agents: Sequence[dict[str, Any]], key: str, label: str, scale: float
-) -> Markup:
-    """A line for each of the first agents. The page gives the legend."""
-    with matplotlib.rc_context(plots._STYLE):
-        drawing = Figure(figsize=(5, 3.2), layout="constrained")
-        axes, places = drawing.subplots(), np.arange(len(agents[0]["rounds"]))
-        for agent, colour in zip(agents, plots.COLOURS, strict=False):
-            values, errors = _with_errors(agent["rounds"], key)
-            axes.errorbar(places, values * scale, errors * scale, fmt=".-", capsize=2, color=colour)
-        axes.set_xticks(places, [str(each["cards"]) for each in agents[0]["rounds"]])
-        axes.set(xlabel="cards dealt", ylabel=label)
-        return plots._svg(drawing)
