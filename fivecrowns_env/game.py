@@ -33,7 +33,16 @@ _TABLE_BYTES = state.TABLE.itemsize
 
 
 def why_illegal(table: np.ndarray, action: int, manual: bool) -> str:
-    """Explain the engine's refusal of an action, at one table."""
+    """Explain why the engine refuses an action.
+
+    Args:
+        table: One `TABLE` record.
+        action: The refused action, which must be within the action space.
+        manual: Whether the rules have players declare that they are out.
+
+    Returns:
+        A message that names the action and the reason.
+    """
     if table["over"]:
         reason = "the game is over"
     elif table["drawn"] == state.NO_CARD:
@@ -52,7 +61,14 @@ def why_illegal(table: np.ndarray, action: int, manual: bool) -> str:
 class Game:
     """A whole game. The same rules, seed and actions always give the same game.
 
-    `stack` puts cards on top of the first round's pack, first dealt first.
+    Args:
+        rules: A preset's name, a `Rules`, or house rules as a dictionary or a file.
+        players: The number of seats.
+        seed: Decides every deal.
+        stack: Cards to put on top of the first round's pack, first dealt first.
+
+    Raises:
+        FiveCrownsError: If the rules, the number of players, the seed or the stack is wrong.
     """
 
     def __init__(
@@ -76,22 +92,32 @@ class Game:
         self._actions = bytearray()
         self._history: list[Event] = []
         self._results: tuple[RoundResult, ...] = ()
-        self.names = seat_names(self._players)
+        self.names = seat_names(self._players)  # each seat's name, which a record keeps
         self.faults: dict[int, SeatFault] = {}  # the fault of each seat that had one
         self._opponents: list[str] | None = None  # the specs of those at a person's table
 
     @classmethod
     def _resume(cls, view: View, table: np.ndarray) -> "Game":
-        """Carry on from a view whose hidden cards have been filled in."""
+        """Make a game that carries on from a view, at a table with the hidden cards filled in."""
         game = cls.__new__(cls)
-        game._rules, game._players, game._packed = view.rules, view.players, view._packed
-        game._seed, game._stack, game._actions = None, (), bytearray()
-        game._table, game._player, game._over = table, view.player, view.over
-        game._history, game._results = list(view.history), view.round_results
-        game.names, game.faults, game._opponents = seat_names(view.players), {}, None
+        game._rules = view.rules
+        game._players = view.players
+        game._packed = view._packed
+        game._seed = None  # no deal leads here, so the game cannot be recorded
+        game._stack = ()
+        game._actions = bytearray()
+        game._table = table
+        game._player = view.player
+        game._over = view.over
+        game._history = list(view.history)
+        game._results = view.round_results
+        game.names = seat_names(view.players)
+        game.faults = {}
+        game._opponents = None
         return game
 
     def __getstate__(self) -> dict[str, Any]:
+        """Store the table as bytes with the name of their layout, so later releases can read it."""
         return vars(self) | {
             "_table": self._table.tobytes(),
             "_layout": TABLE_LAYOUT,
@@ -99,13 +125,18 @@ class Game:
         }
 
     def __setstate__(self, fields: dict[str, Any]) -> None:
-        self.names, self.faults, self._opponents = seat_names(fields["_players"]), {}, None
+        """Rebuild a game from a pickle of any release, or as a copy that shares nothing mutable."""
+        # The oldest pickles lack these three.
+        self.names = seat_names(fields["_players"])
+        self.faults = {}
+        self._opponents = None
         vars(self).update(fields)
         self.faults = self.faults.copy()
         layout = vars(self).pop("_layout", FIRST_TABLE_LAYOUT)
         self._table = table_from(fields["_table"], layout, self._history)
         self._packed = packed_rules(self._rules, self._players)
-        self._actions, self._history = self._actions.copy(), self._history.copy()
+        self._actions = self._actions.copy()
+        self._history = self._history.copy()
 
     def __repr__(self) -> str:
         status = "over" if self.over else f"seat {self.player} to move"
@@ -117,10 +148,12 @@ class Game:
 
     @property
     def rules(self) -> Rules:
+        """The rules of the game."""
         return self._rules
 
     @property
     def players(self) -> int:
+        """The number of seats."""
         return self._players
 
     @property
@@ -130,6 +163,7 @@ class Game:
 
     @property
     def over(self) -> bool:
+        """Whether the game has ended."""
         return self._over
 
     @property
@@ -144,6 +178,7 @@ class Game:
 
     @property
     def totals(self) -> tuple[int, ...]:
+        """Each seat's points from the finished rounds."""
         return tuple(self._table["totals"][0, : self._players].tolist())
 
     @property
@@ -151,13 +186,15 @@ class Game:
         """The winning seats; empty until the game is over. A seat that faulted has forfeited."""
         if not self._over:
             return ()
-        totals, survivors = self.totals, int(self._table["playing"][0])  # of any tie-breaks
-        places = {
-            seat: (totals[seat], not survivors >> seat & 1)
-            for seat in range(self._players)
-            if seat not in self.faults
-        }
-        return tuple(seat for seat, place in places.items() if place == min(places.values()))
+        totals = self.totals
+        sound_seats = [seat for seat in range(self._players) if seat not in self.faults]
+        if not sound_seats:
+            return ()
+        lowest_total = min(totals[seat] for seat in sound_seats)
+        leaders = [seat for seat in sound_seats if totals[seat] == lowest_total]
+        winners_at_table = int(self._table["playing"][0])  # a bit for each, after any tie-breaks
+        survivors = [seat for seat in leaders if winners_at_table >> seat & 1]
+        return tuple(survivors or leaders)
 
     @property
     def round_results(self) -> tuple[RoundResult, ...]:
@@ -181,7 +218,8 @@ class Game:
 
     def apply(self, action: int) -> None:
         """Play an action for the seat to move, or raise `IllegalAction` and change nothing."""
-        action, seat = checked_action(action), self._player
+        action = checked_action(action)
+        seat = self._player
         outcome, self._player, held = engine.try_action(self._table, action, self._packed)
         if outcome == engine.ILLEGAL:
             manual = self._rules.declare == "manual"
@@ -192,7 +230,9 @@ class Game:
             self._close_round(tie_break=outcome == engine.TIE_BREAK_OVER)
 
     def _close_round(self, *, tie_break: bool) -> None:
-        table, seats = self._table[0], range(self._players)
+        """Add the result of the round that the engine has just scored, and begin a new history."""
+        table = self._table[0]
+        seats = range(self._players)
         wild = state.TIE_BREAK_CARDS if tie_break else self._rules.rounds[len(self._results)]
         rows = table["last_hands"][:, :wild].tolist()
         # A real hand is never all zeros: no pack has six aces of spades, and tie-breaks deal six.
@@ -209,13 +249,15 @@ class Game:
         return copy.copy(self)
 
     def _replaced_by(self, moves: int) -> list[int]:
-        """The seats that `random` has taken over within that many moves."""
+        """List the seats that `random` has taken over within the game's first `moves` moves."""
         return [seat for seat, fault in self.faults.items() if fault.move < moves]
 
     def _failed_after_last_move(self, seat: int) -> bool:
+        """Say whether this seat's fault came only as its bot heard that the game was over."""
         return self._over and self.faults[seat].move == len(self._actions)
 
     def _record(self) -> "Record":
+        """Describe the game so far as a record, or raise `FileError` if it has no seed."""
         from fivecrowns_env.records import Record, RecordedFault  # pydantic is slow to import
 
         if self._seed is None:
@@ -226,7 +268,7 @@ class Game:
             names=list(self.names),
             seed=self._seed,
             stack=list(map(str, self._stack)),
-            actions=[ACTION_NAMES[each] for each in self._actions],
+            actions=[ACTION_NAMES[action] for action in self._actions],
             faults=[RecordedFault(seat=seat, **f._asdict()) for seat, f in self.faults.items()],
             opponents=self._opponents,
             round_scores=list(map(list, self.round_scores)),
@@ -242,7 +284,17 @@ class Game:
 
     @classmethod
     def load(cls, path: PathLike) -> "Game":
-        """Replay a record, checking each move and score against the engine."""
+        """Replay a record, checking each move and score against the engine.
+
+        Args:
+            path: A file that `save` wrote.
+
+        Returns:
+            The game as it stood when it was saved.
+
+        Raises:
+            FileError: If the file is no record, or its moves or scores do not fit the rules.
+        """
         from fivecrowns_env.records import read_record  # as in `_record`
 
         record = read_record(path)
@@ -254,7 +306,8 @@ class Game:
                 except FiveCrownsError as error:
                     place = f"action {number}, in round {game.round + 1}"
                     raise FileError(f"{place}: {error}") from None
-            game.names, game._opponents = tuple(record.names), record.opponents
+            game.names = tuple(record.names)
+            game._opponents = record.opponents
             game.faults = {f.seat: SeatFault(f.move, f.kind, f.cause) for f in record.faults}
             record.check_outcome(game._record())
         except FiveCrownsError as error:
@@ -266,9 +319,16 @@ View._resume_game = Game._resume
 
 
 def steps(game: Game) -> Iterator[tuple[View, int, Game]]:
-    """Play a game again: the mover's view, the action, and the game just after it.
+    """Play a game again from its deal, one move at a time.
 
     Histories hold only each seat's latest turn, so that a long round is not copied at every move.
+
+    Args:
+        game: A game that has a seed, unlike one from `view.sample`. It is not changed.
+
+    Yields:
+        The mover's view, its action, and the replayed game just after that action. The replayed
+        game is one object, which moves on.
     """
     assert game._seed is not None
     again = Game(game.rules, game.players, game._seed, game._stack)

@@ -14,19 +14,28 @@ from fivecrowns_env.errors import AgentError
 
 @compiled
 def _write_fractions(game_seeds: Array, place: int, out: Array) -> None:
+    """Write to `out` a number from 0 to 1 for each game, by which this place draws its opponent."""
     for row in range(len(out)):
         out[row] = random_fraction(derive(game_seeds[row], SEAT, 1 + place), 0)
 
 
 class Pool:
-    """Specs or agents, of which each game draws one for each seat that the pool fills."""
+    """Specs or agents, of which each game draws one for each seat that the pool fills.
+
+    Args:
+        agents: The specs or agents.
+        weights: A number for each of them, in proportion to its chance. By default all are equal.
+
+    Raises:
+        AgentError: If there are no agents, one is a pool, or the weights do not fit.
+    """
 
     agents: tuple[Any, ...]
 
     def __init__(self, agents: Sequence[Any], weights: Iterable[float] | None = None) -> None:
         if not isinstance(agents, list | tuple) or not agents:
             raise AgentError(f"a pool takes a list of specs or agents, not {brief(agents)}")
-        if any(isinstance(each, Pool) for each in agents):
+        if any(isinstance(agent, Pool) for agent in agents):
             raise AgentError("a pool cannot hold another pool")
         self.agents = tuple(agents)
         self.weights = [1.0] * len(agents) if weights is None else weights
@@ -41,6 +50,7 @@ class Pool:
         self._weights = self._checked(weights)
 
     def _checked(self, given: Any) -> np.ndarray:
+        """Return the weights as a new array of floats, or raise `AgentError` if they are wrong."""
         try:
             weights = np.array(given, float)
         except (TypeError, ValueError):
@@ -57,7 +67,12 @@ class Pool:
         return weights
 
     def _draw(self, game_seeds: np.ndarray, place: int) -> np.ndarray:
-        """For the opponent in this place of each game. The same seed draws the same."""
-        running, fractions = self._checked(self._weights).cumsum(), np.empty(len(game_seeds))
+        """Draw the opponent in one place, counted from the learner's left, for each of some games.
+
+        Returns:
+            A place among `agents` for each game. The same seed and weights draw the same agent.
+        """
+        running = self._checked(self._weights).cumsum()  # a user may change the array in place
+        fractions = np.empty(len(game_seeds))
         _write_fractions(game_seeds, place, fractions)
         return np.searchsorted(running, fractions * running[-1], side="right")

@@ -16,9 +16,19 @@ Variant = tuple[Rules, int]  # with the number of players
 
 
 def checked_rows(rows: Any, count: int) -> np.ndarray:
-    """Row numbers from a number, a list of them, a slice, or a flag for each of `count` rows."""
-    if rows is None or isinstance(rows, slice):
-        return np.arange(count)[rows or slice(None)]
+    """Turn a user's choice of rows into an int64 array of row numbers.
+
+    Args:
+        rows: A number, a list of them, a slice, a flag for each row, or None for all the rows.
+        count: The number of rows to choose from.
+
+    Raises:
+        FiveCrownsError: If `rows` has none of those forms, or a row is out of range.
+    """
+    if rows is None:
+        return np.arange(count)
+    if isinstance(rows, slice):
+        return np.arange(count)[rows]
     given = np.atleast_1d(np.asarray(rows))  # a masked array would hide rows from the check
     if given.dtype == np.bool_:
         if given.shape != (count,):
@@ -28,23 +38,33 @@ def checked_rows(rows: Any, count: int) -> np.ndarray:
         return np.flatnonzero(given)
     if given.ndim != 1 or (given.size and given.dtype.kind not in "iu"):
         raise FiveCrownsError(f"rows must be a list of row numbers or of flags, not {brief(rows)}")
-    if (outside := (given < 0) | (given >= count)).any():
+    outside = (given < 0) | (given >= count)
+    if outside.any():
         raise RowError(f"a row must be from 0 to {count - 1}, not {given[outside][0]}")
     return given.astype(np.int64)
 
 
 class RowError(FiveCrownsError, IndexError):
-    """As an `IndexError`, it also ends a loop over a snapshot."""
+    """A row is out of range. As an `IndexError`, it also ends a loop over a snapshot."""
 
 
 class Snapshot:
-    """Whole tables, with their hidden cards and later deals. `saved[rows]` selects and repeats."""
+    """Whole tables, with their hidden cards and later deals. `saved[rows]` selects and repeats.
+
+    Args:
+        variants: The pairs of rules and players that the tables have.
+        tables: The `TABLE` records. Snapshots share them, so that selecting copies no table.
+        kinds: Each of those tables' place among the variants.
+        rows: For each of this snapshot's rows, its place among the tables.
+    """
 
     def __init__(
         self, variants: Sequence[Variant], tables: np.ndarray, kinds: np.ndarray, rows: np.ndarray
     ) -> None:
-        self._variants, self._kinds = variants, kinds  # each table's place among them
-        self._tables, self._rows = tables, rows  # so that selecting copies no table
+        self._variants = variants
+        self._tables = tables
+        self._kinds = kinds
+        self._rows = rows
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -54,9 +74,10 @@ class Snapshot:
         return Snapshot(self._variants, self._tables, self._kinds, chosen)
 
     def _kinds_among(self, variants: Sequence[Variant]) -> np.ndarray:
-        """Each row's place among a batch's variants, or -1."""
-        places = {each: place for place, each in enumerate(variants)}
-        return np.array([places.get(each, -1) for each in self._variants])[self._kinds[self._rows]]
+        """Return each row's place among a batch's variants, or -1 where the batch lacks it."""
+        places = {variant: place for place, variant in enumerate(variants)}
+        place_by_own_kind = np.array([places.get(variant, -1) for variant in self._variants])
+        return place_by_own_kind[self._kinds[self._rows]]
 
     def __repr__(self) -> str:
         (rules, players), *others = self._variants
@@ -64,13 +85,15 @@ class Snapshot:
         return f"<Snapshot of {len(self):,} tables of {what}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        kept, rows = np.unique(self._rows, return_inverse=True)
-        contents = [self._tables[row : row + 1].tobytes() for row in kept.tolist()]
+        """Pickle only the tables that the rows use, as bytes that later releases can read."""
+        used, rows = np.unique(self._rows, return_inverse=True)
+        contents = [self._tables[row : row + 1].tobytes() for row in used.tolist()]
         first, *others = self._variants
-        return _unpickled, (*first, contents, TABLE_LAYOUT, rows, others, self._kinds[kept])
+        return _unpickled, (*first, contents, TABLE_LAYOUT, rows, others, self._kinds[used])
 
 
 def _joined(tables: Iterable[np.ndarray]) -> np.ndarray:
+    """Copy arrays of one `TABLE` record each into one writable array."""
     return np.frombuffer(bytearray().join(table.tobytes() for table in tables), TABLE)
 
 
@@ -83,22 +106,40 @@ def _unpickled(
     others: Sequence[Variant] = (),
     kinds: np.ndarray | None = None,
 ) -> Snapshot:
-    """Pickles from before batches were mixed have only one variant."""
-    tables = _joined(table_from(each, layout) for each in contents)
-    kinds = np.zeros(len(tables), np.int64) if kinds is None else kinds
+    """Rebuild a snapshot from a pickle. Stored pickles name this function and its arguments.
+
+    Args:
+        rules: The rules of the first variant.
+        players: The number of players of the first variant.
+        contents: Each table's bytes.
+        layout: The name of the layout that those bytes have.
+        rows: For each of the snapshot's rows, its place among the tables.
+        others: The further variants, which the oldest pickles lack.
+        kinds: Each table's place among the variants, which the oldest pickles lack too.
+    """
+    tables = _joined(table_from(content, layout) for content in contents)
+    if kinds is None:
+        kinds = np.zeros(len(tables), np.int64)
     return Snapshot([(rules, players), *others], tables, kinds, rows)
 
 
 def snapshot_of_views(views: Iterable[View]) -> Snapshot:
-    """Tables that lack their hidden cards, and so must be resampled before any move."""
+    """Make a table from each view. It lacks the hidden cards, so resample it before any move.
+
+    Raises:
+        FiveCrownsError: If there is no view, the views differ in rules or players, or one is not
+            of a seat that is to move.
+    """
     views = [views] if isinstance(views, View) else list(map(checked_view, views))
     if not views:
         raise FiveCrownsError("give at least one view")
-    rules, players = views[0].rules, views[0].players
+    rules = views[0].rules
+    players = views[0].players
     for index, view in enumerate(views):
         if (view.rules, view.players) != (rules, players):
             raise FiveCrownsError(f"view {index} has other rules or players than the first")
         if view.over or view.player != view.seat:
             raise FiveCrownsError(f"view {index} is not of a seat that is to move")
-    tables, rows = _joined(view._table for view in views), np.arange(len(views))
+    tables = _joined(view._table for view in views)
+    rows = np.arange(len(views))
     return Snapshot([(rules, players)], tables, np.zeros_like(rows), rows)

@@ -184,22 +184,18 @@ class Tables:
             FailedCall: If an outside bot fails in a batched call.
         """
         waiting = self.statuses["waiting"]
-        rows = self.paused(rows)
         while len(rows):
-            full = rows[waiting[rows] == loop.LOG_FULL]
-            if len(full):
-                self._continue_with_longer_log(full)
-            for row in rows[waiting[rows] == loop.REFUSED].tolist():
-                self.play_table(row)
-            if self.referees:
-                for row in rows.tolist():
-                    if row in self.referees:
-                        self.play_table(row)
             for place in self._batched:
                 asked = rows[waiting[rows] == place]
                 if len(asked):
                     self._ask_batched(place, asked)
+            if self.referees:
+                for row in rows.tolist():
+                    if row in self.referees:
+                        self.play_table(row)
             rows = self.paused(rows)
+            if len(rows):
+                self._clear_obstacles(rows)
 
     def play_table(self, row: int) -> None:
         """Answer the pauses of table `row` alone, which is quicker than `play` for one table.
@@ -314,6 +310,8 @@ class Tables:
     def _one_table_of_each_deal(self, rows: np.ndarray) -> np.ndarray:
         """Leave out each table that repeats an earlier one's deal, as it would show that stock."""
         _, first_places = np.unique(self.records["seed"][rows], return_index=True)
+        if len(first_places) == len(rows):
+            return rows
         return rows[np.sort(first_places)]
 
     def _describe_rows(self, place: int, rows: np.ndarray, movers: np.ndarray) -> np.ndarray:
@@ -332,6 +330,15 @@ class Tables:
         described["new_game"] = self.players["moves"][rows, movers] == 0
         described["seed"] = self.players["seed"][rows, movers]
         return described
+
+    def _clear_obstacles(self, rows: np.ndarray) -> None:
+        """Get those of the tables `rows` going again that have a full log or a refused action."""
+        waiting = self.statuses["waiting"][rows]
+        full = rows[waiting == loop.LOG_FULL]
+        if len(full):
+            self._continue_with_longer_log(full)
+        for row in rows[waiting == loop.REFUSED].tolist():
+            self.play_table(row)
 
     def _rule_on_illegal_action(self, row: int) -> None:
         """Make the bot whose action the loop refused at table `row` forfeit that game.

@@ -15,9 +15,10 @@ from fivecrowns_env.agents.listening import Listener
 from fivecrowns_env.app.session import Session
 from fivecrowns_env.eval import compare, run_tournament
 from fivecrowns_env.eval.report import files
-from fivecrowns_env.eval.report.formatting import fault_text
+from fivecrowns_env.eval.report.sentences import fault_text
 from fivecrowns_env.eval.runs.matches import match
 from fivecrowns_env.eval.runs.storage.opening import open_results
+from fivecrowns_env.eval.stats.result_types import FaultReport
 
 RULES = fc.Rules(rounds=(3, 4), max_turns=2)
 SHORT = {"rules": RULES, "workers": 1, "deals": 2, "luck": False}
@@ -70,7 +71,7 @@ for line in sys.stdin:
 @pytest.fixture
 def specs(tmp_path, monkeypatch):
     monkeypatch.setattr(files, "write_reports", lambda *_: None)  # the plots are slow
-    monkeypatch.setattr(match, "keep_witnesses", lambda *_: [])  # it would be heard too
+    monkeypatch.setattr(match, "keep_evidence", lambda *_: [])  # it would be heard too
     monkeypatch.setenv("HEARD", str(tmp_path / "heard.log"))
     (tmp_path / "classes.py").write_text(CLASS)
     (tmp_path / "program.py").write_text(PROGRAM)
@@ -190,7 +191,8 @@ def test_a_failure_while_listening_is_a_fault_in_that_game_alone(
     for number, each in zip(failed, bot["first_faults"], strict=True):
         assert (each["game"], each["seat"], each["kind"]) == (number, 1, fault)
         assert each["cause"].startswith(f"in {news}: ")
-        assert fault_text(each).endswith("after the last move.") == (news == "game_over")
+        sentence = fault_text(FaultReport(**each))
+        assert sentence.endswith("after the last move.") == (news == "game_over")
     # It hears no more of a game after its fault, and all of the next.
     kept = {0: None, 1: 2 if news == "round_over" else None}
     assert heard(tmp_path) == [each for g, seat in games for each in due(g, seat)[: kept[seat]]]

@@ -108,7 +108,7 @@ def start_tables(tables: Array, seeds: Array, kinds: Array, packed: Array) -> No
 
 
 @compiled
-def _prefetch_table(table: Table) -> None:
+def prefetch_table(table: Table) -> None:
     """Start to load a table into the processor's cache, but for its seldom read middle."""
     for offset in range(0, _HOT_BYTES, _LINE_BYTES):
         prefetch(table, offset)
@@ -149,7 +149,7 @@ def step_tables(
     for row in range(start, stop):
         table = tables[row]
         rules = packed[kinds[row]]
-        _prefetch_table(tables[min(row + 2, stop - 1)])
+        prefetch_table(tables[min(row + 2, stop - 1)])
         idle = actions[row] == NO_ACTION or table.over
         outcome = PLAYING if idle else play(table, actions[row], rules)
         round_over[row] = outcome != PLAYING

@@ -5,6 +5,7 @@ from fivecrowns_env._core.intrinsics import call
 from fivecrowns_env._core.jit import compiled, inlined
 from fivecrowns_env._core.rng import SEAT, agent_seed, derive
 from fivecrowns_env._core.state import DISCARD, DRAW, MAX_PLAYERS, NO_CARD, Array, Table, record
+from fivecrowns_env.envs._core.batch import prefetch_table
 from fivecrowns_env.envs._core.seeds import later_game_seed
 from fivecrowns_env.play._core.loop import LEARNER, State, deal_game, is_pause, play_given, play_on
 
@@ -154,6 +155,7 @@ def step_tables(
     tables, statuses, _, _, _, _, _ = state
     observations, masks, rewards, terminated, illegal, totals, seats = out
     for index in range(start, stop):
+        prefetch_table(tables[rows[min(index + 1, stop - 1)]])
         row = rows[index]
         action = actions[index]
         table = tables[row]

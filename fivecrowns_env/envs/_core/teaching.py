@@ -24,11 +24,25 @@ def choose_actions(
     first: int,
     out: Array,
 ) -> None:
+    """Write to `out` a compiled agent's action at each table from `start` to `stop`.
+
+    Args:
+        start: The first table for this thread.
+        stop: The table after this thread's last.
+        state: The tables, their kinds and the packed rules.
+        roster: The agent's `ROSTER_ROW` for each kind of table.
+        seed: The seed of the batch's stream of random numbers.
+        first: The place in that stream of the first table's seed.
+        out: Gets an action for each table, which is `DRAW` at a finished one.
+    """
     tables, kinds, packed = state
     player = scratch(PLAYER)
     for row in range(start, stop):
-        table, kind = tables[row], kinds[row]
-        player.agent, player.seed, player.moves = kind, agent_seed(seed, first + row), 0
+        table = tables[row]
+        kind = kinds[row]
+        player.agent = kind
+        player.seed = agent_seed(seed, first + row)
+        player.moves = 0
         out[row] = DRAW if table.over else choose(player, table, roster, packed[kind])
 
 
@@ -36,6 +50,11 @@ def choose_actions(
 def value_tables(
     start: int, stop: int, state: tuple[Array, ...], masters: Array, chosen: Array, out: Array
 ) -> None:
+    """Write to `out` the mover's value of each action, at each table from `start` to `stop`.
+
+    `masters[chosen[kind]]` is the network for a kind of table. An illegal action gets -inf, and at
+    a finished table only `DRAW` has a value, which is 0.
+    """
     tables, kinds, packed = state
     for row in range(start, stop):
         if tables[row].over:
@@ -57,10 +76,23 @@ def measure_luck(
     dealing: bool,
     out: Array,
 ) -> None:
-    """Of the deals just made or the draws to come, where it is `due`. Tie-breaks have none."""
+    """Write each seat's luck at the tables from `start` to `stop`. Tie-break rounds have none.
+
+    Args:
+        start: The first table for this thread.
+        stop: The table after this thread's last.
+        state: The tables, their kinds and the packed rules.
+        critics: The critics' weights.
+        chosen: Each kind of table's place among the critics.
+        due: A flag for each table that is to be measured.
+        dealing: Whether to measure the deal just made, and not the draw to come.
+        out: Gets the luck in points, of shape (tables, seats).
+    """
     tables, kinds, packed = state
     for row in range(start, stop):
-        table, critic, rules = tables[row], critics[chosen[kinds[row]]], packed[kinds[row]]
+        table = tables[row]
+        critic = critics[chosen[kinds[row]]]
+        rules = packed[kinds[row]]
         if due[row] and not table.over and table.round < rules.round_count:
             if dealing:
                 write_deal_luck(critic, table, out[row], rules)

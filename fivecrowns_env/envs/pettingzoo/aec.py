@@ -19,11 +19,25 @@ from fivecrowns_env.view import View
 
 
 def checked_cycles(max_cycles: int | None) -> int | None:
+    """Return a user's `max_cycles`, or raise `FiveCrownsError` unless it is positive or None."""
     return None if max_cycles is None else whole_number("max_cycles", max_cycles, 1, 2**63 - 1)
 
 
 class TableEnv(AECEnv):
-    """Agents are `player_0` and so on. A cycle is as many steps as there are players."""
+    """Agents are `player_0` and so on. A cycle is as many steps as there are players.
+
+    Args:
+        rules: A preset's name, a `Rules`, or house rules as a dictionary or a file.
+        players: The number of seats.
+        encoding: The name of the observations' encoding.
+        reward: "margin", "points" or "win".
+        render_mode: "human", "ansi", "rgb_array" or None.
+        on_illegal: "raise", or "replace" to play the lowest legal action for an illegal one.
+        max_cycles: The cycles after which a game is cut short, if there is a limit.
+
+    Raises:
+        FiveCrownsError: If an option has a wrong value.
+    """
 
     metadata = {  # noqa: RUF012
         "name": "five_crowns_v0",
@@ -74,12 +88,15 @@ class TableEnv(AECEnv):
         return self._game
 
     def observation_space(self, agent: str) -> spaces.Space:
+        """Return the space of the observations of the agent with this name."""
         return self.observation_spaces[agent]
 
     def action_space(self, agent: str) -> spaces.Space:
+        """Return the space of the actions of the agent with this name."""
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        """Deal the game with this seed, or else with a hash of the last. `options` is not used."""
         previous = None if self._game is None else self._game._seed
         self._game = Game(self._rules, len(self._seats), game_seed(seed, previous))
         self.agents = list(self._seats)
@@ -95,6 +112,7 @@ class TableEnv(AECEnv):
             self.render()
 
     def _seat(self, agent: str) -> int:
+        """Return the seat of the agent with this name, or raise `ValueError` if there is none."""
         if agent not in self._seats:
             raise ValueError(unknown("agent", agent, self._seats))
         return self._seats[agent]
@@ -104,12 +122,16 @@ class TableEnv(AECEnv):
         return self.game.view(self._seat(agent or self.agent_selection))
 
     def observe(self, agent: str) -> dict[str, np.ndarray]:
-        game, seat = self.game, self._seat(agent)
+        """Return the `observation` and the `action_mask` of the agent with this name."""
+        game = self.game
+        seat = self._seat(agent)
         observation = self._encoding._write(game._table, seat, game._packed)
         return {"observation": observation, "action_mask": self._mask(seat)}
 
     def _mask(self, seat: int) -> np.ndarray:
-        game, mask = self.game, np.empty(self._rules.action_count, np.int8)
+        """Return an int8 flag for each legal action of this seat. A waiting seat has none."""
+        game = self.game
+        mask = np.empty(self._rules.action_count, np.int8)
         fill_mask(game._table, seat, mask, game._packed)
         return mask
 
@@ -119,7 +141,17 @@ class TableEnv(AECEnv):
         return STATE._write(game._table, game.player, game._packed)
 
     def step(self, action: int | None) -> None:
-        game, mover = self.game, self.agent_selection
+        """Play the action of `agent_selection`, and select the next agent.
+
+        Args:
+            action: The action's number, or None for an agent whose episode has ended.
+
+        Raises:
+            IllegalAction: If the action is out of range, or illegal with `on_illegal="raise"`.
+            RuntimeError: If every agent has taken its last step.
+        """
+        game = self.game
+        mover = self.agent_selection
         if not self.agents:
             raise RuntimeError("the game is over: call reset()")
         if self.terminations[mover] or self.truncations[mover]:
@@ -146,17 +178,22 @@ class TableEnv(AECEnv):
             self.render()
 
     def _legal(self, action: int | None) -> int:
-        """The action, or the lowest legal one in its place. The mover's `info` says which."""
-        mask, mover = self._mask(self.game.player), self.agent_selection
+        """Return the action, or the lowest legal one for it, and say which in the mover's info."""
+        mask = self._mask(self.game.player)
+        mover = self.agent_selection
         action = whole_number("an action", action, 0, len(mask) - 1, IllegalAction)
-        self.infos[mover] = self.infos[mover] | {"illegal_action": not mask[action]}
-        self._mask_warning.count(not mask[action])
-        return action if mask[action] else int(mask.argmax())
+        is_illegal = not mask[action]
+        self.infos[mover] = self.infos[mover] | {"illegal_action": is_illegal}
+        if is_illegal:
+            self._mask_warning.count(1)
+            return int(mask.argmax())
+        return action
 
     def _retire(self, action: int | None) -> None:
         """Take an agent's last step. A game cannot go on without a seat, so the others stop too."""
         for agent in self.agents:
-            self.truncations[agent] |= not self.terminations[agent]
+            if not self.terminations[agent]:
+                self.truncations[agent] = True
         self._was_dead_step(action)
 
     def render(self) -> str | np.ndarray | None:
