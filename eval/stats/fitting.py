@@ -11,6 +11,7 @@ import numpy as np
 from fivecrowns_env.eval.stats.means import RatioSums
 
 _IMAGINED_DEALS = 1  # of the median pair's variance, that each pair's own estimate gets
+_DEALS_TO_SHOW_A_LOPSIDED_PAIR = 5  # with fewer, the intervals are too wide for it to matter
 _NO_VARIANCE = 1e-6  # points squared
 
 
@@ -69,7 +70,9 @@ def _pair_weights(pairs: RatioSums, mean_leads: np.ndarray) -> np.ndarray:
     `random` in the bot's place.
     """
     variances = _game_variances(pairs, mean_leads)
-    return pairs.counts / np.maximum(variances, mean_leads**2)
+    has_enough_deals = pairs.samples[0] >= _DEALS_TO_SHOW_A_LOPSIDED_PAIR  # the same in every fit
+    least_variances = np.where(has_enough_deals, mean_leads**2, 0.0)
+    return pairs.counts / np.maximum(variances, least_variances)
 
 
 def _game_variances(pairs: RatioSums, mean_leads: np.ndarray) -> np.ndarray:
