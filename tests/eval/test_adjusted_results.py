@@ -176,7 +176,7 @@ def test_a_faulted_game_keeps_its_luck_and_is_lost_on_fresh_deals(tmp_path):
     games, bot = replayed(out, results), results["agents"][1]
     margin, points, _, wins = np.array([figures_of(g)[n.index(bot["name"])] for g, n in games]).T
     points, wins = points.mean(), wins.mean()
-    expected = [np.minimum(margin, -results["fault_cost"]).mean() - points, -wins, points]
+    expected = [np.minimum(margin, 0).mean() - results["fault_cost"] - points, -wins, points]
     assert [bot[key] for key in ADJUSTED] == pytest.approx(expected) and points != 0
     assert [fault["game_seed"] for fault in bot["first_faults"]] == [str(g._seed) for g, _ in games]
 
