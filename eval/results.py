@@ -244,11 +244,6 @@ def history_of(results: Results) -> list[HistoryRow]:
     ]
 
 
-def summarise(store: Store, forfeit: float, style: str) -> dict[str, Any]:
-    """The JSON of `results_of`."""
-    return results_of(store, forfeit, style).to_json()
-
-
 def history_rows(results: dict[str, Any]) -> list[dict[str, Any]]:
     """What the history keeps of a table. `figure` is the one that ranked it."""
     return [

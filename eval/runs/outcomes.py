@@ -248,29 +248,3 @@ def means_by_deal(values: np.ndarray, chosen: np.ndarray) -> np.ndarray:
     games_and_seats = (1, 2)
     with np.errstate(invalid="ignore"):
         return values.sum(axis=games_and_seats, where=chosen) / chosen.sum(axis=games_and_seats)
-
-
-def losses(outcomes: np.ndarray, forfeit: float) -> np.ndarray:
-    """What each seat pays for a fault: the forfeit, or what it lost as played if that is more."""
-    return np.where(faulted(outcomes), np.maximum(forfeit, -margins(outcomes)), 0.0)
-
-
-def sound_pairs(outcomes: np.ndarray) -> np.ndarray:
-    """`[..., a, b]`: whether the game counts for both seats, and neither faulted."""
-    sound = outcomes["counts"] & ~faulted(outcomes)
-    return sound[..., :, None] & sound[..., None, :] & ~np.eye(sound.shape[-1], dtype=bool)
-
-
-def counted_margins(
-    outcomes: np.ndarray, forfeit: float, *, adjusted: bool
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each seat's margin over the rivals that did not fault, and whether it has one.
-
-    A seat that faulted has its loss. It keeps its luck too, because leaving out terms by how a game
-    ended would bias them.
-    """
-    pairs, failed = sound_pairs(outcomes), faulted(outcomes)
-    rivals = pairs.sum(axis=-1)
-    played = (leads(outcomes, adjusted=adjusted) * pairs).sum(axis=-1) / np.maximum(rivals, 1)
-    lost = -losses(outcomes, forfeit) - adjusted * outcomes["luck"]["margin"]
-    return np.where(failed, lost, played), outcomes["counts"] & (failed | (rivals > 0))

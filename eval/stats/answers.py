@@ -4,7 +4,7 @@ import enum
 import math
 from dataclasses import dataclass, field
 
-from fivecrowns_env.eval.stats.figures import Figure, Interval
+from fivecrowns_env.eval.stats.figures import Figure
 from fivecrowns_env.eval.stats.json_form import under_key
 from fivecrowns_env.rules import Rules
 
@@ -166,8 +166,3 @@ def rounded_up(number: float) -> int:
     digits = math.floor(math.log10(max(number, 1))) + 1
     step = 10 ** max(0, digits - 2)
     return max(1, math.ceil(number / step)) * step
-
-
-def more_games(gap: float, error: float, interval: Interval, games: int, rules: Rules) -> int:
-    """The `more_games` of `judge`."""
-    return judge(Figure(gap, *interval), games, rules, error=error).more_games

@@ -1,14 +1,13 @@
 """95% intervals whose unit is the deal, because games on one deal are not independent."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
 from fivecrowns_env.eval.stats.figures import Figure, Interval
 
-ZERO: tuple[float, Interval] = 0.0, [0.0, 0.0]  # an agent's gap to itself
 NO_VARIANCE = 1e-12  # anything less is rounding
 _ONE_TAIL = 0.025  # the chance that the truth lies beyond one end of an interval
 
@@ -195,12 +194,3 @@ def adjusted_rate_interval(
         low = max(low, adjusted.rate - math.sqrt(adjusted.reach() ** 2 + added_below))
         high = min(high, adjusted.rate + math.sqrt(adjusted.reach() ** 2 + added_above))
     return [min(low, adjusted.mean), max(high, adjusted.mean)]
-
-
-def with_intervals(**figures: Estimate | tuple[float, Interval]) -> dict[str, Any]:
-    """As results give them: each under its name, with its interval under the name and `_ci`."""
-    fields: dict[str, Any] = {}
-    for name, each in figures.items():
-        figure = each.figure() if isinstance(each, Estimate) else Figure.of(*each)
-        fields[name], fields[f"{name}_ci"] = figure.value, figure.interval
-    return fields

@@ -10,7 +10,7 @@ from fivecrowns_env.eval.runs.schedule import Schedule
 from fivecrowns_env.eval.stats.figures import ZERO, Figure
 from fivecrowns_env.eval.stats.intervals import NO_VARIANCE, Estimate, adjusted_rate_interval
 from fivecrowns_env.eval.stats.means import pair_keys
-from fivecrowns_env.eval.stats.notable_games import GAMES_SHOWN, NotableGames  # noqa: F401
+from fivecrowns_env.eval.stats.notable_games import NotableGames
 from fivecrowns_env.eval.stats.ratings import Ratings
 from fivecrowns_env.eval.stats.result_types import (
     HeadToHead,
