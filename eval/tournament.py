@@ -1,8 +1,6 @@
 """Run a tournament, or carry one on, and sum it up."""
 
-import contextlib
 import os
-from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Annotated, Any, ClassVar
 
 from pydantic import AfterValidator, Field
@@ -11,15 +9,13 @@ from fivecrowns_env._util.checks import one_of
 from fivecrowns_env._util.config_files import Flag
 from fivecrowns_env.agents.specs import with_files_found
 from fivecrowns_env.configs.loading import beside_config, read_config
-from fivecrowns_env.eval import publishing
-from fivecrowns_env.eval.results import history_rows, results_of
-from fivecrowns_env.eval.runs.entrants import Entrant, Entries, Entry
-from fivecrowns_env.eval.runs.matches.stopping import Stop
+from fivecrowns_env.eval.publishing import publish
+from fivecrowns_env.eval.results import results_of
+from fivecrowns_env.eval.runs.entrants import Entries, Entry
 from fivecrowns_env.eval.runs.run import MatchSettings, entrants_for, open_run
 from fivecrowns_env.eval.runs.schedule import every_lineup
 from fivecrowns_env.eval.runs.settings import Deals
 from fivecrowns_env.eval.runs.storage.folder import settings_for
-from fivecrowns_env.eval.runs.storage.store import Store
 from fivecrowns_env.eval.runs.watcher import Watcher
 from fivecrowns_env.eval.stats.result_types import Results
 
@@ -110,38 +106,5 @@ def play_tournament(settings: TournamentSettings, watcher: Watcher) -> Results:
         run.admit(entrants)
         run.play(settings.deals, lineups)
         results = results_of(run.store, run.forfeit, settings.format)
-        publishing.publish(run, results)
+        publish(run, results)
         return results
-
-
-@contextlib.contextmanager
-def played(
-    settings: MatchSettings,
-    entries: Sequence[Entry],
-    deals: int,
-    watcher: Watcher,
-    stop: Stop | None = None,
-    needed: Collection[int] = (),
-    hosts: int = 0,
-    prepare: Callable[[list[Entrant]], list[Entrant]] = list,
-    keep_actions: bool = False,
-) -> Iterator[Store]:
-    """Open a run, play what it lacks, and hold its folder while the caller reads its games."""
-    entrants = prepare(entrants_for(settings.model_copy(update={"agents": entries})))
-    lineups = every_lineup(len(entrants), settings.players, hosts)
-    with open_run(settings, watcher, keep_actions=keep_actions) as run:
-        run.admit(entrants)
-        run.play(deals, lineups, stop, needed)
-        yield run.store
-
-
-def publish(results: dict[str, Any], store: Store, watcher: Watcher, shown: Any = None) -> None:
-    """Tell the watcher, and then write the reports. `shown` stands for the results in both."""
-    store.add_standings(history_rows(results))
-    try:
-        watcher.summed_up(shown or results)
-    finally:  # a closed pipe must not cost the reports
-        if store.folder:
-            from fivecrowns_env.eval.report.files import write_reports  # slow to import
-
-            write_reports(results, store, store.folder, shown or results)

@@ -7,7 +7,7 @@ import typer
 
 from fivecrowns_env.app import console
 from fivecrowns_env.app.commands import match
-from fivecrowns_env.app.commands.run_display import for_old_printer, run_display, shown
+from fivecrowns_env.app.commands.run_display import run_display, shown
 from fivecrowns_env.app.flags import with_flags
 from fivecrowns_env.eval.classroom.settings import LeagueSettings
 from fivecrowns_env.eval.league.results import LeagueResults
@@ -41,7 +41,7 @@ def league(
 
 def _print_results(results: LeagueResults, details: bool) -> None:
     """Print the league's table, how much this run played, and which files took no part."""
-    match.print_results(for_old_printer(match.print_results, results.table), details)
+    match.print_results(results.table, details)
     played = counted(results.games_played, "game")
     if results.baseline_games_played:
         played += f", and {results.baseline_games_played:,} against the baselines"

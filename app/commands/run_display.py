@@ -9,10 +9,10 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from fivecrowns_env.app import console
-from fivecrowns_env.eval.runs.watcher import Watcher
+from fivecrowns_env.eval.runs.watcher import AnyResults, Watcher
 
 QUIET_SECONDS = 30.0
-Show = Callable[[Any], None]  # prints a command's typed results
+Show = Callable[[AnyResults], None]  # prints a command's typed results
 
 
 class _Display(Watcher):
@@ -43,7 +43,7 @@ class _Display(Watcher):
         """Print a warning like any other message."""
         self.tell(text)
 
-    def summed_up(self, results: Any) -> None:
+    def summed_up(self, results: AnyResults) -> None:
         """Remove the bar, and print the results."""
         self._close()
         if self._show:
@@ -110,16 +110,10 @@ def shown(as_json: bool, details: bool, show: Callable[[Any, bool], None]) -> Sh
         A function that prints the results.
     """
 
-    def print_results(results: Any) -> None:
+    def print_results(results: AnyResults) -> None:
         if as_json:
-            console.print_json(results if isinstance(results, dict) else results.to_json())
+            console.print_json(results.to_json())
         else:
-            show(for_old_printer(show, results), details)
+            show(results, details)
 
     return print_results
-
-
-def for_old_printer(show: Any, results: Any) -> Any:
-    """Give a printer that still reads dictionaries the JSON form. This goes with the last one."""
-    wants_json = str(next(iter(show.__annotations__.values()))).startswith("dict")
-    return results.to_json() if wants_json and not isinstance(results, dict) else results

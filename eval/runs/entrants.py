@@ -13,14 +13,14 @@ from fivecrowns_env._util.config_files import Flag, Settings
 from fivecrowns_env._util.names import distinct_names, safe_text
 from fivecrowns_env.agents.base import Agent, copied_agent
 from fivecrowns_env.agents.batched import has_batches, own_object
-from fivecrowns_env.agents.compiled import is_compiled
 from fivecrowns_env.agents.making import as_agent
 from fivecrowns_env.agents.outside.folders import Copy
 from fivecrowns_env.agents.outside.identity import Identity
 from fivecrowns_env.agents.outside.outside_bot import Limits
 from fivecrowns_env.agents.outside.workspace import LocatedSpec, located
-from fivecrowns_env.errors import AgentError, FileError, FiveCrownsError
+from fivecrowns_env.errors import AgentError, FiveCrownsError
 from fivecrowns_env.eval.runs.settings import Machines, RunSettings, Seconds
+from fivecrowns_env.play.seat import seat_for
 
 MAX_AGENTS = 200
 # Anything shorter is not hidden, since that would hide much innocent text too.
@@ -69,7 +69,7 @@ def needs_fresh_deals(entries: Iterable[Entry]) -> bool:
 def _may_remember_deals(entry: Entry) -> bool:
     """Say whether an agent is a web bot or a Python object, which we cannot start afresh."""
     if entry.agent is not None:
-        return not is_compiled(entry.agent)
+        return not seat_for(entry.agent, entry.spec).is_compiled
     try:
         return located(entry.spec).spec.kind == "web"
     except FiveCrownsError:  # starting it will say what is wrong
@@ -311,13 +311,3 @@ def _separate_objects(entries: Sequence[Entry]) -> list[Agent | None]:
         agents.append(copied_agent(agent) if object_id in seen_ids else agent)
         seen_ids.add(object_id)
     return agents
-
-
-def check_unedited(entrants: Iterable[Entrant]) -> None:
-    """Call it after they have played, and before their games count."""
-    for entrant in entrants:
-        if entrant.content and (file := entrant.content.edited_file()):
-            raise FileError(
-                f"{file} changed while {brief(entrant.name)} was playing. The run stopped, and no "
-                "later game counts."
-            )

@@ -57,7 +57,7 @@ class Watcher:
             demands: The most that the bot needed in those games.
         """
 
-    def summed_up(self, results: Any) -> None:
+    def summed_up(self, results: AnyResults) -> None:
         """Hear the results, before their reports are written, which takes time and may fail.
 
         Args:

@@ -10,7 +10,7 @@ import numpy as np
 
 from fivecrowns_env._util.scratch import sweep_scratch
 from fivecrowns_env.agents.outside.faults import HarnessError
-from fivecrowns_env.agents.outside.outside_bot import OutsideBot
+from fivecrowns_env.eval.runs.entrants import Entrant
 from fivecrowns_env.eval.runs.matches.cluster import ClusterWorkers
 from fivecrowns_env.eval.runs.matches.job_order import DealQueue, DealsDue, shared_waves, waves
 from fivecrowns_env.eval.runs.matches.job_size import JobSize
@@ -22,6 +22,7 @@ from fivecrowns_env.eval.runs.outcomes import Played
 from fivecrowns_env.eval.runs.settings import Machines
 from fivecrowns_env.eval.runs.storage.store import Store
 from fivecrowns_env.eval.runs.watcher import Watcher
+from fivecrowns_env.play.seat import seat_for
 
 _MOST_LOSSES = 3  # of one job's worker, before the run stops
 _WAIT_SECONDS = 1  # between looks at whether the workers have room for more jobs
@@ -53,12 +54,7 @@ class Dispatcher:
         schedule = store.schedule
         self._entrants = [entrant.portable() for entrant in schedule.entrants]
         self._bots = [number for number, entrant in enumerate(self._entrants) if entrant.can_fault]
-        # The caller's own object may be an outside bot too, with a time limit of its own.
-        timed = {
-            number
-            for number, entrant in enumerate(self._entrants)
-            if number in self._bots or isinstance(entrant.agent, OutsideBot)
-        }
+        timed = {number for number, entrant in enumerate(self._entrants) if _is_timed(entrant)}
         self._sizes = [
             JobSize(schedule.players, has_bots=not timed.isdisjoint(lineup))
             for lineup in schedule.lineups
@@ -191,3 +187,10 @@ def _stop_if_lost_too_often(job: Job, earlier_losses: int, only_luck: bool) -> N
         raise HarnessError("workers keep dying while they measure luck")
     names = ", ".join(entrant.name for entrant in job.entrants.values())
     raise HarnessError(f"workers keep dying while {names} play")
+
+
+def _is_timed(entrant: Entrant) -> bool:
+    """Say whether an entrant has a time limit: an outside bot, by its spec or as an object."""
+    if entrant.agent is None:
+        return entrant.can_fault
+    return seat_for(entrant.agent, entrant.name).can_fault

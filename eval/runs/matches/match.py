@@ -5,11 +5,10 @@ import dataclasses
 from collections.abc import Collection, Iterator
 
 from fivecrowns_env.agents.outside.faults import shortages_as_ours
-from fivecrowns_env.errors import AgentError
 from fivecrowns_env.eval.runs.matches.dispatch import Dispatcher
 from fivecrowns_env.eval.runs.matches.job_order import DealsDue
 from fivecrowns_env.eval.runs.matches.screening import screen
-from fivecrowns_env.eval.runs.matches.stopping import Stop, TimeLimit  # noqa: F401
+from fivecrowns_env.eval.runs.matches.stopping import Stop
 from fivecrowns_env.eval.runs.matches.versions import check_unedited, keep_evidence
 from fivecrowns_env.eval.runs.outcomes import Played
 from fivecrowns_env.eval.runs.schedule import Schedule
@@ -213,9 +212,3 @@ class _Match:
                     return
                 deals_heard += len(outcomes)
             self._watcher.progress(max(done / wanted, stop.share_done()), f"{done:,} games")
-
-
-def refuse_withdrawn(schedule: Schedule, needed: Collection[int], consequence: str) -> None:
-    for number in sorted(schedule.withdrawn.keys() & needed):
-        name, cause = schedule.entrants[number].name, schedule.withdrawn[number]
-        raise AgentError(f"{name} cannot play: {cause}. {consequence}")
