@@ -8,9 +8,10 @@ import numpy as np
 
 from fivecrowns_env.agents.base import Agent
 from fivecrowns_env.agents.batched import own_object
+from fivecrowns_env.errors import AgentError
 from fivecrowns_env.play._core import loop
 from fivecrowns_env.play.referee import FaultHandler, ignore_fault
-from fivecrowns_env.play.seat import Seat, seat_for
+from fivecrowns_env.play.seat import IllegalMove, Seat, seat_for
 from fivecrowns_env.play.tables import Tables
 from fivecrowns_env.results import SeatFault
 from fivecrowns_env.rules import Rules
@@ -83,6 +84,7 @@ class Match:
         self, seats: Sequence[Seat], rules: Rules, games: Games, *, in_batches: bool
     ) -> None:
         count, players = games.seated.shape
+        self._seats = seats
         self._games = games
         self._tables = Tables(count, [(rules, players)], ignore_fault, has_learner=False)
         self._tables.may_repeat_deals = False
@@ -95,13 +97,16 @@ class Match:
         """Play all the games side by side.
 
         Raises:
-            IllegalMove: If an agent in this process chooses an illegal action.
+            AgentError: If an agent in this process chooses an illegal action.
             FailedCall: If an outside bot fails in a batched call.
         """
         rows = np.arange(len(self._games.seeds))
         self._deal(rows)
         self._tables.run_loop(rows)
-        self._tables.play(rows)
+        try:
+            self._tables.play(rows)
+        except IllegalMove as error:
+            raise self._naming_the_game(error) from None
         for row in list(self._tables.referees):
             self._take_referees_notes(row)
 
@@ -144,6 +149,15 @@ class Match:
     def _deal(self, rows: np.ndarray) -> None:
         """Deal the games of these rows at their tables, and seed their agents."""
         loop.deal_match_games(rows, self._games.seeds, self._games.seeded_as, self._tables.state)
+
+    def _naming_the_game(self, error: IllegalMove) -> AgentError:
+        """Reword an illegal move with the agent's class and the seed, so it can be played again."""
+        seat = self._seats[self._games.seated[error.table, error.seat]]
+        class_name = seat.own_object.__class__.__name__
+        seed = self._games.seeds[error.table]
+        return AgentError(
+            f"{class_name} made an illegal move in the game with seed {seed}: {error.cause}"
+        )
 
     def _take_referees_notes(self, row: int) -> None:
         """Keep the times and faults that a finished game's referee noted, and drop the referee."""
@@ -203,7 +217,7 @@ def play_side_by_side(seats: Sequence[Seat], rules: Rules, games: Games) -> Play
         The games, in the order in which they were given.
 
     Raises:
-        IllegalMove: If an agent in this process chooses an illegal action.
+        AgentError: If an agent in this process chooses an illegal action.
         FailedCall: If an outside bot fails in a batched call.
     """
     groups = _groups(games.seeds, keep_deals_apart=any(seat.is_batched for seat in seats))
@@ -241,7 +255,7 @@ def play_matches(
         The results, and the actions of all the games, one game after another.
 
     Raises:
-        IllegalMove: If an agent chooses an illegal action.
+        AgentError: If an agent chooses an illegal action.
     """
     seats = [seat_for(agent, own_object(agent).__class__.__name__) for agent in agents]
     games = Games(
