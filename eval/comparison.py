@@ -329,7 +329,7 @@ def _answer(
             "Mend them first."
         )
 
-    more_deals = deals_to_decide(gap, settings.smallest) - gap.samples
+    more_deals = deals_to_decide(gap, settings.smallest, settings.alpha) - gap.samples
     verdict = Verdict(finding, more_games=rounded_up(more_deals * settings.players))
     ahead, behind = (first, second) if gap.mean >= 0 else (second, first)
     answer = verdict.answer(f"{ahead.name} leads {behind.name} {points}", if_level=if_level)

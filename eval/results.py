@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -241,15 +240,4 @@ def history_of(results: Results) -> list[HistoryRow]:
             figure=UNKNOWN if agent.rank is None else agent.behind_leader,
         )
         for agent in results.agents
-    ]
-
-
-def history_rows(results: dict[str, Any]) -> list[dict[str, Any]]:
-    """What the history keeps of a table. `figure` is the one that ranked it."""
-    return [
-        {"rank": rank, "of": len(results["agents"])}
-        | {name: agent[name] for name in ("name", "identity", "games", "faults")}
-        | {"ranked_by": "behind_leader", "figure": agent["behind_leader"]}
-        | {"figure_ci": agent["behind_leader_ci"]}
-        for rank, agent in enumerate(results["agents"], 1)
     ]

@@ -99,16 +99,23 @@ class SequentialTest:
         return self._adjusted.variance + unseen * min(1.0, share_left)
 
 
-def deals_to_decide(gap: Estimate, smallest: float) -> float:
+def deals_to_decide(gap: Estimate, smallest: float, alpha: float) -> float:
     """Estimate how many deals in all an undecided sequential test will need.
 
     Args:
         gap: The gap on the deals so far.
         smallest: The smallest gap that matters, in points a game.
+        alpha: The test's chance of splitting equal agents.
 
     Returns:
         The number of deals, including those so far.
     """
     fewest = MIN_DEALS if abs(gap.mean) > smallest else MIN_DEALS_FOR_NO_DIFFERENCE
-    at_the_slowest = _SLOWEST_DEALS * gap.variance / smallest**2
-    return max(fewest, _LEAST_GROWTH * gap.samples, at_the_slowest)
+    least_gap = abs(gap.mean) - gap.reach()  # the end of the interval that is nearer to zero
+    if least_gap > smallest:  # so every deal can be expected to add evidence
+        variance = gap.variance + _UNSEEN_GAP**2 / max(gap.samples, MIN_DEALS)
+        evidence_per_deal = smallest * (least_gap - smallest / 2) / variance
+        needed = math.log(2 / alpha) / evidence_per_deal
+    else:
+        needed = _SLOWEST_DEALS * gap.variance / smallest**2
+    return max(fewest, _LEAST_GROWTH * gap.samples, needed)

@@ -79,6 +79,14 @@ def test_compare_says_why_an_interval_without_zero_is_not_enough(first, second, 
     assert f"The interval leaves out zero, but the test {why}" in result["answer"]
 
 
+def test_compare_asks_for_few_more_games_when_the_gap_is_wide():
+    short = compare("greedy", "random", max_deals=10, **SHORT)
+    whole = compare("greedy", "random", **SHORT)
+    games_needed = whole["games"] - short["games"]
+    assert whole["verdict"] == "better"
+    assert games_needed <= short["more_games"] <= 3 * games_needed
+
+
 def test_compare_adds_no_reason_when_the_interval_holds_zero():
     assert compare("random", "random", max_deals=10, **SHORT)["answer"].endswith("games would.")
 
