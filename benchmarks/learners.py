@@ -8,8 +8,9 @@ import tempfile
 from pathlib import Path
 
 from fivecrowns_env.eval import run_tournament
-from fivecrowns_env.eval.report.formatting import figure
+from fivecrowns_env.eval.report.formatting import figure_text, percent_text
 from fivecrowns_env.eval.runs.watcher import Watcher
+from fivecrowns_env.eval.stats.figures import Figure
 from fivecrowns_env.train.assignments import parse_assignments
 from fivecrowns_env.train.config import training_settings
 from fivecrowns_env.train.run import MODEL, run_training
@@ -22,8 +23,10 @@ if __name__ == "__main__":
         agents = {"own": str(Path(folder, MODEL)), "rival": rival}
         results = run_tournament(agents=agents, deals=int(deals), workers=settings.threads)
     (own,) = (row for row in results["agents"] if row["name"] == "own")
+    margin = Figure(own["adjusted_margin"], *own["adjusted_margin_ci"])
+    win_rate = Figure(own["win_rate"], *own["win_rate_ci"])
     print(
         f"{' '.join(assignments)}: {progress.steps:,} steps in {progress.seconds:.0f} s; "
-        f"margin over {rival} {figure(own, 'adjusted_margin')}; "
-        f"wins {figure(own, 'win_rate', scale=100)}%"
+        f"margin over {rival} {figure_text(margin)}; "
+        f"wins {percent_text(win_rate)}%"
     )

@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, settings
 
 from fivecrowns_env._util import config_files
 from fivecrowns_env.agents.outside.processes.confinement import why_unconfinable
-from fivecrowns_env.eval.league.run import LeagueSettings
+from fivecrowns_env.eval.classroom.settings import LeagueSettings
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 settings.register_profile(

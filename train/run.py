@@ -20,7 +20,6 @@ from fivecrowns_env.eval.runs.matches.held_versions import holding_versions, wat
 from fivecrowns_env.eval.runs.matches.versions import check_unedited
 from fivecrowns_env.eval.runs.settings import Machines
 from fivecrowns_env.eval.runs.storage.folder import RunFolder, open_folder
-from fivecrowns_env.eval.runs.version_choices import SameBots
 from fivecrowns_env.eval.runs.watcher import Watcher
 from fivecrowns_env.train.checkpoint import load_checkpoint, save_checkpoint
 from fivecrowns_env.train.progress import Progress, draw_curve, evaluate, line_names
@@ -124,7 +123,7 @@ class TrainingRun:
             if self._share_done() < 1 or not self._is_measured():  # else no bot needs to start
                 refuse(self._refusals)
             with holding_versions(
-                self._folder, self._training_agents, settings.rules, settings.players[0], SameBots()
+                self._folder, self._training_agents, settings.rules, settings.players[0], settings
             ):
                 self._do_what_is_left()
             self._publish()

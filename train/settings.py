@@ -15,6 +15,7 @@ from fivecrowns_env.configs.loading import RulesField
 from fivecrowns_env.encodings.registry import ENCODINGS, encoding_named
 from fivecrowns_env.errors import FiveCrownsError
 from fivecrowns_env.eval.runs.settings import DrawnSeed, RunSettings
+from fivecrowns_env.eval.runs.version_choices import SameBots
 from fivecrowns_env.rules import Rules, checked_players
 
 if TYPE_CHECKING:
@@ -31,7 +32,7 @@ Threads = Annotated[
 ]
 
 
-class TrainingSettings(RunSettings):
+class TrainingSettings(SameBots, RunSettings):
     """A new setting's default must give the old behaviour, because stored runs take it."""
 
     KIND: ClassVar[str] = "training"

@@ -13,9 +13,6 @@ from fivecrowns_env.agents.outside.diagnosis import (
     Diagnosis,
     error_chain,
 )
-from fivecrowns_env.agents.outside.outside_bot import Demands as Demands
-from fivecrowns_env.agents.outside.outside_bot import Limits as Limits
-from fivecrowns_env.agents.outside.outside_bot import OutsideBot as OutsideBot
 from fivecrowns_env.errors import AgentError, FiveCrownsError
 
 MAX_REPLY_BYTES = 65_536

@@ -8,7 +8,7 @@ import typer
 
 from fivecrowns_env._util.checks import checked_seed
 from fivecrowns_env._util.config_files import checked_settings
-from fivecrowns_env.agents.outside.faults import Limits
+from fivecrowns_env.agents.outside.outside_bot import Limits
 from fivecrowns_env.app import console
 from fivecrowns_env.app.kept_games import KeptGames, data_folder
 from fivecrowns_env.app.session import DEFAULT_OPPONENT, Session

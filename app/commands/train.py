@@ -15,10 +15,23 @@ from fivecrowns_env.train.launch import runnable_settings
 from fivecrowns_env.train.settings import TableSettings
 
 # Every other setting is given by --set, or in a config.
-_FLAGS = "out learner encoding rules players minutes steps seed opponents eval_opponent threads"
+_FLAGS = [
+    "out",
+    "learner",
+    "encoding",
+    "rules",
+    "players",
+    "minutes",
+    "steps",
+    "seed",
+    "opponents",
+    "eval_opponent",
+    "threads",
+    "same_bot",
+]
 
 
-@with_flags(TableSettings, _FLAGS.split())
+@with_flags(TableSettings, _FLAGS)
 def train(
     flags: dict[str, Any],
     config: console.ConfigArgument = None,

@@ -7,7 +7,7 @@ from typing import Any
 from fivecrowns_env._util.checks import one_of
 from fivecrowns_env._util.passwords import without_passwords
 from fivecrowns_env.actions import action
-from fivecrowns_env.agents.outside.faults import Limits
+from fivecrowns_env.agents.outside.outside_bot import Limits
 from fivecrowns_env.agents.specs import BUILT_IN
 from fivecrowns_env.app import console
 from fivecrowns_env.app.kept_games import KeptGames, new_name

@@ -1,7 +1,6 @@
 """Numbers, figures and rules as short texts."""
 
 import json
-from typing import Any
 
 from fivecrowns_env.eval.stats.figures import Figure
 from fivecrowns_env.rules import Rules
@@ -108,27 +107,3 @@ def rules_text(rules: Rules) -> str:
     if not changes:
         return rules.name
     return f"{rules.name} ({', '.join(changes)})"
-
-
-# What follows reads results as dictionaries, and goes with its last user.
-def figure(row: dict[str, Any], key: str, style: str = ".1f", scale: float = 1) -> str:
-    """A value with its interval, such as `78.1 [76.0, 80.1]`."""
-    value, (low, high) = row[key], row[f"{key}_ci"]
-    if value is None:
-        return "-"
-    bounds = "?" if low is None else f"{low * scale:z{style}}, {high * scale:z{style}}"
-    return f"{value * scale:z{style}} [{bounds}]"
-
-
-def fault_text(fault: dict[str, Any]) -> str:
-    seeds = ""
-    if "game_seed" in fault:
-        seeds = f" (game seed {fault['game_seed']}, agent seed {fault['agent_seed']})"
-    what = f"{fault['kind']}: {fault['cause'].rstrip('.')}. Game {fault['game']}{seeds}"
-    if fault["phase"] == "over":
-        return f"{what}, seat {fault['seat']}, after the last move."
-    return (
-        f"{what}, move {len(fault['actions']) + 1}: "
-        f"round {fault['round'] + 1}, seat {fault['seat']} to {fault['phase']}, "
-        f"holding {' '.join(fault['hand'])}."
-    )

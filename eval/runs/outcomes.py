@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fivecrowns_env.agents.outside.faults import Demands
+from fivecrowns_env.agents.outside.outside_bot import Demands
 
 
 @functools.cache

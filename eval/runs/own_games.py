@@ -1,9 +1,10 @@
 """One entrant's first games, for looking at how the entrant plays."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from fivecrowns_env.coach.mistakes import Mistakes, SeatedGame, find_mistakes
+from fivecrowns_env.errors import FileError
 from fivecrowns_env.eval.runs.storage.store import Store
 
 REPORTED_GAMES = 10  # enough to order the kinds of mistake, and quick for a large field
@@ -23,13 +24,18 @@ def sound_games(store: Store, entrant: int, most: int) -> Iterator[SeatedGame]:
     """
     name = store.schedule.names[entrant]
     numbers = store.first_games_of_deals(entrant, most * _DEALS_TRIED_FOR_A_GAME)
-    games = ((number, store.game(number)) for number in numbers)
-    without_faults = (
-        SeatedGame(number, game, game.names.index(name))
-        for number, game in games
-        if not game.faults
-    )
-    return itertools.islice(without_faults, most)
+    return itertools.islice(_without_faults(store, numbers, name), most)
+
+
+def _without_faults(store: Store, numbers: Iterable[int], name: str) -> Iterator[SeatedGame]:
+    """Yield those of the numbered games in which nobody faulted, with the named entrant's seat."""
+    for number in numbers:
+        try:
+            game = store.game(number)
+        except FileError:  # one damaged game must not cost the whole report
+            continue
+        if not game.faults:
+            yield SeatedGame(number, game, game.names.index(name))
 
 
 def reported_mistakes(store: Store, name: str) -> Mistakes:

@@ -3,7 +3,7 @@
 import warnings
 from typing import Any, Protocol
 
-from fivecrowns_env.agents.outside.faults import Demands
+from fivecrowns_env.agents.outside.outside_bot import Demands
 from fivecrowns_env.eval.runs.outcomes import Fault
 
 

@@ -144,7 +144,8 @@ def test_an_interrupted_run_carries_on_to_the_same_results(tmp_path, unbroken, s
 
 def test_a_killed_worker_costs_nothing(tmp_path, unbroken):
     with_processes = (  # compiled agents alone would play on threads
-        "from fivecrowns_env.eval.runs.matches import workers; workers.Threads = workers.LocalWorkers;"
+        "from fivecrowns_env.eval.runs.matches import workers;"
+        "workers.Threads = workers.LocalWorkers;"
         "from fivecrowns_env.app.cli import main; main()"
     )
     arguments = [

@@ -131,8 +131,6 @@ class ClassBot(ProcessBot):
         process.send(Request(Method.SIGNATURE).to_bytes())
         return Signature.from_json(self._await(process, "signature", self.limits.startup_seconds))
 
-    options: Any = signature
-
     def _seconds_without_compiling(self) -> float:
         """Read a clock that has stood still whenever this bot was compiling."""
         return bot_clock.seconds() - self._compile_seconds

@@ -19,14 +19,11 @@ from typing import Any, NamedTuple
 from fivecrowns_env._util.checks import unknown
 from fivecrowns_env.agents.base import Agent
 from fivecrowns_env.agents.batched import BatchedAgent, has_batches
-from fivecrowns_env.agents.outside.loading.constructor_options import signature_of_class
 from fivecrowns_env.agents.outside.loading.fresh_start import with_fresh_starts
 from fivecrowns_env.agents.outside.loading.import_scope import ImportScope, run_source
 from fivecrowns_env.agents.outside.loading.own_files import is_own, our_folders
 from fivecrowns_env.agents.specs import is_file_name
 from fivecrowns_env.errors import AgentError
-
-options_of: Any = signature_of_class
 
 
 class LoadedClass(NamedTuple):
