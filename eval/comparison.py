@@ -192,7 +192,7 @@ class _StopWhenDecided(Stop):
 
     def __init__(self, settings: ComparisonSettings) -> None:
         self._test = SequentialTest(settings.smallest, settings.alpha, settings.beta)
-        self._forfeit = settings.least_loss()
+        self._forfeit = settings.forfeit_points()
         self.finding = Finding.UNCLEAR
 
     def after(self, start: int, outcomes: np.ndarray) -> int | None:

@@ -25,7 +25,7 @@ class Limits:
 
 
 @dataclass
-class Demands:
+class PeakUsage:
     """The most that a bot has used of each thing that is limited. `a | b` keeps the larger ones.
 
     Attributes:
@@ -38,9 +38,9 @@ class Demands:
     startup_seconds: float = 0.0
     megabytes: float = 0.0
 
-    def __or__(self, other: "Demands") -> "Demands":
+    def __or__(self, other: "PeakUsage") -> "PeakUsage":
         """Combine two measurements of one bot, keeping the larger of each figure."""
-        return Demands(
+        return PeakUsage(
             move_seconds=max(self.move_seconds, other.move_seconds),
             startup_seconds=max(self.startup_seconds, other.startup_seconds),
             megabytes=max(self.megabytes, other.megabytes),
@@ -67,7 +67,7 @@ class OutsideBot(ManagedAgent):
     def __init__(self, limits: Limits | None) -> None:
         self.limits = limits or Limits()
         self.startup_nanoseconds = 0
-        self.demands = Demands()
+        self.demands = PeakUsage()
         self.place: tuple[int, int] | None = None
         self._place_of_last_heading: tuple[int, int] | None = None
         self._log: list[str] = []
@@ -105,7 +105,7 @@ class OutsideBot(ManagedAgent):
     def catch_up(self) -> None:
         """Add to the log all that the bot has printed so far. A web bot prints nothing here."""
 
-    def take_demands(self) -> Demands:
+    def peak_usage_so_far(self) -> PeakUsage:
         """Return a copy of the most time and memory that the bot has used so far."""
         return replace(self.demands)
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fivecrowns_env.agents.outside.outside_bot import Demands
+from fivecrowns_env.agents.outside.outside_bot import PeakUsage
 from fivecrowns_env.coach.mistakes import find_mistakes
 from fivecrowns_env.eval.check.results import Played
 from fivecrowns_env.eval.check.settings import CheckSettings
@@ -19,7 +19,7 @@ _NEAR = 0.5  # of a limit, since another machine may be slower
 
 
 def judge_games(
-    run: Run, table: Results, demands: Demands, settings: CheckSettings, *, confined: bool
+    run: Run, table: Results, demands: PeakUsage, settings: CheckSettings, *, confined: bool
 ) -> Played:
     """Compare each of the bot's moves with `master`'s, and gather all that is known of the bot.
 
@@ -71,7 +71,7 @@ def points_given_up(sound_deals: Sequence[float], faults: int, forfeit: float) -
     return Estimate.of(np.concatenate([sound_deals, faulted_deals])).figure()
 
 
-def _near_limits(demands: Demands, settings: CheckSettings) -> tuple[str, ...]:
+def _near_limits(demands: PeakUsage, settings: CheckSettings) -> tuple[str, ...]:
     """Write a sentence for each limit of which the bot used more than half."""
     uses = (
         ("Its slowest move took", demands.move_seconds, settings.move_seconds, "s"),

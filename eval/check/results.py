@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from fivecrowns_env.agents.outside.outside_bot import Demands
+from fivecrowns_env.agents.outside.outside_bot import PeakUsage
 from fivecrowns_env.coach.mistakes import MistakeKind
 from fivecrowns_env.eval.stats.figures import UNKNOWN, Figure
 from fivecrowns_env.eval.stats.json_form import INLINE, JsonResult
@@ -44,7 +44,7 @@ class Played:
     given_up: Figure
     mistakes: tuple[MistakeKind, ...]
     confined: bool
-    demands: Demands
+    demands: PeakUsage
     near_limits: tuple[str, ...]
 
 

@@ -10,7 +10,7 @@ from fivecrowns_env._util.config_files import checked_settings
 from fivecrowns_env._util.files import write_json
 from fivecrowns_env._util.names import safe_text
 from fivecrowns_env.agents.outside.faults import BotLost, HarnessError, shortages_as_ours
-from fivecrowns_env.agents.outside.outside_bot import Demands
+from fivecrowns_env.agents.outside.outside_bot import PeakUsage
 from fivecrowns_env.errors import FiveCrownsError
 from fivecrowns_env.eval.check.judging import BOT, judge_games
 from fivecrowns_env.eval.check.loading import LoadedBot, load_bot
@@ -196,9 +196,9 @@ class _DemandsGauge(Stage):
 
     def __init__(self, whole: Watcher) -> None:
         super().__init__(whole, "playing", 0, 1)
-        self.demands = Demands()
+        self.demands = PeakUsage()
 
-    def measured(self, entrant: int, demands: Demands) -> None:
+    def measured(self, entrant: int, demands: PeakUsage) -> None:
         """Raise the kept demands to these, if they are the checked bot's."""
         if entrant == BOT:
             self.demands |= demands

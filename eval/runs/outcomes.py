@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fivecrowns_env.agents.outside.outside_bot import Demands
+from fivecrowns_env.agents.outside.outside_bot import PeakUsage
 
 
 @functools.cache
@@ -122,7 +122,7 @@ class Played(NamedTuple):
     startup_seconds: float = 0.0
     batched: bool = False
     failed_call: tuple[int, str] | None = None
-    demands: Mapping[int, Demands] = {}
+    demands: Mapping[int, PeakUsage] = {}
 
 
 def seat_flags(masks: np.ndarray, players: int) -> np.ndarray:

@@ -104,7 +104,7 @@ class Run:
     @property
     def forfeit(self) -> float:
         """The least by which a game with a fault is lost, in points."""
-        return self.settings.least_loss()
+        return self.settings.forfeit_points()
 
     def admit(self, entrants: Sequence[Entrant] | None = None) -> None:
         """Check that all the entrants start, and find which stored version each one is.

@@ -101,7 +101,7 @@ class Scoring(Table):
         Field(None, ge=0, le=10**9, description="The least by which a game with a fault is lost.")
     )
 
-    def least_loss(self) -> float:
+    def forfeit_points(self) -> float:
         """Return the forfeit in points: the one that was given, or else the rules' default."""
         return default_forfeit(self.rules) if self.forfeit is None else self.forfeit
 

@@ -3,7 +3,7 @@
 import warnings
 from typing import Any, Protocol
 
-from fivecrowns_env.agents.outside.outside_bot import Demands
+from fivecrowns_env.agents.outside.outside_bot import PeakUsage
 from fivecrowns_env.eval.runs.outcomes import Fault
 
 
@@ -49,7 +49,7 @@ class Watcher:
         """
         self.tell(f"{name} had its first fault ({fault.kind}): {fault.cause}")
 
-    def measured(self, entrant: int, demands: Demands) -> None:
+    def measured(self, entrant: int, demands: PeakUsage) -> None:
         """Hear how much time and memory a bot has needed in some games.
 
         Args:

@@ -151,7 +151,7 @@ def _marked_processes(mark: str) -> set[Any]:
     return found
 
 
-def kill_family(mark: str, group: int | None) -> None:
+def kill_bot_processes(mark: str, group: int | None) -> None:
     """Kill a bot and every process that it has started.
 
     Args:

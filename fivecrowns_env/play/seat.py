@@ -13,7 +13,7 @@ from fivecrowns_env.agents.listening import Ending, listens, tell
 from fivecrowns_env.agents.outside import bot_clock
 from fivecrowns_env.agents.outside.bots.program import ProcessBot
 from fivecrowns_env.agents.outside.faults import BotFault, FaultKind, raise_if_shortage
-from fivecrowns_env.agents.outside.outside_bot import Demands, OutsideBot
+from fivecrowns_env.agents.outside.outside_bot import OutsideBot, PeakUsage
 from fivecrowns_env.agents.outside.startup import start_again
 from fivecrowns_env.errors import AgentError, IllegalAction
 from fivecrowns_env.game import Game
@@ -210,9 +210,9 @@ class Seat:
         """Return what an outside bot's log has gained since the last call."""
         return ""
 
-    def take_demands(self) -> Demands:
+    def peak_usage_so_far(self) -> PeakUsage:
         """Return the most time and memory that an outside bot has used so far."""
-        return Demands()
+        return PeakUsage()
 
     def close(self) -> None:
         """Stop an outside bot, until the next `start`. An agent in this process is left alone."""
@@ -315,9 +315,9 @@ class _OutsideSeat(Seat):
         """Return what the bot's log has gained since the last call."""
         return self.agent.take_log()
 
-    def take_demands(self) -> Demands:
+    def peak_usage_so_far(self) -> PeakUsage:
         """Return the most time and memory that the bot has used so far."""
-        return self.agent.take_demands()
+        return self.agent.peak_usage_so_far()
 
     def close(self) -> None:
         """Stop the bot. Its next process will have seen no game."""

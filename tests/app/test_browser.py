@@ -323,4 +323,4 @@ def test_the_review_of_a_removed_game_is_a_page_that_leads_back(page, serve, tmp
     page.goto(serve(folder=tmp_path) + "games/removed")
     expect(page.locator("p").first).to_have_text("There is no kept game named 'removed'.")
     page.get_by_role("link").click()
-    expect(page.locator("#whereabouts")).to_contain_text("There are none yet")
+    expect(page.locator("#line_reached")).to_contain_text("There are none yet")

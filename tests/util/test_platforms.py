@@ -66,7 +66,7 @@ def test_a_family_is_killed_without_process_groups(windows, monkeypatch):
         subprocess.Popen(command, **pipes) as stranger,
     ):
         member.stdout.readline()
-        platforms.kill_family(mark, member.pid)
+        platforms.kill_bot_processes(mark, member.pid)
         assert member.wait(30) != 0
         stranger.communicate(b"\n")
         assert stranger.returncode == 0

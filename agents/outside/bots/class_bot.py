@@ -21,7 +21,7 @@ from fivecrowns_env.agents.outside.diagnosis import Diagnosis
 from fivecrowns_env.agents.outside.faults import BotFault, FaultKind, HarnessError, too_slow
 from fivecrowns_env.agents.outside.loading.constructor_options import Signature
 from fivecrowns_env.agents.outside.loading.import_scope import callers_import_path
-from fivecrowns_env.agents.outside.outside_bot import Demands, Limits
+from fivecrowns_env.agents.outside.outside_bot import Limits, PeakUsage
 from fivecrowns_env.agents.outside.processes.bot_process import BotProcess
 from fivecrowns_env.agents.outside.workspace import Workspace
 from fivecrowns_env.encodings.base import Encoding
@@ -115,7 +115,7 @@ class ClassBot(ProcessBot):
             began = self._seconds_without_compiling()
             _send_batch(process, [observations, masks, rows])
             actions = np.array(self._await(process, "actions", self.limits.move_seconds))
-            self.demands |= Demands(move_seconds=self._seconds_without_compiling() - began)
+            self.demands |= PeakUsage(move_seconds=self._seconds_without_compiling() - began)
             if actions.shape != rows.shape or actions.dtype != np.int64:
                 raise BotFault(FaultKind.BAD_REPLY, "not one action for each row")
             process.check_usage()
@@ -229,7 +229,7 @@ class ClassBot(ProcessBot):
         except BotFault as fault:
             if fault.kind is not FaultKind.TIMEOUT:
                 raise
-            detail = too_slow(limit).detail + process.whereabouts()
+            detail = too_slow(limit).detail + process.line_reached()
             raise BotFault(FaultKind.TIMEOUT, detail) from None
         self._raise_if_failure(process, reply)
         return reply

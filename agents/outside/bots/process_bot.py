@@ -10,7 +10,7 @@ from fivecrowns_env.agents.listening import Ending, Relay
 from fivecrowns_env.agents.outside import bot_clock
 from fivecrowns_env.agents.outside.diagnosis import Reason, diagnose, diagnose_output
 from fivecrowns_env.agents.outside.faults import BotFault, FaultKind, Stage, shortages_as_ours
-from fivecrowns_env.agents.outside.outside_bot import Demands, Limits, OutsideBot
+from fivecrowns_env.agents.outside.outside_bot import Limits, OutsideBot, PeakUsage
 from fivecrowns_env.agents.outside.processes.bot_process import BotProcess
 from fivecrowns_env.agents.outside.workspace import Workspace
 from fivecrowns_env.view import View
@@ -88,7 +88,7 @@ class ProcessBot(OutsideBot, Relay):
         compiled_before = self._compile_seconds
         self._greet(process)
         compiling = self._compile_seconds - compiled_before
-        self.demands |= Demands(startup_seconds=bot_clock.seconds() - began - compiling)
+        self.demands |= PeakUsage(startup_seconds=bot_clock.seconds() - began - compiling)
         process.check_usage()
 
     def act(self, view: View) -> int:
@@ -183,12 +183,12 @@ class ProcessBot(OutsideBot, Relay):
     def _record_peak_memory(self) -> None:
         """Add the running process's peak memory to `demands`."""
         if self._process is not None:
-            self.demands |= Demands(megabytes=self._process.peak_megabytes())
+            self.demands |= PeakUsage(megabytes=self._process.peak_megabytes())
 
-    def take_demands(self) -> Demands:
+    def peak_usage_so_far(self) -> PeakUsage:
         """Return a copy of the most time and memory that the bot has used so far."""
         self._record_peak_memory()
-        return super().take_demands()
+        return super().peak_usage_so_far()
 
     def close(self) -> None:
         """Kill the bot's process and all that it started. It starts afresh when next needed."""

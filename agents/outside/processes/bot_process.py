@@ -299,7 +299,7 @@ class BotProcess:
         """Return the most memory that the process has held, or 0 where the system does not say."""
         return peak_megabytes(self._process.pid)
 
-    def whereabouts(self) -> str:
+    def line_reached(self) -> str:
         """Ask a class that has timed out which line of its code it has reached.
 
         Returns:

@@ -30,7 +30,7 @@ _CLOSE_ON_EXEC = 1  # memfd_create's flag
 _servers_lock = threading.Lock()
 
 
-class Order(NamedTuple):
+class ForkInstructions(NamedTuple):
     """What a new fork is to run. Only the fork reads this, so the server never holds it.
 
     Attributes:
@@ -149,7 +149,7 @@ class Forked:
     """
 
     def __init__(
-        self, order: Order, environment: Mapping[str, str], mark: str, memory: int | None
+        self, order: ForkInstructions, environment: Mapping[str, str], mark: str, memory: int | None
     ) -> None:
         self.returncode: int | None = None
         self.excess: str | None = None

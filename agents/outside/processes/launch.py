@@ -10,7 +10,7 @@ from fivecrowns_env.agents.outside.processes.confinement import (
     readable_paths,
     workspace_environment,
 )
-from fivecrowns_env.agents.outside.processes.forked import Forked, Order
+from fivecrowns_env.agents.outside.processes.forked import Forked, ForkInstructions
 from fivecrowns_env.agents.outside.processes.spawned import Spawned
 from fivecrowns_env.agents.outside.workspace import Confinement
 
@@ -48,11 +48,13 @@ def launch(
     if confinement is not None:
         program = command[0] if command else None
         variables = workspace_environment(folder, confinement)
-        order = Order(command, folder, variables, readable_paths(program), confinement.network)
+        order = ForkInstructions(
+            command, folder, variables, readable_paths(program), confinement.network
+        )
         return Forked(order, environment, mark, confinement.memory)
     if command is not None:
         return Spawned(command, folder, environment, mark)
     if platforms.LINUX:
-        return Forked(Order(None, folder, {mark: "1"}), environment, mark, memory=None)
+        return Forked(ForkInstructions(None, folder, {mark: "1"}), environment, mark, memory=None)
     # -P: the user's folder must not shadow the libraries.
     return Spawned([sys.executable, "-P", "-u", "-m", _CLASS_SERVER], folder, environment, mark)

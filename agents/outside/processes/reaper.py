@@ -24,8 +24,8 @@ def _reap(platforms_file: str, mark: str) -> None:
         return
     process_id = int(words[0]) if words else None
     # By path, because importing the package would let the bot live on for a second.
-    kill_family = runpy.run_path(platforms_file)["kill_family"]
-    kill_family(mark, process_id)
+    kill_bot_processes = runpy.run_path(platforms_file)["kill_bot_processes"]
+    kill_bot_processes(mark, process_id)
 
 
 if __name__ == "__main__":

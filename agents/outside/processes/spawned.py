@@ -74,7 +74,7 @@ class Spawned:
 
     def _kill_descendants(self, process_group: int | None) -> None:
         """Kill all of the bot's processes, and tell the reaper that it is no longer needed."""
-        platforms.kill_family(self._mark, process_group)
+        platforms.kill_bot_processes(self._mark, process_group)
         with contextlib.suppress(OSError), self._to_reaper:
             self._to_reaper.write(reaper.DISMISSED)
 

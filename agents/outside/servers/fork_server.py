@@ -27,7 +27,7 @@ from typing import Any, NoReturn
 from fivecrowns_env._util import platforms
 from fivecrowns_env._util.scratch import sweep_scratch
 from fivecrowns_env.agents.outside.processes import confinement
-from fivecrowns_env.agents.outside.processes.forked import SHARED_FILE, Order
+from fivecrowns_env.agents.outside.processes.forked import SHARED_FILE, ForkInstructions
 from fivecrowns_env.agents.outside.processes.usage import Usage, process_groups
 from fivecrowns_env.agents.outside.servers import class_server
 from fivecrowns_env.agents.outside.servers.warm_up import warm_up
@@ -68,7 +68,7 @@ def _detach_from_server(order_file: int, streams: list[int]) -> None:
     os.closerange(SHARED_FILE + 1, os.sysconf("SC_OPEN_MAX"))
 
 
-def _carry_out(order: Order) -> None:
+def _carry_out(order: ForkInstructions) -> None:
     """Enter the bot's folder and confinement, and then run its program or host its class."""
     os.chdir(order.folder)
     os.environ.update(order.variables)
@@ -91,14 +91,14 @@ def _exit_status(leaving: SystemExit) -> int:
 
 
 def _become_bot(order_file: int, streams: list[int]) -> NoReturn:
-    """Turn a new fork into the bot that the pickled `Order` in `order_file` describes.
+    """Turn a new fork into the bot that the pickled `ForkInstructions` in `order_file` describes.
 
     The process always ends here, so that it can never return into the server's loop.
     """
     status = 1
     try:
         with open(order_file, "rb", closefd=False) as file:
-            order: Order = pickle.load(file)
+            order: ForkInstructions = pickle.load(file)
         _detach_from_server(order_file, streams)
         _carry_out(order)
         status = 0
@@ -211,7 +211,7 @@ class _Server:
         """Kill a bot with all that it started, and tell its owner how it ended."""
         bot = self._bots.pop(process_id)
         if bot.usage is None:  # an unconfined bot's children may have left its process group
-            platforms.kill_family(bot.mark, process_id)
+            platforms.kill_bot_processes(bot.mark, process_id)
         with contextlib.suppress(OSError):
             os.killpg(process_id, signal.SIGKILL)
         with contextlib.suppress(OSError):  # a very new fork does not lead a group yet

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fivecrowns_env.agents.outside.faults import BotFault
-from fivecrowns_env.agents.outside.outside_bot import Demands
+from fivecrowns_env.agents.outside.outside_bot import PeakUsage
 from fivecrowns_env.eval.runs.entrants import Entrant
 from fivecrowns_env.eval.runs.matches.luck import measured
 from fivecrowns_env.eval.runs.matches.seat_cache import ANY_SERIES, seats_of
@@ -140,7 +140,7 @@ class _JobInPlay:
         self._failed_call: tuple[int, str] | None = None
         self._batched = False
         self._logs: dict[int, str] = defaultdict(str)
-        self._demands: dict[int, Demands] = defaultdict(Demands)
+        self._demands: dict[int, PeakUsage] = defaultdict(PeakUsage)
         self._startup_seconds = 0.0
 
     def play(self) -> Played:
@@ -190,7 +190,7 @@ class _JobInPlay:
         self._startup_seconds += sum(seat.startup_seconds for seat in seats) - startup_before
         for number, seat in present.items():
             self._logs[number] += seat.take_log()
-            self._demands[number] |= seat.take_demands()
+            self._demands[number] |= seat.peak_usage_so_far()
 
     def _play_in_the_fastest_way(self, seats: Sequence[Seat], rotations: range) -> None:
         """Play side by side if all the `seats` can, and otherwise one game at a time."""
