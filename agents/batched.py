@@ -43,7 +43,7 @@ class BatchedAgent(Relay):
     """
 
     def __init__(self, inner: Any) -> None:
-        self.inner: Any = own_object(inner)
+        self.inner: Any = users_object(inner)
         self.listens = listens(self.inner)
         self._name = self.inner.__class__.__name__
         self._table_number: TableNumbers | None = None  # reserved at the first `act`
@@ -147,7 +147,7 @@ class BatchedAgent(Relay):
             )
 
 
-def own_object(agent: object) -> Any:
+def users_object(agent: object) -> Any:
     """Return the user's object inside a `BatchedAgent`. Any other agent is returned as it is."""
     if isinstance(agent, BatchedAgent):
         return agent.inner

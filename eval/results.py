@@ -202,7 +202,9 @@ def report_fault(store: Store, game_number: int, seat: int) -> FaultReport:
         hand=tuple(view.hand),
         position=_position_code(game, seat),
         game_seed=str(game._seed),
-        agent_seed=entrant_seed(game._seed or 0, store.entrant_then(game_number, seat), seat),
+        agent_seed=entrant_seed(
+            game._seed or 0, store.entrant_number_when_played(game_number, seat), seat
+        ),
         actions=tuple(ACTION_NAMES[action] for action in game.actions),
     )
 

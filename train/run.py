@@ -193,7 +193,7 @@ class TrainingRun:
         """Write the checkpoint, unless an agent's files have changed since the run began."""
         check_unedited([self._eval_opponent, *self._training_agents])
         save_checkpoint(self._path / CHECKPOINT, self._learner, self._progress)
-        self._folder.needs(CHECKPOINT)
+        self._folder.mark_as_required(CHECKPOINT)
 
     def _evaluate(self, logger: Logger) -> None:
         """Measure the present policy, and add the point to the curve and to TensorBoard's log."""

@@ -50,7 +50,10 @@ def spec_texts(spec: Spec) -> dict[str, Any]:
 
 
 def _command_texts(command: str) -> dict[str, str]:
-    """Label the words of a command line. An argument `flag=value` gets a label for each half."""
+    """Label the words of a command line. An argument `flag=value` gets a label for each half.
+
+    The labels become parts of the bot's identity, so that a message can say which word changed.
+    """
     try:
         program, *arguments = platforms.split_command(command)
     except ValueError:  # starting the program will say what is wrong
@@ -58,7 +61,7 @@ def _command_texts(command: str) -> dict[str, str]:
     texts = {"program": program}
     for number, argument in enumerate(arguments, start=1):
         flag, equals, value = argument.partition("=")
-        if equals and not os.path.isfile(argument):
+        if equals and not os.path.isfile(argument):  # a file's name may hold `=` too
             texts[f"argument {number}"] = flag
             texts[f"argument {number} ({flag})"] = value
         else:

@@ -141,7 +141,7 @@ def _play_rows(
         out = None if folder.path is None else str(folder.path / name)
         entry = admitted.entries[row.rules][agent]
         standings[agent][row] = _play_row(_row_settings(settings, entry, row, out), stage)
-        folder.needs(f"{name}/{DATABASE}")
+        folder.mark_as_required(f"{name}/{DATABASE}")
         check_unedited(admitted.entrants)  # a row cannot see an edit that came before it
     return standings
 

@@ -110,7 +110,7 @@ def _keep_roster(run: Run, entries: Intake) -> None:
     if not entries.roster:
         return
     write_roster(Path(run.settings.out or ""), entries.roster)
-    run.folder.needs(ROSTER)
+    run.folder.mark_as_required(ROSTER)
     students = sum(len(entries.students(name)) for name in entries.sources)
     run.watcher.tell(f"Students in the export: {students}.")
 

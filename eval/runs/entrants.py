@@ -12,7 +12,7 @@ from fivecrowns_env._util.checks import brief, one_of
 from fivecrowns_env._util.config_files import Flag, Settings
 from fivecrowns_env._util.names import distinct_names, safe_text
 from fivecrowns_env.agents.base import Agent, copied_agent
-from fivecrowns_env.agents.batched import has_batches, own_object
+from fivecrowns_env.agents.batched import has_batches, users_object
 from fivecrowns_env.agents.making import as_agent
 from fivecrowns_env.agents.outside.folders import Copy
 from fivecrowns_env.agents.outside.identity import Identity
@@ -89,7 +89,7 @@ def _entry_fields(given: Any) -> Any:
     if isinstance(spec_or_object, str | os.PathLike):
         return fields | {"spec": os.fspath(spec_or_object)}
     _check_object(spec_or_object, fields)
-    class_name = own_object(spec_or_object).__class__.__name__
+    class_name = users_object(spec_or_object).__class__.__name__
     return fields | {"spec": f"{class_name} object", "agent": spec_or_object}
 
 
@@ -307,7 +307,7 @@ def _separate_objects(entries: Sequence[Entry]) -> list[Agent | None]:
             agents.append(None)
             continue
         agent = as_agent(entry.agent)
-        object_id = id(own_object(agent))
+        object_id = id(users_object(agent))
         agents.append(copied_agent(agent) if object_id in seen_ids else agent)
         seen_ids.add(object_id)
     return agents

@@ -218,7 +218,7 @@ class Schedule:
         starts from a shuffle, so that the order in which the entrants were given decides nothing.
 
         Args:
-            lineup: The line-up's place.
+            lineup: The line-up's index in `lineups`.
             deals: The deals that are wanted.
 
         Returns:
@@ -231,9 +231,10 @@ class Schedule:
             for cycle in np.unique(cycles).tolist():
                 shuffle = self._shuffle(lineup, first_deal=cycle * len(balanced_orders))
                 in_cycle = cycles == cycle
-                orders[in_cycle] = shuffle[orders[in_cycle]]
+                orders[in_cycle] = shuffle[orders[in_cycle]]  # relabel the members by the shuffle
+        # Rotation r moves everyone r seats on, so seat s has whoever began in seat s - r.
         seats = np.arange(self.players)
-        rotations = (seats - seats[:, None]) % self.players
+        rotations = np.array([np.roll(seats, rotation) for rotation in range(self.players)])
         return orders[:, rotations]
 
     def _shuffle(self, lineup: int, first_deal: int) -> np.ndarray:
@@ -253,8 +254,9 @@ class Schedule:
     def playing(self) -> np.ndarray:
         """`[lineup]`, whether each line-up plays.
 
-        A line-up with a withdrawn bot plays only if it has two other members, of which one has no
-        whole line-up left. `random` then stands in for the withdrawn bot.
+        A line-up is whole if none of its members is withdrawn, and a whole line-up always plays.
+        Any other plays only for the sake of a stranded member, which is in no whole line-up, and
+        only if at least two of its members are left. `random` then stands in for the withdrawn.
         """
         members = np.array(self.lineups)
         is_active = ~self.is_withdrawn[members]

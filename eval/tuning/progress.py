@@ -72,4 +72,4 @@ class Progress(pydantic.BaseModel):
             "result": None if self.result is None else to_json(self.result),
         }
         write_json(folder.path / FILE, without_passwords(document))
-        folder.needs(FILE)
+        folder.mark_as_required(FILE)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fivecrowns_env.agents.base import Agent
-from fivecrowns_env.agents.batched import own_object
+from fivecrowns_env.agents.batched import users_object
 from fivecrowns_env.errors import AgentError
 from fivecrowns_env.play._core import loop
 from fivecrowns_env.play.referee import FaultHandler, ignore_fault
@@ -153,7 +153,7 @@ class Match:
     def _naming_the_game(self, error: IllegalMove) -> AgentError:
         """Reword an illegal move with the agent's class and the seed, so it can be played again."""
         seat = self._seats[self._games.seated[error.table, error.seat]]
-        class_name = seat.own_object.__class__.__name__
+        class_name = seat.users_object.__class__.__name__
         seed = self._games.seeds[error.table]
         return AgentError(
             f"{class_name} made an illegal move in the game with seed {seed}: {error.cause}"
@@ -257,7 +257,7 @@ def play_matches(
     Raises:
         AgentError: If an agent chooses an illegal action.
     """
-    seats = [seat_for(agent, own_object(agent).__class__.__name__) for agent in agents]
+    seats = [seat_for(agent, users_object(agent).__class__.__name__) for agent in agents]
     games = Games(
         np.asarray(seeds, np.int64), np.asarray(seated, np.int64), np.asarray(seeded_as, np.int64)
     )

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fivecrowns_env.agents.base import Agent, reset_agent
-from fivecrowns_env.agents.batched import is_batched, own_object
+from fivecrowns_env.agents.batched import is_batched, users_object
 from fivecrowns_env.agents.compiled import is_compiled
 from fivecrowns_env.agents.listening import Ending, listens, tell
 from fivecrowns_env.agents.outside import bot_clock
@@ -106,9 +106,9 @@ class Seat:
         return self.is_compiled or self.is_batched
 
     @property
-    def own_object(self) -> Any:
+    def users_object(self) -> Any:
         """The object that the user gave, without our wrapper. Several seats may share it."""
-        return own_object(self.agent)
+        return users_object(self.agent)
 
     @property
     def startup_seconds(self) -> float:

@@ -136,7 +136,7 @@ class Tables:
         place = self._roster.add_empty_place()
         if in_batches and seat.is_batched:
             numbers_needed = len(self.records) * self._agents_per_table
-            self._batched[place] = TableNumbers(seat.own_object, numbers_needed)
+            self._batched[place] = TableNumbers(seat.users_object, numbers_needed)
         else:
             self._refereed.add(place)
         return place

@@ -38,13 +38,14 @@ class SharedState(NotState):
     def __init__(self) -> None:
         self._modules: list[ModuleType] = []
         self._agents: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
-        self._of_modules: Snapshot | None = None
-        self._of_first_agent: weakref.WeakSet[Snapshot] = weakref.WeakSet()  # or empty
+        self._modules_snapshot: Snapshot | None = None
+        # The first agent's snapshot, for as long as that agent lives.
+        self._shared_snapshots: weakref.WeakSet[Snapshot] = weakref.WeakSet()
 
     def before_loading(self) -> None:
         """Undo what agents that are now gone did to the modules, so that the next starts clean."""
-        if self._of_modules is not None and not self._agents:
-            self._of_modules.restore()
+        if self._modules_snapshot is not None and not self._agents:
+            self._modules_snapshot.restore()
 
     def add_agent(self, agent: object, modules: Iterable[ModuleType]) -> None:
         """Take in an agent that has just been made, and forget what was saved before it.
@@ -54,8 +55,8 @@ class SharedState(NotState):
             modules: All the user's modules that have been imported for this folder's agents.
         """
         self._modules = list(modules)
-        self._of_modules = None  # the constructor may have changed them
-        self._of_first_agent.clear()
+        self._modules_snapshot = None  # the constructor may have changed them
+        self._shared_snapshots.clear()
         self.count_user(agent)
 
     def count_user(self, agent: object) -> None:
@@ -76,17 +77,20 @@ class SharedState(NotState):
             The snapshot of the agent's own state.
         """
         package = type(agent).__module__.partition(".")[0]
-        if self._of_modules is None:
-            self._of_modules = Snapshot([], package, self._modules)
-        snapshot = Snapshot([agent], package, others=[self._of_modules, *self._of_first_agent])
-        if not self._of_first_agent:
-            self._of_first_agent.add(snapshot)
+        if self._modules_snapshot is None:
+            self._modules_snapshot = Snapshot(roots=[], package=package, modules=self._modules)
+        snapshot = Snapshot(
+            [agent], package, others=[self._modules_snapshot, *self._shared_snapshots]
+        )
+        is_first_living_agent = not self._shared_snapshots
+        if is_first_living_agent:
+            self._shared_snapshots.add(snapshot)
         return snapshot
 
     def restore(self) -> None:
         """Restore the modules' state, unless several agents share it."""
-        if self._of_modules is not None and len(self._agents) <= 1:
-            self._of_modules.restore()
+        if self._modules_snapshot is not None and len(self._agents) <= 1:
+            self._modules_snapshot.restore()
 
 
 class _StartingState(NotState):

@@ -127,7 +127,7 @@ class Forked:
     """A bot's process that is a child of the fork server. It offers a part of what `Popen` does.
 
     Args:
-        order: What the fork is to run.
+        instructions: What the fork is to run.
         environment: The environment variables of the server that it is forked from.
         mark: The environment variable by which an unconfined bot's descendants are found.
         memory: A confined bot's limit on memory in MB, or None if the bot is not confined.
@@ -137,7 +137,7 @@ class Forked:
         stdin: The pipe to the process's input.
         stdout: The pipe from the process's output.
         stderr: The pipe from the process's standard error.
-        shared: A file in memory that both ends have. It carries the order, and later a class's
+        shared: A file in memory that both ends have. It carries the instructions, and later a class's
             batches, since a pipe is slow for megabytes.
         usage: What the bot has used, if it is confined.
         returncode: The exit status, once the process is known to have ended.
@@ -149,19 +149,23 @@ class Forked:
     """
 
     def __init__(
-        self, order: ForkInstructions, environment: Mapping[str, str], mark: str, memory: int | None
+        self,
+        instructions: ForkInstructions,
+        environment: Mapping[str, str],
+        mark: str,
+        memory: int | None,
     ) -> None:
         self.returncode: int | None = None
         self.excess: str | None = None
-        self.usage = None if memory is None else Usage(order.folder, memory)
+        self.usage = None if memory is None else Usage(instructions.folder, memory)
         self.shared = _file_in_memory()
-        os.pwrite(self.shared.fileno(), pickle.dumps(order), 0)
+        os.pwrite(self.shared.fileno(), pickle.dumps(instructions), 0)
         self._control, servers_control = socket.socketpair(type=socket.SOCK_SEQPACKET)
         bots_input, self.stdin = _pipe()
         self.stdout, bots_output = _pipe()
         self.stderr, bots_errors = _pipe()
         is_confined = memory is not None
-        watched_folder = order.folder if is_confined else None
+        watched_folder = instructions.folder if is_confined else None
         request = json.dumps([mark, memory, watched_folder]).encode()
         with servers_control, bots_input, bots_output, bots_errors:
             files = (servers_control, self.shared, bots_input, bots_output, bots_errors)

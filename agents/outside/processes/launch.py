@@ -20,7 +20,7 @@ _CLASS_SERVER = "fivecrowns_env.agents.outside.servers.class_server"
 def _bot_environment(*, is_confined: bool) -> dict[str, str]:
     """Return the environment variables that a bot starts with. A confined bot gets none of ours."""
     environment = plain_environment() if is_confined else dict(os.environ)
-    environment.setdefault("PYTHONHASHSEED", "0")  # the order of a set of cards rests on it
+    environment.setdefault("PYTHONHASHSEED", "0")  # the instructions of a set of cards rests on it
     # We read UTF-8, and Python's default for a pipe may not even hold a suit's symbol.
     environment["PYTHONIOENCODING"] = "utf-8:backslashreplace"
     return environment
@@ -48,10 +48,10 @@ def launch(
     if confinement is not None:
         program = command[0] if command else None
         variables = workspace_environment(folder, confinement)
-        order = ForkInstructions(
+        instructions = ForkInstructions(
             command, folder, variables, readable_paths(program), confinement.network
         )
-        return Forked(order, environment, mark, confinement.memory)
+        return Forked(instructions, environment, mark, confinement.memory)
     if command is not None:
         return Spawned(command, folder, environment, mark)
     if platforms.LINUX:

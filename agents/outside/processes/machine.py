@@ -74,7 +74,7 @@ def free_disk_bytes(folder: str) -> float:
     return min(free_bytes, disk.f_favail * SMALLEST_FILE_BYTES)
 
 
-def _free_bytes_in_groups(version: _GroupFiles) -> list[int]:
+def _free_bytes_of_each_cgroup(version: _GroupFiles) -> list[int]:
     """List the memory left under each limit of this process's control group and its parents."""
     try:
         memberships = Path("/proc/self/cgroup").read_text()
@@ -97,7 +97,7 @@ def free_memory_bytes() -> int:
     """Return how much more memory our processes can have, within any container's limit."""
     amounts = [psutil.virtual_memory().available]
     for version in _GROUP_VERSIONS:
-        amounts += _free_bytes_in_groups(version)
+        amounts += _free_bytes_of_each_cgroup(version)
     return int(min(amounts))
 
 

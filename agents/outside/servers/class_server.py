@@ -20,7 +20,7 @@ from numba.core import event
 from fivecrowns_env._util import platforms
 from fivecrowns_env.actions import checked_action
 from fivecrowns_env.agents.base import check_agent
-from fivecrowns_env.agents.batched import BatchedAgent, has_batches, is_batched, own_object
+from fivecrowns_env.agents.batched import BatchedAgent, has_batches, is_batched, users_object
 from fivecrowns_env.agents.listening import listens, tell
 from fivecrowns_env.agents.outside.bots.class_requests import (
     BatchLayout,
@@ -228,7 +228,7 @@ def _reply_to(agent: Any, request: Request) -> bytes:
     if method is Method.ACT_ROWS:
         return _json_line(actions=agent.act_rows(*argument).tolist())
     if method is Method.SIGNATURE:
-        return _json_line(signature=signature_of_class(own_object(agent).__class__))
+        return _json_line(signature=signature_of_class(users_object(agent).__class__))
     if method is Method.RESET:
         start_game(agent, argument)
     else:

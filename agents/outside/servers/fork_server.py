@@ -34,7 +34,9 @@ from fivecrowns_env.agents.outside.servers.warm_up import warm_up
 
 _CHECK_SECONDS = 0.1  # between two looks at what the confined bots are using
 _MOST_REQUEST_BYTES = 65_536
-_FILES_IN_A_REQUEST = 5  # the control socket, the order's file and the three standard streams
+_FILES_IN_A_REQUEST = (
+    5  # the control socket, the instructions's file and the three standard streams
+)
 
 
 @dataclass
@@ -53,10 +55,10 @@ def _tell_owner(control: socket.socket, message: Any) -> None:
         control.send(json.dumps(message).encode())
 
 
-def _detach_from_server(order_file: int, streams: list[int]) -> None:
+def _detach_from_server(instructions_file: int, streams: list[int]) -> None:
     """Give a new fork its own session and files, and close all that it inherited from the server.
 
-    The three `streams` become its standard input, output and error, and `order_file` becomes the
+    The three `streams` become its standard input, output and error, and `instructions_file` becomes the
     file that it shares with its owner.
     """
     os.setsid()
@@ -64,20 +66,20 @@ def _detach_from_server(order_file: int, streams: list[int]) -> None:
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     for number, stream in enumerate(streams):
         os.dup2(stream, number)
-    os.dup2(order_file, SHARED_FILE, inheritable=False)
+    os.dup2(instructions_file, SHARED_FILE, inheritable=False)
     os.closerange(SHARED_FILE + 1, os.sysconf("SC_OPEN_MAX"))
 
 
-def _carry_out(order: ForkInstructions) -> None:
+def _carry_out(instructions: ForkInstructions) -> None:
     """Enter the bot's folder and confinement, and then run its program or host its class."""
-    os.chdir(order.folder)
-    os.environ.update(order.variables)
+    os.chdir(instructions.folder)
+    os.environ.update(instructions.variables)
     tempfile.tempdir = None  # so that it is looked up again, in the new variables
-    if order.readable is not None:
-        confinement.confine(order.folder, order.readable, order.network)
-    if order.command:
+    if instructions.readable is not None:
+        confinement.confine(instructions.folder, instructions.readable, instructions.network)
+    if instructions.command:
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and exec keeps that
-        os.execv(order.command[0], order.command)
+        os.execv(instructions.command[0], instructions.command)
     class_server.serve()
 
 
@@ -90,17 +92,17 @@ def _exit_status(leaving: SystemExit) -> int:
     return 1
 
 
-def _become_bot(order_file: int, streams: list[int]) -> NoReturn:
-    """Turn a new fork into the bot that the pickled `ForkInstructions` in `order_file` describes.
+def _become_bot(instructions_file: int, streams: list[int]) -> NoReturn:
+    """Turn a new fork into the bot that the pickled `ForkInstructions` in `instructions_file` describes.
 
     The process always ends here, so that it can never return into the server's loop.
     """
     status = 1
     try:
-        with open(order_file, "rb", closefd=False) as file:
-            order: ForkInstructions = pickle.load(file)
-        _detach_from_server(order_file, streams)
-        _carry_out(order)
+        with open(instructions_file, "rb", closefd=False) as file:
+            instructions: ForkInstructions = pickle.load(file)
+        _detach_from_server(instructions_file, streams)
+        _carry_out(instructions)
         status = 0
     except SystemExit as leaving:
         status = _exit_status(leaving)
@@ -170,18 +172,18 @@ class _Server:
             self._requests.close()
             self._takes_requests = False
             return
-        control_file, order_file, *streams = files
+        control_file, instructions_file, *streams = files
         control = socket.socket(fileno=control_file)
         try:
-            self._fork(request, control, order_file, streams)
+            self._fork(request, control, instructions_file, streams)
         except OSError as error:
             _tell_owner(control, [error.errno, error.strerror])
             control.close()
-        for file in (order_file, *streams):  # only the fork needs them
+        for file in (instructions_file, *streams):  # only the fork needs them
             os.close(file)
 
     def _fork(
-        self, request: bytes, control: socket.socket, order_file: int, streams: list[int]
+        self, request: bytes, control: socket.socket, instructions_file: int, streams: list[int]
     ) -> None:
         """Fork one bot, start watching it, and tell its owner the process id.
 
@@ -192,7 +194,7 @@ class _Server:
         usage = Usage(folder, memory_limit) if memory_limit else None
         process_id = os.fork()
         if process_id == 0:
-            _become_bot(order_file, streams)
+            _become_bot(instructions_file, streams)
         self._bots[process_id] = _RunningBot(control, mark, usage)
         self._selector.register(control, selectors.EVENT_READ, process_id)
         _tell_owner(control, process_id)

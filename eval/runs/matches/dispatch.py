@@ -24,7 +24,7 @@ from fivecrowns_env.eval.runs.storage.store import Store
 from fivecrowns_env.eval.runs.watcher import Watcher
 from fivecrowns_env.play.seat import seat_for
 
-_MOST_LOSSES = 3  # of one job's worker, before the run stops
+_MOST_WORKER_DEATHS = 3  # of one job's worker, before the run stops
 _WAIT_SECONDS = 1  # between looks at whether the workers have room for more jobs
 
 
@@ -92,7 +92,7 @@ class Dispatcher:
             for future in wait(running, _WAIT_SECONDS, return_when=FIRST_COMPLETED).done:
                 job, losses = running.pop(future)
                 if workers.was_lost(future):
-                    _stop_if_lost_too_often(job, losses, only_luck)
+                    _stop_if_workers_keep_dying(job, losses, only_luck)
                     running[workers.submit(job)] = _Submitted(job, losses + 1)
                     continue
                 played = workers.result(future)
@@ -179,9 +179,12 @@ class Dispatcher:
         )
 
 
-def _stop_if_lost_too_often(job: Job, earlier_losses: int, only_luck: bool) -> None:
-    """Raise `HarnessError` if a job whose worker has just died has lost too many workers before."""
-    if earlier_losses < _MOST_LOSSES:
+def _stop_if_workers_keep_dying(job: Job, earlier_deaths: int, only_luck: bool) -> None:
+    """Raise `HarnessError` if a job whose worker has just died has lost too many workers before.
+
+    With `only_luck`, the job plays no game, and only measures the luck of stored ones.
+    """
+    if earlier_deaths < _MOST_WORKER_DEATHS:
         return
     if only_luck:
         raise HarnessError("workers keep dying while they measure luck")

@@ -114,7 +114,7 @@ class _Match:
         self._have_new_games = set()
 
     def _play_tables(self, deal_by_lineup: dict[int, int]) -> None:
-        """Play and store one deal for each of these line-ups, as the screening asks."""
+        """Play and store one deal for each of these line-ups, to find out which bots are broken."""
 
         def deals_due(lineup: int) -> list[int]:
             return [deal_by_lineup[lineup]] if lineup in deal_by_lineup else []

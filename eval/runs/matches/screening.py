@@ -15,7 +15,7 @@ from fivecrowns_env.eval.runs.outcomes import Fault
 from fivecrowns_env.eval.runs.schedule import Schedule
 from fivecrowns_env.eval.runs.storage.store import Store
 
-_SOUND_DEAL = 4  # the deals with faults that one deal without any makes up for
+_SOUND_DEAL_WEIGHT = 4  # the deals with faults that one deal without any makes up for
 _VERDICT = 8  # the balance at which a bot is withdrawn, or in credit is cleared
 _FEWEST_DEALS = 4  # on which a bot can be withdrawn from a run that is too short for the test
 
@@ -68,7 +68,7 @@ class _Evidence:
         A deal on which only some games had a fault is shared out between the two.
         """
         sound_games = self.games - len(self.faults)
-        return (len(self.faults) - _SOUND_DEAL * sound_games) / self._games_a_deal
+        return (len(self.faults) - _SOUND_DEAL_WEIGHT * sound_games) / self._games_a_deal
 
     @property
     def always_faulted(self) -> bool:

@@ -346,8 +346,9 @@ def _record_stored_game(store: Store, entrant: int, game_number: int) -> Recorde
     """Record a stored game for one of its entrants to repeat, with the seed that it had then."""
     game = store.game(game_number)
     seat = game.names.index(store.schedule.entrants[entrant].name)
-    number_then = store.entrant_then(game_number, seat)
-    agent_seed = entrant_seed(game._seed or 0, number_then, seat)
+    number_when_played = store.entrant_number_when_played(game_number, seat)
+    assert game._seed is not None  # a stored game is dealt from its seed
+    agent_seed = entrant_seed(game._seed, number_when_played, seat)
     return record_of(game, seat, agent_seed)
 
 

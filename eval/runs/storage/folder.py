@@ -189,7 +189,7 @@ class RunFolder:
         self._kind = settings.KIND
         self._manifest = self._checked_manifest()
 
-    def _holds_another_run(self, reason: str, cure: str) -> FileError:
+    def _different_run_error(self, reason: str, cure: str) -> FileError:
         """Make the error for a folder whose run is of the same kind as this, but not the same."""
         return FileError(f"{self.path} holds a different {self._kind}: {reason}. {cure}")
 
@@ -219,7 +219,7 @@ class RunFolder:
         for key, new in self._settings.fixed().items():
             if json.dumps(stored[key]) != json.dumps(new):  # which tells 1 from 1.0
                 reason = _describe_change(key, stored[key], new)
-                raise self._holds_another_run(reason, _IF_SETTING_DIFFERS)
+                raise self._different_run_error(reason, _IF_SETTING_DIFFERS)
 
     @property
     def is_new(self) -> bool:
@@ -246,7 +246,7 @@ class RunFolder:
         """
         self._update(settings=self._settings.remembered() | changes)
 
-    def needs(self, *names: str) -> None:
+    def mark_as_required(self, *names: str) -> None:
         """Mark files without which the folder is refused from now on.
 
         Args:
@@ -286,10 +286,10 @@ class RunFolder:
             old_specs = [agent.spec for agent in known]
             new_specs = [entrant.shown_spec for entrant in entrants]
             reason = f"its agents are {brief(old_specs)}, not {brief(new_specs)}"
-            raise self._holds_another_run(reason, _IF_AGENT_DIFFERS)
+            raise self._different_run_error(reason, _IF_AGENT_DIFFERS)
         for agent, entrant in zip(known, entrants, strict=True):
             if difference := _agents_difference(agent, entrant):
-                raise self._holds_another_run(difference, _IF_AGENT_DIFFERS)
+                raise self._different_run_error(difference, _IF_AGENT_DIFFERS)
 
 
 def _describe_change(key: str, old: Any, new: Any) -> str:

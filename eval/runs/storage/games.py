@@ -276,7 +276,7 @@ class GameQueries(ScheduleStore):
         }
         return game
 
-    def entrant_then(self, game: int, seat: int) -> int:
+    def entrant_number_when_played(self, game: int, seat: int) -> int:
         """Find the number that a seat's entrant had when it played, from which its seed came.
 
         Args:

@@ -69,7 +69,7 @@ def open_store(folder: RunFolder, blank: Schedule, *, keyed: bool = False) -> It
         blank = Schedule.blank(blank.rules, fresh=True, key=league_key(folder.path))
         needed_files.append(KEY_FILE)
     with contextlib.closing(Store(folder.path, blank)) as store:
-        folder.needs(*needed_files)
+        folder.mark_as_required(*needed_files)
         yield store
 
 

@@ -130,7 +130,7 @@ class LearnerTables(Tables):
         A batched object gets only one place, so that one call covers all its tables and positions.
         """
         in_batches = self._is_vector and seat.is_batched
-        identity = id(seat.own_object)
+        identity = id(seat.users_object)
         if in_batches and identity in self._places_of_batched:
             return self._places_of_batched[identity]
         place = self.add_seat(seat, rules, in_batches=in_batches)
