@@ -11,7 +11,7 @@ from fivecrowns_env.agents.batched import is_batched, users_object
 from fivecrowns_env.agents.compiled import is_compiled
 from fivecrowns_env.agents.listening import Ending, listens, tell
 from fivecrowns_env.agents.outside import bot_clock
-from fivecrowns_env.agents.outside.bots.program import ProcessBot
+from fivecrowns_env.agents.outside.bots.process_bot import ProcessBot
 from fivecrowns_env.agents.outside.faults import BotFault, FaultKind, raise_if_shortage
 from fivecrowns_env.agents.outside.outside_bot import OutsideBot, PeakUsage
 from fivecrowns_env.agents.outside.startup import start_again

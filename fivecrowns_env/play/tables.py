@@ -240,6 +240,10 @@ class Tables:
             apply(action)
         return game
 
+    def was_moved_by_others(self, row: int) -> bool:
+        """Say whether the `Game` of table `row` has actions that the table itself never played."""
+        return len(self._games[row]._actions) > self.statuses["logged"][row]
+
     def actions(self, row: int, start: int = 0) -> bytes:
         """Return the actions of the game at table `row`, without the first `start` of them."""
         logged = self.statuses["logged"][row]

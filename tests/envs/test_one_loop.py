@@ -112,3 +112,14 @@ def test_a_class_with_both_methods_plays_by_act_batch_though_it_names_no_encodin
 
     run_tournament(agents=[both := Both(), "random"], rules=SHORT, deals=2, luck=False)
     assert both.slots == fc.encoding("features-v1").size
+
+
+def test_an_action_applied_to_the_environments_game_is_refused_at_the_next_step():
+    env = gymnasium.make("FiveCrowns-v0")
+    env.reset(seed=0)
+    env.unwrapped.game.apply("draw")
+    with pytest.raises(gymnasium.error.ResetNeeded, match="clone"):
+        env.step(fc.action("take"))
+    env.reset(seed=0)
+    env.unwrapped.game.clone().apply("draw")
+    assert not env.step(fc.action("take"))[4]["illegal_action"]

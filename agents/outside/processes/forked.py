@@ -137,8 +137,8 @@ class Forked:
         stdin: The pipe to the process's input.
         stdout: The pipe from the process's output.
         stderr: The pipe from the process's standard error.
-        shared: A file in memory that both ends have. It carries the instructions, and later a class's
-            batches, since a pipe is slow for megabytes.
+        shared: A file in memory that both ends have. It carries the instructions, and later a
+            class's batches, since a pipe is slow for megabytes.
         usage: What the bot has used, if it is confined.
         returncode: The exit status, once the process is known to have ended.
         excess: Words that name the limit for which the server killed the bot, if it did.

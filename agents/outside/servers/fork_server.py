@@ -58,8 +58,8 @@ def _tell_owner(control: socket.socket, message: Any) -> None:
 def _detach_from_server(instructions_file: int, streams: list[int]) -> None:
     """Give a new fork its own session and files, and close all that it inherited from the server.
 
-    The three `streams` become its standard input, output and error, and `instructions_file` becomes the
-    file that it shares with its owner.
+    The three `streams` become its standard input, output and error, and `instructions_file`
+    becomes the file that it shares with its owner.
     """
     os.setsid()
     signal.set_wakeup_fd(-1)
@@ -93,7 +93,7 @@ def _exit_status(leaving: SystemExit) -> int:
 
 
 def _become_bot(instructions_file: int, streams: list[int]) -> NoReturn:
-    """Turn a new fork into the bot that the pickled `ForkInstructions` in `instructions_file` describes.
+    """Turn a new fork into the bot that the pickled `ForkInstructions` describe.
 
     The process always ends here, so that it can never return into the server's loop.
     """

@@ -123,12 +123,18 @@ class SeatEnv(DealtByNpRandom, gymnasium.Env):
         Raises:
             IllegalAction: If the action is out of range, or illegal with `on_illegal="raise"`.
             AgentError: If an opponent makes an illegal move.
-            ResetNeeded: If no game has been dealt, or an opponent has failed in this one.
+            ResetNeeded: If no game has been dealt, an opponent has failed in this one, or the
+                caller has applied an action to `game`.
         """
         action = whole_number("an action", action, 0, self._action_count - 1, IllegalAction)
         if not self._can_step:
             self._check_dealt()
             raise gymnasium.error.ResetNeeded("call reset(), since the last step failed")
+        if self._has_game and self._tables.was_moved_by_others(_ROW):
+            raise gymnasium.error.ResetNeeded(
+                "call reset(), since an action was applied to the environment's game. "
+                "Apply your own actions to game.clone()."
+            )
         if self._options.raise_on_illegal and not self._is_over():
             self._check_legal(action)
         return self._advance(action)
