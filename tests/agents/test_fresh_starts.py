@@ -1,6 +1,8 @@
 """A class that has only `act` starts each game as its constructor left it."""
 
+import contextlib
 import copy
+import io
 import pickle
 import sys
 import textwrap
@@ -16,6 +18,7 @@ from fivecrowns_env.agents.base import reset_agent
 from fivecrowns_env.agents.making import build_agent
 from fivecrowns_env.agents.outside.outside_bot import Limits
 from fivecrowns_env.agents.outside.processes.confinement import why_unconfinable
+from fivecrowns_env.envs.pool import Pool
 from fivecrowns_env.eval import check_bot, compare, run_tournament
 
 VIEW = fc.Game(seed=1).view()
@@ -244,3 +247,100 @@ def test_a_counter_that_is_never_cleared_gives_the_same_results_with_any_workers
     settings = {"agents": [spec, "greedy"], "rules": RULES, "deals": 30, "seed": 1, "luck": False}
     one, two = (without_timing(run_tournament(**settings, workers=count)) for count in (1, 2))
     assert one == two
+
+
+def play_games(env, games=3):
+    for seed in range(games):
+        _, info = env.reset(seed=seed)
+        is_over = False
+        while not is_over:
+            _, _, is_over, _, info = env.step(info["action_mask"].argmax(axis=-1))
+
+
+def test_a_large_array_that_a_late_game_first_changes_is_restored():
+    agent = make_agent(
+        bot_with("self.a = np.zeros(400_000)", "self.a[0] += view; return self.a[0]")
+    )
+    for game in range(8):
+        reset_agent(agent, game)
+        change = int(game >= 4)
+        assert agent.act(change) == change
+
+
+def test_small_objects_are_saved_first_and_what_does_not_fit_is_left():
+    spec = bot_with(
+        "self.a = np.zeros(MOST_SAVED_BYTES - 20_000, np.int8); self.b = [[0] for _ in range(99)]",
+        "self.a[0] += 1; self.b[-1][0] += 1; return self.a[0], self.b[-1][0]",
+        "from fivecrowns_env.agents.outside.loading.snapshot import MOST_SAVED_BYTES",
+    )
+    assert games_of(make_agent(spec), 2, 1) == [[(1, 1)], [(2, 1)]]
+
+
+@pytest.mark.parametrize("table", ["three players", "pool", "vector"])
+def test_globals_are_restored_in_an_environment_with_several_agents_of_one_file(table):
+    spec = write("""
+        MOVES = []
+
+        class Bot:
+            def act(self, view):
+                if all(event.seat in (None, 0) for event in view.history):
+                    assert MOVES == []
+                MOVES.append(view.phase)
+                return view.legal_actions[0]
+        """)
+    options = {"rules": RULES, "seat": 0, "opponents": spec}
+    if table == "vector":
+        env = gymnasium.make_vec("FiveCrowns-v0", num_envs=1, **options)
+    elif table == "pool":
+        env = gymnasium.make("FiveCrowns-v0", **options | {"opponents": Pool([spec, "bot.py"])})
+    else:
+        env = gymnasium.make("FiveCrowns-v0", players=3, **options)
+    play_games(env, 8)
+
+
+@pytest.mark.parametrize("is_in_mid_game", [False, True])
+def test_loading_a_second_agent_keeps_the_start_and_what_its_constructor_adds(is_in_mid_game):
+    spec = bot_with(
+        "MADE.append(1)", "ALL.append(1); return len(ALL), len(MADE)", "ALL, MADE = [], []"
+    )
+    first = make_agent(spec)
+    first.act(VIEW)
+    if not is_in_mid_game:
+        reset_agent(first, 0)
+    second = make_agent(spec)
+    assert first.act(VIEW) == (2 if is_in_mid_game else 1, 2)
+    assert games_of(first, 3, 1) == [[(1, 2)]] * 3
+    del first
+    assert games_of(second, 3, 1) == [[(1, 2)]] * 3
+
+
+@pytest.mark.parametrize("clone", [copy.deepcopy, lambda agent: pickle.loads(pickle.dumps(agent))])
+def test_a_copy_made_in_mid_game_finishes_that_game_and_starts_the_next_afresh(clone):
+    agent = make_agent(bot_with("self.seen = []", "self.seen.append(1); return len(self.seen)"))
+    agent.act(VIEW)
+    twin = clone(agent)
+    for player in (agent, twin, clone(twin)):
+        assert player.act(VIEW) == 2
+        assert games_of(player, 3, 1) == [[1]] * 3
+
+
+def test_entries_that_a_game_left_alone_are_not_written_again():
+    spec = write("""
+        class Key:
+            def __hash__(self):
+                print("hashed")
+                return id(self)
+
+        class Bot:
+            def __init__(self):
+                self.table = collections.defaultdict(int, {Key(): 1})
+                self.members = {Key(), *range(5000)}
+
+            def act(self, view):
+                return self.table["missing"]
+        """)
+    agent = make_agent(spec)
+    agent.act(VIEW)
+    with contextlib.redirect_stdout(io.StringIO()) as output:
+        reset_agent(agent, 0)
+    assert (len(agent.table), output.getvalue()) == (1, "")

@@ -6,7 +6,7 @@ Otherwise a counter that is never cleared would make a result depend on which wo
 import contextlib
 import copy
 import weakref
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from types import ModuleType
 from typing import Any
 
@@ -29,40 +29,64 @@ def has_only_act(agent: object) -> bool:
     return not hasattr(agent, "act_batch") and not listens(agent)
 
 
+def _package_of(agent: object) -> str:
+    """Return the name of the top-level package or module that defines an agent's class."""
+    return type(agent).__module__.partition(".")[0]
+
+
 class SharedState(NotState):
     """The globals and class attributes of one folder's modules, which all of its agents share.
 
-    They are restored only for an agent that is alone, since another could be in mid-game.
+    They are restored whenever an agent starts a game and no other agent is in mid-game.
     """
 
     def __init__(self) -> None:
         self._modules: list[ModuleType] = []
-        self._agents: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
+        self._package = ""
+        self._playing: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
         self._modules_snapshot: Snapshot | None = None
         # The first agent's snapshot, for as long as that agent lives.
         self._shared_snapshots: weakref.WeakSet[Snapshot] = weakref.WeakSet()
+        self._changed_by_loading: Callable[[], set[int]] = set
 
     def before_loading(self) -> None:
-        """Undo what agents that are now gone did to the modules, so that the next starts clean."""
-        if self._modules_snapshot is not None and not self._agents:
+        """Let the next constructor find clean modules, or else watch what it does to them."""
+        if self._modules_snapshot is None:
+            return
+        if self._playing:
+            self._changed_by_loading = self._modules_snapshot.watch()
+        else:
             self._modules_snapshot.restore()
+            self._modules_snapshot = None
 
-    def add_agent(self, agent: object, modules: Iterable[ModuleType]) -> None:
-        """Take in an agent that has just been made, and forget what was saved before it.
+    def after_loading(self, modules: Iterable[ModuleType]) -> None:
+        """Add what a constructor did to the starting state, without what a game in progress did.
 
         Args:
-            agent: The agent as the caller will hold it.
             modules: All the user's modules that have been imported for this folder's agents.
         """
         self._modules = list(modules)
-        self._modules_snapshot = None  # the constructor may have changed them
         self._shared_snapshots.clear()
-        self.count_user(agent)
+        if self._modules_snapshot is not None:
+            with self._modules_snapshot.rewound(spared_ids=self._changed_by_loading()):
+                self._modules_snapshot = Snapshot([], self._package, self._modules)
+        self._changed_by_loading = set
 
-    def count_user(self, agent: object) -> None:
-        """Count an agent, or a copy of one, as a user of the modules for as long as it lives."""
+    def join_game(self, agent: object) -> None:
+        """Count an agent as in mid-game, until it leaves its game or is deleted."""
         with contextlib.suppress(TypeError):  # a class with `__slots__` has no weak references
-            self._agents[id(agent)] = agent
+            self._playing[id(agent)] = agent
+
+    def leave_game(self, agent: object) -> None:
+        """Count an agent as in mid-game no longer."""
+        self._playing.pop(id(agent), None)
+
+    def save_modules(self, agent: object) -> Snapshot:
+        """Return the snapshot of the modules of a user's object, taking it now if there is none."""
+        if self._modules_snapshot is None:
+            self._package = _package_of(agent)
+            self._modules_snapshot = Snapshot([], self._package, self._modules)
+        return self._modules_snapshot
 
     def save(self, agent: object) -> Snapshot:
         """Save an agent's own state, and the modules' state unless that is saved already.
@@ -76,20 +100,16 @@ class SharedState(NotState):
         Returns:
             The snapshot of the agent's own state.
         """
-        package = type(agent).__module__.partition(".")[0]
-        if self._modules_snapshot is None:
-            self._modules_snapshot = Snapshot(roots=[], package=package, modules=self._modules)
-        snapshot = Snapshot(
-            [agent], package, others=[self._modules_snapshot, *self._shared_snapshots]
-        )
+        others = [self.save_modules(agent), *self._shared_snapshots]
+        snapshot = Snapshot([agent], _package_of(agent), others=others)
         is_first_living_agent = not self._shared_snapshots
         if is_first_living_agent:
             self._shared_snapshots.add(snapshot)
         return snapshot
 
     def restore(self) -> None:
-        """Restore the modules' state, unless several agents share it."""
-        if self._modules_snapshot is not None and len(self._agents) <= 1:
+        """Restore the modules' state, unless an agent is in mid-game."""
+        if self._modules_snapshot is not None and not self._playing:
             self._modules_snapshot.restore()
 
 
@@ -100,6 +120,9 @@ class _StartingState(NotState):
         self.shared = shared
         self.snapshot: Snapshot | None = None  # until the agent's first move
         self.later_settings: dict[str, Any] = {}  # attributes that the user set after the snapshot
+        self.has_moved = False  # in the present game
+        # For a copy that was made in mid-game, the object that takes over at the next game.
+        self.successor: Any = None
 
 
 class FreshStartAgent:
@@ -115,20 +138,27 @@ class FreshStartAgent:
     _fivecrowns_agent: Any
     _fivecrowns_start: _StartingState
 
-    def __init__(self, agent: Any, shared: SharedState | None = None) -> None:
+    def __init__(
+        self, agent: Any, shared: SharedState | None = None, successor: Any = None
+    ) -> None:
         """Wrap an agent.
 
         Args:
             agent: The object that the user's constructor made.
             shared: The state of the agent's modules. Without it, only the object is restored.
+            successor: If `agent` is in mid-game, a copy in its starting state for later games.
         """
         object.__setattr__(self, "_fivecrowns_agent", agent)
         object.__setattr__(self, "_fivecrowns_start", _StartingState(shared or SharedState()))
+        self._fivecrowns_start.successor = successor
 
     def act(self, view: View) -> int:
         """Return the agent's action for a view, having saved its state if this is its first."""
-        if self._fivecrowns_start.snapshot is None:
+        start = self._fivecrowns_start
+        if not start.has_moved:
             save_starting_state(self)
+            start.shared.join_game(self)
+            start.has_moved = True
         return self._fivecrowns_agent.act(view)
 
     def reset(self, seed: int) -> None:
@@ -138,10 +168,13 @@ class FreshStartAgent:
             seed: The game's seed for this agent, which a class without `reset` has no use for.
         """
         start = self._fivecrowns_start
-        if start.snapshot is None:
-            return
+        leave_game(self)
         start.shared.restore()
-        start.snapshot.restore()
+        if start.successor is not None:
+            object.__setattr__(self, "_fivecrowns_agent", start.successor)
+            start.successor = None
+        if start.snapshot is not None:
+            start.snapshot.restore()
         for name, value in start.later_settings.items():
             setattr(self._fivecrowns_agent, name, value)
 
@@ -157,23 +190,48 @@ class FreshStartAgent:
     def __setattr__(self, name: str, value: Any) -> None:
         """Set an attribute of the user's object, for this game and for all later ones."""
         setattr(self._fivecrowns_agent, name, value)
-        if self._fivecrowns_start.snapshot is not None:
-            self._fivecrowns_start.later_settings[name] = value
+        start = self._fivecrowns_start
+        if start.snapshot is not None or start.successor is not None:
+            start.later_settings[name] = value
 
     def __repr__(self) -> str:
         """Describe the user's object."""
         return repr(self._fivecrowns_agent)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "FreshStartAgent":
-        """Copy the user's object. The copy starts its games as the object is now."""
-        shared = self._fivecrowns_start.shared
-        twin = FreshStartAgent(copy.deepcopy(self._fivecrowns_agent, memo), shared)
-        shared.count_user(twin)
-        return twin
+        """Copy the user's object, together with the state in which it starts each game."""
+        agent = copy.deepcopy(self._fivecrowns_agent, memo)
+        return FreshStartAgent(agent, self._fivecrowns_start.shared, _successor_for_copy(self))
 
     def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
-        """Pickle the user's object. Once loaded, it starts its games as the object is now."""
-        return FreshStartAgent, (self._fivecrowns_agent,)
+        """Pickle the user's object, together with the state in which it starts each game."""
+        return FreshStartAgent, (self._fivecrowns_agent, None, _successor_for_copy(self))
+
+
+def _successor_for_copy(agent: FreshStartAgent) -> Any:
+    """Copy the user's object in its starting state, or return None if it has yet to move."""
+    start = agent._fivecrowns_start
+    if start.successor is not None:
+        successor = copy.deepcopy(start.successor)
+    elif start.snapshot is not None:
+        with start.snapshot.rewound():
+            successor = copy.deepcopy(agent._fivecrowns_agent)
+    else:
+        return None
+    for name, value in start.later_settings.items():
+        setattr(successor, name, copy.deepcopy(value))
+    return successor
+
+
+def leave_game(agent: FreshStartAgent) -> None:
+    """Note that an agent's game is over, so that the globals that it shares may be restored.
+
+    Args:
+        agent: The agent, which need not have been playing.
+    """
+    start = agent._fivecrowns_start
+    start.shared.leave_game(agent)
+    start.has_moved = False
 
 
 def save_starting_state(agent: object) -> None:
@@ -185,7 +243,8 @@ def save_starting_state(agent: object) -> None:
     if not isinstance(agent, FreshStartAgent):
         return
     start = agent._fivecrowns_start
-    if start.snapshot is None:
+    start.shared.save_modules(agent._fivecrowns_agent)
+    if start.snapshot is None and start.successor is None:
         start.snapshot = start.shared.save(agent._fivecrowns_agent)
 
 
@@ -200,7 +259,8 @@ def with_fresh_starts(agent: Any, shared: SharedState, modules: Iterable[ModuleT
     Returns:
         A `FreshStartAgent` around the agent, or the agent itself if it manages its own memory.
     """
+    shared.after_loading(modules)
     if has_only_act(agent):
-        agent = FreshStartAgent(agent, shared)
-    shared.add_agent(agent, modules)
+        return FreshStartAgent(agent, shared)
+    shared.join_game(agent)  # for good, since it may keep its own memory in the globals
     return agent

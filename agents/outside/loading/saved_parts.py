@@ -6,6 +6,7 @@ Nothing is replaced by a copy, so every reference to a restored object stays goo
 
 import array
 import collections
+import itertools
 import operator
 import random
 import sys
@@ -16,6 +17,7 @@ from typing import Any, Protocol
 import numpy as np
 
 _UNSET = object()  # in the place of a slot or a closure's variable that has no value
+_MOST_MEMBERS_ALWAYS_REBUILT = 1_000
 
 
 class SavedPart(Protocol):
@@ -59,18 +61,24 @@ class SavedSet:
     def __init__(self, members: set[Any]) -> None:
         self._set = members
         self._members = list(members)
-        self.restore()  # so that the first game meets the members in the order that later ones do
+        self._rebuild()  # so that the first game meets the members in the order that later ones do
+        self._rebuilt_order = list(members)
 
-    def restore(self) -> bool:
-        """Put the saved members back, and return whether the set had changed.
-
-        The set is always rebuilt, because a member that came and went can alter its order.
-        """
-        had_changed = not _are_identical(self._set, self._members)
+    def _rebuild(self) -> None:
+        """Empty the set, and add the saved members."""
         self._set.clear()
         self._set.add(0)
         self._set.pop()  # this rewinds the place at which `pop` looks next, which `clear` leaves
         self._set.update(self._members)
+
+    def restore(self) -> bool:
+        """Put the saved members back, and return whether the set had changed.
+
+        A small set is always rebuilt, because a member that came and went can alter its order.
+        """
+        had_changed = not _are_identical(self._set, self._rebuilt_order)
+        if had_changed or len(self._members) <= _MOST_MEMBERS_ALWAYS_REBUILT:
+            self._rebuild()
         return had_changed
 
 
@@ -84,17 +92,20 @@ class SavedDict:
 
     def restore(self) -> bool:
         """Put the saved entries back, and return whether the dict had changed."""
-        has_same_keys = _are_identical(self._dict.keys(), self._keys)
-        if has_same_keys and _are_identical(self._dict.values(), self._values):
-            return False
+        had_new_keys = len(self._dict) > len(self._keys)
         # New keys lie at the end. Popping only those spares a thread that is reading the rest.
         while len(self._dict) > len(self._keys):
             self._dict.popitem()
         if not _are_identical(self._dict.keys(), self._keys):
             self._dict.clear()
-        for key, value in zip(self._keys, self._values, strict=True):
-            self._dict[key] = value
-        return True
+            for key, value in zip(self._keys, self._values, strict=True):
+                self._dict[key] = value
+            return True
+        is_replaced = map(operator.is_not, self._dict.values(), self._values)
+        replaced_places = list(itertools.compress(itertools.count(), is_replaced))
+        for place in replaced_places:
+            self._dict[self._keys[place]] = self._values[place]
+        return had_new_keys or bool(replaced_places)
 
 
 def variables_of(namespace: type | ModuleType) -> dict[str, Any]:
@@ -190,6 +201,13 @@ class SavedBuffer:
         return True
 
 
+def _bytes_of(elements: np.ndarray) -> np.ndarray:
+    """Return an array's memory as flat uint8, in which even a NaN is equal to itself."""
+    if elements.dtype.hasobject:  # NumPy allows no view of references
+        return np.frombuffer(elements.tobytes(), np.uint8)
+    return elements.ravel().view(np.uint8)
+
+
 class SavedArray:
     """The elements of a NumPy array."""
 
@@ -199,8 +217,7 @@ class SavedArray:
 
     def restore(self) -> bool:
         """Put the saved elements back, and return whether the array had changed."""
-        # Bytes are compared, because NaN differs from itself.
-        if self._array.tobytes() == self._copy.tobytes():
+        if np.array_equal(_bytes_of(self._array), _bytes_of(self._copy)):
             return False
         self._array[...] = self._copy
         return True
@@ -238,9 +255,9 @@ class SavedGenerator:
         self._state = read_state()
 
     def restore(self) -> bool:
-        """Rewind the generator. This returns True, since looking would cost more than rewinding."""
+        """Rewind the generator. This returns False, since looking costs more than rewinding."""
         self._write_state(self._state)
-        return True
+        return False
 
 
 def saved_generator(generator: Any) -> SavedGenerator:

@@ -10,12 +10,15 @@ the user's own classes. Any other object, such as a file, a client or a pool, is
 
 import array
 import collections
+import contextlib
 import enum
 import functools
+import heapq
+import itertools
 import operator
 import random
 import sys
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from types import BuiltinMethodType, FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any, NamedTuple
 
@@ -27,11 +30,10 @@ from fivecrowns_env.agents.outside.loading.saved_parts import SavedPart
 from fivecrowns_env.agents.outside.outside_bot import OutsideBot
 from fivecrowns_env.cards import Card
 
-MOST_SAVED_BYTES = 64_000_000  # what does not fit is not saved, and so never restored
-MOST_SMALL_BYTES = 2_000_000  # so much is looked at before every game, and the rest is the model
-MOST_SMALL_ITEMS = 1_000  # the items of a longer collection belong to the model
-_OBJECT_BYTES = 500  # roughly what saving any object takes, besides its contents
-_ITEM_BYTES = 16
+# All that is saved is compared after every game, so this bound keeps that to a few milliseconds.
+MOST_SAVED_BYTES = 10_000_000
+_OBJECT_BYTES = 1_500  # what any object counts for, besides its contents
+_ITEM_BYTES = 48  # what each item of a collection counts for
 
 _IMMUTABLE = frozenset({int, float, complex, bool, str, bytes, type(None), Card})
 _COLLECTIONS = (dict, list, set, tuple, collections.deque)
@@ -77,6 +79,8 @@ def _size_of(value: Any) -> int:
     if issubclass(kind, _COLLECTIONS):
         return _OBJECT_BYTES + _ITEM_BYTES * len(value)
     if issubclass(kind, np.ndarray) and value.flags.writeable:
+        if value.dtype == object:
+            return _OBJECT_BYTES + _ITEM_BYTES * value.size
         return _OBJECT_BYTES + value.nbytes
     if issubclass(kind, bytearray | array.array):
         return _OBJECT_BYTES + memoryview(value).nbytes
@@ -237,20 +241,21 @@ def _try_to_restore(part: SavedPart) -> bool:
         return False
 
 
-class _ModelPart(NamedTuple):
-    """A saved part that lies beyond the small state."""
-
-    part: SavedPart
-    is_large: bool  # whether it is a whole table or array, and not one of very many small rows
+def _restore_objects(parts_by_id: dict[int, Collection[SavedPart]]) -> set[int]:
+    """Restore each object's saved parts, and return the ids of the objects that had changed."""
+    return {
+        identity
+        for identity, parts in parts_by_id.items()
+        for part in parts
+        if _try_to_restore(part)
+    }
 
 
 class Snapshot(NotState):
     """The saved state of some objects, and of all that can be reached from them.
 
-    The *small state* is the first `MOST_SMALL_BYTES`, nearest the roots first, and is restored
-    before every game. The rest is taken to be a *model*, which games do not change and which is
-    slow to compare. So the model is compared only after the first, second, fourth, eighth game and
-    so on, and what has changed by then joins the small state.
+    At most `MOST_SAVED_BYTES` are saved, starting with the small objects nearest the roots. What
+    does not fit is never restored.
     """
 
     def __init__(
@@ -269,89 +274,79 @@ class Snapshot(NotState):
             modules: The modules whose globals and class attributes are saved as well.
             others: Earlier snapshots. The objects that they have reached are left to them.
         """
-        self._small_parts: list[SavedPart] = []
-        self._model_parts: list[_ModelPart] = []
-        self._restores = 0
-        self._saved_bytes = 0
+        self._parts: dict[int, Collection[SavedPart]] = {}  # by the id of their object
         self._reader = _Reader(package, modules)
         # By id. Holding the objects keeps their ids from being used again.
         self._reached = {id(value): value for value in _process_wide_objects()}
         self._others = list(others)
-        model_roots = self._save_small_state([*roots, *modules])
-        self._save_model(model_roots)
+        self._walk([*roots, *modules])
 
-    def _unreached(self, waiting: collections.deque[Any]) -> Iterator[Any]:
-        """Empty a queue that may grow meanwhile, and yield each object that no walk has reached."""
-        snapshots = [self, *self._others]
-        while waiting:
-            value = waiting.popleft()
-            if not any(id(value) in snapshot._reached for snapshot in snapshots):
-                yield value
+    def _is_reached(self, value: Any) -> bool:
+        """Say whether this snapshot or an earlier one has dealt with an object."""
+        return any(id(value) in snapshot._reached for snapshot in (self, *self._others))
 
-    def _save(self, value: Any, size: int) -> _Contents:
-        """Save one object of `size` bytes, and return its parts and its mutable children."""
-        self._reached[id(value)] = value
-        self._saved_bytes += size
+    def _read(self, value: Any) -> _Contents:
+        """Return one object's saved parts and its children, or nothing if reading it fails."""
         try:
-            parts, children = self._reader.contents_of(value)
+            return self._reader.contents_of(value)
         except Exception:  # an object that resists being read must not stop a bot that works
             return _Contents()
-        return _Contents(parts, [child for child in children if type(child) not in _IMMUTABLE])
 
-    def _save_small_state(self, roots: list[Any]) -> list[Any]:
-        """Walk outwards from the roots, saving what fits, and return the objects that did not."""
-        waiting = collections.deque(roots)
-        model_roots = []
-        for value in self._unreached(waiting):
+    def _walk(self, roots: list[Any]) -> None:
+        """Save the objects that fit, in order of distance: the bytes on the way from a root."""
+        arrivals = itertools.count()  # breaks ties, so that the objects are never compared
+        waiting = [(0, next(arrivals), root) for root in roots]
+        free_bytes = MOST_SAVED_BYTES
+        while waiting and free_bytes >= _OBJECT_BYTES:
+            distance, _, value = heapq.heappop(waiting)
             size = _size_of(value)
-            if self._saved_bytes + size > MOST_SMALL_BYTES:
-                model_roots.append(value)
+            if size > free_bytes or self._is_reached(value):
                 continue
-            parts, children = self._save(value, size)
-            self._small_parts += parts
-            if len(children) > MOST_SMALL_ITEMS:
-                model_roots += children
-            else:
-                waiting += children
-        return model_roots
-
-    def _save_model(self, roots: list[Any]) -> None:
-        """Walk outwards from the objects that were not small, until `MOST_SAVED_BYTES` are used."""
-        waiting = collections.deque(roots)
-        for value in self._unreached(waiting):
-            if self._saved_bytes + _OBJECT_BYTES > MOST_SAVED_BYTES:
-                return
-            size = _size_of(value)
-            if self._saved_bytes + size > MOST_SAVED_BYTES:
-                continue
-            parts, children = self._save(value, size)
-            is_large = size > MOST_SMALL_ITEMS * _ITEM_BYTES
-            self._model_parts += [_ModelPart(part, is_large) for part in parts]
-            waiting += children
+            free_bytes -= size
+            self._reached[id(value)] = value
+            parts, children = self._read(value)
+            if parts:
+                self._parts[id(value)] = parts
+            for child in children:
+                if type(child) not in _IMMUTABLE:
+                    heapq.heappush(waiting, (distance + _size_of(child), next(arrivals), child))
 
     def restore(self) -> None:
-        """Undo what has changed since the snapshot was taken. Call it after each game."""
-        for part in self._small_parts:
-            _try_to_restore(part)
-        self._restores += 1
-        is_power_of_two = self._restores.bit_count() == 1
-        if is_power_of_two:
-            self._restore_model()
+        """Undo what has changed since the snapshot was taken."""
+        _restore_objects(self._parts)
 
-    def _restore_model(self) -> None:
-        """Restore the model, and have every later game restore the parts that games do change.
+    def _present_parts(self) -> dict[int, Collection[SavedPart]]:
+        """Save this snapshot's objects once more as they are now, and return the parts by id."""
+        return {identity: self._read(self._reached[identity]).parts for identity in self._parts}
 
-        If one small row of a table has changed, the next game may change any other row. So then
-        the whole model is restored from now on.
+    @contextlib.contextmanager
+    def rewound(self, spared_ids: Collection[int] = ()) -> Iterator[None]:
+        """Restore the saved state for the length of a `with` block, and then the present state.
+
+        Args:
+            spared_ids: The ids of objects that are to stay as they are.
         """
-        changed, unchanged = [], []
-        for model_part in self._model_parts:
-            if _try_to_restore(model_part.part):
-                changed.append(model_part)
-            else:
-                unchanged.append(model_part)
-        if not all(model_part.is_large for model_part in changed):
-            changed += unchanged
-            unchanged = []
-        self._small_parts += [model_part.part for model_part in changed]
-        self._model_parts = unchanged
+        present_parts = self._present_parts()
+        _restore_objects(
+            {key: parts for key, parts in self._parts.items() if key not in spared_ids}
+        )
+        try:
+            yield
+        finally:
+            _restore_objects(present_parts)
+
+    def watch(self) -> Callable[[], set[int]]:
+        """Begin to watch this snapshot's objects.
+
+        Returns:
+            A function that returns the ids of the objects that have changed since this call.
+        """
+        earlier_parts = self._present_parts()
+
+        def changed_ids() -> set[int]:
+            present_parts = self._present_parts()
+            identities = _restore_objects(earlier_parts)
+            _restore_objects(present_parts)
+            return identities
+
+        return changed_ids

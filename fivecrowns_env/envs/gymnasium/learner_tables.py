@@ -8,6 +8,7 @@ import numpy as np
 
 from fivecrowns_env.agents.base import Agent, copied_agent
 from fivecrowns_env.agents.making import as_agent
+from fivecrowns_env.agents.outside.loading.fresh_start import FreshStartAgent, leave_game
 from fivecrowns_env.encodings.state import STATE
 from fivecrowns_env.envs._core.seats import LINEUP
 from fivecrowns_env.envs.gymnasium.seat_options import SeatOptions, members
@@ -52,6 +53,7 @@ class LearnerTables(Tables):
         self._options = variants[0]
         self._is_vector = is_vector
         self._opponents: list[Agent] = []
+        self._fresh_starters: dict[int, FreshStartAgent] = {}  # by place in the roster
         self._places_of_batched: dict[int, int] = {}  # by the id of the user's object
         self.statuses["reward_kind"] = self._options.reward
 
@@ -74,6 +76,8 @@ class LearnerTables(Tables):
             rows: The tables that are to start a game.
             game_seeds: The seed of each of those games, as int64.
         """
+        if self._fresh_starters:
+            self._leave_games(rows)  # a member that is not drawn again gets no `reset`
         self.drawn[rows] = self._options.draw(game_seeds)
         self._line_up(rows)
 
@@ -84,10 +88,19 @@ class LearnerTables(Tables):
 
     def close(self) -> None:
         """Call `close` on each opponent that has such a method."""
+        for agent in self._fresh_starters.values():
+            leave_game(agent)
         for opponent in self._opponents:
             close = getattr(opponent, "close", None)
             if close is not None:
                 close()
+
+    def _leave_games(self, rows: np.ndarray) -> None:
+        """Note that the games of the opponents with only `act` at the tables `rows` are over."""
+        position_count = self.drawn.shape[1]
+        for place in self.lineups["opponents"][rows, :position_count].ravel().tolist():
+            if place in self._fresh_starters:
+                leave_game(self._fresh_starters[place])
 
     def _line_up(self, rows: np.ndarray) -> None:
         """Put the members that were last drawn for the tables `rows` into those tables' lineups."""
@@ -135,6 +148,8 @@ class LearnerTables(Tables):
             return self._places_of_batched[identity]
         place = self.add_seat(seat, rules, in_batches=in_batches)
         self._opponents.append(seat.agent)
+        if isinstance(seat.agent, FreshStartAgent):
+            self._fresh_starters[place] = seat.agent
         if in_batches:
             self._places_of_batched[identity] = place
         return place
