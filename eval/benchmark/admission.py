@@ -26,11 +26,11 @@ class Admitted(NamedTuple):
 
     Attributes:
         entries: The agents' entries in the order given, by the name of the rule set.
-        entrants: Every agent under every rule set, with the files that it was admitted with.
+        entrants: The agents in the same arrangement, with the files that they were admitted with.
     """
 
     entries: dict[str, list[Entry]]
-    entrants: list[Entrant]
+    entrants: dict[str, list[Entrant]]
 
 
 def admit_to_suite(
@@ -50,7 +50,7 @@ def admit_to_suite(
     Raises:
         FiveCrownsError: If an agent cannot start, or the installed critics are not the protocol's.
     """
-    admitted = Admitted({}, [])
+    admitted = Admitted({}, {})
     for game, rules in protocol.SUITES[settings.suite].games.items():
         _check_critic(rules)
         entries = [
@@ -58,9 +58,10 @@ def admit_to_suite(
             for entry, name in zip(settings.agents, names, strict=True)
         ]
         admitted.entries[game] = entries
-        for entrant in admit(entrants_of(entries, settings), rules, settings.scheduler, watcher):
+        entrants = admit(entrants_of(entries, settings), rules, settings.scheduler, watcher)
+        admitted.entrants[game] = list(entrants)
+        for entrant in entrants:
             watch_original_folder(entrant)  # which each row copies afresh
-            admitted.entrants.append(entrant)
     return admitted
 
 

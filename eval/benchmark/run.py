@@ -1,6 +1,8 @@
 """Score agents by the frozen protocol: one tournament for each agent and each of its rows."""
 
 import contextlib
+import dataclasses
+import itertools
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -14,9 +16,11 @@ from fivecrowns_env.eval.benchmark.protocol import SUITES, Row
 from fivecrowns_env.eval.benchmark.results import BenchmarkResults
 from fivecrowns_env.eval.benchmark.scoring import Standings, benchmark_results
 from fivecrowns_env.eval.benchmark.settings import BenchmarkSettings
+from fivecrowns_env.eval.benchmark.versions import AgentsRow, check_unchanged_since, settle_version
 from fivecrowns_env.eval.publishing import publish, tell_and_write
 from fivecrowns_env.eval.results import results_of
-from fivecrowns_env.eval.runs.entrants import Entry, entrants_of
+from fivecrowns_env.eval.runs.entrants import Entrant, Entry, entrants_of
+from fivecrowns_env.eval.runs.matches.evidence import is_lone_bot
 from fivecrowns_env.eval.runs.matches.versions import check_unedited
 from fivecrowns_env.eval.runs.run import open_run
 from fivecrowns_env.eval.runs.settings import Machines
@@ -135,15 +139,41 @@ def _play_rows(
     standings: list[Standings] = [{} for _ in settings.agents]
     rows = SUITES[settings.suite].rows
     tournaments = [(agent, row) for agent in range(len(standings)) for row in rows]
+    planned = {
+        (agent, row): _plan_row(settings, admitted, folder, agent, row)
+        for agent, row in tournaments
+    }
+    for agent in range(len(standings)):
+        settle_version([planned[agent, row] for row in rows])
+    played = []
     for done, (agent, row) in enumerate(tournaments):
-        name = f"agent-{agent + 1}/{row.name}"
+        name = _row_folder(agent, row)
         stage = Stage(watcher, name, done / len(tournaments), 1 / len(tournaments))
-        out = None if folder.path is None else str(folder.path / name)
-        entry = admitted.entries[row.rules][agent]
-        standings[agent][row] = _play_row(_row_settings(settings, entry, row, out), stage)
+        tournament = planned[agent, row].tournament
+        standings[agent][row], entrant = _play_row(tournament, stage)
+        if is_lone_bot(entrant):  # any other bot would keep its temporary copy alive
+            played.append(AgentsRow(tournament, entrant))
         folder.mark_as_required(f"{name}/{DATABASE}")
-        check_unedited(admitted.entrants)  # a row cannot see an edit that came before it
+        # A row cannot see an edit that came before it.
+        check_unedited(itertools.chain.from_iterable(admitted.entrants.values()))
+    for played_row in played:
+        check_unchanged_since(played_row)
     return standings
+
+
+def _row_folder(agent: int, row: Row) -> str:
+    """Name the folder, within the benchmark's, of a row of the agent with this number."""
+    return f"agent-{agent + 1}/{row.name}"
+
+
+def _plan_row(
+    settings: BenchmarkSettings, admitted: Admitted, folder: RunFolder, agent: int, row: Row
+) -> AgentsRow:
+    """Give the tournament in which the agent with this number plays a row, and its entrant."""
+    out = None if folder.path is None else str(folder.path / _row_folder(agent, row))
+    tournament = _row_settings(settings, admitted.entries[row.rules][agent], row, out)
+    entrant = dataclasses.replace(admitted.entrants[row.rules][agent], slot=_AGENT)
+    return AgentsRow(tournament, entrant)
 
 
 def _row_settings(
@@ -165,15 +195,16 @@ def _row_settings(
     )
 
 
-def _play_row(tournament: TournamentSettings, watcher: Watcher) -> Standing:
-    """Play a row's tournament and give the agent's standing, unless the agent is withdrawn."""
+def _play_row(tournament: TournamentSettings, watcher: Watcher) -> tuple[Standing, Entrant]:
+    """Play a row's tournament and give the agent's standing and entrant, unless it is withdrawn."""
     with open_run(tournament, watcher) as run:
         run.admit()
         run.play(tournament.deals, needed=[_AGENT])
         run.refuse_withdrawn([_AGENT], _NO_SCORE)
         results = results_of(run.store, run.forfeit, tournament.format)
         publish(run, results)
-        return results.standing(run.entrants[_AGENT].name)
+        entrant = run.entrants[_AGENT]
+        return results.standing(entrant.name), entrant
 
 
 def _refuse_if_always_faulted(name: str, standings: Standings) -> None:

@@ -1,11 +1,14 @@
 """Judge a checked bot's games: its faults, its two figures, its mistakes and its demands."""
 
+import contextlib
 from collections.abc import Sequence
 
 import numpy as np
 
 from fivecrowns_env.agents.outside.outside_bot import PeakUsage
 from fivecrowns_env.coach.mistakes import find_mistakes
+from fivecrowns_env.coach.verdicts import first_verdicts
+from fivecrowns_env.errors import FileError
 from fivecrowns_env.eval.check.results import Played
 from fivecrowns_env.eval.check.settings import CheckSettings
 from fivecrowns_env.eval.runs.own_games import sound_games
@@ -13,6 +16,7 @@ from fivecrowns_env.eval.runs.run import Run
 from fivecrowns_env.eval.stats.figures import UNKNOWN, Figure
 from fivecrowns_env.eval.stats.intervals import Estimate
 from fivecrowns_env.eval.stats.result_types import Results
+from fivecrowns_env.game import Game
 
 BOT = 0  # the checked bot's number among the entrants
 _NEAR = 0.5  # of a limit, since another machine may be slower
@@ -35,6 +39,7 @@ def judge_games(
     """
     standing = table.standing(run.entrants[BOT].name)
     mistakes = find_mistakes(sound_games(run.store, BOT, standing.games))
+    before_faults = _points_before_faults(run, standing.games, standing.faults)
     return Played(
         classes=standing.classes,
         games=standing.games,
@@ -43,7 +48,7 @@ def judge_games(
         first_faults=standing.first_faults,
         fault_cost=table.fault_cost,
         margin=standing.adjusted_margin or UNKNOWN,
-        given_up=points_given_up(mistakes.given_up, standing.faults, table.fault_cost),
+        given_up=points_given_up(mistakes.given_up, before_faults, table.fault_cost),
         mistakes=mistakes.kinds,
         confined=confined,
         demands=demands,
@@ -51,15 +56,39 @@ def judge_games(
     )
 
 
-def points_given_up(sound_deals: Sequence[float], faults: int, forfeit: float) -> Figure:
+def _points_before_faults(run: Run, games: int, faults: int) -> list[float]:
+    """For each of the bot's faults, add up the points that it had given up earlier in that game."""
+    points: list[float] = []
+    for number in run.store.first_games_of_deals(BOT, games):
+        if len(points) == faults:
+            break
+        with contextlib.suppress(FileError):
+            game = run.store.game(number)
+            seat = game.names.index(run.entrants[BOT].name)
+            if seat in game.faults:
+                points.append(_points_before_fault(game, seat))
+    unread_games = faults - len(points)  # a damaged game must still pay its forfeit
+    return points + [0.0] * unread_games
+
+
+def _points_before_fault(game: Game, seat: int) -> float:
+    """Add up what a seat's moves lost against `master`'s choices, until the seat's fault."""
+    fault_move = game.faults[seat].move
+    verdicts = [verdict for verdict, _ in first_verdicts(game, [seat])]
+    return sum(verdict.loss for verdict in verdicts if verdict.move < fault_move)
+
+
+def points_given_up(
+    sound_deals: Sequence[float], before_faults: Sequence[float], forfeit: float
+) -> Figure:
     """Estimate the points a game that a bot gives up by its moves and by its faults.
 
-    A game with a fault gives up the forfeit, on top of what the bot's usual game gives up. To leave
-    such games out would flatter a bot that crashes just where it plays badly.
+    A game with a fault gives up what it had lost until then, the forfeit, and what the bot's usual
+    game gives up. Anything less would flatter a bot that crashes just where it plays badly.
 
     Args:
         sound_deals: The points given up on each deal on which nobody faulted.
-        faults: The number of deals on which the bot faulted.
+        before_faults: For each deal on which the bot faulted, the points given up before the fault.
         forfeit: The least that a fault costs, in points.
 
     Returns:
@@ -67,7 +96,7 @@ def points_given_up(sound_deals: Sequence[float], faults: int, forfeit: float) -
     """
     if not sound_deals:
         return UNKNOWN
-    faulted_deals = np.full(faults, np.mean(sound_deals) + forfeit)
+    faulted_deals = np.array(before_faults) + forfeit + np.mean(sound_deals)
     return Estimate.of(np.concatenate([sound_deals, faulted_deals])).figure()
 
 

@@ -1,7 +1,8 @@
 """The settings by which a user says whether a bot has changed, where a run cannot tell."""
 
-from collections.abc import Sequence
-from typing import Annotated
+import re
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Self
 
 from pydantic import BeforeValidator, Field
 
@@ -20,6 +21,15 @@ def _as_names(given: object) -> object:
 
 
 _Names = Annotated[list[str], BeforeValidator(_as_names), Flag(list[str], metavar="NAME")]
+
+
+def _with_copies(names: Sequence[str], spec_by_name: Mapping[str, str]) -> list[str]:
+    """List the named entrants and their copies, which differ only by an ending such as `#2`."""
+    entry_by_name = {
+        name: (re.sub(r"#\d+$", "", name), spec) for name, spec in spec_by_name.items()
+    }
+    named_entries = [entry_by_name.get(name) for name in names]
+    return [name for name, entry in entry_by_name.items() if entry in named_entries]
 
 
 class SameBots(Settings):
@@ -42,6 +52,17 @@ class SameBots(Settings):
         """
         for name in self.same_bot:
             one_of("agent", name, names)
+
+    def with_copies(self, spec_by_name: Mapping[str, str]) -> Self:
+        """Extend the choice about each bot to its copies in other seats.
+
+        Args:
+            spec_by_name: The spec of each of the run's entrants.
+
+        Returns:
+            These settings, with the copies named too.
+        """
+        return self.model_copy(update={"same_bot": _with_copies(self.same_bot, spec_by_name)})
 
 
 class VersionChoices(SameBots):
@@ -67,3 +88,20 @@ class VersionChoices(SameBots):
             one_of("agent", name, names)
             if name in self.same_bot:
                 raise FiveCrownsError(f"{brief(name)} cannot be both the same bot and changed")
+
+    def with_copies(self, spec_by_name: Mapping[str, str]) -> Self:
+        """Extend the choice about each bot to its copies in other seats.
+
+        Args:
+            spec_by_name: The spec of each of the run's entrants.
+
+        Returns:
+            These settings, with the copies named too.
+
+        Raises:
+            FiveCrownsError: One copy of a bot is given as the same, and another as changed.
+        """
+        changed_bots = _with_copies(self.changed_bot, spec_by_name)
+        choices = super().with_copies(spec_by_name).model_copy(update={"changed_bot": changed_bots})
+        choices.check_names(list(spec_by_name))
+        return choices

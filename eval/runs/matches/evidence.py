@@ -2,10 +2,11 @@
 
 import dataclasses
 import enum
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from fivecrowns_env._util.checks import brief
 from fivecrowns_env.agents.outside.files_beside import (
@@ -20,7 +21,7 @@ from fivecrowns_env.agents.outside.files_beside import (
 from fivecrowns_env.agents.outside.workspace import LocatedSpec
 from fivecrowns_env.errors import FileError
 from fivecrowns_env.eval.runs.entrants import Entrant
-from fivecrowns_env.eval.runs.matches.recorded_games import RecordedGame, play_trial_games
+from fivecrowns_env.eval.runs.matches.recorded_games import RecordedGame, play_trial_games, repeats
 from fivecrowns_env.eval.runs.storage import upgrades
 from fivecrowns_env.rules import Rules
 
@@ -44,12 +45,19 @@ class Evidence:
         games: The games that the bot must repeat. There are none unless it was seen to.
         files_beside: The files beside a lone bot when it last played, or None if not recorded.
         is_mixed: Whether the bot changed while it played, so that its games must never count.
+        is_retired: Whether a change of the bot has been applied to all the rows of its benchmark.
+        files_in_doubt: The files that changed while the bot played, if it has no games to repeat
+            and the user has not yet said that it is the same bot.
+        files_made_in_play: The files that first appeared while the bot played.
     """
 
     repeatability: Repeatability = Repeatability.UNTESTED
     games: Sequence[RecordedGame] = ()
     files_beside: FilesBeside | None = None
     is_mixed: bool = False
+    is_retired: bool = False
+    files_in_doubt: tuple[str, ...] = ()
+    files_made_in_play: tuple[str, ...] = ()
 
     def with_repeated_games(self, games: Sequence[RecordedGame]) -> Self:
         """Return this evidence for a bot that was seen to repeat these games, which may be none."""
@@ -66,6 +74,9 @@ class Evidence:
             "games": None if self.repeatability is Repeatability.UNTESTED else games,
             "files_beside": files,
             "is_mixed": self.is_mixed,
+            "is_retired": self.is_retired,
+            "files_in_doubt": list(self.files_in_doubt),
+            "files_made_in_play": list(self.files_made_in_play),
         }
 
     @classmethod
@@ -86,12 +97,30 @@ class Evidence:
             files = fields.get("files_beside")
             if files is not None:
                 files = {name: FileState(*state) for name, state in files.items()}
-            evidence = cls(files_beside=files, is_mixed=fields.get("is_mixed", False))
+            evidence = cls(
+                files_beside=files,
+                is_mixed=fields.get("is_mixed", False),
+                is_retired=fields.get("is_retired", False),
+                files_in_doubt=tuple(fields.get("files_in_doubt", ())),
+                files_made_in_play=tuple(fields.get("files_made_in_play", ())),
+            )
             if fields.get("games") is None:
                 return evidence
             return evidence.with_repeated_games([RecordedGame(*game) for game in fields["games"]])
         except (TypeError, AttributeError) as error:
             raise FileError(f"what {source} keeps about its bots is damaged: {error}") from None
+
+
+class ChangesInPlay(NamedTuple):
+    """What happened beside a bot while it played.
+
+    Attributes:
+        evidence: The evidence from before play, now marked if the bot is mixed or in doubt.
+        file_names: The files that changed, are new or are gone, and that no bot is seen to write.
+    """
+
+    evidence: Evidence
+    file_names: list[str]
 
 
 def is_lone_bot(entrant: Entrant) -> bool:
@@ -129,11 +158,14 @@ class LoneBotChecks:
 
     def files_beside(self, bot: Entrant) -> FilesBeside:
         """Record the present state of the files beside a lone bot, outside the run's own folder."""
+        return states_of(self._paths_beside(bot), self._entrants_files())
+
+    def _paths_beside(self, bot: Entrant) -> dict[str, Path]:
+        """List the files beside a lone bot by name, without those in the run's own folder."""
         assert bot.content is not None
         run_folder = self.run_folder.absolute()
         paths = paths_beside(LocatedSpec(*bot.located()), bot.content.code)
-        paths = {name: path for name, path in paths.items() if run_folder not in path.parents}
-        return states_of(paths, self._entrants_files())
+        return {name: path for name, path in paths.items() if run_folder not in path.parents}
 
     def _entrants_files(self) -> set[Path]:
         """Return the files that any of the run's entrants is known by."""
@@ -144,10 +176,22 @@ class LoneBotChecks:
         return files
 
     def with_present_files(self, bot: Entrant, evidence: Evidence) -> Evidence:
-        """Return the evidence with the files that are now beside the bot, if it is a lone bot."""
+        """Return the evidence with the files that are now beside a lone bot, and none in doubt."""
         if not is_lone_bot(bot):
             return evidence
-        return dataclasses.replace(evidence, files_beside=self.files_beside(bot))
+        return dataclasses.replace(evidence, files_beside=self.files_beside(bot), files_in_doubt=())
+
+    def after_play(self, bot: Entrant, evidence: Evidence) -> Evidence:
+        """Return the evidence with the files beside a bot that has just played, noting new ones."""
+        renewed = self.with_present_files(bot, evidence)
+        if evidence.files_beside is None or renewed.files_beside is None:
+            return renewed
+        made_in_play = tuple(
+            name
+            for name in renewed.files_beside
+            if name in evidence.files_made_in_play or name not in evidence.files_beside
+        )
+        return dataclasses.replace(renewed, files_made_in_play=made_in_play)
 
     def changed_since_it_played(self, bot: Entrant, evidence: Evidence) -> list[str]:
         """Name the files beside a bot that someone has changed, added or removed since it played.
@@ -157,10 +201,13 @@ class LoneBotChecks:
             evidence: What the run kept when the bot last played.
 
         Returns:
-            The files' names, without those that the run's bots write themselves.
+            The files' names, without those that the run's bots write themselves. A file that
+            changed while the bot played is named even if the change has been undone.
         """
         if not is_lone_bot(bot):
             return []
+        if evidence.files_in_doubt:
+            return list(evidence.files_in_doubt)
         if evidence.files_beside is None:
             names = self._mentioned_files_newer_than_the_run(bot)
         else:
@@ -178,22 +225,43 @@ class LoneBotChecks:
             if name in mentioned and state.modified > cutoff and not state.is_accounted_for
         ]
 
-    def changed_while_it_played(self, bot: Entrant, evidence: Evidence) -> list[str]:
-        """Name the files beside a bot that someone has changed or removed while it was playing.
+    def changes_in_play(self, bot: Entrant, evidence: Evidence) -> ChangesInPlay:
+        """Find out whether a bot changed with the files beside it while it was playing.
+
+        After any difference, a bot that has games to repeat is mixed unless it repeats them. Any
+        other bot is in doubt, unless the files may be logs that the bot writes only now and then.
 
         Args:
             bot: The entrant. Only a lone bot has files beside it.
             evidence: What the run kept before the bot began to play.
 
         Returns:
-            The files' names, without those that the run's bots write themselves. New files are
-            left out too, since a bot may write one only now and then.
+            The files that differ, and the evidence with any mark.
         """
         if not is_lone_bot(bot) or evidence.files_beside is None:
-            return []
-        names = changed_names(evidence.files_beside, self.files_beside(bot))
-        old_names = [name for name in names if name in evidence.files_beside]
-        return self._without_bots_output(bot, old_names)
+            return ChangesInPlay(evidence, [])
+        differing = changed_names(evidence.files_beside, self.files_beside(bot))
+        names = self._without_bots_output(bot, differing)
+        if not evidence.games:
+            in_doubt = tuple(self._without_possible_logs(bot, evidence, names))
+            evidence = dataclasses.replace(evidence, files_in_doubt=in_doubt)
+        elif names and not repeats(bot, self.rules, evidence.games):
+            evidence = dataclasses.replace(evidence, is_mixed=True)
+        return ChangesInPlay(evidence, names)
+
+    def _without_possible_logs(
+        self, bot: Entrant, evidence: Evidence, names: list[str]
+    ) -> list[str]:
+        """Leave out the files that first appeared while a bot played, or were only added to."""
+        old_states = evidence.files_beside or {}
+        paths = self._paths_beside(bot)
+        remaining = []
+        for name in names:
+            if name not in old_states or name in evidence.files_made_in_play:
+                continue
+            if name not in paths or not _was_appended_to(paths[name], old_states[name]):
+                remaining.append(name)
+        return remaining
 
     def _without_bots_output(self, bot: Entrant, names: list[str]) -> list[str]:
         """Leave out the files beside a bot that any lone bot is seen to write in a trial game."""
@@ -207,9 +275,31 @@ class LoneBotChecks:
         return names
 
 
+def _was_appended_to(file: Path, old_state: FileState) -> bool:
+    """Return whether a file still begins with all of its old content, which must have a digest."""
+    if old_state.digest is None:
+        return False
+    try:
+        with open(file, "rb") as content:
+            beginning = content.read(old_state.size)
+    except OSError:
+        return False
+    return hashlib.sha256(beginning).hexdigest().startswith(old_state.digest)
+
+
+class VersionInDoubt(FileError):
+    """A bot's moves cannot show whether the changed files beside it matter, so the user must say.
+
+    Attributes:
+        file_names: The files beside the bot that have changed, are new or are gone.
+    """
+
+    file_names: Sequence[str] = ()
+
+
 def cannot_tell(
     bot: Entrant, file_names: Sequence[str], folder: Path, if_changed: str
-) -> FileError:
+) -> VersionInDoubt:
     """Make the error for a bot whose moves cannot show whether the files beside it matter.
 
     Args:
@@ -221,12 +311,14 @@ def cannot_tell(
     Returns:
         The error, which says how to choose.
     """
-    return FileError(
+    error = VersionInDoubt(
         f"cannot tell whether {brief(bot.name)} is the bot that played in {folder}. It has no "
         f"moves to be known by, and the files beside it have changed: {listed(file_names)}. "
         f'If it is the same bot, run once with --same-bot "{bot.name}". If it has changed, '
         f"{if_changed}. A bot in a folder of its own is known by all its files, and needs neither."
     )
+    error.file_names = file_names
+    return error
 
 
 def changed_in_mid_run(bot: Entrant, file_names: Sequence[str], cure: str) -> FileError:

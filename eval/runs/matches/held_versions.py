@@ -5,7 +5,6 @@ each outside bot plays a few trial games, which the run's manifest keeps.
 """
 
 import contextlib
-import dataclasses
 import filecmp
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -29,7 +28,7 @@ from fivecrowns_env.eval.runs.storage.manifest import KnownAgent
 from fivecrowns_env.eval.runs.version_choices import SameBots
 from fivecrowns_env.rules import Rules
 
-_START_AFRESH = "choose another --out"
+START_AFRESH = "choose another --out"
 
 
 @contextlib.contextmanager
@@ -53,6 +52,7 @@ def holding_versions(
             cannot tell and the user has not said.
     """
     choices.check_names([entrant.name for entrant in entrants])
+    choices = choices.with_copies({entrant.name: entrant.spec for entrant in entrants})
     if folder.path is None:
         yield
         return
@@ -141,14 +141,14 @@ def _check_files_beside(
         return
     changed_files = checks.changed_since_it_played(entrant, stored)
     if changed_files:
-        raise cannot_tell(entrant, changed_files, checks.run_folder, _START_AFRESH)
+        raise cannot_tell(entrant, changed_files, checks.run_folder, START_AFRESH)
 
 
 def _another_bot(entrant: Entrant, run_folder: Path, reason: str) -> FileError:
     """Make the error for an entrant that has the stored agent's files, but is another bot."""
     return FileError(
         f"{brief(entrant.name)} is not the agent that played in {run_folder}: {reason}. "
-        f"To go on with this one, {_START_AFRESH}."
+        f"To go on with this one, {START_AFRESH}."
     )
 
 
@@ -166,17 +166,17 @@ def _check_unchanged_in_play(
 ) -> None:
     """Remember the files beside the bots after a run, or refuse a bot that changed with them.
 
-    A bot that now makes other moves is marked in the manifest, and FileError is raised.
+    A bot that now makes other moves, or that has no moves to tell by, is marked in the manifest.
+    The old files are then kept, and FileError is raised.
     """
-    for number, entrant in enumerate(checks.entrants):
-        games = evidence[number].games
-        changed_files = checks.changed_while_it_played(entrant, evidence[number]) if games else []
-        if changed_files and not repeats(entrant, checks.rules, games):
-            marked = list(evidence)
-            marked[number] = dataclasses.replace(evidence[number], is_mixed=True)
-            _remember(folder, checks, marked)
-            raise changed_in_mid_run(entrant, changed_files, "Choose another --out.")
-    _remember(folder, checks, list(map(checks.with_present_files, checks.entrants, evidence)))
+    all_changes = list(map(checks.changes_in_play, checks.entrants, evidence))
+    _remember(folder, checks, [changes.evidence for changes in all_changes])
+    for entrant, (marked, file_names) in zip(checks.entrants, all_changes, strict=True):
+        if marked.is_mixed:
+            raise changed_in_mid_run(entrant, file_names, "Choose another --out.")
+        if marked.files_in_doubt:
+            raise cannot_tell(entrant, marked.files_in_doubt, checks.run_folder, START_AFRESH)
+    _remember(folder, checks, list(map(checks.after_play, checks.entrants, evidence)))
 
 
 def watch_original_folder(entrant: Entrant) -> None:

@@ -7,7 +7,7 @@ repeats its moves is known by the files beside it too.
 import dataclasses
 import hashlib
 import json
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
@@ -92,11 +92,74 @@ def match_stored_versions(
         FileError: A lone bot never repeats its moves, a file beside it has changed, and the user
             has not said whether it is the same bot.
     """
+    choices = choices.with_copies({entrant.name: entrant.spec for entrant in entrants})
     past_entrants = store.past_entrants()
     if store.folder is None or not past_entrants:
         return list(entrants)
     matcher = _VersionMatcher(store, entrants, past_entrants, choices)
     return matcher.matched_entrants()
+
+
+def has_changed_unseen(store: Store, entrant: Entrant, choices: VersionChoices) -> bool:
+    """Find out whether a bot has changed since it last played with the identity that it has now.
+
+    Args:
+        store: The store of a run that has a folder, before today's schedule is seated.
+        entrant: The bot, with its identity.
+        choices: What the user has said about bots that the run cannot tell apart.
+
+    Returns:
+        Whether the bot is not the latest of the versions that its files allow. It is False if
+        there is no such version, or all have been retired.
+
+    Raises:
+        FileError: There is no telling, and the user has not said.
+    """
+    for past in _versions_with_same_files(store, entrant):
+        if not _load_evidence(store, past).is_retired:
+            (matched,) = match_stored_versions(store, [entrant], choices)
+            return matched.version != past.version
+    return False
+
+
+def retire_versions(entrant_by_store: Mapping[Store, Entrant]) -> None:
+    """Make sure that no game counts again that a changed bot played with its present files.
+
+    Args:
+        entrant_by_store: The bot as it is entered in each of the stores that make up one result.
+    """
+    versions = [
+        (store, past)
+        for store, entrant in entrant_by_store.items()
+        for past in _versions_with_same_files(store, entrant)
+    ]
+    # In two passes, so that the next run still finds the change if this one is killed half way.
+    for store, past in versions:
+        _save_evidence(store, past, dataclasses.replace(_load_evidence(store, past), is_mixed=True))
+    for store, past in versions:
+        retired = dataclasses.replace(_load_evidence(store, past), is_retired=True)
+        _save_evidence(store, past, retired)
+
+
+def _versions_with_same_files(store: Store, entrant: Entrant) -> list[Entrant]:
+    """List the stored versions that an entrant's files do not rule out, the latest first."""
+    versions = [past.entrant for past in _last_runs(store.past_entrants(), entrant).values()]
+    return [
+        past
+        for past in versions
+        if past.identity == entrant.identity or upgrades.may_have_been(past, entrant)
+    ]
+
+
+def _last_runs(
+    past_entrants: Sequence[PastEntrant], entrant: Entrant
+) -> dict[str | None, PastEntrant]:
+    """Map each version that has held an entrant's place to its last run, the latest first."""
+    last_runs: dict[str | None, PastEntrant] = {}
+    for past in past_entrants:
+        if past.entrant.slot == entrant.slot and past.entrant.own_limit == entrant.own_limit:
+            last_runs.setdefault(past.entrant.version, past)
+    return last_runs
 
 
 class _VersionMatcher:
@@ -129,20 +192,12 @@ class _VersionMatcher:
         versions = list(map(self._choose, self._entrants, candidates))
         return list(map(self._settle, self._entrants, versions))
 
-    def _last_runs(self, entrant: Entrant) -> dict[str | None, PastEntrant]:
-        """Map each version that has held an entrant's place to its last run, the latest first."""
-        last_runs: dict[str | None, PastEntrant] = {}
-        for past in self._past_entrants:
-            if past.entrant.slot == entrant.slot and past.entrant.own_limit == entrant.own_limit:
-                last_runs.setdefault(past.entrant.version, past)
-        return last_runs
-
     def _candidates(self, entrant: Entrant) -> list[_StoredVersion]:
         """List the stored versions that an entrant may be by its files, the latest first."""
         if entrant.name in self._choices.changed_bot:
             return []
         candidates = []
-        for past in self._last_runs(entrant).values():
+        for past in _last_runs(self._past_entrants, entrant).values():
             evidence = _load_evidence(self._store, past.entrant)
             if evidence.is_mixed:
                 continue
@@ -200,19 +255,19 @@ class _VersionMatcher:
             return None
         if entrant.name in self._choices.same_bot:
             return candidates[0]
-        if_changed = f'run once with --changed-bot "{entrant.name}", and it plays again'
-        raise cannot_tell(entrant, doubts[0], self._checks.run_folder, if_changed)
+        raise _must_choose(entrant, doubts[0], self._checks)
 
     def _files_in_doubt(self, entrant: Entrant, version: _StoredVersion) -> list[str]:
         """Name the changed files beside an entrant, if the version has no moves to tell it by."""
-        if version.evidence.repeatability is not Repeatability.NEVER_REPEATS:
+        never_repeats = version.evidence.repeatability is Repeatability.NEVER_REPEATS
+        if not never_repeats and not version.evidence.files_in_doubt:
             return []
         return self._checks.changed_since_it_played(entrant, version.evidence)
 
     def _settle(self, entrant: Entrant, version: _StoredVersion | None) -> Entrant:
         """Return an entrant as the stored version, whose evidence is renewed, or as a new one."""
         if version is None:
-            new_version = _unused_version(entrant.version, self._last_runs(entrant))
+            new_version = _unused_version(entrant.version, _last_runs(self._past_entrants, entrant))
             return dataclasses.replace(entrant, version=new_version)
         past = version.past
         evidence = self._checks.with_present_files(entrant, version.evidence)
@@ -225,6 +280,12 @@ class _VersionMatcher:
             retries=past.entrant.retries,
             was_withdrawn=past.was_withdrawn,
         )
+
+
+def _must_choose(bot: Entrant, file_names: Sequence[str], checks: LoneBotChecks) -> FileError:
+    """Make the error that asks the user whether a bot has changed with these files beside it."""
+    if_changed = f'run once with --changed-bot "{bot.name}", and it plays again'
+    return cannot_tell(bot, file_names, checks.run_folder, if_changed)
 
 
 def _unused_version(version: str | None, used_versions: Collection[str | None]) -> str | None:
@@ -245,7 +306,8 @@ def keep_evidence(store: Store, played: Collection[int]) -> list[str]:
         Sentences for the user, such as that a bot is found not to repeat its moves.
 
     Raises:
-        FileError: A lone bot makes other moves since a file beside it changed in mid-run.
+        FileError: A file beside a lone bot changed in mid-run, and the bot makes other moves or
+            has no moves to tell by.
     """
     schedule = store.schedule
     bots = {
@@ -256,33 +318,46 @@ def keep_evidence(store: Store, played: Collection[int]) -> list[str]:
     if not bots:
         return []
     checks = _checks_for(store, schedule.entrants)
-    notes = []
-    for bot in bots.values():
-        notes += _check_files_beside(store, checks, bot)
+    notes = check_files_beside(store, schedule.entrants, list(bots.values()))
     notes += _keep_repeated_games(store, bots)
     for bot in bots.values():  # last, since the checks may have made the bots write files
-        _save_evidence(store, bot, checks.with_present_files(bot, _load_evidence(store, bot)))
+        _save_evidence(store, bot, checks.after_play(bot, _load_evidence(store, bot)))
     return notes
 
 
-def _check_files_beside(store: Store, checks: LoneBotChecks, bot: Entrant) -> list[str]:
-    """Look for files beside a bot that changed while it played, and return any note for the user.
+def check_files_beside(
+    store: Store, entrants: Sequence[Entrant], bots: Sequence[Entrant]
+) -> list[str]:
+    """Look for files beside some bots that have changed since the store last recorded them.
 
-    If the bot now makes other moves, its version is marked as mixed and FileError is raised.
+    Args:
+        store: The store of a run that has a folder, with a seated schedule.
+        entrants: All the run's entrants.
+        bots: Those of the entrants that are to be checked.
+
+    Returns:
+        A note for the user about each bot whose changed files may be only its own logs.
+
+    Raises:
+        FileError: A bot now makes other moves, or has no moves to tell by. Every such bot is first
+            marked in the store, which keeps the old state of its files.
     """
-    evidence = _load_evidence(store, bot)
-    changed_files = checks.changed_while_it_played(bot, evidence)
-    if not changed_files:
-        return []
-    if evidence.repeatability is Repeatability.NEVER_REPEATS:
-        return [
-            f"{listed(changed_files)} changed while {bot.name} was playing. If the bot has "
-            f'changed with that, run once with --changed-bot "{bot.name}".'
-        ]
-    if repeats(bot, checks.rules, evidence.games):
-        return []
-    _save_evidence(store, bot, dataclasses.replace(evidence, is_mixed=True))
-    raise changed_in_mid_run(bot, changed_files, "Run the same command, and it plays again.")
+    checks = _checks_for(store, entrants)
+    all_changes = [checks.changes_in_play(bot, _load_evidence(store, bot)) for bot in bots]
+    for bot, changes in zip(bots, all_changes, strict=True):
+        _save_evidence(store, bot, changes.evidence)
+    notes = []
+    for bot, (evidence, file_names) in zip(bots, all_changes, strict=True):
+        if evidence.is_mixed:
+            raise changed_in_mid_run(bot, file_names, "Run the same command, and it plays again.")
+        if evidence.files_in_doubt:
+            raise _must_choose(bot, evidence.files_in_doubt, checks)
+        if file_names and not evidence.games:
+            notes.append(
+                f"{listed(file_names)} changed while {bot.name} was playing. If the bot has "
+                f'changed with that, run once with --changed-bot "{bot.name}".'
+            )
+    return notes
 
 
 class _Trial(NamedTuple):
