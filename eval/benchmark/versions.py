@@ -1,11 +1,12 @@
 """Keep all the rows of an agent's score on one version of that agent."""
 
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from fivecrowns_env.eval.runs.entrants import Entrant
+from fivecrowns_env.eval.runs.matches.evidence import VersionInDoubt
 from fivecrowns_env.eval.runs.matches.versions import (
     check_files_beside,
     has_changed_unseen,
@@ -13,6 +14,7 @@ from fivecrowns_env.eval.runs.matches.versions import (
 )
 from fivecrowns_env.eval.runs.run import open_run
 from fivecrowns_env.eval.runs.storage.database import DATABASE
+from fivecrowns_env.eval.runs.storage.store import Store
 from fivecrowns_env.eval.runs.watcher import Watcher
 from fivecrowns_env.eval.tournament import TournamentSettings
 
@@ -49,12 +51,22 @@ def settle_version(rows: Sequence[AgentsRow]) -> None:
             if row.is_stored and (row.entrant.can_fault or row.tournament.changed_bot):
                 run = open_runs.enter_context(open_run(row.tournament, Watcher()))
                 row_by_store[run.store] = row
-        has_changed = any(
-            has_changed_unseen(store, row.entrant, row.tournament)
-            for store, row in row_by_store.items()
-        )
-        if has_changed:
+        if _has_changed_in_any(row_by_store):
             retire_versions({store: row.entrant for store, row in row_by_store.items()})
+
+
+def _has_changed_in_any(row_by_store: Mapping[Store, AgentsRow]) -> bool:
+    """Say whether any row shows that the agent has changed. If none does, raise a row's doubt."""
+    doubt = None
+    for store, row in row_by_store.items():
+        try:
+            if has_changed_unseen(store, row.entrant, row.tournament):
+                return True
+        except VersionInDoubt as error:
+            doubt = error
+    if doubt is not None:
+        raise doubt
+    return False
 
 
 def check_unchanged_since(row: AgentsRow) -> None:

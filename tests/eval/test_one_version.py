@@ -207,3 +207,16 @@ def test_the_points_given_up_before_a_fault_still_count():
     in_sound_games = sum(mistake["points"] for mistake in result["mistakes"])
     forfeits = result["fault_cost"] * result["faults"] / 12
     assert result["given_up"] > in_sound_games + forfeits + 1
+
+
+def test_new_weights_that_alter_none_of_the_repeated_moves_leave_the_choice_to_the_user():
+    Path("bot.py").write_text(USES_WEIGHTS_AT_THREE_SEATS)
+    field = QUICK | {"agents": ["bot.py", "greedy"], "deals": 3}
+    run_tournament(**field)
+    Path("notes.txt").write_text("a file that the bot never mentions")
+    run_tournament(**field)
+    retrain()
+    with pytest.raises(fc.FileError, match=r"weights\.txt.*--same-bot"):
+        run_tournament(**field)
+    run_tournament(same_bot="bot.py", **field)
+    assert run_tournament(**field)["games"] == 6

@@ -214,6 +214,27 @@ class LoneBotChecks:
             names = changed_names(evidence.files_beside, self.files_beside(bot))
         return self._without_bots_output(bot, names)
 
+    def changed_inputs(self, bot: Entrant, evidence: Evidence) -> list[str]:
+        """Name the files that a lone bot's code mentions, and that have changed since it played.
+
+        Repeating a few games does not clear such a bot, since new weights may alter only rare
+        moves.
+
+        Args:
+            bot: The entrant. Only a lone bot has files beside it.
+            evidence: What the run kept when the bot last played.
+
+        Returns:
+            The files' names, without those that the bot may write itself.
+        """
+        if not is_lone_bot(bot) or evidence.files_beside is None:
+            return []
+        assert bot.content is not None
+        mentioned = paths_mentioned(LocatedSpec(*bot.located()), bot.content.code)
+        changed = changed_names(evidence.files_beside, self.files_beside(bot))
+        names = [name for name in changed if name in mentioned]
+        return self._without_bots_output(bot, self._without_possible_logs(bot, evidence, names))
+
     def _mentioned_files_newer_than_the_run(self, bot: Entrant) -> list[str]:
         """For a run that recorded no files, name those that a bot mentions and that look newer."""
         assert bot.content is not None
@@ -228,8 +249,9 @@ class LoneBotChecks:
     def changes_in_play(self, bot: Entrant, evidence: Evidence) -> ChangesInPlay:
         """Find out whether a bot changed with the files beside it while it was playing.
 
-        After any difference, a bot that has games to repeat is mixed unless it repeats them. Any
-        other bot is in doubt, unless the files may be logs that the bot writes only now and then.
+        After any difference, a bot that has games to repeat is mixed unless it repeats them, and
+        is then still in doubt if its code mentions a changed file. Any other bot is in doubt,
+        unless the files may be logs that the bot writes only now and then.
 
         Args:
             bot: The entrant. Only a lone bot has files beside it.
@@ -247,6 +269,9 @@ class LoneBotChecks:
             evidence = dataclasses.replace(evidence, files_in_doubt=in_doubt)
         elif names and not repeats(bot, self.rules, evidence.games):
             evidence = dataclasses.replace(evidence, is_mixed=True)
+        elif names:
+            in_doubt = tuple(self.changed_inputs(bot, evidence))
+            evidence = dataclasses.replace(evidence, files_in_doubt=in_doubt)
         return ChangesInPlay(evidence, names)
 
     def _without_possible_logs(
@@ -312,8 +337,8 @@ def cannot_tell(
         The error, which says how to choose.
     """
     error = VersionInDoubt(
-        f"cannot tell whether {brief(bot.name)} is the bot that played in {folder}. It has no "
-        f"moves to be known by, and the files beside it have changed: {listed(file_names)}. "
+        f"cannot tell whether {brief(bot.name)} is the bot that played in {folder}. Its moves "
+        f"cannot settle that, and the files beside it have changed: {listed(file_names)}. "
         f'If it is the same bot, run once with --same-bot "{bot.name}". If it has changed, '
         f"{if_changed}. A bot in a folder of its own is known by all its files, and needs neither."
     )

@@ -114,6 +114,10 @@ def _evidence_if_same(
         _check_files_beside(entrant, stored, checks, choices)
     elif not repeats(entrant, checks.rules, stored.games):
         raise _another_bot(entrant, checks.run_folder, "it makes other moves")
+    elif entrant.name not in choices.same_bot:
+        changed_inputs = stored.files_in_doubt or checks.changed_inputs(entrant, stored)
+        if changed_inputs:
+            raise cannot_tell(entrant, changed_inputs, checks.run_folder, START_AFRESH)
     return checks.with_present_files(entrant, stored)
 
 

@@ -258,10 +258,10 @@ class _VersionMatcher:
         raise _must_choose(entrant, doubts[0], self._checks)
 
     def _files_in_doubt(self, entrant: Entrant, version: _StoredVersion) -> list[str]:
-        """Name the changed files beside an entrant, if the version has no moves to tell it by."""
+        """Name the changed files beside an entrant that its moves cannot speak for."""
         never_repeats = version.evidence.repeatability is Repeatability.NEVER_REPEATS
         if not never_repeats and not version.evidence.files_in_doubt:
-            return []
+            return self._checks.changed_inputs(entrant, version.evidence)
         return self._checks.changed_since_it_played(entrant, version.evidence)
 
     def _settle(self, entrant: Entrant, version: _StoredVersion | None) -> Entrant:
