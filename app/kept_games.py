@@ -30,7 +30,7 @@ class KeptGames:
     def __init__(self, folder: Path | None) -> None:
         self.folder = folder
 
-    def line_reached(self) -> str:
+    def whereabouts(self) -> str:
         if self.folder is None:
             return "Your games are not being kept."
         return f"Your games are kept in {self.folder} (--no-keep turns that off)."

@@ -96,7 +96,7 @@ def play_in_terminal(session: Session, kept: KeptGames) -> None:
             troubles.add(trouble)
             print(trouble)
 
-    print(kept.line_reached())
+    print(kept.whereabouts())
     _play(session, keep)
     if kept.folder is None:  # or else the game may go on, and this could name a rival's cards
         print(*session.take_output(), sep="\n")

@@ -25,7 +25,7 @@ class Companion:
     def __init__(self, games_folder: Path | None) -> None:
         self._kept = KeptGames(games_folder and games_folder / "companion")
         self._game: RealGame | None = None
-        self._name, self._trouble = "", None if games_folder else self._kept.line_reached()
+        self._name, self._trouble = "", None if games_folder else self._kept.whereabouts()
         self._latest_seen: tuple[str, float] | None = None
         self._is_unsaved = False
 

@@ -28,7 +28,7 @@ class Library:
     def listing(self, start: int) -> dict[str, Any]:
         times = list(self._lobby.kept.times().items())
         return {
-            "line_reached": printable(self._lobby.kept.line_reached()),
+            "whereabouts": printable(self._lobby.kept.whereabouts()),
             "games": [self._entry(*each) for each in times[start : start + _PAGE]],
             "next": start + _PAGE if start + _PAGE < len(times) else None,
         }

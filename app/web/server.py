@@ -61,7 +61,7 @@ def serve(lobby: Lobby, port: int, *, open_browser: bool, lan: bool) -> None:
         print(f"The table is at {own} (Ctrl-C stops it)", flush=True)
         if lan:
             _invite(others)
-        console.say(lobby.kept.line_reached())
+        console.say(lobby.kept.whereabouts())
         threading.Thread(target=_warm_up, daemon=True).start()
         if open_browser:
             entrance = own.replace(guard.secret, guard.ticket())

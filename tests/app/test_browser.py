@@ -142,7 +142,9 @@ def test_the_form_shows_its_error_keeps_house_rules_and_spares_the_game(page, se
     expect(page.locator("#house-note")).to_contain_text("False declaration's points")
     expect(page.locator("#length")).to_have_value("3 4 5 13")
     page.tap("#deal")
-    expect(page.locator("#setup-error")).to_contain_text("False declaration's points: this must")
+    expect(page.locator("#setup-error")).to_contain_text(
+        "False declaration's points: this cannot be"
+    )
     assert is_in_sight(page, "#setup-error, [name=false_declare_points]")
     page.fill("[name=false_declare_points]", "5")
     page.tap("#deal")
@@ -323,4 +325,4 @@ def test_the_review_of_a_removed_game_is_a_page_that_leads_back(page, serve, tmp
     page.goto(serve(folder=tmp_path) + "games/removed")
     expect(page.locator("p").first).to_have_text("There is no kept game named 'removed'.")
     page.get_by_role("link").click()
-    expect(page.locator("#line_reached")).to_contain_text("There are none yet")
+    expect(page.locator("#whereabouts")).to_contain_text("There are none yet")

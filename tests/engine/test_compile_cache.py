@@ -250,9 +250,14 @@ def test_a_cache_that_may_not_be_listed_costs_only_the_compiling(ask):
 
 def test_an_interrupt_waits_for_the_end_of_a_step():
     steps = []
-    with pytest.raises(KeyboardInterrupt), uninterrupted():
-        signal.raise_signal(signal.SIGINT)
-        steps.append("finished")
+    # A background job ignores interrupts.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt), uninterrupted():
+            signal.raise_signal(signal.SIGINT)
+            steps.append("finished")
+    finally:
+        signal.signal(signal.SIGINT, inherited)
     assert steps == ["finished"]
 
 

@@ -56,10 +56,10 @@ const changesFrom = (preset) => Object.entries(chosenRules()).filter(([name, val
 
 // The server names a rule by its key, and the form by its label.
 function showError(error) {
-  const [, each, name, rest] = /^(each of )?(\w+)(?:, unless it is '\w+',)? (.*)/s.exec(error ?? "") ?? [];
+  const [, name, rest] = /^(\w+) (.*)/s.exec(error ?? "") ?? [];
   const input = ruleInputs().find((field) => field.name === name);
   for (const field of ruleInputs()) field.ariaInvalid = `${field === input}`;
-  byId("setup-error").textContent = input ? `${LABELS[name]}: ${each ? "each" : "this"} ${rest}.` : error ? capital(error) : "";
+  byId("setup-error").textContent = input ? `${LABELS[name]}: this ${rest}` : error ? capital(error) : "";
   if (!input) return;
   input.closest("details").open = true;
   input.focus({ preventScroll: true });
