@@ -72,6 +72,7 @@ class OutsideBot(ManagedAgent):
         self._place_of_last_heading: tuple[int, int] | None = None
         self._log: list[str] = []
         self._log_characters = 0
+        self._used: frozenset[str] = frozenset()
 
     def note(self, text: str) -> None:
         """Add text to the bot's log, under a heading that names the game and the move.
@@ -108,6 +109,10 @@ class OutsideBot(ManagedAgent):
     def peak_usage_so_far(self) -> PeakUsage:
         """Return a copy of the most time and memory that the bot has used so far."""
         return replace(self.demands)
+
+    def agents_used(self) -> frozenset[str]:
+        """Return the built-in agents that the bot was seen to call. A web bot is never seen."""
+        return self._used
 
     def take_log(self) -> str:
         """Return the text that the log has gained since the last call, and empty the log."""
