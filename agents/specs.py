@@ -33,14 +33,28 @@ BUILT_IN = {
     "ppo": "builtin.ppo:PretrainedAgent",
     "master": "builtin.master:MasterAgent",
 }
-KIND_OF_SUFFIX: dict[str, SpecKind] = {".py": "class", ".safetensors": "model", ".onnx": "onnx"}
+KIND_OF_SUFFIX: dict[str, SpecKind] = {
+    ".py": "class",
+    ".ipynb": "class",
+    ".safetensors": "model",
+    ".onnx": "onnx",
+}
 _MODEL_SUFFIXES = (".safetensors", ".onnx")
 _SOURCE_CLASS_AND_OPTIONS = re.compile(
-    r"(?P<source>.+\.[pP][yY]|[\w.]+):(?P<class_name>[^\W\d]\w*)(?::(?P<options>.*))?", re.DOTALL
+    r"(?P<source>.+\.(?i:py|ipynb)|[\w.]+):(?P<class_name>[^\W\d]\w*)(?::(?P<options>.*))?",
+    re.DOTALL,
 )
 _PATH_AND_OPTIONS = re.compile(r"(?P<path>.+?)(?::(?P<options>\s*\w+\s*=.*))?", re.DOTALL)
 # The first of these patterns that exactly one file matches gives a folder's bot.
-_BOT_FILE_PATTERNS = ("bot.toml", "bot.py", "*.toml", "model.safetensors", "model.onnx", "*.py")
+_BOT_FILE_PATTERNS = (
+    "bot.toml",
+    "bot.py",
+    "*.toml",
+    "model.safetensors",
+    "model.onnx",
+    "*.py",
+    "*.ipynb",
+)
 _SKIPPED_PREFIXES = (".", "_", "~", "#")
 
 
@@ -64,9 +78,14 @@ class Spec(NamedTuple):
     options: str = ""
 
 
+def is_notebook(source: str) -> bool:
+    """Return whether a class's source is a Jupyter notebook."""
+    return source.lower().endswith(".ipynb")
+
+
 def is_file_name(source: str) -> bool:
-    """Return whether a class's source is a Python file, and not the name of a module."""
-    return source.lower().endswith(".py")
+    """Return whether a class's source is a Python file or a notebook, and not a module's name."""
+    return source.lower().endswith(".py") or is_notebook(source)
 
 
 def looks_like_path(text: str) -> bool:
