@@ -1,78 +1,92 @@
-"""A row for every student, and for every other entry."""
+"""An entry's grade, which rests on its games against the baselines and on nothing else."""
 
-from collections import defaultdict
 from collections.abc import Mapping
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
-import numpy as np
-
-from fivecrowns_env._util.names import safe_text
-from fivecrowns_env.agents.making import make_agent
-from fivecrowns_env.eval.classroom.baselines import BaselineGames
 from fivecrowns_env.eval.classroom.classes import Student
-from fivecrowns_env.eval.classroom.field import LeagueField
-from fivecrowns_env.eval.runs.own_games import REPORTED_GAMES, sound_games
 from fivecrowns_env.eval.runs.storage.logs import file_stem
-from fivecrowns_env.eval.runs.storage.store import Store
-from fivecrowns_env.eval.stats.figures import UNKNOWN
-from fivecrowns_env.eval.stats.result_types import Results
-from fivecrowns_env.game import steps
+from fivecrowns_env.eval.stats.figures import Figure
 
-_KNOWN_PLAYERS = ("greedy", "expert", "ppo", "master")
-_SAME_SHARE, _FEWEST_MOVES = 0.98, 50  # the closest two of those agree on about 90% of moves
+Status = Literal["played", "rejected", "withdrawn"]
 
 
-def plays_like(store: Store, entrant: int) -> str:
-    """The built-in agent that would have made nearly all of its moves, if any."""
-    agents = [make_agent(name) for name in _KNOWN_PLAYERS]
-    agreed = [
-        [agent.act(view) == action for agent in agents]
-        for _, game, seat in sound_games(store, entrant, REPORTED_GAMES // 2)
-        for view, action, _ in steps(game)
-        if view.seat == seat
-    ]
-    if len(agreed) < _FEWEST_MOVES:
-        return ""
-    shares = np.mean(agreed, axis=0)
-    return _KNOWN_PLAYERS[shares.argmax()] if shares.max() >= _SAME_SHARE else ""
+@dataclass(frozen=True)
+class GradedFault:
+    """A fault in a graded game. It has no seed and no moves, since the graded deals are secret.
+
+    Attributes:
+        baseline: The name of the baseline that the entry was playing.
+        game_name: The game's name, which is the same in every run and in the logs.
+        kind: The kind of fault, such as "crash".
+        cause: What went wrong.
+        traceback: The traceback of a crash, or "" if none was stored.
+        seat: The entry's seat.
+        round: The round, counting from 0.
+        phase: What was to be done next, or "over" if the game had ended.
+        hand: The entry's cards.
+        position: A line of Python that makes the entry's view, or None if no line can.
+    """
+
+    baseline: str
+    game_name: str
+    kind: str
+    cause: str
+    traceback: str
+    seat: int
+    round: int
+    phase: str
+    hand: tuple[str, ...]
+    position: str | None
 
 
-def grade_rows(
-    table: Results,
-    rejected: Mapping[str, str],
-    store: Store,
-    field: LeagueField,
-    games: BaselineGames,
-) -> list[dict[str, Any]]:
-    entries, fingerprints, baselines = field.entries, field.fingerprints, field.baselines
-    playing = {agent.name: agent for agent in table.agents}
-    withdrawn = games.withdrawn | {each.name: each.cause for each in table.withdrawn}
-    files = {e.name: safe_text(e.redacted(e.located()[0].target)) for e in store.schedule.entrants}
-    twins, rows = defaultdict(list), []
-    for name, fingerprint in fingerprints.items():
-        twins[fingerprint].append(safe_text(name))
-    for source in (*sorted(entries.sources, key=str.casefold), *baselines):
-        name = safe_text(source)
-        agent = playing.get(name)
-        status = "rejected" if name in rejected else "withdrawn" if name in withdrawn else "played"
-        is_judged = status == "played" and source in entries.sources
-        row: dict[str, Any] = {
-            "entry": name,
-            "late": "late" * getattr(entries.sources.get(source), "late", False),
-            "status": status,
-            "cause": rejected.get(name) or withdrawn.get(name, ""),
-            "rank": agent.rank if agent and status == "played" else None,
-            "faults": agent.faults + games.faults.get(name, 0) if agent else None,
-            "same_as": "; ".join(n for n in twins[fingerprints.get(source, "")] if n != name),
-            "plays_like": plays_like(store, store.schedule.names.index(name)) if is_judged else "",
-        }
-        for baseline in baselines:
-            margin = games.margins.get((name, baseline), UNKNOWN)
-            row |= {f"vs_{baseline}": margin.value, f"vs_{baseline}_ci": margin.interval}
-        row |= {
-            "file": files.get(name, ""),
-            "handout": f"{file_stem(name)}.html" * (source in entries.sources),
-        }
-        for student in entries.students(source) or [Student(name, "")]:
-            rows.append({"student": safe_text(student.name), "student_id": student.id} | row)
-    return rows
+@dataclass(frozen=True)
+class Grade:
+    """All that the teacher is told of one entry. Partners share it, and a baseline has none.
+
+    In a league with no graded games, the status, the cause and the faults are those of the table.
+
+    Attributes:
+        entry: The entry's name.
+        status: Whether it played its graded games, could not start, or faulted in nearly all.
+        cause: Why it was rejected or withdrawn.
+        students: Its authors, if it came from a class's export.
+        late: Whether the export says that it was late.
+        file: The file or the spec that played.
+        games: The number of its graded games.
+        faults: The number of its faults in those games, or None if it was rejected.
+        first_faults: The first few of those faults.
+        margins: Its margin over each baseline, by name and in the order of `--agents`.
+        mark: Its mark, or None without `--marks` or while anything is `forbidden`.
+        uses: The built-in agents and shipped networks that it called while choosing a move.
+        forbidden: Those of its `uses` for which its mark is held back.
+        same_as: The other entries that made the same moves. No handout may show these.
+        plays_like: The built-in agent that would have made nearly all its moves, or "".
+        left_out_cells: The cells of its notebook that were not run.
+        rank: Its place among the entries in the league's table, or None if it has none there.
+        ranked: The number of entries that have such a place.
+    """
+
+    entry: str
+    status: Status
+    cause: str = ""
+    students: tuple[Student, ...] = ()
+    late: bool = False
+    file: str = ""
+    games: int = 0
+    faults: int | None = None
+    first_faults: tuple[GradedFault, ...] = ()
+    margins: Mapping[str, Figure] = field(default_factory=dict)
+    mark: float | None = None
+    uses: tuple[str, ...] = ()
+    forbidden: tuple[str, ...] = ()
+    same_as: tuple[str, ...] = ()
+    plays_like: str = ""
+    left_out_cells: tuple[Any, ...] = ()
+    rank: int | None = None
+    ranked: int = 0
+
+    @property
+    def handout(self) -> str:
+        """The name of the entry's page in `handouts/`."""
+        return f"{file_stem(self.entry)}.html"

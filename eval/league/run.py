@@ -12,7 +12,7 @@ from fivecrowns_env.eval.classroom.baselines import play_baselines
 from fivecrowns_env.eval.classroom.classes import ROSTER, write_roster
 from fivecrowns_env.eval.classroom.entries import Intake, why_rejected
 from fivecrowns_env.eval.classroom.field import LeagueField, check_enough_entries, league_field
-from fivecrowns_env.eval.classroom.grades import grade_rows
+from fivecrowns_env.eval.classroom.grading import grade_rows
 from fivecrowns_env.eval.classroom.settings import LeagueSettings
 from fivecrowns_env.eval.league.draw import league_lineups
 from fivecrowns_env.eval.league.results import LeagueResults, Rejection
