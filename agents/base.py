@@ -3,6 +3,7 @@
 import copy
 from typing import Any, Protocol, runtime_checkable
 
+from fivecrowns_env._util import call_tally
 from fivecrowns_env.errors import AgentError, IllegalAction
 from fivecrowns_env.rules import Rules
 from fivecrowns_env.view import View, checked_view
@@ -21,6 +22,16 @@ class ManagedAgent:
 
     version = 1  # raise it whenever the agent's code comes to choose other moves
     weights: tuple[str, ...] = ()  # the names of the files in agents/weights that it reads
+
+    @property
+    def built_in_name(self) -> str | None:
+        """The name of the built-in agent that this is, with any options, or None if it is none."""
+        return None
+
+    def note_call(self) -> None:
+        """Tell the host of any bot that is choosing a move that the bot has called this agent."""
+        if call_tally.is_counting():
+            call_tally.note_call(self.built_in_name)
 
     def check_rules(self, rules: Rules) -> None:
         """Raise `AgentError` if the agent cannot play these rules."""

@@ -68,6 +68,7 @@ class CompiledAgent(ManagedAgent):
             table: An array of one `TABLE` record, from a game or from the mover's view.
             packed: An array of one record, with the same rules as compiled code reads them.
         """
+        self.note_call()
         parameters = self.parameters(rules)
         if self._roster is None or not self._roster.starts_with(parameters):
             self._roster = Roster([self], rules)

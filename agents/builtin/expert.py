@@ -22,6 +22,7 @@ def _move(parameters: Any, player: Player, table: Table, rules: PackedRules) -> 
 
 
 class ExpertAgent(CompiledAgent):
+    built_in_name = "expert"
     move = _move
 
     def __init__(

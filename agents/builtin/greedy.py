@@ -17,4 +17,5 @@ def _move(parameters: Any, player: Player, table: Table, rules: PackedRules) -> 
 class GreedyAgent(CompiledAgent):
     """Makes its score as low as it can, now."""
 
+    built_in_name = "greedy"
     move = _move

@@ -12,6 +12,7 @@ def master_network(rules: Rules) -> np.ndarray:
 
 
 class MasterAgent(AfterstateAgent):
+    built_in_name = "master"
     weights = ("master-{preset}",)
 
     def __init__(self) -> None:

@@ -8,6 +8,7 @@ from fivecrowns_env.rules import Rules
 
 
 class PretrainedAgent(NetworkAgent):
+    built_in_name = "ppo"
     weights = ("{preset}",)
 
     def __init__(self) -> None:

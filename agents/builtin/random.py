@@ -17,4 +17,5 @@ def _move(parameters: Any, player: Player, table: Table, rules: PackedRules) -> 
 class RandomAgent(CompiledAgent):
     """Plays each legal action with equal chance."""
 
+    built_in_name = "random"
     move = _move

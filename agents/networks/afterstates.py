@@ -27,6 +27,7 @@ class AfterstateAgent(NetworkAgent):
         With `thorough`, the network also rates the moves that the expert rules out.
         """
         check_turn(view)
+        self.note_call()
         worth, network = np.empty(view.rules.action_count), self.parameters(view.rules)
         played = value_view(network, view._table, bool(thorough), worth, view._packed)
         values = worth.tolist()

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fivecrowns_env._util import call_tally
 from fivecrowns_env._util.files import PathLike
 from fivecrowns_env.agents._core.critic import CRITIC
 from fivecrowns_env.agents._core.luck import add_luck_of_games, add_luck_of_table
@@ -14,6 +15,7 @@ from fivecrowns_env.agents.networks.tensor_file import (
     WEIGHTS,
     network_from,
     read_tensors,
+    shipped_name,
     tensors_of,
     write_tensors,
 )
@@ -69,6 +71,8 @@ def luck_of_games(
     games, ends = len(seeds), np.cumsum(moves, dtype=np.int64)
     if len(ends) != games or np.min(moves, initial=0) < 0 or ends[-1:].sum() != len(actions):
         raise FileError("the games' actions are missing or damaged")
+    if call_tally.is_counting():
+        call_tally.note_call(shipped_name(critic))
     luck = Luck(np.zeros((games, len(rules.rounds), players)), np.zeros((games, players)))
     played, words = np.frombuffer(bytes(actions), np.uint8), np.array(seeds, np.int64)
     bad = add_luck_of_games(critic, words, played, ends, tuple(luck), packed_rules(rules, players))
@@ -83,6 +87,7 @@ def luck(game: Game) -> tuple[tuple[float, ...], ...]:
         raise TypeError(f"expected a Game, not {type(game).__name__}")
     if game._seed is None:
         raise FiveCrownsError("a game made by view.sample has no deal, so it has no luck")
+    call_tally.note_call("critic")
     dealt = Game(game.rules, game.players, game._seed, game._stack)
     out = np.zeros((len(game.rules.rounds), game.players)), np.zeros(game.players)
     played = np.frombuffer(bytes(game.actions), np.uint8)

@@ -1,5 +1,6 @@
 """A policy on `features-v1` as an agent. It needs no torch."""
 
+import functools
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from fivecrowns_env._core.state import PackedRules, Table
 from fivecrowns_env.agents._core.network import Network, network_action
 from fivecrowns_env.agents._core.players import Player
 from fivecrowns_env.agents.compiled import CompiledAgent
+from fivecrowns_env.agents.networks.tensor_file import shipped_name
 from fivecrowns_env.errors import AgentError
 from fivecrowns_env.rules import Rules
 
@@ -38,6 +40,11 @@ class NetworkAgent(CompiledAgent):
     def __init__(self, network: Any, origin: Origin | None = None) -> None:
         super().__init__()
         self.network, self._origin = network, origin
+
+    @functools.cached_property
+    def built_in_name(self) -> str | None:
+        """`ppo` or `master` if the network is that agent's, whichever file it came from."""
+        return shipped_name(self.network)
 
     def parameters(self, rules: Rules) -> np.ndarray:
         if self._origin:

@@ -1,5 +1,6 @@
 """Named arrays in a safetensors file, with a format, a version and a checksum."""
 
+import functools
 import hashlib
 import json
 from collections.abc import Mapping
@@ -12,6 +13,7 @@ import safetensors.numpy
 from fivecrowns_env._util.checks import brief
 from fivecrowns_env._util.files import PathLike, read_bytes, replacing
 from fivecrowns_env.errors import FileError
+from fivecrowns_env.rules import PRESETS
 
 WEIGHTS = Path(__file__).parent.parent / "weights"
 MAX_MODEL_BYTES = 20_000_000
@@ -86,6 +88,30 @@ def read_tensors(
 
 def tensors_of(network: np.ndarray) -> dict[str, np.ndarray]:
     return {name: network[name][0] for name in network.dtype.names or ()}
+
+
+@functools.cache
+def _shipped_names() -> dict[str, str]:
+    """Return the name of each shipped network, by the checksum of its weights."""
+    names = {}
+    for preset in PRESETS:
+        stems = {"ppo": preset, "master": f"master-{preset}", "critic": f"critic-{preset}"}
+        for name, stem in stems.items():
+            header = _header(read_bytes(WEIGHTS / f"{stem}.safetensors", MAX_MODEL_BYTES))
+            names[header["sha256"]] = name
+    return names
+
+
+def shipped_name(network: np.ndarray) -> str | None:
+    """Recognise a shipped network by its weights.
+
+    Args:
+        network: An array of one record of weights.
+
+    Returns:
+        "ppo", "master" or "critic", or None unless every weight is that of a shipped network.
+    """
+    return _shipped_names().get(_checksum(tensors_of(network)))
 
 
 def network_from(tensors: Mapping[str, np.ndarray], kind: np.dtype) -> np.ndarray:

@@ -60,16 +60,18 @@ class OutsideBot(ManagedAgent):
         startup_nanoseconds: All the time that the bot has spent starting, resetting or compiling.
             That can happen inside `act`, so whoever times a move subtracts the growth of this.
         demands: The most that the bot has used so far.
-        place: The numbers of the game and of the move in play, which head the bot's output in
-            its log. It is None while the bot is in no single game.
+        place: The game in play, by number or name, and the number of its move. These head the
+            bot's output in its log. It is None while the bot is in no single game.
+        last_traceback: The traceback of a class's latest crash, apart from what it printed.
     """
 
     def __init__(self, limits: Limits | None) -> None:
         self.limits = limits or Limits()
         self.startup_nanoseconds = 0
         self.demands = PeakUsage()
-        self.place: tuple[int, int] | None = None
-        self._place_of_last_heading: tuple[int, int] | None = None
+        self.place: tuple[int | str, int] | None = None
+        self.last_traceback = ""
+        self._place_of_last_heading: tuple[int | str, int] | None = None
         self._log: list[str] = []
         self._log_characters = 0
         self._used: frozenset[str] = frozenset()
@@ -91,7 +93,7 @@ class OutsideBot(ManagedAgent):
             text += "\n[further output was dropped]\n"
         self._log.append(text)
 
-    def _heading(self, place: tuple[int, int] | None) -> str:
+    def _heading(self, place: tuple[int | str, int] | None) -> str:
         """Return the log's heading for a game and a move, which starts on a line of its own."""
         if place is None:
             heading = "[many games, or none]\n"

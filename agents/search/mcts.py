@@ -38,6 +38,7 @@ class MctsAgent(ManagedAgent):
     A move takes up to `simulations`, or `seconds` if that is given, and less once it is clear.
     """
 
+    built_in_name = "mcts"
     version = 2
     weights: tuple[str, ...] = ("critic-{preset}",)
     _PARAMS = SearchParams(guesses=8, expansion=64)
@@ -66,6 +67,7 @@ class MctsAgent(ManagedAgent):
         self._seed, self._uses = seed_word(seed), 0
 
     def act(self, view: View) -> int:
+        self.note_call()
         began, (actions, leads) = time.perf_counter(), self._priors(view)
         posterior = RootPosterior(leads, self._SPREAD)
         # With a larger budget, a move needs less hope to be worth a look.
@@ -90,6 +92,7 @@ class MctsAgent(ManagedAgent):
 
     def try_actions(self, view: View, actions: np.ndarray) -> np.ndarray:
         """`[deal, action]` margins of legal actions, which share the budget and the deals."""
+        self.note_call()
         places, budget = np.arange(len(actions)), max(self._simulations, 2 * len(actions))
         stages = self._stages(view, actions, lambda: places, budget, time.perf_counter())
         return np.concatenate([results for _, results in stages])
@@ -167,6 +170,7 @@ class MctsAgent(ManagedAgent):
 class ChampionAgent(MctsAgent):
     """`champion`: the master gives the priors."""
 
+    built_in_name = "champion"
     weights = ("critic-{preset}", "master-{preset}")
     _SPREAD = 0.27
 

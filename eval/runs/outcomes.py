@@ -109,6 +109,9 @@ class Played(NamedTuple):
         batched: Whether some agent takes many tables in a call, and no such call failed.
         failed_call: The entrant whose call for many tables failed and how, or None if none did.
         demands: What each outside bot asked of the machine, by the entrant's number.
+        uses: The built-in agents and shipped networks that each entrant has called for its moves,
+            by the entrant's number.
+        tracebacks: The traceback of each crash of a class, by deal, rotation and seat.
     """
 
     lineup: int
@@ -123,6 +126,8 @@ class Played(NamedTuple):
     batched: bool = False
     failed_call: tuple[int, str] | None = None
     demands: Mapping[int, PeakUsage] = {}
+    uses: Mapping[int, frozenset[str]] = {}
+    tracebacks: Mapping[tuple[int, int, int], str] = {}
 
 
 def seat_flags(masks: np.ndarray, players: int) -> np.ndarray:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fivecrowns_env._util import call_tally
 from fivecrowns_env._util.checks import brief
 from fivecrowns_env._util.threads import run_in_slices
 from fivecrowns_env.agents.compiled import Roster, is_compiled
@@ -87,6 +88,7 @@ class Teachers:
             AgentError: If the agent does not play in compiled code.
         """
         agent = compiled_agent(given)
+        agent.note_call()
         presets = {rules.name: rules for rules in self._rule_sets}
         rosters = {name: Roster([agent], rules) for name, rules in presets.items()}
         roster_by_kind = np.concatenate([rosters[rules.name].rows for rules in self._rule_sets])
@@ -106,6 +108,7 @@ class Teachers:
             raise AgentError(
                 f"{brief(given)} has no values of moves. Give master or a guided model."
             )
+        agent.note_call()
         networks = _networks_by_preset(agent.parameters, self._rule_sets)
         tables, _, _ = state
         values = np.empty((len(tables), action_count))
@@ -114,10 +117,12 @@ class Teachers:
 
     def measure_deal_luck(self, state: BatchState, due: np.ndarray, luck: np.ndarray) -> None:
         """Put in `luck`, of shape (tables, seats), that of the deal just made at `due` tables."""
+        call_tally.note_call("critic")
         self._run(teaching.measure_luck, state, *self._critics, due, True, luck)
 
     def measure_draw_luck(self, state: BatchState, due: np.ndarray, luck: np.ndarray) -> None:
         """Put in `luck`, of shape (tables, seats), that of the draw to come at `due` tables."""
+        call_tally.note_call("critic")
         self._run(teaching.measure_luck, state, *self._critics, due, False, luck)
 
     @functools.cached_property

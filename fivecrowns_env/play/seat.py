@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fivecrowns_env.agents.base import Agent, reset_agent
+from fivecrowns_env.agents.base import Agent, ManagedAgent, reset_agent
 from fivecrowns_env.agents.batched import is_batched, users_object
 from fivecrowns_env.agents.compiled import is_compiled
 from fivecrowns_env.agents.listening import Ending, listens, tell
@@ -78,13 +78,13 @@ class Seat:
         is_compiled: Whether the compiled loop can move for the agent.
         can_fault: Whether the agent is an outside bot, whose failures raise `BotFault`.
         has_process: Whether the agent runs in a process that we start.
-        game_number: The number of the game in play, for a bot's log, if the game has one.
+        game_number: The number or name of the game in play, for a bot's log, if it has one.
     """
 
     is_compiled = False
     can_fault = False
     has_process = False
-    game_number: int | None = None
+    game_number: int | str | None = None
 
     def __init__(self, agent: Any, name: str) -> None:
         self.agent = agent
@@ -214,6 +214,16 @@ class Seat:
         """Return the most time and memory that an outside bot has used so far."""
         return PeakUsage()
 
+    def take_traceback(self) -> str:
+        """Return the traceback of an outside bot's crash, if it had one since the last call."""
+        return ""
+
+    def agents_used(self) -> frozenset[str]:
+        """Name the built-in agent that this is, or those that a bot has called for its moves."""
+        if isinstance(self.agent, ManagedAgent) and self.agent.built_in_name is not None:
+            return frozenset([self.agent.built_in_name])
+        return frozenset()
+
     def close(self) -> None:
         """Stop an outside bot, until the next `start`. An agent in this process is left alone."""
 
@@ -318,6 +328,16 @@ class _OutsideSeat(Seat):
     def peak_usage_so_far(self) -> PeakUsage:
         """Return the most time and memory that the bot has used so far."""
         return self.agent.peak_usage_so_far()
+
+    def take_traceback(self) -> str:
+        """Return the traceback of the bot's crash, if it had one since the last call."""
+        traceback = self.agent.last_traceback
+        self.agent.last_traceback = ""
+        return traceback
+
+    def agents_used(self) -> frozenset[str]:
+        """Name the built-in agents and shipped networks that the bot has called for its moves."""
+        return self.agent.agents_used()
 
     def close(self) -> None:
         """Stop the bot. Its next process will have seen no game."""

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from fivecrowns_env._core.state import NOBODY, RULES, TABLE
+from fivecrowns_env._util import call_tally
 from fivecrowns_env._util.threads import run_in_slices
 from fivecrowns_env.actions import checked_action
 from fivecrowns_env.agents._core.players import PLAYER
 from fivecrowns_env.agents.batched import ROWS
-from fivecrowns_env.agents.compiled import Roster
+from fivecrowns_env.agents.compiled import CompiledAgent, Roster
 from fivecrowns_env.agents.outside.faults import BotFault
 from fivecrowns_env.agents.table_numbers import TableNumbers
 from fivecrowns_env.errors import IllegalAction
@@ -89,6 +90,7 @@ class Tables:
         self._games: dict[int, Game] = {}  # by table, those that someone has needed
         self._roster = Roster([], first_rules)
         self._seats: list[Seat] = []  # by place in the roster
+        self._compiled: list[CompiledAgent] = []
         self._batched: dict[int, TableNumbers] = {}  # by place in the roster
         self._refereed: set[int] = set()  # places in the roster
         # A seat that a bot has forfeited gets this place, so that the loop pauses for the referee.
@@ -96,11 +98,22 @@ class Tables:
         self._seats.append(stand_in())
 
     def __getstate__(self) -> dict[str, Any]:
-        """Leave out `state`, whose roster holds addresses that mean nothing to a copy."""
-        return {name: value for name, value in vars(self).items() if name != "state"}
+        """Leave out `_state`, whose roster holds addresses that mean nothing to a copy."""
+        return {name: value for name, value in vars(self).items() if name != "_state"}
+
+    @property
+    def state(self) -> loop.State:
+        """The arrays that the compiled loop takes. Read them anew for each call of the loop.
+
+        The loop cannot say whom it moved for, so a reading counts as a call of each compiled agent.
+        """
+        if call_tally.is_counting():
+            for agent in self._compiled:
+                agent.note_call()
+        return self._state
 
     @functools.cached_property
-    def state(self) -> loop.State:
+    def _state(self) -> loop.State:
         """The arrays that the compiled loop takes, in the loop's order."""
         return (
             self.records,
@@ -132,6 +145,7 @@ class Tables:
         """
         self._seats.append(seat)
         if seat.is_compiled:
+            self._compiled.append(seat.agent)
             return self._roster.add(seat.agent, rules)
         place = self._roster.add_empty_place()
         if in_batches and seat.is_batched:
@@ -372,4 +386,4 @@ class Tables:
         """Lengthen every table's log until it can hold this many actions."""
         while self._log.shape[1] < actions:
             self._log = np.hstack([self._log, np.zeros_like(self._log)])
-            vars(self).pop("state", None)
+            vars(self).pop("_state", None)

@@ -11,6 +11,7 @@ import numpy as np
 from fivecrowns_env.agents.outside.faults import BotFault
 from fivecrowns_env.agents.outside.outside_bot import PeakUsage
 from fivecrowns_env.eval.runs.entrants import Entrant
+from fivecrowns_env.eval.runs.game_names import lasting_name
 from fivecrowns_env.eval.runs.matches.luck import measured
 from fivecrowns_env.eval.runs.matches.seat_cache import ANY_SERIES, seats_of
 from fivecrowns_env.eval.runs.outcomes import Fault, Played, outcome_type
@@ -42,6 +43,7 @@ class Job:
         first_games: The number of each deal's first game, for the bots' logs.
         independent: Whether an agent's seed rests on its place in the line-up, and not on its
             number, so that the games do not depend on who else has entered.
+        label: The line-up's label, if the bots' logs are to call its games by `lasting_name`.
     """
 
     rules: Rules
@@ -56,6 +58,7 @@ class Job:
     stored: Played | None = None
     first_games: Sequence[int] | None = None
     independent: bool = False
+    label: bytes = b""
 
     @functools.cached_property
     def members(self) -> list[int]:
@@ -71,6 +74,22 @@ class Job:
     def seeded_as(self) -> np.ndarray:
         """The numbers that the seated agents' seeds come from, in the shape of `seated`."""
         return self.places if self.independent else self.seated
+
+    def game_in_logs(self, row: int, rotation: int) -> int | str | None:
+        """Say what the bots' logs call one of the job's games.
+
+        Args:
+            row: The place of the game's deal in `deals`.
+            rotation: The game's rotation of the seats.
+
+        Returns:
+            The game's lasting name or its number, or None if it has neither.
+        """
+        if self.label:
+            return lasting_name(self.label, self.deals[row], rotation)
+        if self.first_games:
+            return self.first_games[row] + rotation
+        return None
 
 
 def play_job(job: Job) -> Played:
@@ -141,6 +160,8 @@ class _JobInPlay:
         self._batched = False
         self._logs: dict[int, str] = defaultdict(str)
         self._demands: dict[int, PeakUsage] = defaultdict(PeakUsage)
+        self._uses: dict[int, frozenset[str]] = defaultdict(frozenset)
+        self._tracebacks: dict[tuple[int, int, int], str] = {}  # by deal, rotation and seat
         self._startup_seconds = 0.0
 
     def play(self) -> Played:
@@ -171,6 +192,8 @@ class _JobInPlay:
             batched=self._batched,
             failed_call=self._failed_call,
             demands=dict(self._demands),
+            uses=dict(self._uses),
+            tracebacks=self._tracebacks,
         )
 
     def _rotations_share_deals(self) -> bool:
@@ -191,6 +214,7 @@ class _JobInPlay:
         for number, seat in present.items():
             self._logs[number] += seat.take_log()
             self._demands[number] |= seat.peak_usage_so_far()
+            self._uses[number] |= seat.agents_used()
 
     def _play_in_the_fastest_way(self, seats: Sequence[Seat], rotations: range) -> None:
         """Play side by side if all the `seats` can, and otherwise one game at a time."""
@@ -236,13 +260,25 @@ class _JobInPlay:
             for rotation in rotations:
                 table = [seats[place] for place in games.seated[game].tolist()]
                 for seat in table:
-                    seat.game_number = job.first_games[row] + rotation if job.first_games else None
+                    seat.game_number = job.game_in_logs(row, rotation)
+                    seat.take_traceback()  # which a failed call for many tables may have left
                 _play_game(match, game, table, int(games.seeds[game]))
+                self._keep_tracebacks(table, row, rotation)
                 game += 1
             if rotations.start == 0 and time.monotonic() > deadline:
                 self._deal_count = row + 1
                 break
         self._keep(match.played(game), rotations)
+
+    def _keep_tracebacks(self, table: Sequence[Seat], row: int, rotation: int) -> None:
+        """File the tracebacks of those at the table who crashed in the game just played."""
+        job = self._job
+        for seat_number, seat in enumerate(table):
+            traceback = seat.take_traceback()
+            if traceback:
+                entrant = job.entrants[int(job.seated[row, rotation, seat_number])]
+                key = (job.deals[row], rotation, seat_number)
+                self._tracebacks[key] = entrant.redacted(traceback)
 
     def _keep(self, played: PlayedGames, rotations: range) -> None:
         """File the results, actions and faults of games that are in the order of `_games`."""

@@ -23,6 +23,9 @@ _TABLES = {
     "standings": "time TEXT NOT NULL, standings TEXT NOT NULL",
     "witnesses": "entrant TEXT PRIMARY KEY, games TEXT NOT NULL",
     "files_beside": "entrant TEXT PRIMARY KEY, files TEXT NOT NULL",
+    "uses": "entrant TEXT PRIMARY KEY, names TEXT NOT NULL",
+    "tracebacks": "deal INTEGER, lineup INTEGER, rotation INTEGER, seat INTEGER, "
+    "text TEXT NOT NULL, PRIMARY KEY (deal, lineup, rotation, seat)",
     "drawn": "names TEXT PRIMARY KEY",
     "key_check": "digest BLOB NOT NULL",
 }

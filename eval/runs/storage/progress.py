@@ -94,3 +94,10 @@ class ProgressQueries(ScheduleStore):
         while deal < self.schedule.deals and lineups_done.get(deal) == lineups_wanted:
             deal += 1
         return deal
+
+    def deals_done_by_lineup(self) -> dict[int, int]:
+        """Count the stored deals of each playing line-up that has any, by the line-up's place."""
+        query = (
+            f"SELECT place, COUNT(*) FROM {SEATED_DEALS} WHERE deal < ? AND plays GROUP BY place"
+        )
+        return dict(self.database.rows(query, self.schedule.deals))

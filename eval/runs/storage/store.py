@@ -79,6 +79,8 @@ class Store(ProgressQueries, EntrantQueries):
         with self.database.transaction():
             if not only_luck:
                 self._add_games(played, lineup_row)
+                for entrant, names in played.uses.items():
+                    self.add_uses(entrant, names)
             if played.luck is not None:
                 rows = (
                     (deal, lineup_row, self.critic, luck.tobytes())
@@ -87,7 +89,7 @@ class Store(ProgressQueries, EntrantQueries):
                 self.database.write("INSERT OR REPLACE INTO luck VALUES (?, ?, ?, ?)", rows)
 
     def _add_games(self, played: Played, lineup_row: int) -> None:
-        """Write a job's outcomes, actions and faults under their line-up's row."""
+        """Write a job's outcomes, actions, faults and tracebacks under their line-up's row."""
         deals_with_faults = {fault.deal for fault in played.faults}
         rows = []
         for deal, outcomes, actions in zip(
@@ -98,6 +100,58 @@ class Store(ProgressQueries, EntrantQueries):
         self.database.write("INSERT INTO deals VALUES (?, ?, ?, ?)", rows)
         faults = (fault._replace(lineup=lineup_row) for fault in played.faults)
         self.database.write("INSERT INTO faults VALUES (?, ?, ?, ?, ?, ?, ?, ?)", faults)
+        tracebacks = (
+            (deal, lineup_row, rotation, seat, text.encode(errors="backslashreplace").decode())
+            for (deal, rotation, seat), text in played.tracebacks.items()
+        )
+        self.database.write("REPLACE INTO tracebacks VALUES (?, ?, ?, ?, ?)", tracebacks)
+
+    def traceback(self, game: int, seat: int) -> str:
+        """Read the traceback of a class that crashed.
+
+        Args:
+            game: The game's number in the schedule.
+            seat: The class's seat in that game.
+
+        Returns:
+            The traceback. It is empty for any other fault, or if an older release played.
+        """
+        deal, lineup, rotation = self.schedule.place_of(game)
+        query = "SELECT text FROM tracebacks WHERE (deal, lineup, rotation, seat) = (?, ?, ?, ?)"
+        texts = self.database.column(query, deal, self._lineup_rows[lineup], rotation, seat)
+        return texts[0] if texts else ""
+
+    def _version_key(self, entrant: int) -> str:
+        """Name an entrant's version by the same fields that its games are stored under."""
+        member = self.schedule.entrants[entrant]
+        return json.dumps([member.slot, member.version, member.own_limit])
+
+    def uses(self, entrant: int) -> list[str] | None:
+        """Read which built-in agents and shipped networks an entrant's version has called.
+
+        Args:
+            entrant: The entrant's number.
+
+        Returns:
+            The names, in alphabetical order. None means that nothing was recorded, because the
+            version has no games, or only those of a release that did not record this.
+        """
+        query = "SELECT names FROM uses WHERE entrant = ?"
+        rows = self.database.documents(query, self._version_key(entrant))
+        return rows[0][0] if rows else None
+
+    def add_uses(self, entrant: int, names: Iterable[str]) -> None:
+        """Add to the built-in agents and shipped networks that an entrant's version has called.
+
+        Args:
+            entrant: The entrant's number.
+            names: The names. Even none at all record that the version was watched.
+        """
+        stored = self.uses(entrant)
+        merged = sorted({*(stored or ()), *names})
+        if merged != stored:
+            key = self._version_key(entrant)
+            self.database.rows("REPLACE INTO uses VALUES (?, ?)", key, json.dumps(merged))
 
     def history(self) -> list[dict[str, Any]]:
         """Return each different table so far, oldest first, with its `time` and `standings`."""
