@@ -55,7 +55,7 @@ _BOT_FILE_PATTERNS = (
     "*.py",
     "*.ipynb",
 )
-_SKIPPED_PREFIXES = (".", "_", "~", "#")
+SKIPPED_PREFIXES = (".", "_", "~", "#")  # of hidden and private files, and of backups
 
 
 class NoBotHere(AgentError):
@@ -214,7 +214,7 @@ def spec_in_folder(folder: Path) -> Spec:
 
 def _may_be_bot_file(path: Path) -> bool:
     """Return whether a path is a file that is not hidden, private, a backup or pyproject.toml."""
-    if path.name.startswith(_SKIPPED_PREFIXES) or path.stem == "pyproject":
+    if path.name.startswith(SKIPPED_PREFIXES) or path.stem == "pyproject":
         return False
     return path.is_file()
 

@@ -12,6 +12,7 @@ from fivecrowns_env.agents.specs import Spec, parse_spec, spec_in_folder, with_o
 DEFAULT_MEMORY = 2048  # megabytes
 MOST_WRITTEN = 256  # megabytes
 MOST_PROCESSES = 64
+_SHORTEST_SECRET = 8  # to hide a shorter one would hide much innocent text too
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,13 @@ class Confinement:
     memory: int = DEFAULT_MEMORY
     network: bool = False
     variables: Mapping[str, str] = field(default_factory=dict, repr=False)
+
+    def without_secrets(self, text: str) -> str:
+        """Return something that the entry said, with `***` for its granted variables' values."""
+        for secret in self.variables.values():
+            if len(secret) >= _SHORTEST_SECRET:
+                text = text.replace(secret, "***")
+        return text
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from fivecrowns_env.agents.batched import has_batches, users_object
 from fivecrowns_env.agents.making import as_agent
 from fivecrowns_env.agents.outside.folders import Copy
 from fivecrowns_env.agents.outside.identity import Identity
+from fivecrowns_env.agents.outside.loading.left_out_cells import LeftOutCell
 from fivecrowns_env.agents.outside.outside_bot import Limits
 from fivecrowns_env.agents.outside.workspace import LocatedSpec, located
 from fivecrowns_env.errors import AgentError, FiveCrownsError
@@ -23,9 +24,7 @@ from fivecrowns_env.eval.runs.settings import Machines, RunSettings, Seconds
 from fivecrowns_env.play.seat import seat_for
 
 MAX_AGENTS = 200
-# Anything shorter is not hidden, since that would hide much innocent text too.
-_SHORTEST_SECRET = 8
-_SHORTEST_ID = 4
+_SHORTEST_ID = 4  # to hide a shorter one would hide much innocent text too
 
 
 class Entry(Settings):
@@ -145,7 +144,8 @@ class Entrant:
     Attributes:
         name: The name, which is safe to show.
         spec: The spec, which may hold a password.
-        slot: The entrant's place in a tournament's list, or its name in a league.
+        slot: The entrant's place in a tournament's list, or in a league its name. A baseline's
+            slot is its whole spec unless it was given a name, so a slot is never published.
         own_limit: Its own limit for a move in seconds, or None if it has the run's.
         identity: A digest of its options and files, or None until it has been identified.
         version: The name of this version of it: the identity under which it first played.
@@ -157,6 +157,8 @@ class Entrant:
         place: Where its files lie for this run, or None if that is where its spec says.
         copy: The temporary copy that `place` points into, if any. It lasts while it is held here.
         classes: For a bot's file, the class that plays, and then any others that could have.
+        left_out_cells: For a notebook, the cells that every process of the run skips.
+        former_identities: Other digests under which earlier releases stored these very files.
         private: Students' ids, which must not be shown in what it prints.
     """
 
@@ -174,6 +176,8 @@ class Entrant:
     place: LocatedSpec | None = field(default=None, repr=False)
     copy: Copy | None = field(default=None, repr=False)
     classes: Sequence[str] = ()
+    left_out_cells: Sequence[LeftOutCell] = ()
+    former_identities: frozenset[str] = field(default=frozenset(), repr=False)
     private: Sequence[str] = field(default=(), repr=False)
 
     def located(self) -> LocatedSpec:
@@ -222,9 +226,7 @@ class Entrant:
         """
         confinement = self.located().workspace.confinement if self.place else None
         if confinement:
-            for secret in confinement.variables.values():
-                if len(secret) >= _SHORTEST_SECRET:
-                    text = text.replace(secret, "***")
+            text = confinement.without_secrets(text)
         return without_ids(text, self.private)
 
     def record(self) -> dict[str, Any]:
