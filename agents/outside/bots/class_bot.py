@@ -31,6 +31,7 @@ from fivecrowns_env.view import View
 
 _COMPILE_SECONDS = 600.0  # that each process may spend compiling, off the clock
 _SERVER_SECONDS = 600.0  # for our own code to start, which may first have to be compiled
+_MOST_TRACEBACK_CHARACTERS = 4000
 _FAILURE_KEYS = ("crash", "illegal", "trouble")
 _MOVE_KEYS = ("action", "actions")
 
@@ -86,6 +87,7 @@ class ClassBot(ProcessBot):
         self._compile_allowance = _COMPILE_SECONDS
         self.encoding: Encoding | None = None
         self.classes: list[str] = []
+        self._survey: Any = None
 
     def check_rules(self, rules: Rules) -> None:
         """Have each later process check these rules, since only a process holds the real agent.
@@ -113,6 +115,7 @@ class ClassBot(ProcessBot):
             process = self.start()
             self.place = None  # what the bot prints now belongs to no one game
             began = self._seconds_without_compiling()
+            process.tally.resume()
             _send_batch(process, [observations, masks, rows])
             actions = np.array(self._await(process, "actions", self.limits.move_seconds))
             self.demands |= PeakUsage(move_seconds=self._seconds_without_compiling() - began)
@@ -131,6 +134,24 @@ class ClassBot(ProcessBot):
         process.send(Request(Method.SIGNATURE).to_bytes())
         return Signature.from_json(self._await(process, "signature", self.limits.startup_seconds))
 
+    def survey(self) -> Any:
+        """Import the source in a process, which calls no constructor and is then stopped.
+
+        Returns:
+            What `survey_of` found there, as JSON values that the bot could have forged.
+
+        Raises:
+            BotFault: If the source cannot be imported.
+        """
+        self.close()
+        self._request = self._request._replace(is_survey=True)
+        try:
+            self.start()
+        finally:
+            self.close()
+            self._request = self._request._replace(is_survey=False)
+        return self._survey
+
     def _seconds_without_compiling(self) -> float:
         """Read a clock that has stood still whenever this bot was compiling."""
         return bot_clock.seconds() - self._compile_seconds
@@ -142,6 +163,9 @@ class ClassBot(ProcessBot):
         process.send(pickle.dumps(self._request))
         self._await_server(process)
         seconds = self.limits.startup_seconds
+        if self._request.is_survey:
+            self._survey = self._await(process, "survey", seconds)
+            return
         self.classes = self._await(process, "classes", seconds)
         self.encoding = ENCODINGS.get(self._await(process, "encoding", seconds))
         self.listens = self._await(process, "listens", seconds)
@@ -248,6 +272,7 @@ class ClassBot(ProcessBot):
             raise HarnessError(f"the process that hosts a class failed: {reply['trouble']}")
         if "crash" in reply:
             process.check_usage()  # going over a limit may be what made it crash
+            self.last_traceback = str(reply.get("traceback", ""))[-_MOST_TRACEBACK_CHARACTERS:]
             diagnosis = Diagnosis.from_json(reply.get("diagnosis"))
             raise BotFault(FaultKind.CRASH, str(reply["crash"]), diagnosis=diagnosis)
         if "illegal" in reply:

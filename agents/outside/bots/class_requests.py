@@ -23,6 +23,7 @@ class LoadRequest(NamedTuple):
         options: The constructor's keyword arguments.
         import_path: The caller's folders, in which the bot may look for modules after its own.
         rules: The rules that the agent must be able to play, or None if none are to be checked.
+        is_survey: Whether only to import the source, and reply with what `survey_of` finds in it.
     """
 
     source: str
@@ -30,6 +31,7 @@ class LoadRequest(NamedTuple):
     options: dict[str, Any]
     import_path: list[str]
     rules: Rules | None = None
+    is_survey: bool = False
 
 
 class Method(enum.StrEnum):

@@ -108,6 +108,7 @@ class ProcessBot(OutsideBot, Relay):
         try:
             if self._unsent_seed is not None:
                 self._open_game(process)
+            process.tally.resume()
             began = time.perf_counter()
             action = self._ask(process, view)
             if time.perf_counter() - began > _SLOW_SECONDS:
@@ -139,6 +140,7 @@ class ProcessBot(OutsideBot, Relay):
                 return
             if self._unsent_seed is not None:  # a round can end before a seat's first move
                 self._open_game(process)
+            process.tally.pause()
             try:
                 self._tell(process, news, ending)
             except BotFault as fault:
@@ -148,6 +150,7 @@ class ProcessBot(OutsideBot, Relay):
         """Give the process the seed that `reset` was last called with."""
         seed = self._unsent_seed or 0
         self._unsent_seed = None
+        process.tally.pause()
         self._send_seed(process, seed)
 
     @contextlib.contextmanager
@@ -190,10 +193,17 @@ class ProcessBot(OutsideBot, Relay):
         self._record_peak_memory()
         return super().peak_usage_so_far()
 
+    def agents_used(self) -> frozenset[str]:
+        """Return the built-in agents that any of the bot's processes has called during a move."""
+        if self._process is not None:
+            self._used |= self._process.tally.names()
+        return self._used
+
     def close(self) -> None:
         """Kill the bot's process and all that it started. It starts afresh when next needed."""
         if self._process is not None:
             self._record_peak_memory()
+            self.agents_used()  # while the process's tally can still be read
             self._process.stop()
             self._process = None
 

@@ -181,6 +181,26 @@ def _construct(constructor: Callable[..., Any], class_name: str, options: dict[s
         raise AgentError(f"cannot make {class_name}: {describe_failure(error)}") from error
 
 
+def checked_import(import_module: Callable[[], ModuleType], source: str) -> ModuleType:
+    """Import a bot's module, and turn any failure of its code into one of our errors.
+
+    Args:
+        import_module: The function that imports the module, in the way that this process needs.
+        source: The module's file or dotted name, for messages.
+
+    Returns:
+        The module.
+
+    Raises:
+        AgentError: If the import fails.
+    """
+    try:
+        return import_module()
+    except (Exception, SystemExit) as error:
+        cause = describe_failure(error)
+        raise AgentError(f"cannot import {Path(source).name}: {cause}") from error
+
+
 def load_class(
     import_module: Callable[[], ModuleType], source: str, class_name: str, options: dict[str, Any]
 ) -> LoadedClass:
@@ -198,13 +218,8 @@ def load_class(
     Raises:
         AgentError: If the import or the constructor fails, or there is no such agent class.
     """
-    file_name = Path(source).name
-    try:
-        module = import_module()
-    except (Exception, SystemExit) as error:
-        raise AgentError(f"cannot import {file_name}: {describe_failure(error)}") from error
-
-    class_names = [class_name] if class_name else _choose_class(module, file_name)
+    module = checked_import(import_module, source)
+    class_names = [class_name] if class_name else _choose_class(module, Path(source).name)
     constructor = getattr(module, class_names[0], None)
     if not callable(constructor):
         choices = [name for name, value in vars(module).items() if isinstance(value, type)]

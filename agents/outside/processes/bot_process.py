@@ -15,6 +15,7 @@ from time import perf_counter
 from typing import Any
 
 from fivecrowns_env._util import platforms
+from fivecrowns_env._util.call_tally import Tally
 from fivecrowns_env.actions import ACTION_NAMES
 from fivecrowns_env.agents.outside.faults import MAX_REPLY_BYTES, BotFault, FaultKind, too_slow
 from fivecrowns_env.agents.outside.folders import Copy, files_in
@@ -64,6 +65,7 @@ class BotProcess:
     Attributes:
         shared: A file in memory that the process also has, if it is a fork.
         log: The reader of the process's standard error.
+        tally: Which built-in agents the process and its children have called.
         stop: Call this to kill the bot's processes and delete its throwaway copy.
 
     Raises:
@@ -101,7 +103,9 @@ class BotProcess:
             command = [os.path.join(self._folder, command[0]), *command[1:]]
         # Callbacks run last first, and the log ends only once the process has been killed.
         after_kill = cleanup.enter_context(contextlib.ExitStack())
-        self._process = launch(command, self._folder, workspace.confinement)
+        self.tally = Tally(self._folder if workspace.is_copied else None)
+        after_kill.callback(self.tally.close)
+        self._process = launch(command, self._folder, workspace.confinement, self.tally.variables)
         cleanup.callback(self._process.kill)
         self.shared: io.FileIO | None = self._process.shared
         self._meter = WaitMeter(self._process.pid)

@@ -3,6 +3,7 @@
 import os
 import sys
 import uuid
+from collections.abc import Mapping
 
 from fivecrowns_env._util import platforms
 from fivecrowns_env.agents.outside.processes.confinement import (
@@ -27,7 +28,10 @@ def _bot_environment(*, is_confined: bool) -> dict[str, str]:
 
 
 def launch(
-    command: list[str] | None, folder: str, confinement: Confinement | None
+    command: list[str] | None,
+    folder: str,
+    confinement: Confinement | None,
+    own_variables: Mapping[str, str],
 ) -> Forked | Spawned:
     """Start a bot's process.
 
@@ -35,6 +39,7 @@ def launch(
         command: The program and its arguments, or None to start the server that hosts a class.
         folder: The folder to start in.
         confinement: What the bot is allowed, or None to give it the user's own rights.
+        own_variables: Environment variables for this process alone, which no server gets.
 
     Returns:
         The running process.
@@ -47,14 +52,15 @@ def launch(
     environment = _bot_environment(is_confined=confinement is not None)
     if confinement is not None:
         program = command[0] if command else None
-        variables = workspace_environment(folder, confinement)
+        variables = {**workspace_environment(folder, confinement), **own_variables}
         instructions = ForkInstructions(
             command, folder, variables, readable_paths(program), confinement.network
         )
         return Forked(instructions, environment, mark, confinement.memory)
-    if command is not None:
-        return Spawned(command, folder, environment, mark)
-    if platforms.LINUX:
-        return Forked(ForkInstructions(None, folder, {mark: "1"}), environment, mark, memory=None)
-    # -P: the user's folder must not shadow the libraries.
-    return Spawned([sys.executable, "-P", "-u", "-m", _CLASS_SERVER], folder, environment, mark)
+    if command is None and platforms.LINUX:
+        instructions = ForkInstructions(None, folder, {mark: "1", **own_variables})
+        return Forked(instructions, environment, mark, memory=None)
+    if command is None:
+        # -P: the user's folder must not shadow the libraries.
+        command = [sys.executable, "-P", "-u", "-m", _CLASS_SERVER]
+    return Spawned(command, folder, {**environment, **own_variables}, mark)

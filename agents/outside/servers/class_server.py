@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 from numba.core import event
 
-from fivecrowns_env._util import platforms
+from fivecrowns_env._util import call_tally, platforms
 from fivecrowns_env.actions import checked_action
 from fivecrowns_env.agents.base import check_agent
 from fivecrowns_env.agents.batched import BatchedAgent, has_batches, is_batched, users_object
@@ -34,8 +34,10 @@ from fivecrowns_env.agents.outside.diagnosis import diagnose
 from fivecrowns_env.agents.outside.loading.constructor_options import signature_of_class
 from fivecrowns_env.agents.outside.loading.fresh_start import SharedState, with_fresh_starts
 from fivecrowns_env.agents.outside.loading.module_places import place_if_users
+from fivecrowns_env.agents.outside.loading.own_files import is_own
 from fivecrowns_env.agents.outside.loading.user_classes import (
     LoadedClass,
+    checked_import,
     describe_failure,
     import_source,
     load_class,
@@ -46,12 +48,14 @@ from fivecrowns_env.agents.outside.processes.bot_process import ACTION_LINES
 from fivecrowns_env.agents.outside.processes.forked import SHARED_FILE
 from fivecrowns_env.agents.outside.processes.spinning import spinner
 from fivecrowns_env.agents.outside.servers.seeding import seed_generators, start_game
+from fivecrowns_env.agents.outside.survey import survey_of
 from fivecrowns_env.agents.specs import is_file_name
 from fivecrowns_env.errors import AgentError, IllegalAction
 from fivecrowns_env.view import View
 
 _COMPILER_PACKAGES = ("numba.core", "fivecrowns_env._core.compiler")
 _MOST_CHARACTERS = 500  # of a failure's description, since a very long reply is a fault itself
+_MOST_TRACEBACK_CHARACTERS = 4000
 
 
 def _json_line(**fields: Any) -> bytes:
@@ -121,6 +125,14 @@ def _tell_place_when_signalled(replies: _ReplyPipe) -> None:
         signal.signal(signal.SIGUSR1, tell_place)
 
 
+def _bots_traceback(error: BaseException) -> str:
+    """Format an error's traceback, without our own calls that led to the bot's code."""
+    calls = error.__traceback__
+    while calls is not None and not is_own(calls.tb_frame.f_code.co_filename):
+        calls = calls.tb_next
+    return "".join(traceback.format_exception(type(error), error, calls or error.__traceback__))
+
+
 def _failure_reply(error: BaseException, description: str) -> bytes:
     """Encode the reply that reports an error in the bot's code.
 
@@ -133,7 +145,11 @@ def _failure_reply(error: BaseException, description: str) -> bytes:
     was_compiling = any(package in _COMPILER_PACKAGES for package in packages)
     if was_compiling and isinstance(original, OSError | MemoryError):
         return _trouble_reply("compiling", original)
-    return _json_line(crash=description[:_MOST_CHARACTERS], diagnosis=diagnose(error).to_json())
+    return _json_line(
+        crash=description[:_MOST_CHARACTERS],
+        diagnosis=diagnose(error).to_json(),
+        traceback=_bots_traceback(original)[-_MOST_TRACEBACK_CHARACTERS:],
+    )
 
 
 def _trouble_reply(activity: str, error: BaseException) -> bytes:
@@ -274,12 +290,18 @@ def serve() -> None:
 
     Requests come on standard input, and replies go to standard output.
     """
+    call_tally.connect()
     requests, replies = _take_over_pipes()
     load_request: LoadRequest = pickle.load(requests)
     replies.send(loading=True)  # from here on, a failure may be the bot's
     event.register("numba:compiler_lock", _CompileReporter(replies))
     _tell_place_when_signalled(replies)
     try:
+        if load_request.is_survey:
+            module = checked_import(lambda: _import_as_script(load_request), load_request.source)
+            replies.send(survey=survey_of(module))
+            requests.peek(1)  # the caller checks this process's usage, and then ends it
+            return
         agent, class_names = _load(load_request)
     except AgentError as error:
         replies.write(_failure_reply(error, str(error)))
