@@ -80,9 +80,18 @@ class Bar(compiling.Display):
         self._progress, self._task = progress, progress.add_task("", total=1)
         self._text = ""
 
-    def advance(self, share: float, text: str) -> None:
+    def advance(self, share: float, text: str, *, has_estimate: bool = False) -> None:
+        """Move the bar.
+
+        Args:
+            share: The share of the work that is done, from 0 to 1.
+            text: A few words on the work in hand.
+            has_estimate: Whether the text says how much time is left, so that the bar need not.
+        """
         self._text = text
-        self._progress.update(self._task, completed=share, description=text)
+        self._progress.update(
+            self._task, completed=share, description=text, has_estimate=has_estimate
+        )
 
     def show(self, text: str) -> None:
         self._progress.update(self._task, description=text)
@@ -93,14 +102,22 @@ class Bar(compiling.Display):
 
 @contextlib.contextmanager
 def progress_bar() -> Iterator[Bar]:
+    """Show a progress bar on standard error until the block ends, if that is a terminal."""
     from rich import progress
     from rich.console import Console
+    from rich.text import Text
+
+    class TimeLeftColumn(progress.TimeRemainingColumn):
+        """The time left at the bar's recent speed, unless the text has a better estimate."""
+
+        def render(self, task: progress.Task) -> Text:
+            return Text() if task.fields.get("has_estimate") else super().render(task)
 
     console = Console(stderr=True)
-    columns = progress.BarColumn(), progress.TextColumn("{task.description}", markup=False)
     with progress.Progress(
-        *columns,
-        progress.TimeRemainingColumn(),
+        progress.BarColumn(),
+        progress.TextColumn("{task.description}", markup=False),
+        TimeLeftColumn(),
         console=console,
         transient=True,
         disable=not console.is_terminal,

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from fivecrowns_env.app import console
-from fivecrowns_env.eval.runs.watcher import AnyResults, Watcher
+from fivecrowns_env.eval.runs.watcher import AnyResults, Forecast, Watcher
 
 QUIET_SECONDS = 30.0
 Show = Callable[[AnyResults], None]  # prints a command's typed results
@@ -25,13 +25,22 @@ class _Display(Watcher):
         self._began = time.monotonic()
         self._state = "checking that the agents start"
         self._has_advanced = False
+        self._forecast: Forecast | None = None  # for the next `progress`
         self._said: set[str] = set()
 
     def progress(self, share: float, text: str) -> None:
         """Move the bar, and remember what the run is doing."""
+        forecast = self._forecast
+        self._forecast = None
+        if forecast:
+            text += _forecast_text(forecast)
         self._state = text
         self._has_advanced = True
-        self._bar.advance(share, text)
+        self._bar.advance(share, text, has_estimate=forecast is not None)
+
+    def expect(self, forecast: Forecast) -> None:
+        """Keep a forecast, to show with the next text of progress."""
+        self._forecast = forecast
 
     def tell(self, text: str) -> None:
         """Print a message, unless the same one was printed before."""
@@ -58,6 +67,15 @@ class _Display(Watcher):
                 elapsed = datetime.timedelta(seconds=round(time.monotonic() - self._began))
                 console.say(f"Still running after {elapsed}: {self._state}")
             self._has_advanced = False
+
+
+def _forecast_text(forecast: Forecast) -> str:
+    """Word a forecast so that it can follow a text of progress."""
+    time_left = datetime.timedelta(seconds=round(forecast.seconds_left))
+    text = f", about {time_left} left"
+    if forecast.slow:
+        text += f". {forecast.slow.name} is slow: {forecast.slow.seconds_a_game:.1f} s a game"
+    return text
 
 
 @contextlib.contextmanager

@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Literal
 
+from fivecrowns_env.agents.outside.loading.left_out_cells import LeftOutCell
 from fivecrowns_env.eval.classroom.classes import Student
 from fivecrowns_env.eval.runs.storage.logs import file_stem
 from fivecrowns_env.eval.stats.figures import Figure
@@ -82,7 +83,7 @@ class Grade:
     forbidden: tuple[str, ...] = ()
     same_as: tuple[str, ...] = ()
     plays_like: str = ""
-    left_out_cells: tuple[Any, ...] = ()
+    left_out_cells: tuple[LeftOutCell, ...] = ()
     rank: int | None = None
     ranked: int = 0
 

@@ -1,10 +1,11 @@
 """A league's results. Each field is a key of what `--json` prints."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from fivecrowns_env.eval.stats.json_form import INLINE, JsonResult
+from fivecrowns_env.eval.classroom.grade_files import grade_rows
+from fivecrowns_env.eval.classroom.grades import Grade
+from fivecrowns_env.eval.stats.json_form import HIDDEN, INLINE, JsonResult
 from fivecrowns_env.eval.stats.result_types import Results
 
 _SEED_KEYS = ("seed", "game_seed", "agent_seed")
@@ -28,28 +29,30 @@ class LeagueResults(JsonResult):
     """All that a run of a league found.
 
     Attributes:
-        table: The standings of those who played, as a tournament's.
+        table: The standings of those who played, as a tournament's, or None if no table was played.
         lineups: The number of line-ups.
         games_played: The number of the table's games that this run had to play.
         rejected: The entries that cannot play, in order of name.
         ignored: The names of the files among the entries that are no entries.
         baseline_games_played: The number of games against the baselines that this run played.
-        grades: The rows of `grades.csv`, whose columns depend on the baselines.
+        grades: Each entry's grade. In JSON these are the rows of `grades.csv`, unrounded.
     """
 
-    table: Results = field(metadata=INLINE)
+    table: Results | None = field(metadata=INLINE)
     lineups: int
     games_played: int
     rejected: tuple[Rejection, ...]
     ignored: tuple[str, ...]
     baseline_games_played: int
-    grades: tuple[Mapping[str, Any], ...]
+    grades: tuple[Grade, ...] = field(metadata=HIDDEN)
 
     def to_json(self) -> dict[str, Any]:
         """Return the results as `--json` prints them: without seeds, which give away the cards."""
         document = super().to_json()
-        # The keys of `timing` are the agents' names, and an agent may be called "seed".
-        return _without_seeds(document) | {"timing": document["timing"]}
+        shown = _without_seeds(document)
+        if self.table:  # the keys of `timing` are the agents' names, and one may be called "seed"
+            shown["timing"] = document["timing"]
+        return shown | {"grades": grade_rows(self.grades)}
 
 
 def _without_seeds(value: Any) -> Any:

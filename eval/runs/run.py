@@ -9,9 +9,7 @@ with open_run(settings, watcher) as run:
 import contextlib
 import dataclasses
 import functools
-import hmac
 from collections.abc import Callable, Collection, Iterator, Sequence
-from pathlib import Path
 from typing import Annotated, ClassVar
 
 from pydantic import Field
@@ -26,7 +24,7 @@ from fivecrowns_env.eval.runs.matches.luck import critic_for
 from fivecrowns_env.eval.runs.matches.match import play_match
 from fivecrowns_env.eval.runs.matches.stopping import Stop
 from fivecrowns_env.eval.runs.matches.versions import match_stored_versions
-from fivecrowns_env.eval.runs.schedule import Lineup, Schedule, every_lineup, seed_from_digest
+from fivecrowns_env.eval.runs.schedule import Lineup, Schedule, every_lineup
 from fivecrowns_env.eval.runs.settings import PlaySettings, Scoring, Seeded
 from fivecrowns_env.eval.runs.storage.folder import RunFolder, check_limits, open_folder
 from fivecrowns_env.eval.runs.storage.opening import open_store
@@ -258,21 +256,21 @@ def open_run(
 
 
 @contextlib.contextmanager
-def open_side_run(league: Run, name: str, watcher: Watcher) -> Iterator[Run]:
-    """Open a second run inside a league's folder, whose games stay out of the league's table.
+def open_side_run(parent: Run, name: str, seed: int, watcher: Watcher) -> Iterator[Run]:
+    """Open a second run inside another's folder, whose games stay out of that run's results.
 
     Every line-up gets the same deals, and plays the same games whoever else has entered.
 
     Args:
-        league: The open league, whose settings the side run shares.
-        name: The name of the side run's folder. With the league's key, it decides the cards.
+        parent: The open run, whose settings the side run shares.
+        name: The name of the side run's folder. If `parent` has no folder, nothing is kept.
+        seed: Decides the cards. It must be the same whenever that folder is opened.
         watcher: Hears how the side run goes.
 
     Yields:
         The side run, with no entrants yet.
     """
-    seed = seed_from_digest(hmac.digest(league.schedule.key, name.encode(), "sha256"))
-    blank = Schedule.blank(league.settings.rules, seed=seed, independent=True)
-    path = make_folder(Path(league.folder.path or "", name))
+    blank = Schedule.blank(parent.settings.rules, seed=seed, independent=True)
+    path = make_folder(parent.folder.path / name) if parent.folder.path else None
     with contextlib.closing(Store(path, blank)) as store:
-        yield Run(league.settings, watcher, league.folder, lambda: store)
+        yield Run(parent.settings, watcher, parent.folder, lambda: store)

@@ -91,7 +91,8 @@ class Schedule:
         key: A league's secret, which decides the cards in the place of `seed`.
         withdrawn: Why each withdrawn entrant was withdrawn, by its number.
         screening: The deal and line-up of each table that those withdrawals were decided on.
-        independent: Whether a line-up's games are the same whoever else has entered.
+        independent: Whether a line-up's games are the same whoever else has entered. Only its
+            first member can then be withdrawn.
     """
 
     rules: Rules
@@ -257,10 +258,13 @@ class Schedule:
         A line-up is whole if none of its members is withdrawn, and a whole line-up always plays.
         Any other plays only for the sake of a stranded member, which is in no whole line-up, and
         only if at least two of its members are left. `random` then stands in for the withdrawn.
+        That depends on the other line-ups, so it never happens in an independent schedule.
         """
         members = np.array(self.lineups)
         is_active = ~self.is_withdrawn[members]
         is_whole = is_active.all(axis=1)
+        if self.independent:
+            return is_whole
         is_stranded = is_active & ~np.isin(members, members[is_whole])
         needs_stand_in = is_stranded.any(axis=1) & (is_active.sum(axis=1) > 1)
         return is_whole | needs_stand_in

@@ -1,7 +1,7 @@
 """How a run reports on itself."""
 
 import warnings
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from fivecrowns_env.agents.outside.outside_bot import PeakUsage
 from fivecrowns_env.eval.runs.outcomes import Fault
@@ -14,6 +14,30 @@ class AnyResults(Protocol):
         """Return what the command prints with `--json`."""
 
 
+class SlowEntrant(NamedTuple):
+    """The entrant that holds a match up.
+
+    Attributes:
+        name: The entrant's name.
+        seconds_a_game: The time that it takes in each game.
+    """
+
+    name: str
+    seconds_a_game: float
+
+
+class Forecast(NamedTuple):
+    """What the rest of a match is likely to take.
+
+    Attributes:
+        seconds_left: The time until its last game ends.
+        slow: The entrant that will take the most of that time, if it is much slower than usual.
+    """
+
+    seconds_left: float
+    slow: SlowEntrant | None
+
+
 class Watcher:
     """Hears how a run goes. This base class shows only the warnings, as Python's own."""
 
@@ -23,6 +47,13 @@ class Watcher:
         Args:
             share: The share of the work that is done, from 0 to 1.
             text: A few words on the work in hand.
+        """
+
+    def expect(self, forecast: Forecast) -> None:
+        """Hear what the rest of the match is likely to take. It holds for the next `progress`.
+
+        Args:
+            forecast: The time that is left, and who is slow.
         """
 
     def tell(self, text: str) -> None:
@@ -84,6 +115,11 @@ class Stage(Watcher):
     def progress(self, share: float, text: str) -> None:
         """Pass on this part's progress, as a share of the longer run."""
         self._whole.progress(self._start + share * self._length, f"{self._name}: {text}")
+
+    def expect(self, forecast: Forecast) -> None:
+        """Pass a forecast on, unless it covers only a share of the longer run's progress."""
+        if self._length == 1:
+            self._whole.expect(forecast)
 
     def tell(self, text: str) -> None:
         """Pass the text on to the longer run's watcher."""

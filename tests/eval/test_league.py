@@ -6,14 +6,12 @@ import shutil
 import subprocess
 from collections import Counter
 
-import numpy as np
 import pytest
 from helpers import COMMAND, SAMPLES, cli, posix_only, wait_until, with_names
 
 import fivecrowns_env as fc
 from fivecrowns_env.agents import make_agent
 from fivecrowns_env.eval import run_league, run_tournament
-from fivecrowns_env.eval.classroom.report import _weakest_rounds
 from fivecrowns_env.eval.league.draw import further_lineups
 from fivecrowns_env.eval.runs.matches import seat_cache
 from fivecrowns_env.eval.runs.matches.job_order import waves
@@ -48,7 +46,7 @@ def league(tmp_path, monkeypatch):
     def run(out="league", pages=False, **keys):
         with monkeypatch.context() as patch:
             if not pages:
-                name = "fivecrowns_env.eval.classroom.report.write_league_reports"
+                name = "fivecrowns_env.eval.classroom.report.write_pages"
                 patch.setattr(name, lambda *_: None)
             keys = {"rules": SHORT, "deals": 2, "workers": 1} | keys
             return run_league(tmp_path / "bots", tmp_path / out, **keys)
@@ -213,7 +211,7 @@ def test_broken_entries_are_listed_and_an_author_gets_a_page(league, tmp_path):
     assert re.search(r'<body>\s*<p class="answer">[^<]*\by\b', report)
     assert f'href="bots/{file_stem("y")}.html"' in report.partition("</table>")[0]
     assert "Did you mean" in (out / "report.html").read_text()
-    assert "has left" in (out / "bots" / f"{file_stem('lacking')}.html").read_text()
+    assert not (out / "bots" / f"{file_stem('lacking')}.html").exists()
     for file in [out / "report.html", *(out / "bots").iterdir()]:
         for link in file.read_text().split('<a href="')[1:]:
             assert (file.parent / link.split('"')[0].split("#")[0]).is_file()
@@ -226,13 +224,7 @@ def test_a_league_in_which_nobody_prints_is_published(league, tmp_path):
     shutil.rmtree(tmp_path / "league" / "logs")
     shutil.rmtree(public := tmp_path / "league" / "public")
     league(deals=1, pages=True)
-    assert (public / "report.html").is_file() and len([*(public / "bots").iterdir()]) == 2
-
-
-def test_the_weakest_rounds_are_those_furthest_behind_the_median():
-    agent = {"rounds": [{"mean_points": points} for points in (9, 4, 30, 12, 8)]}
-    weakest = _weakest_rounds(agent, np.array([2, 5, 29, 2, 4]))
-    assert [(each["number"], each["behind"]) for each in weakest] == [(4, 10), (1, 7), (5, 4)]
+    assert (public / "index.html").is_file()
 
 
 def test_no_one_entry_stops_the_league(league, tmp_path):
@@ -280,7 +272,7 @@ def test_a_killed_league_ends_with_the_same_table(league, tmp_path):
 
 def test_a_league_that_cannot_be_played_says_why(tmp_path):
     (tmp_path / "typo.py").write_text("class (")
-    flags = "--out", tmp_path / "out", "--agents=greedy", "--trust"
+    flags = "--out", tmp_path / "out", "--agents=greedy", "--baseline-deals=0", "--trust"
     error = cli("league", tmp_path, *flags, status=2).stderr
     assert "needs as many entries" in error and "typo.py, line 1" in error
 

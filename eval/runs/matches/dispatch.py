@@ -176,6 +176,7 @@ class Dispatcher:
             stored=stored_games,
             first_games=[schedule.game_number(deal, lineup) for deal in deals],
             independent=schedule.independent,
+            label=schedule.label(lineup) if schedule.key or schedule.independent else b"",
         )
 
 

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator
 from fivecrowns_env.agents.outside.faults import shortages_as_ours
 from fivecrowns_env.eval.runs.matches.dispatch import Dispatcher
 from fivecrowns_env.eval.runs.matches.job_order import DealsDue
+from fivecrowns_env.eval.runs.matches.pace import Pace
 from fivecrowns_env.eval.runs.matches.screening import screen
 from fivecrowns_env.eval.runs.matches.stopping import Stop
 from fivecrowns_env.eval.runs.matches.versions import check_unedited, keep_evidence
@@ -16,6 +17,8 @@ from fivecrowns_env.eval.runs.settings import Machines
 from fivecrowns_env.eval.runs.storage.logs import BotLogs
 from fivecrowns_env.eval.runs.storage.store import Store
 from fivecrowns_env.eval.runs.watcher import Watcher
+
+_MOST_NAMES = 3  # in a line of progress
 
 
 def play_match(
@@ -69,13 +72,14 @@ class _Match:
         self._dispatcher = dispatcher
         self._watcher = watcher
         self.logs = BotLogs(store.folder)
+        self._pace = Pace(len(store.schedule.entrants))
         # These three hold entrants' numbers.
         self._have_new_games: set[int] = set()
         self._have_faulted: set[int] = set()
         self._have_failed_a_batch: set[int] = set()
 
-    def _play_jobs(self, deals_due: DealsDue) -> Iterator[int]:
-        """Play and store each line-up's due deals, and yield the games in each finished job."""
+    def _play_jobs(self, deals_due: DealsDue) -> Iterator[Played]:
+        """Play and store each line-up's due deals, and yield each finished job."""
         schedule = self._store.schedule
         for played in self._dispatcher.play(deals_due):
             members = schedule.lineups[played.lineup]
@@ -85,7 +89,8 @@ class _Match:
             for number, text in played.logs.items():
                 self.logs.add(schedule.entrants[number], text)
             self._tell_watcher(played, schedule)
-            yield played.outcomes.size
+            self._pace.add(played)
+            yield played
 
     def _tell_watcher(self, played: Played, schedule: Schedule) -> None:
         """Pass on a job's demands, and any entrant's first fault or first failed batch."""
@@ -119,9 +124,24 @@ class _Match:
         def deals_due(lineup: int) -> list[int]:
             return [deal_by_lineup[lineup]] if lineup in deal_by_lineup else []
 
-        self._watcher.progress(0, "trying the bots")
-        for _ in self._play_jobs(deals_due):
-            pass
+        unfinished = set(deal_by_lineup)
+        self._tell_who_is_tried(unfinished)
+        for played in self._play_jobs(deals_due):
+            unfinished.discard(played.lineup)
+            self._tell_who_is_tried(unfinished)
+
+    def _tell_who_is_tried(self, lineups: set[int]) -> None:
+        """Name the first few outside bots of these line-ups, which the screening is waiting for."""
+        schedule = self._store.schedule
+        members = {number for lineup in lineups for number in schedule.lineups[lineup]}
+        entrants = [schedule.entrants[number] for number in sorted(members)]
+        names = [entrant.name for entrant in entrants if entrant.can_fault]
+        text = "trying the bots"
+        if names:
+            text += f", and waiting for {', '.join(names[:_MOST_NAMES])}"
+        if len(names) > _MOST_NAMES:
+            text += f" and {len(names) - _MOST_NAMES} more"
+        self._watcher.progress(0, text)
 
     def withdraw_broken_bots(self) -> None:
         """Screen the bots. One that broke or was mended since its stored games plays all again."""
@@ -190,13 +210,17 @@ class _Match:
         jobs = self._play_jobs(self._store.deals_due)
         yield done
         while done < wanted:
-            done += next(jobs)
+            done += next(jobs).outcomes.size
             yield done
 
     def play_all(self) -> None:
         """Play every game that the schedule lacks."""
         wanted = self._store.games_wanted()
+        names = self._store.schedule.names
+        self._pace.count_games_left(self._store)
         for done in self._games_done():
+            if forecast := self._pace.forecast(names):
+                self._watcher.expect(forecast)
             self._watcher.progress(done / wanted, f"{done:,} of {wanted:,} games")
 
     def play_until(self, stop: Stop) -> None:

@@ -95,8 +95,8 @@ def screen(store: Store, play: PlayTables) -> None:
     schedule = store.schedule
     undecided = {
         number: _Evidence(schedule)
-        for number, entrant in enumerate(schedule.entrants)
-        if entrant.can_fault and number not in schedule.withdrawn
+        for number in _judged_entrants(schedule)
+        if schedule.entrants[number].can_fault and number not in schedule.withdrawn
     }
     screened: list[tuple[int, int]] = []
     while undecided:
@@ -112,6 +112,17 @@ def screen(store: Store, play: PlayTables) -> None:
         broken = {bot: seen for bot, seen in undecided.items() if seen.balance >= _VERDICT}
         _withdraw(store, broken, screened)
         undecided = {bot: seen for bot, seen in undecided.items() if abs(seen.balance) < _VERDICT}
+
+
+def _judged_entrants(schedule: Schedule) -> list[int]:
+    """List the entrants that may be withdrawn.
+
+    In an independent schedule only each line-up's first member may be. The others sit in many
+    line-ups, so one entry's play could withdraw them from the games of all the rest.
+    """
+    if schedule.independent:
+        return sorted({lineup[0] for lineup in schedule.lineups})
+    return list(range(len(schedule.entrants)))
 
 
 def _next_tables(
