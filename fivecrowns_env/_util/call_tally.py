@@ -112,6 +112,8 @@ class Tally:
 
     def names(self) -> frozenset[str]:
         """Return those of `NAMES` that were called while the tally was counting."""
+        if self._file.closed:  # another thread has stopped the bot, and has read them
+            return frozenset()
         self._file.seek(0)
         content = self._file.read(_SIZE).ljust(_SIZE, b"\0")
         return frozenset(name for name, place in _BYTE_OF_NAME.items() if content[place])

@@ -295,6 +295,8 @@ def may_have_been(stored: Entrant, entrant: Entrant) -> bool:
     if entrant.content is None or stored.identity is None:
         return False
     if entrant.can_fault:
+        if stored.identity in entrant.former_identities:
+            return True
         if stored.identity.startswith(_TRACED):
             return True
         return stored.identity == _digest_without_outside_weights(entrant.content)
