@@ -17,9 +17,10 @@ from fivecrowns_env.app.commands.run_display import run_display
 from fivecrowns_env.app.flags import with_flags
 from fivecrowns_env.coach.mistakes import MistakeKind
 from fivecrowns_env.errors import FileError
-from fivecrowns_env.eval.check.results import CheckResults, Played, Unstarted
+from fivecrowns_env.eval.check.results import CheckResults, Marking, Played, Unstarted
 from fivecrowns_env.eval.check.run import check_settings, play_check
 from fivecrowns_env.eval.check.settings import CheckSettings
+from fivecrowns_env.eval.classroom.marks import no_mark_text
 from fivecrowns_env.eval.report.formatting import counted, figure_text, rules_text
 from fivecrowns_env.eval.report.sentences import (
     example_text,
@@ -63,6 +64,8 @@ def check(
         console.print_json(results.to_json())
     else:
         _print_results(results, bot, flags, details)
+        if results.marking is not None:
+            _print_mark(results.marking, results.against)
     if results.outcome.started:
         name_report(settings.out)
     raise typer.Exit(1 if results.outcome.faults else 0)
@@ -77,6 +80,9 @@ def _print_results(results: CheckResults, bot: str, flags: dict[str, Any], detai
         return
     print(_wrapped(_heading(results, outcome), indent=0), end="\n\n")
     _print_whether_it_works(outcome, _debug_command(bot, flags, outcome.seed), details)
+    for sentence in outcome.left_out_cells:
+        print(_wrapped(sentence))
+    _print_what_it_uses(outcome)
     if outcome.given_up.value is not None:  # some game had no fault
         _print_how_good_it_is(outcome, results.against)
         _print_what_to_fix(outcome.mistakes, details)
@@ -119,6 +125,34 @@ def _print_whether_it_works(played: Played, debug_command: str, details: bool) -
         print(f"Does it work? Yes. It played {games} without a fault.")
     for sentence in played.near_limits:
         print(_wrapped(sentence))
+
+
+def _print_what_it_uses(played: Played) -> None:
+    """Print which built-in agents the bot calls, if any, and whether that costs it its mark."""
+    if not played.uses:
+        return
+    text = f"It uses {' and '.join(played.uses)} to choose its moves."
+    if played.forbidden:
+        text += f" {no_mark_text(played.forbidden)}"
+    print(_wrapped(text))
+
+
+def _print_mark(marking: Marking, opponent: str) -> None:
+    """Print the bot's mark, and what it rests on."""
+    if marking.mark is None:
+        print("\nWhat is its mark? None.")
+        print(_wrapped(no_mark_text(marking.forbidden)))
+        return
+    print(f"\nWhat is its mark? {marking.mark:g}.")
+    if marking.margin.value is None:
+        print(_wrapped("A bot that cannot start, or that keeps failing, gets the lowest mark."))
+        return
+    reason = (
+        f"Its margin over {opponent} was {figure_text(marking.margin)} points a game, in "
+        f"{counted(marking.games, 'graded game')} with {counted(marking.faults, 'fault')}. The "
+        "agents of --marks played the same deals. Other deals would give a somewhat different mark."
+    )
+    print(_wrapped(reason))
 
 
 def _print_how_good_it_is(played: Played, opponent: str) -> None:

@@ -11,6 +11,8 @@ from fivecrowns_env.coach.verdicts import first_verdicts
 from fivecrowns_env.errors import FileError
 from fivecrowns_env.eval.check.results import Played
 from fivecrowns_env.eval.check.settings import CheckSettings
+from fivecrowns_env.eval.classroom.marks import forbidden_agents
+from fivecrowns_env.eval.runs.matches.agents_used import agents_used
 from fivecrowns_env.eval.runs.own_games import sound_games
 from fivecrowns_env.eval.runs.run import Run
 from fivecrowns_env.eval.stats.figures import UNKNOWN, Figure
@@ -40,6 +42,7 @@ def judge_games(
     standing = table.standing(run.entrants[BOT].name)
     mistakes = find_mistakes(sound_games(run.store, BOT, standing.games))
     before_faults = _points_before_faults(run, standing.games, standing.faults)
+    uses = agents_used(run.store, BOT)
     return Played(
         classes=standing.classes,
         games=standing.games,
@@ -53,6 +56,9 @@ def judge_games(
         confined=confined,
         demands=demands,
         near_limits=_near_limits(demands, settings),
+        uses=uses,
+        forbidden=forbidden_agents(uses, settings.allow_agent),
+        left_out_cells=tuple(str(cell) for cell in run.entrants[BOT].left_out_cells),
     )
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from fivecrowns_env.agents.outside.outside_bot import PeakUsage
 from fivecrowns_env.coach.mistakes import MistakeKind
 from fivecrowns_env.eval.stats.figures import UNKNOWN, Figure
-from fivecrowns_env.eval.stats.json_form import INLINE, JsonResult
+from fivecrowns_env.eval.stats.json_form import INLINE, OPTIONAL, JsonResult
 from fivecrowns_env.eval.stats.result_types import FaultReport
 from fivecrowns_env.rules import Rules
 
@@ -31,6 +31,10 @@ class Played:
         confined: Whether the bot was confined as it would be in a league.
         demands: The most time and memory that the bot needed.
         near_limits: A sentence for each of those that came near its limit.
+        uses: The built-in agents and shipped networks that the bot called to choose a move. Only
+            a bot in a process of its own is watched, so this is empty under `--debug`.
+        forbidden: Those of `uses` for which a league would give the bot no mark.
+        left_out_cells: For a notebook, a sentence for each cell that did not run, with its reason.
     """
 
     started: bool = True
@@ -46,6 +50,9 @@ class Played:
     confined: bool
     demands: PeakUsage
     near_limits: tuple[str, ...]
+    uses: tuple[str, ...]
+    forbidden: tuple[str, ...]
+    left_out_cells: tuple[str, ...]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,6 +89,26 @@ class Unstarted:
     mistakes: tuple[()] = ()
 
 
+@dataclass(frozen=True, kw_only=True)
+class Marking:
+    """The mark that `--marks` gives, with the figures of the graded games on which it rests.
+
+    Attributes:
+        mark: The mark, or None if the bot calls a forbidden agent. A bot that cannot start, or
+            that was withdrawn, gets the lowest.
+        margin: The bot's margin in those games. It is unknown if the bot could not play them.
+        games: The number of those games.
+        faults: The number of those games in which the bot faulted.
+        forbidden: The agents that hold the mark back.
+    """
+
+    mark: float | None
+    margin: Figure = UNKNOWN
+    games: int = 0
+    faults: int = 0
+    forbidden: tuple[str, ...] = ()
+
+
 @dataclass(frozen=True)
 class CheckResults(JsonResult):
     """All that `check` prints.
@@ -93,6 +120,7 @@ class CheckResults(JsonResult):
         rules: The rules of the games.
         players: The number of seats.
         outcome: How the bot did, or why it could not start.
+        marking: The bot's mark, or None without `--marks`.
     """
 
     version: int
@@ -101,3 +129,4 @@ class CheckResults(JsonResult):
     rules: Rules
     players: int
     outcome: Played | Unstarted = field(metadata=INLINE)
+    marking: Marking | None = field(default=None, metadata=OPTIONAL)

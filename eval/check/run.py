@@ -14,9 +14,11 @@ from fivecrowns_env.agents.outside.outside_bot import PeakUsage
 from fivecrowns_env.errors import FiveCrownsError
 from fivecrowns_env.eval.check.judging import BOT, judge_games
 from fivecrowns_env.eval.check.loading import LoadedBot, load_bot
+from fivecrowns_env.eval.check.marking import mark_bot
 from fivecrowns_env.eval.check.results import (
     CHECK_VERSION,
     CheckResults,
+    Marking,
     Played,
     StartFailure,
     Unstarted,
@@ -87,6 +89,8 @@ def play_check(bot: str, settings: CheckSettings, watcher: Watcher) -> CheckResu
     """
     if settings.debug and settings.out:
         raise FiveCrownsError("--debug stores nothing, so leave out --out")
+    if settings.debug and settings.marks:
+        raise FiveCrownsError("--debug cannot see which agents a bot calls, so leave out --marks")
     try:
         with shortages_as_ours():
             loaded = load_bot(bot, settings)
@@ -142,7 +146,8 @@ def _play_and_judge(
         table = results_of(run.store, run.forfeit, match.format)
         watcher.progress(1, "judging the moves")
         played = judge_games(run, table, gauge.demands, settings, confined=confined)
-        results = _results(bot, settings, match, played)
+        marking = mark_bot(run, settings, table.seed) if settings.marks else None
+        results = _results(bot, settings, match, played, marking)
         if run.folder.path is not None:
             write_json(run.folder.path / "check.json", results.to_json())
             publish(run, table)
@@ -159,11 +164,16 @@ def _refuse_withdrawn_opponent(run: Run) -> None:
 def _unstarted(bot: str, settings: CheckSettings, cause: str) -> CheckResults:
     """Make the results of a bot that cannot start, for the given cause."""
     outcome = Unstarted(first_faults=(StartFailure(cause=safe_text(cause)),))
-    return _results(bot, settings, settings, outcome)
+    marking = Marking(mark=min(settings.marks.values())) if settings.marks else None
+    return _results(bot, settings, settings, outcome, marking)
 
 
 def _results(
-    bot: str, settings: CheckSettings, table: Table, outcome: Played | Unstarted
+    bot: str,
+    settings: CheckSettings,
+    table: Table,
+    outcome: Played | Unstarted,
+    marking: Marking | None,
 ) -> CheckResults:
     """Head an outcome with the bot, its opponent, and the rules and seats of `table`."""
     return CheckResults(
@@ -173,6 +183,7 @@ def _results(
         rules=table.rules,
         players=table.players,
         outcome=outcome,
+        marking=marking,
     )
 
 

@@ -7,11 +7,12 @@ from pydantic import Field
 from fivecrowns_env._util.config_files import Flag
 from fivecrowns_env.agents.outside.outside_bot import Limits
 from fivecrowns_env.agents.outside.workspace import DEFAULT_MEMORY
+from fivecrowns_env.eval.classroom.marks import MarkSettings
 from fivecrowns_env.eval.runs.settings import Folder, Seconds, Seeded, Table
 from fivecrowns_env.eval.runs.version_choices import VersionChoices
 
 
-class CheckSettings(VersionChoices, Seeded, Table):
+class CheckSettings(MarkSettings, VersionChoices, Seeded, Table):
     """Whom a bot is checked against, and under which limits. The flags are made from the fields."""
 
     against: Annotated[str, Flag(metavar="SPEC")] = Field(
@@ -22,6 +23,9 @@ class CheckSettings(VersionChoices, Seeded, Table):
         ge=2,
         le=100_000,
         description="The number of games, rounded up to an equal share in each seat.",
+    )
+    baseline_deals: int = Field(
+        100, ge=1, le=10**6, description="The deals on which --marks gives its mark."
     )
     debug: bool = Field(
         False, description="Play in this process, so that prints and breakpoint() work."

@@ -8,10 +8,11 @@ from typing import Annotated, Any, NamedTuple
 
 from pydantic import Field, field_validator
 
+from fivecrowns_env._util import call_tally
 from fivecrowns_env._util.checks import brief, one_of
 from fivecrowns_env._util.config_files import Flag, Settings
 from fivecrowns_env._util.names import safe_text
-from fivecrowns_env.agents.specs import BUILT_IN, parse_options, parse_spec
+from fivecrowns_env.agents.specs import parse_options, parse_spec
 
 FREE_AGENTS = ("random", "greedy")  # which any entry may call
 OUT_OF_ORDER = (
@@ -60,7 +61,7 @@ class MarkSettings(Settings):
     def _check_names(cls, names: list[str]) -> list[str]:
         """Refuse a name that no entry can use, since a typo would withhold marks."""
         for name in names:
-            one_of("built-in agent", name, BUILT_IN)
+            one_of("built-in agent", name, call_tally.NAMES)
         return names
 
 
