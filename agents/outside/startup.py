@@ -29,6 +29,7 @@ from fivecrowns_env.agents.outside.outside_bot import OutsideBot
 
 _STARTS_PER_CORE = 8  # within one start-up limit, when none of them finishes
 _RETRY_SECONDS = 0.5
+_MOST_CELLS_NAMED = 10
 
 
 class Refusal(NamedTuple):
@@ -109,6 +110,9 @@ def _refusal_for(name: str, bot: OutsideBot, fault: BotFault) -> Refusal:
         cause += f", after printing: {printed}"
         if diagnosis == UNDIAGNOSED:
             diagnosis = diagnose_output(printed)
+    if isinstance(bot, ClassBot):  # the class may lie in a notebook's cell that is left out
+        for cell in bot.left_out_cells[:_MOST_CELLS_NAMED]:
+            cause = f"{cause.rstrip('.')}. {cell}"
     if not diagnosis.cure:
         diagnosis = Diagnosis(_general_reason(bot, fault.kind))
     return Refusal(name, cause, diagnosis.cure, diagnosis=diagnosis)

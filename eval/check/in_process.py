@@ -4,18 +4,24 @@ import bdb
 import contextlib
 import os
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from fivecrowns_env.actions import checked_action
+from fivecrowns_env.agents.base import Agent
 from fivecrowns_env.agents.listening import Ending, Relay, listens, tell
 from fivecrowns_env.agents.making import as_agent, build_agent
 from fivecrowns_env.agents.outside.diagnosis import diagnose
 from fivecrowns_env.agents.outside.faults import BotFault, FaultKind
-from fivecrowns_env.agents.outside.loading.user_classes import describe_failure
-from fivecrowns_env.agents.outside.outside_bot import OutsideBot
+from fivecrowns_env.agents.outside.loading.left_out_cells import LeftOutCell
+from fivecrowns_env.agents.outside.loading.user_classes import (
+    describe_failure,
+    find_left_out_cells,
+    load_user_agent,
+)
+from fivecrowns_env.agents.outside.outside_bot import Limits, OutsideBot
 from fivecrowns_env.agents.outside.servers.seeding import seed_generators, start_game
 from fivecrowns_env.agents.outside.workspace import Workspace
-from fivecrowns_env.agents.specs import Spec, is_file_name
+from fivecrowns_env.agents.specs import Spec, is_file_name, is_notebook, parse_options
 from fivecrowns_env.errors import IllegalAction
 from fivecrowns_env.view import View
 
@@ -25,14 +31,18 @@ class InProcessBot(OutsideBot, Relay):
 
     It works in its own folder with seeded generators, so it plays the same games. Its failures are
     faults, and do not end the check.
+
+    Attributes:
+        left_out_cells: The cells that a notebook is run without.
     """
 
-    def __init__(self, spec: Spec, workspace: Workspace) -> None:
+    def __init__(self, spec: Spec, workspace: Workspace, limits: Limits | None = None) -> None:
         """Load the class.
 
         Args:
             spec: A spec of the kind `class`.
             workspace: The folder that the spec's path starts from.
+            limits: The limits by which a notebook's cell is too slow. Nothing else is timed.
 
         Raises:
             AgentError: If the class cannot be loaded.
@@ -45,10 +55,20 @@ class InProcessBot(OutsideBot, Relay):
             path = os.path.abspath(os.path.join(workspace.folder, os.path.expanduser(spec.target)))
             spec = spec._replace(target=path)
             self._folder = os.path.dirname(path)
+        self.left_out_cells: Sequence[LeftOutCell] = ()
         with contextlib.chdir(self._folder):
-            seed_generators(0)
-            self._agent = as_agent(build_agent(spec))
+            self._agent = as_agent(self._load(spec, limits))
         self.listens = listens(self._agent)
+
+    def _load(self, spec: Spec, limits: Limits | None) -> Agent:
+        """Make the agent with seeded generators, having first tried a notebook's cells."""
+        if not is_notebook(spec.target):
+            seed_generators(0)
+            return build_agent(spec)
+        self.left_out_cells = find_left_out_cells(spec.target, limits)
+        options = parse_options(spec.options)
+        seed_generators(0)
+        return load_user_agent(spec.target, spec.class_name, options, self.left_out_cells)
 
     @contextlib.contextmanager
     def _running_bots_code(self) -> Iterator[None]:

@@ -1,13 +1,17 @@
 """A user's Python class in a process of its own, where it cannot take a tournament down."""
 
+import dataclasses
+import functools
 import os
 import pickle
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
 from fivecrowns_env.agents.listening import Ending
 from fivecrowns_env.agents.outside import bot_clock
+from fivecrowns_env.agents.outside.bots.cell_supervisor import CellSupervisor
 from fivecrowns_env.agents.outside.bots.class_requests import (
     BatchLayout,
     LoadRequest,
@@ -19,11 +23,14 @@ from fivecrowns_env.agents.outside.bots.process_bot import ProcessBot
 from fivecrowns_env.agents.outside.bots.view_changes import ViewWriter
 from fivecrowns_env.agents.outside.diagnosis import Diagnosis
 from fivecrowns_env.agents.outside.faults import BotFault, FaultKind, HarnessError, too_slow
+from fivecrowns_env.agents.outside.loading.cells import NotebookRun
 from fivecrowns_env.agents.outside.loading.constructor_options import Signature
 from fivecrowns_env.agents.outside.loading.import_scope import callers_import_path
+from fivecrowns_env.agents.outside.loading.left_out_cells import LeftOutCell
 from fivecrowns_env.agents.outside.outside_bot import Limits, PeakUsage
 from fivecrowns_env.agents.outside.processes.bot_process import BotProcess
 from fivecrowns_env.agents.outside.workspace import Workspace
+from fivecrowns_env.agents.specs import is_notebook
 from fivecrowns_env.encodings.base import Encoding
 from fivecrowns_env.encodings.registry import ENCODINGS
 from fivecrowns_env.rules import Rules
@@ -72,7 +79,7 @@ class ClassBot(ProcessBot):
         """Describe the bot. Its process starts when it is first wanted.
 
         Args:
-            source: The path of a Python file, or a module's dotted name.
+            source: The path of a Python file or a notebook, or a module's dotted name.
             class_name: The class that the spec names, or an empty string to find the only one.
             options: The constructor's keyword arguments.
             limits: The bot's time limits, or None for the defaults.
@@ -88,6 +95,50 @@ class ClassBot(ProcessBot):
         self.encoding: Encoding | None = None
         self.classes: list[str] = []
         self._survey: Any = None
+        self._cells = CellSupervisor(self.limits.startup_seconds)
+
+    @property
+    def left_out_cells(self) -> Sequence[LeftOutCell]:
+        """The cells that a notebook is run without. Its first start finds them."""
+        return self._cells.left_out
+
+    def leave_out(self, cells: Iterable[LeftOutCell], *, is_final: bool) -> None:
+        """Skip the cells of a notebook that another process has found to fail.
+
+        Args:
+            cells: Those cells.
+            is_final: Whether no more may be left out, because others play the bot as it is.
+        """
+        self._cells.leave_out(cells)
+        self._cells.is_settled = is_final
+
+    def start(self) -> BotProcess:
+        """Start the bot's process, unless it is running. A notebook may need several starts.
+
+        Returns:
+            The running process.
+
+        Raises:
+            BotFault: If the class cannot be loaded.
+            HarnessError: If the machine is too busy or too full to start the bot.
+        """
+        if self._process is not None:
+            return self._process
+        began = self._seconds_without_compiling()
+        demands = dataclasses.replace(self.demands)
+        tries = 0
+        while True:
+            try_began = bot_clock.nanoseconds()
+            tries += 1
+            try:
+                return super().start()
+            except BotFault:
+                if not self._cells.should_start_again(
+                    tries, self._seconds_without_compiling() - began
+                ):
+                    raise
+            self.startup_nanoseconds += bot_clock.nanoseconds() - try_began
+            self.demands = demands  # what a left-out cell has used is not the bot's
 
     def check_rules(self, rules: Rules) -> None:
         """Have each later process check these rules, since only a process holds the real agent.
@@ -160,8 +211,16 @@ class ClassBot(ProcessBot):
         """Have a new process load the class, and learn what kind of agent the class is."""
         self._views = ViewWriter()
         self._compile_allowance = _COMPILE_SECONDS
-        process.send(pickle.dumps(self._request))
+        notebook = NotebookRun(
+            left_out=self._cells.left_out,
+            is_confined=self._workspace.confinement is not None,
+            is_in_copy=self._workspace.is_copied,
+        )
+        process.send(pickle.dumps(self._request._replace(notebook=notebook)))
         self._await_server(process)
+        if is_notebook(self._request.source):
+            await_reply = functools.partial(self._await_reply, process)
+            self._cells.follow(process, await_reply, self._seconds_without_compiling)
         seconds = self.limits.startup_seconds
         if self._request.is_survey:
             self._survey = self._await(process, "survey", seconds)
@@ -208,7 +267,13 @@ class ClassBot(ProcessBot):
         return action
 
     def _await(self, process: BotProcess, key: str, seconds: float) -> Any:
-        """Wait for the reply that has `key`, and return its value.
+        """Wait for the reply that has `key`, as `_await_reply` does, and return its value."""
+        return self._await_reply(process, [key], seconds)[key]
+
+    def _await_reply(
+        self, process: BotProcess, keys: Sequence[str], seconds: float
+    ) -> dict[str, Any]:
+        """Wait for a reply that has one of the keys, and return the reply.
 
         The bot has `seconds` for it, with the clock stopped while numba compiles.
 
@@ -218,12 +283,12 @@ class ClassBot(ProcessBot):
         deadline = self._seconds_without_compiling() + seconds
         while True:
             seconds_left = deadline - self._seconds_without_compiling()
-            reply = self._receive(process, [key, "compiling"], seconds_left, seconds)
-            if key in reply:
-                return reply[key]
+            reply = self._receive(process, [*keys, "compiling"], seconds_left, seconds)
+            if not reply.keys().isdisjoint(keys):
+                return reply
             seconds_left = deadline - self._seconds_without_compiling()
             pause = self._await_compiler(process, seconds_left, seconds)
-            if key in _MOVE_KEYS:  # the seat is timing this move, and leaves out time for starting
+            if keys[0] in _MOVE_KEYS:  # the seat times this move, and leaves out time for starting
                 self.startup_nanoseconds += int(pause * 1e9)
 
     def _await_compiler(self, process: BotProcess, seconds_left: float, limit: float) -> float:

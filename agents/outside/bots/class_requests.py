@@ -3,6 +3,9 @@
 The first message is a pickled `LoadRequest`. Each later one is a pickled `Request`, except that a
 request for a move is a view in the short form of `view_changes`. Replies are lines of JSON and
 never pickles, because the bot could have written them.
+
+A notebook's process announces each `statement`, and waits for `GO_AHEAD` before it runs that. It
+replies `failed` to one that raises, and `cells_run` after the last.
 """
 
 import enum
@@ -11,19 +14,23 @@ from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
+from fivecrowns_env.agents.outside.loading.cells import NotebookRun
 from fivecrowns_env.rules import Rules
+
+GO_AHEAD = b"\n"
 
 
 class LoadRequest(NamedTuple):
     """The class that a new process is to load.
 
     Attributes:
-        source: The path of a Python file, or a module's dotted name.
+        source: The path of a Python file or a notebook, or a module's dotted name.
         class_name: The class that the spec names, or an empty string to find the only one.
         options: The constructor's keyword arguments.
         import_path: The caller's folders, in which the bot may look for modules after its own.
         rules: The rules that the agent must be able to play, or None if none are to be checked.
         is_survey: Whether only to import the source, and reply with what `survey_of` finds in it.
+        notebook: The terms on which the source's cells run, if it is a notebook.
     """
 
     source: str
@@ -32,6 +39,7 @@ class LoadRequest(NamedTuple):
     import_path: list[str]
     rules: Rules | None = None
     is_survey: bool = False
+    notebook: NotebookRun = NotebookRun()
 
 
 class Method(enum.StrEnum):

@@ -150,10 +150,22 @@ class ImportScope:
             path: The user's Python file.
             module: The new module whose globals the file fills.
         """
+        run_source(self.adopt(path, module), path, module)
+
+    def adopt(self, path: Path, module: ModuleType) -> bytes:
+        """Make a new module's `import` statements use this scope, and watch its file for edits.
+
+        Args:
+            path: The user's Python file or notebook.
+            module: The new module whose globals the file is to fill.
+
+        Returns:
+            The file's contents.
+        """
         source = path.read_bytes()
         self._sources[path] = source
         vars(module)["__builtins__"] = self._builtins
-        run_source(source, path, module)
+        return source
 
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None

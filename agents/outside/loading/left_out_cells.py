@@ -3,13 +3,6 @@
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-NOTEBOOK_SUFFIX = ".ipynb"
-
-
-def is_notebook(source: str) -> bool:
-    """Say whether the source that a class's spec names is a notebook."""
-    return source.lower().endswith(NOTEBOOK_SUFFIX)
-
 
 class Statement(NamedTuple):
     """The place of one top-level statement in a cell.

@@ -1,16 +1,17 @@
-"""Load a user's own agent class from a file or a module.
+"""Load a user's own agent class from a file, a notebook or a module.
 
 `load_class` is the only code that does so. A bot's own process calls it directly, and the calling
 program's process goes through `load_user_agent`, which keeps different bots' modules apart.
 """
 
+import contextlib
 import importlib
 import importlib.util
 import inspect
 import os
 import sys
 import traceback
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import ModuleType
@@ -19,10 +20,16 @@ from typing import Any, NamedTuple
 from fivecrowns_env._util.checks import unknown
 from fivecrowns_env.agents.base import Agent
 from fivecrowns_env.agents.batched import BatchedAgent, has_batches
+from fivecrowns_env.agents.outside.bots.class_bot import ClassBot
+from fivecrowns_env.agents.outside.loading.cells import NotebookRun
 from fivecrowns_env.agents.outside.loading.fresh_start import with_fresh_starts
 from fivecrowns_env.agents.outside.loading.import_scope import ImportScope, run_source
+from fivecrowns_env.agents.outside.loading.left_out_cells import LeftOutCell
+from fivecrowns_env.agents.outside.loading.notebooks import run_notebook, written_files
 from fivecrowns_env.agents.outside.loading.own_files import is_own, our_folders
-from fivecrowns_env.agents.specs import is_file_name
+from fivecrowns_env.agents.outside.outside_bot import Limits
+from fivecrowns_env.agents.outside.workspace import Workspace
+from fivecrowns_env.agents.specs import is_file_name, is_notebook
 from fivecrowns_env.errors import AgentError
 
 
@@ -86,6 +93,8 @@ def module_name(source: str) -> str:
     if not is_file_name(source):
         return source
     name = Path(source).stem
+    if is_notebook(source):  # which may import a Python file of the same stem
+        name = Path(source).name.replace(".", "_")
     while name in sys.modules and getattr(sys.modules[name], "__file__", None) != source:
         name += "_"
     return name
@@ -169,6 +178,52 @@ def _choose_class(module: ModuleType, file_name: str) -> list[str]:
     return final_names + base_names
 
 
+def module_with_bot(
+    module: ModuleType, class_name: str, run_file: Callable[[Path, ModuleType], None] = _run_file
+) -> ModuleType:
+    """Choose between a notebook and the files that it wrote with `%%writefile`.
+
+    As in a folder, `bot.py` wins. Then comes the notebook, and then the file written last.
+
+    Args:
+        module: The notebook's module. Any other module is returned as it is.
+        class_name: The class that the spec names, or an empty string.
+        run_file: The function that runs a file as the body of a new module.
+
+    Returns:
+        The first of those modules that has an agent class, or else the notebook's.
+    """
+    files = written_files(module)
+    if not files or class_name in vars(module):
+        return module
+    candidates = [file for file in files if file.name == "bot.py"]
+    if not _candidate_classes(module):
+        candidates += reversed(files)
+    for file in candidates:
+        written_module = import_source(str(file), module_name(str(file)), run_file)
+        if _candidate_classes(written_module):
+            return written_module
+    return module
+
+
+def find_left_out_cells(notebook: str, limits: Limits | None = None) -> Sequence[LeftOutCell]:
+    """Try a notebook in processes of its own, before it is run in this one.
+
+    Args:
+        notebook: The notebook's path. It runs in the working folder, with the user's rights.
+        limits: The limits that say how long its cells may take, or None for the defaults.
+
+    Returns:
+        The cells that fail or take too long.
+
+    Raises:
+        AgentError: If the notebook cannot be run even without those.
+    """
+    bot = ClassBot(os.path.abspath(notebook), "", {}, limits, Workspace(os.getcwd()))
+    bot.survey()
+    return bot.left_out_cells
+
+
 def _construct(constructor: Callable[..., Any], class_name: str, options: dict[str, Any]) -> Any:
     """Call a constructor with its options, and raise `AgentError` if it fails in any way."""
     try:
@@ -233,13 +288,30 @@ def load_class(
     raise AgentError(f"{source}:{class_names[0]} has no act(view) method, and no act_batch")
 
 
-def load_user_agent(source: str, class_name: str, options: dict[str, Any]) -> Agent:
+def _run_notebook_here(
+    path: Path, module: ModuleType, left_out: Sequence[LeftOutCell] | None
+) -> None:
+    """Run a notebook in the caller's process, and say which of its cells are left out."""
+    if left_out is None:
+        left_out = find_left_out_cells(str(path))
+    for cell in left_out:
+        print(f"{path.name}: {cell}", file=sys.stderr)
+    run_notebook(path, module, NotebookRun(left_out))
+
+
+def load_user_agent(
+    source: str,
+    class_name: str,
+    options: dict[str, Any],
+    left_out: Sequence[LeftOutCell] | None = None,
+) -> Agent:
     """Make a user's class into an agent in this process, beside any other bots.
 
     Args:
         source: The path of a Python file, or a module's dotted name.
         class_name: The class that the spec names, or an empty string to find the only one.
         options: The constructor's keyword arguments.
+        left_out: The cells to skip if the source is a notebook, or None to find them first.
 
     Returns:
         The agent. If its class has only `act`, then `reset_agent` makes it forget its last game.
@@ -255,10 +327,19 @@ def load_user_agent(source: str, class_name: str, options: dict[str, Any]) -> Ag
         scope = ImportScope.of(os.getcwd(), as_caller=True)
     name = module_name(location)  # outside the scope, which hides other bots' modules
 
+    def run_cells(path: Path, module: ModuleType) -> None:
+        scope.adopt(path, module)
+        _run_notebook_here(path, module, left_out)
+
     def import_module() -> ModuleType:
-        return import_source(location, name, scope.run_file)
+        if not is_notebook(location):
+            return import_source(location, name, scope.run_file)
+        notebook = import_source(location, name, run_cells)
+        return module_with_bot(notebook, class_name, scope.run_file)
 
     scope.shared_state.before_loading()
-    with scope.entered():
+    with scope.entered(), contextlib.ExitStack() as afterwards:
+        if is_notebook(location):  # its cells may move to another folder
+            afterwards.callback(os.chdir, os.getcwd())
         loaded = load_class(import_module, source, class_name, options)
     return with_fresh_starts(loaded.agent, scope.shared_state, scope.modules.values())

@@ -3,6 +3,7 @@
 On Linux, `fork_server` calls `serve` in a fork. Elsewhere this module is run as a program.
 """
 
+import functools
 import importlib
 import io
 import json
@@ -23,6 +24,7 @@ from fivecrowns_env.agents.base import check_agent
 from fivecrowns_env.agents.batched import BatchedAgent, has_batches, is_batched, users_object
 from fivecrowns_env.agents.listening import listens, tell
 from fivecrowns_env.agents.outside.bots.class_requests import (
+    GO_AHEAD,
     BatchLayout,
     LoadRequest,
     Method,
@@ -31,9 +33,12 @@ from fivecrowns_env.agents.outside.bots.class_requests import (
 )
 from fivecrowns_env.agents.outside.bots.view_changes import STEP_STARTS_BELOW, ViewReader
 from fivecrowns_env.agents.outside.diagnosis import diagnose
+from fivecrowns_env.agents.outside.loading.cells import Cell, CellWatcher
 from fivecrowns_env.agents.outside.loading.constructor_options import signature_of_class
 from fivecrowns_env.agents.outside.loading.fresh_start import SharedState, with_fresh_starts
+from fivecrowns_env.agents.outside.loading.left_out_cells import Statement
 from fivecrowns_env.agents.outside.loading.module_places import place_if_users
+from fivecrowns_env.agents.outside.loading.notebooks import SHELL_MODULE, run_notebook
 from fivecrowns_env.agents.outside.loading.own_files import is_own
 from fivecrowns_env.agents.outside.loading.user_classes import (
     LoadedClass,
@@ -42,6 +47,7 @@ from fivecrowns_env.agents.outside.loading.user_classes import (
     import_source,
     load_class,
     module_name,
+    module_with_bot,
     place_in,
 )
 from fivecrowns_env.agents.outside.processes.bot_process import ACTION_LINES
@@ -49,7 +55,7 @@ from fivecrowns_env.agents.outside.processes.forked import SHARED_FILE
 from fivecrowns_env.agents.outside.processes.spinning import spinner
 from fivecrowns_env.agents.outside.servers.seeding import seed_generators, start_game
 from fivecrowns_env.agents.outside.survey import survey_of
-from fivecrowns_env.agents.specs import is_file_name
+from fivecrowns_env.agents.specs import is_file_name, is_notebook
 from fivecrowns_env.errors import AgentError, IllegalAction
 from fivecrowns_env.view import View
 
@@ -101,6 +107,31 @@ class _CompileReporter(event.Listener):
         self._depth -= 1
         if self._depth == 0:
             self._replies.send(compiled=True)
+
+
+class _CellReporter(CellWatcher):
+    """Tells the caller's `CellSupervisor` how a notebook's statements fare."""
+
+    def __init__(self, requests: io.BufferedReader, replies: _ReplyPipe) -> None:
+        self._requests = requests
+        self._replies = replies
+
+    def begins(self, cell: Cell, statement: Statement) -> None:
+        """Announce a statement, and wait until the caller has begun to time it."""
+        self._replies.send(statement=[cell.number, cell.first_line, *statement])
+        self._requests.read(len(GO_AHEAD))
+
+    def failed(self, error: BaseException) -> None:
+        """Report the error of the last statement."""
+        if isinstance(error, SyntaxError):  # its own text names the cell and the line
+            why = f"{type(error).__name__}: {error}"
+        else:
+            why = describe_failure(error)
+        self._replies.send(failed=why[:_MOST_CHARACTERS])
+
+    def finished(self) -> None:
+        """Report that the cells are over."""
+        self._replies.send(cells_run=True)
 
 
 def _take_over_pipes() -> tuple[io.BufferedReader, _ReplyPipe]:
@@ -175,7 +206,11 @@ def _import_as_script(request: LoadRequest) -> ModuleType:
     # What the bot pickled while it ran as a script names its classes in `__main__`.
     vars(sys.modules["__main__"])["__getattr__"] = attribute_of_bots_module
     seed_generators(0)
-    module = import_source(location, name)
+    if is_notebook(location):
+        run_cells = functools.partial(run_notebook, run=request.notebook)
+        module = module_with_bot(import_source(location, name, run_cells), request.class_name)
+    else:
+        module = import_source(location, name)
     seed_generators(0)  # for the constructor, since the import may have brought in torch
     return module
 
@@ -293,6 +328,10 @@ def serve() -> None:
     call_tally.connect()
     requests, replies = _take_over_pipes()
     load_request: LoadRequest = pickle.load(requests)
+    if is_notebook(load_request.source):
+        importlib.import_module(SHELL_MODULE)  # off the bot's clock, and before its folder counts
+        notebook = load_request.notebook._replace(watcher=_CellReporter(requests, replies))
+        load_request = load_request._replace(notebook=notebook)
     replies.send(loading=True)  # from here on, a failure may be the bot's
     event.register("numba:compiler_lock", _CompileReporter(replies))
     _tell_place_when_signalled(replies)

@@ -9,6 +9,8 @@ from typing import NamedTuple
 from fivecrowns_env.agents.base import check_agent
 from fivecrowns_env.agents.outside.folders import Copy, files_in
 from fivecrowns_env.agents.outside.identity import identify
+from fivecrowns_env.agents.outside.loading.left_out_cells import LeftOutCell
+from fivecrowns_env.agents.outside.outside_bot import OutsideBot
 from fivecrowns_env.agents.outside.startup import Refusal
 from fivecrowns_env.agents.outside.workspace import LocatedSpec
 from fivecrowns_env.errors import AgentError, FiveCrownsError
@@ -85,8 +87,13 @@ def examine(
     else:
         report = _start_on_cluster(list(to_start.values()), rules, scheduler, watcher)
     names = list(by_name)
+    examined = []
+    for entrant in by_name.values():
+        started = to_start.get(_agent_key(entrant), entrant)  # the agent's first seat
+        cells = report.left_out_cells.get(started.name, ())
+        examined.append(_with_left_out_cells(_with_classes(entrant, report), cells))
     return Examination(
-        entrants=[_with_classes(entrant, report) for entrant in by_name.values()],
+        entrants=examined,
         refusals=sorted(refusals + report.refusals, key=lambda refusal: names.index(refusal.name)),
     )
 
@@ -125,16 +132,27 @@ def _start_on_cluster(
     refused_names = {refusal.name for refusal in refused_here}
     sound = [entrant for entrant in entrants if entrant.name not in refused_names]
     if not sound:
-        return StartReport(classes={}, refusals=refused_here)
+        return StartReport(classes={}, refusals=refused_here, left_out_cells={})
     with contextlib.closing(ClusterWorkers(scheduler, sound, rules, watcher)) as cluster:
         report = cluster.start()
-    return StartReport(report.classes, refused_here + report.refusals)
+    return report._replace(refusals=refused_here + report.refusals)
 
 
 def _with_classes(entrant: Entrant, report: StartReport) -> Entrant:
     """Give an entrant the names of the classes that its start found, without anything private."""
     classes = [entrant.redacted(name) for name in report.classes.get(entrant.name, ())]
     return dataclasses.replace(entrant, classes=classes)
+
+
+def _with_left_out_cells(entrant: Entrant, cells: Sequence[LeftOutCell]) -> Entrant:
+    """Give an entrant the cells that its start left out, without anything private."""
+    if isinstance(entrant.agent, OutsideBot):  # a bot that is being debugged has found its own
+        cells = getattr(entrant.agent, "left_out_cells", ())
+    redacted = [
+        cell._replace(first_line=entrant.redacted(cell.first_line), why=entrant.redacted(cell.why))
+        for cell in cells
+    ]
+    return dataclasses.replace(entrant, left_out_cells=tuple(redacted))
 
 
 def refuse(refusals: Sequence[Refusal]) -> None:

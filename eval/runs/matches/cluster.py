@@ -6,7 +6,7 @@ import dataclasses
 import os
 import time
 import uuid
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import Future
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from fivecrowns_env import __version__
 from fivecrowns_env.agents.outside.faults import HarnessError
 from fivecrowns_env.agents.outside.folders import Copy, files_in
 from fivecrowns_env.agents.outside.identity import identify
+from fivecrowns_env.agents.outside.loading.left_out_cells import merged
 from fivecrowns_env.agents.outside.startup import Refusal
 from fivecrowns_env.agents.outside.workspace import LocatedSpec
 from fivecrowns_env.errors import FiveCrownsError
@@ -111,7 +112,28 @@ def _check_entrants(shipment: _Shipment, entrants: list[Entrant], cores: int) ->
     for entrant in entrants:
         if difference := shipment.difference(shipment.identified(entrant)):
             refusals[entrant.name] = Refusal(entrant.name, difference, _SAME_EVERYWHERE)
-    return StartReport(report.classes, list(refusals.values()))
+    return report._replace(refusals=list(refusals.values()))
+
+
+def _leave_out_the_same(reports: Sequence[StartReport]) -> bool:
+    """Say whether all the workers skip the same statements, of the notebooks that all can start."""
+    refused = {refusal.name for report in reports for refusal in report.refusals}
+    skipped_by_worker = set()
+    for report in reports:
+        skipped = frozenset(
+            (name, cell.number, cell.statements)
+            for name, cells in report.left_out_cells.items()
+            for cell in cells
+            if name not in refused
+        )
+        skipped_by_worker.add(skipped)
+    return len(skipped_by_worker) == 1
+
+
+def _without_cells(entrant: Entrant, reports: Iterable[StartReport]) -> Entrant:
+    """Have an entrant leave out every cell that any worker has left out."""
+    cells = [cell for report in reports for cell in report.left_out_cells.get(entrant.name, ())]
+    return dataclasses.replace(entrant, left_out_cells=merged(cells))
 
 
 def _play_on_worker(plugin: str, job: jobs.Job) -> Played:
@@ -222,27 +244,39 @@ class ClusterWorkers(Workers):
     def start(self) -> StartReport:
         """Try to start the entrants on every worker, waiting first until there is a worker.
 
+        A notebook's cell that any worker leaves out is left out on all. They then try once more,
+        since other cells may rest on that one.
+
         Returns:
-            The classes that the bots found, and the refusals, each with the workers that gave it.
+            What the bots' starts found, and the refusals, each with the workers that gave it.
 
         Raises:
             HarnessError: The check itself failed on a worker, or the scheduler has gone.
         """
-        while not (replies := self._ask_workers_to_start()):
-            time.sleep(_POLL_SECONDS)
-        classes: dict[str, list[str]] = {}
+        reports = self._start_on_every_worker()
+        while not _leave_out_the_same(list(reports.values())):
+            self._entrants = [_without_cells(each, reports.values()) for each in self._entrants]
+            reports = self._start_on_every_worker()
         workers_by_refusal: dict[Refusal, list[str]] = {}
-        for worker, reply in sorted(replies.items()):
-            if isinstance(reply, BaseException):
-                raise _cluster_failure(f"the check on {worker}", reply)
-            classes, refusals = reply
-            for refusal in refusals:
+        for worker, report in reports.items():
+            for refusal in report.refusals:
                 workers_by_refusal.setdefault(refusal, []).append(worker)
         refusals = [
             refusal._replace(workers=tuple(workers))
             for refusal, workers in workers_by_refusal.items()
         ]
-        return StartReport(classes, refusals)
+        *_, last_report = reports.values()
+        return last_report._replace(refusals=refusals)
+
+    def _start_on_every_worker(self) -> dict[str, StartReport]:
+        """Wait until there is a worker, and return each worker's report by address, in order."""
+        while not (replies := self._ask_workers_to_start()):
+            time.sleep(_POLL_SECONDS)
+        reports = dict(sorted(replies.items()))
+        for worker, reply in reports.items():
+            if isinstance(reply, BaseException):
+                raise _cluster_failure(f"the check on {worker}", reply)
+        return reports
 
     def _ask_workers_to_start(self) -> dict[str, Any]:
         """Have each living worker try the entrants, and return its report or error by address."""

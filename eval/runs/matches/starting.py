@@ -9,6 +9,8 @@ from joblib import cpu_count
 
 from fivecrowns_env.agents.base import Agent, check_agent
 from fivecrowns_env.agents.making import build_agent
+from fivecrowns_env.agents.outside.bots.class_bot import ClassBot
+from fivecrowns_env.agents.outside.loading.left_out_cells import LeftOutCell
 from fivecrowns_env.agents.outside.outside_bot import OutsideBot
 from fivecrowns_env.agents.outside.servers.warm_up import warm_up
 from fivecrowns_env.agents.outside.startup import Refusal, try_together
@@ -35,17 +37,21 @@ class StartReport(NamedTuple):
     Attributes:
         classes: For each outside bot, by name, the agent classes that were found in its file.
         refusals: Why each entrant that cannot start is refused.
+        left_out_cells: For each class, by name, the cells that its notebook is run without.
     """
 
     classes: dict[str, list[str]]
     refusals: list[Refusal]
+    left_out_cells: dict[str, Sequence[LeftOutCell]]
 
 
-def guarded_agent(entrant: Entrant) -> Agent:
+def guarded_agent(entrant: Entrant, *, is_admitted: bool = True) -> Agent:
     """Make an entrant's agent from its spec, with any of the user's code kept out of this process.
 
     Args:
         entrant: An entrant that is not the caller's own object.
+        is_admitted: Whether the entrant's left-out cells are final. Otherwise a notebook's first
+            start looks for more.
 
     Returns:
         The agent. An outside bot has the entrant's time limits, and is not started yet.
@@ -56,7 +62,10 @@ def guarded_agent(entrant: Entrant) -> Agent:
     spec, workspace = entrant.located()
     if not os.path.isdir(workspace.folder):  # another machine may lack it
         workspace = dataclasses.replace(workspace, folder=os.getcwd())
-    return build_agent(spec, entrant.limits, workspace)
+    agent = build_agent(spec, entrant.limits, workspace)
+    if isinstance(agent, ClassBot):
+        agent.leave_out(entrant.left_out_cells, is_final=is_admitted)
+    return agent
 
 
 def make_agents(entrants: Sequence[Entrant], rules: Rules) -> MadeAgents:
@@ -75,7 +84,7 @@ def make_agents(entrants: Sequence[Entrant], rules: Rules) -> MadeAgents:
     made = MadeAgents(bots={}, refusals=[])
     for entrant in entrants:
         try:
-            agent = guarded_agent(entrant)
+            agent = guarded_agent(entrant, is_admitted=False)
             check_agent(agent, rules)
         except FiveCrownsError as error:
             made.refusals.append(Refusal.from_error(entrant.name, error))
@@ -94,7 +103,7 @@ def start_here(entrants: Sequence[Entrant], rules: Rules, cores: int | None = No
         cores: How many cores the starts may use. The default is all.
 
     Returns:
-        The classes that the bots found, and the refusals.
+        The classes that the bots found, the refusals and the notebooks' left-out cells.
 
     Raises:
         HarnessError: The machine is short of something, which is no entrant's fault.
@@ -104,4 +113,7 @@ def start_here(entrants: Sequence[Entrant], rules: Rules, cores: int | None = No
         warm_up(may_compile=True)  # or their server would compile, where no progress shows
     failed_starts = try_together(made.bots, cores or cpu_count())
     classes = {name: getattr(bot, "classes", []) for name, bot in made.bots.items()}
-    return StartReport(classes, made.refusals + failed_starts)
+    left_out_cells = {
+        name: bot.left_out_cells for name, bot in made.bots.items() if isinstance(bot, ClassBot)
+    }
+    return StartReport(classes, made.refusals + failed_starts, left_out_cells)
