@@ -184,6 +184,21 @@ def spec_in_file(file: Path) -> Spec:
     return spec
 
 
+def spec_of_file(file: Path) -> Spec:
+    """Return the spec that a bot's file stands for, with paths that start from its folder.
+
+    Args:
+        file: A TOML file, or one with a suffix in `KIND_OF_SUFFIX`.
+
+    Raises:
+        FiveCrownsError: A TOML file gives no spec.
+    """
+    suffix = file.suffix.lower()
+    if suffix == ".toml":
+        return spec_in_file(file)
+    return Spec(KIND_OF_SUFFIX[suffix], file.name)
+
+
 def spec_in_folder(folder: Path) -> Spec:
     """Find the bot that a folder holds.
 
@@ -200,12 +215,8 @@ def spec_in_folder(folder: Path) -> Spec:
     files = [path for path in sorted(folder.iterdir()) if _may_be_bot_file(path)]
     for pattern in _BOT_FILE_PATTERNS:
         matches = [file for file in files if fnmatch(file.name.lower(), pattern)]
-        if len(matches) != 1:
-            continue
-        bot_file = matches[0]
-        if pattern.endswith(".toml"):
-            return spec_in_file(bot_file)
-        return Spec(KIND_OF_SUFFIX[bot_file.suffix.lower()], bot_file.name)
+        if len(matches) == 1:
+            return spec_of_file(matches[0])
     raise NoBotHere(
         "the folder holds neither bot.py nor one TOML file that names a spec. Call the main file "
         'bot.py, or add a bot.toml with a line such as spec = "cmd:node bot.js"'

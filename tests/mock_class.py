@@ -68,7 +68,7 @@ def students():
         ),
         ({"one.py": bot(10), "two.py": bot(11)}, "rejected", "one.py, two.py"),
         ({"hw.zip": zipped({"v1/bot.py": bot(1), "v2/bot.py": bot(2)})}, "rejected", "v2/bot.py"),
-        ({"hw.zip": zipped({"bot.py": bot(1), "bot (1).py": bot(2)})}, "rejected", "2 bots"),
+        ({"hw.zip": zipped({"me.py": bot(1), "me (1).py": bot(2)})}, "rejected", "2 bots"),
         ({"bot.py.txt": bot(13)}, "rejected", "only bot.py.txt"),
         ({"9008014_essay.pdf": "%PDF"}, "rejected", "called bot.py"),
         ({"bot.py": "class Bot:\n  def act(self, view)"}, "rejected", "SyntaxError"),

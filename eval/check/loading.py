@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fivecrowns_env.agents.outside.folders import Copy
+from fivecrowns_env.agents.outside.outside_bot import Limits
 from fivecrowns_env.agents.outside.processes.confinement import why_unconfinable
-from fivecrowns_env.agents.outside.workspace import Confinement, LocatedSpec, located
-from fivecrowns_env.agents.specs import Spec, parse_spec, with_options
-from fivecrowns_env.errors import FiveCrownsError
+from fivecrowns_env.agents.outside.workspace import Confinement, LocatedSpec, Workspace, located
+from fivecrowns_env.agents.specs import Spec, is_file_name, parse_spec, with_options
 from fivecrowns_env.eval.check.in_process import InProcessBot
 from fivecrowns_env.eval.check.settings import CheckSettings
-from fivecrowns_env.eval.classroom.entries import is_entry, take_in
+from fivecrowns_env.eval.classroom.submissions import is_entry, take_in
 from fivecrowns_env.eval.runs.entrants import Entrant
 
 
@@ -22,10 +22,13 @@ class CopiedEntry(NamedTuple):
     Attributes:
         place: The bot's spec within the copy, and the workspace in which it plays.
         copy: The copied files, which last as long as this object does.
+        original: The same bot in the user's own files, for a debugger to show. A bot in a zip
+            has only its copy.
     """
 
     place: LocatedSpec
     copy: Copy
+    original: LocatedSpec
 
 
 class LoadedBot(NamedTuple):
@@ -75,40 +78,37 @@ def load_bot(bot: str, settings: CheckSettings) -> LoadedBot:
     confinement = None
     if not (settings.debug or settings.trust or why_unconfinable()):
         confinement = Confinement(settings.memory)
-    entry = _copy_as_entry(bot, confinement)
+    entry = _copy_as_entry(bot, confinement, Limits(startup_seconds=settings.startup_seconds))
     if settings.debug:
-        spec, workspace = _place_to_debug(bot, entry)
+        spec, workspace = entry.original if entry else located(bot)
         if spec.kind == "class":
             return LoadedBot(InProcessBot(spec, workspace), entry)
     return LoadedBot(bot, entry)
 
 
-def _copy_as_entry(bot: str, confinement: Confinement | None) -> CopiedEntry | None:
+def _copy_as_entry(bot: str, confinement: Confinement | None, limits: Limits) -> CopiedEntry | None:
     """Copy a bot's files as a league would, keeping any class and options that its spec names.
 
     Returns:
         None for a spec that no league would take from its folder, such as a built-in agent's.
     """
     path = Path(os.path.expanduser(bot))
-    if is_entry(path) and path.suffix:  # a bare path, which may be a zip or a notebook
+    if is_entry(path) and path.suffix:  # a bare path, which may be a zip
         given = Spec("folder", bot)
     else:
         given = parse_spec(bot)
         path = Path(os.path.expanduser(given.target))
         if given.kind not in ("class", "folder") or not is_entry(path):
             return None
-    spec, workspace, copy = take_in(bot, path.resolve(), confinement)
-    spec = with_options(spec, given.options)
+    found = take_in(bot, path.resolve(), confinement, limits)
+    spec = with_options(found.spec, given.options)
     if given.class_name:
         spec = spec._replace(class_name=given.class_name)
-    return CopiedEntry(LocatedSpec(spec, workspace), copy)
-
-
-def _place_to_debug(bot: str, entry: CopiedEntry | None) -> LocatedSpec:
-    """Find the user's own files, for a debugger to show. A zip or a notebook has only its copy."""
-    try:
-        return located(bot)
-    except FiveCrownsError:
-        if entry is None:
-            raise
-        return entry.place
+    place = LocatedSpec(spec, Workspace(str(found.copy.path), True, confinement))
+    if given.kind == "class" or (path.is_file() and is_file_name(bot)):
+        original = located(bot)
+    elif (path / found.place).is_dir():
+        original = LocatedSpec(spec, Workspace(os.path.abspath(path / found.place), True))
+    else:
+        original = place
+    return CopiedEntry(place, found.copy, original)

@@ -1,136 +1,152 @@
-"""Find the bot among the files that someone handed in. None of their code runs here."""
+"""Take in one entry: copy its own files, find its bot, and check what the bot's spec asks for."""
 
-import ast
-import contextlib
-import hashlib
+import math
 import os
-import re
-from collections.abc import Iterable
+from collections.abc import Mapping
 from pathlib import Path
 
-from fivecrowns_env.agents.outside.folders import files_in
-from fivecrowns_env.agents.specs import Spec, spec_in_folder
-from fivecrowns_env.errors import AgentError, FileError, FiveCrownsError
-from fivecrowns_env.eval.classroom.archives import Allowance, unpack
-from fivecrowns_env.eval.classroom.notebooks import defines_agent, python_files
+from fivecrowns_env.agents.networks.onnx_files import outside_weights
+from fivecrowns_env.agents.outside.diagnosis import CannotMakeAgent
+from fivecrowns_env.agents.outside.folders import Copy, files_in
+from fivecrowns_env.agents.outside.named_files import lone_files, spec_texts
+from fivecrowns_env.agents.outside.outside_bot import Limits
+from fivecrowns_env.agents.outside.processes.confinement import readable_paths
+from fivecrowns_env.agents.outside.workspace import Confinement
+from fivecrowns_env.agents.specs import KIND_OF_SUFFIX, Spec, parse_options, spec_of_file
+from fivecrowns_env.errors import AgentError
+from fivecrowns_env.eval.classroom.exports import Submission
+from fivecrowns_env.eval.classroom.finding import FoundBot, find_bot
 
-MOST_FILES, MOST_MEGABYTES = 20_000, 500  # that one entry's zips may hold
-_DEEPEST = 10
-_MOST_SOURCE_BYTES = 2_000_000  # of a file that is parsed
-_LIBRARIES = {"venv", "env", "site-packages", "node_modules"}
-_DOCUMENTS = {".doc", ".docx", ".html", ".ipynb", ".jpg", ".md", ".pdf", ".png", ".zip"}
-_UNPACKED = " unpacked"
-
-
-def _syntax_tree(file: Path) -> ast.Module | None:
-    with contextlib.suppress(SyntaxError, ValueError, RecursionError, MemoryError):
-        if file.suffix.lower() == ".py" and file.stat().st_size <= _MOST_SOURCE_BYTES:
-            return ast.parse(file.read_bytes())
-    return None
-
-
-def _classes_in(file: Path) -> list[ast.ClassDef]:
-    if re.match(r"_|test_|.*_test$", file.stem) or not (tree := _syntax_tree(file)):
-        return []
-    return [each for each in ast.walk(tree) if isinstance(each, ast.ClassDef)]
+ENTRY_SUFFIXES = (*KIND_OF_SUFFIX, ".toml", ".zip")
+_MODEL_KINDS = ("model", "onnx")
+_CODE_KINDS = ("class", "command")
+_MOST_SEARCH = {"simulations": 10_000, "seconds": 1}
+ONLY_ITS_OWN = (
+    "An entry has only its own files and the installed packages. Leave out what it lacks, or check "
+    "and hand in a whole folder that holds bot.py and all that it needs, with no hidden names."
+)
+MEND_AND_CHECK = "Mend that, and try it with fivecrowns check."
 
 
-def _agent_files(files: list[Path]) -> list[Path]:
-    """Those with an agent class that no other file builds on."""
-    classes = {file: _classes_in(file) for file in files}
-
-    def bases(file: Path) -> set[str]:
-        return {ast.unparse(b).rpartition(".")[2] for each in classes[file] for b in each.bases}
-
-    agents = {file: {each.name for each in classes[file] if defines_agent(each)} for file in files}
-    heirs = {file: [o for o in files if o != file and bases(file) & agents[o]] for file in files}
-    unparsed = (f for f in files if f.suffix.lower() == ".py" and not _syntax_tree(f))
-    return [
-        file
-        for file in files
-        if (agents[file] or heirs[file]) and not any(file in each for each in heirs.values())
-    ] + [file for file in unparsed if b"def act" in file.read_bytes()]  # starting names the line
+def is_entry(path: Path) -> bool:
+    """Return whether a path is a folder, or a file of a kind that can be an entry."""
+    return path.is_dir() or (path.is_file() and path.suffix.lower() in ENTRY_SUFFIXES)
 
 
-def _ambiguous(files: Iterable[Path], top: Path) -> AgentError:
-    names = sorted(file.relative_to(top).as_posix().replace(_UNPACKED, "") for file in files)
-    return AgentError(
-        f"there are {len(names)} bots in it: {', '.join(names[:5])}. Hand in only the one that "
-        "should play, and call it bot.py."
-    )
+def take_in(
+    name: str, source: Path | Submission, confinement: Confinement | None, limits: Limits
+) -> FoundBot:
+    """Find an entry's bot and copy its files, so that a resubmission changes nothing in this run.
+
+    Args:
+        name: The entry's name, for messages.
+        source: The entry's file or folder, or a student's submission.
+        confinement: The limits under which its code runs, or None if it is trusted.
+        limits: The time that each of its files has to load.
+
+    Returns:
+        The bot, which has not been started.
+
+    Raises:
+        FiveCrownsError: The entry holds no one bot, or its spec asks for what it may not have.
+        OSError: Its files cannot be read.
+    """
+    try:
+        bot = _bot_of(source, confinement, limits)
+    except CannotMakeAgent as error:
+        cure = ONLY_ITS_OWN if error.diagnosis.lacks_something else MEND_AND_CHECK
+        raise AgentError(f"{error.detail}. {cure}") from None
+    _check_search_budget(bot.spec)
+    if confinement:
+        _check_reach(bot.spec, name, confinement)
+    return bot
 
 
-def _bots_in(folder: Path) -> dict[Path, Spec]:
-    files = [each for each in sorted(folder.iterdir()) if each.is_file() and each.name[0] != "."]
-    named = {each.name.lower(): each for each in files}
-    if "bot.toml" in named:
-        return {named["bot.toml"]: spec_in_folder(folder)}
-    agents = _agent_files(files)
-    if main := named.get("bot.py"):  # any other may be its later version, unless it uses that
-        words = set(re.findall(rb"\w+", main.read_bytes()))
-        agents = [main, *(each for each in agents if os.fsencode(each.stem) not in words)]
-    return {each: Spec("class", each.name) for each in agents}
+def _bot_of(source: Path | Submission, confinement: Confinement | None, limits: Limits) -> FoundBot:
+    """Find the bot of a submission, a folder, a zip or a lone file."""
+    if isinstance(source, Submission):
+        return find_bot(Copy(files_of_parts(source.parts)), confinement, limits)
+    is_confined = confinement is not None
+    if (is_confined and source.is_symlink()) or not os.path.exists(source):
+        raise AgentError(f"{source.name} is a link. Put the entry itself in the folder.")
+    if source.is_dir():
+        return find_bot(Copy(files_in(source, stay_inside=is_confined)), confinement, limits)
+    if not source.is_file():
+        raise AgentError(f"{source.name} is not a plain file")
+    if source.suffix.lower() == ".zip":
+        return find_bot(Copy({source.name: source}), confinement, limits)
+    return _lone_bot(source, is_confined)
 
 
-def _open_containers(folder: Path, allowance: Allowance, troubles: list[FileError]) -> None:
-    """A zip becomes a folder beside it, and a notebook gives Python files."""
-    for file in sorted(each for each in folder.iterdir() if each.is_file()):
-        try:
-            if file.suffix.lower() == ".zip":
-                unpack(file, file.with_name(f"{file.name}{_UNPACKED}"), allowance)
-            elif file.suffix.lower() == ".ipynb":
-                for name, text in python_files(file).items():
-                    if not (folder / name).exists():  # which was made from it
-                        (folder / name).write_text(text, encoding="utf-8", errors="replace")
-        except FileError as error:
-            troubles.append(error)
+def files_of_parts(parts: Mapping[str, Path]) -> dict[str, Path]:
+    """List every file of a submission's parts by its relative name, and leave out links."""
+    files = {}
+    for part_name, path in parts.items():
+        if path.is_symlink():
+            continue
+        if path.is_dir():
+            for name, file in files_in(path, stay_inside=True).items():
+                files[f"{part_name}/{name}".lstrip("/")] = file
+        elif path.is_file() and part_name.strip("."):
+            files[part_name] = path
+    return files
 
 
-def find_bot(top: Path) -> tuple[Path, Spec]:
-    """The only one, and its folder. This opens zips and notebooks, so give it a copy."""
-    level, allowance, seen = [top], Allowance(MOST_FILES, MOST_MEGABYTES), list[Path]()
-    found, troubles = dict[Path, Spec](), list[FileError]()
-    for _ in range(_DEEPEST):
-        for folder in level:
-            _open_containers(folder, allowance, troubles)
-            found |= _bots_in(folder)
-        seen += level
-        # What lies in the folders of a bot.py is its own, but a zip beside it is another upload.
-        mains = {file.parent for file in found if file.stem.lower() == "bot"}
-        level = [
-            each
-            for folder in level
-            for each in sorted(folder.iterdir())
-            if each.is_dir() and each.name[0] != "." and each.name not in _LIBRARIES
-            if folder not in mains or each.name.endswith(_UNPACKED)
-        ]
-    if len({_code_of(file) for file in found}) > 1:
-        raise _ambiguous(found, top)
-    for file, spec in found.items():
-        return file.parent, spec
-    if troubles:
-        raise troubles[0]
-    for folder in seen:  # a model, or a file that has no class of its own
-        with contextlib.suppress(FiveCrownsError):
-            return folder, spec_in_folder(folder)
-    held = [name for name in files_in(top) if not name.endswith("/")]
-    raise AgentError(
-        f"there is no bot in it, {'only ' + ', '.join(held[:5]) if held else 'and no file'}. Hand "
-        "in a file called bot.py that has a class with an act method, alone or in a .zip."
-    )
+def _lone_bot(file: Path, is_confined: bool) -> FoundBot:
+    """Copy a lone file, with those beside it that it uses and may have."""
+    spec = spec_of_file(file)
+    folder = file.parent.absolute()
+    files = {}
+    for path in _files_used(spec, folder):
+        name = Path(os.path.relpath(path, folder)).as_posix()
+        if name.startswith("..") or not path.is_file():
+            continue
+        if not is_confined or (_belongs_to(name, file, spec) and not path.is_symlink()):
+            files[name] = path
+    return FoundBot(spec, Copy(files))
 
 
-def _code_of(file: Path) -> bytes:
-    """A hash that leaves out a Python file's comments and layout."""
-    with contextlib.suppress(RecursionError):
-        if tree := _syntax_tree(file):
-            return hashlib.sha256(ast.dump(tree).encode()).digest()
-    with open(file, "rb") as content:
-        return hashlib.file_digest(content, "sha256").digest()
+def _files_used(spec: Spec, folder: Path) -> list[Path]:
+    """List the files that a spec names, with their modules or their weights."""
+    if spec.kind in _CODE_KINDS:
+        return list(lone_files(spec, str(folder)).files.values())
+    if spec.kind == "onnx":
+        return [folder / spec.target, *outside_weights(folder / spec.target)]
+    if spec.kind == "model":
+        return [folder / spec.target]
+    return []
 
 
-def fingerprint(folder: Path) -> str:
-    """The same for the same code and data, whatever their names, comments and documents."""
-    files = (each for each in files_in(folder).values() if each.is_file())
-    parts = {_code_of(each) for each in files if each.suffix.lower() not in _DOCUMENTS}
-    return hashlib.sha256(b"".join(sorted(parts))).hexdigest()
+def _belongs_to(name: str, entry: Path, spec: Spec) -> bool:
+    """Say whether a file beside a lone entry is shared by all, or is named after the entry."""
+    if name.startswith("_") or os.path.splitext(name)[0] == entry.stem:
+        return True
+    return spec.kind == "onnx" and name == f"{Path(spec.target).name}.data"
+
+
+def _check_reach(spec: Spec, name: str, confinement: Confinement) -> None:
+    """Raise AgentError if a confined entry's spec names a URL or a file that it cannot reach."""
+    if spec.kind == "web":
+        if not confinement.network:
+            raise AgentError(f'it names a URL, which needs --allow-network "{name}"')
+        return
+    texts = spec_texts(spec).values() if spec.kind in _CODE_KINDS else [spec.target]
+    for text in map(str, texts):
+        is_outside = os.path.isabs(text) or text.startswith("~") or ".." in Path(text).parts
+        if is_outside and (spec.kind in _MODEL_KINDS or not _is_installed(text)):
+            raise AgentError(f"it names {text}, which is outside the entry")
+
+
+def _is_installed(path: str) -> bool:
+    """Say whether a path leads to the programs and packages that every entry can read."""
+    real_path = Path(os.path.realpath(path))
+    return any(real_path.is_relative_to(readable) for readable in readable_paths())
+
+
+def _check_search_budget(spec: Spec) -> None:
+    """Refuse a long search, which could stall the league since built-in agents are not timed."""
+    if spec.kind != "built-in":
+        return
+    for key, value in parse_options(spec.options).items():
+        if isinstance(value, int | float) and value > _MOST_SEARCH.get(key, math.inf):
+            raise AgentError(f"an entry's {key} can be at most {_MOST_SEARCH[key]:,}")

@@ -5,13 +5,12 @@ import zipfile
 import mock_class
 import pytest
 from helpers import SAMPLES, cli, contents, lay_out
-from mock_class import BOT, Student, bot, gradescope, moodle, notebook, students, zipped
+from mock_class import BOT, Student, bot, gradescope, moodle, students, zipped
 
 import fivecrowns_env as fc
 from fivecrowns_env.eval import check_bot, run_league
 from fivecrowns_env.eval.classroom import entries
 from fivecrowns_env.eval.classroom.archives import Allowance, unpack
-from fivecrowns_env.eval.classroom.submissions import find_bot, fingerprint
 from fivecrowns_env.eval.runs.entrants import without_ids
 
 SHORT = {"rounds": [5, 6], "max_turns": 10}
@@ -114,10 +113,7 @@ def test_each_partner_has_a_row_and_only_the_latest_submission_counts(tmp_path):
             ),
             ["team_1", "o'ne-शर्मा", "anonymous"],
         ),
-        (
-            zipped({"run_1_100_a.py": "", "dqn_1_200_a.py": "", "x.py": ""}),
-            ["dqn_1_200_a", "run_1_100_a", "x"],
-        ),
+        (zipped({"run_1_a.py": "", "dqn_1_2_a.py": ""}), ["dqn_1_2_a", "run_1_a"]),
         (zipped({"bots/ann.py": "", "bots/bo/bot.py": ""}), ["ann", "bo"]),
     ],
     ids=["moodle without folders", "anonymous", "typed", "odd names", "not an export", "plain"],
@@ -169,42 +165,6 @@ def test_a_later_namesake_takes_over_nothing(tmp_path, stored):
         ("9022", "Sam"),
         ("9001", "Sam (2)"),
     ]
-
-
-HEIR = "from base import Bot\nclass Mine(Bot):\n    pass"
-DEEP = bot(1) + "def table(x):\n  if x: pass\n" + "  elif x: pass\n" * 400
-
-
-@pytest.mark.parametrize(
-    ("files", "found"),
-    [
-        ({"bot.py": bot(1), "bot_fixed.py": bot(2)}, None),
-        ({"bot.py": bot(1), "hw.zip": zipped({"bot.py": bot(2)})}, None),
-        ({"bot.py": bot(1), "hw.ipynb": notebook(bot(2))}, None),
-        ({"opponent.py": bot(1), "src/bot.py": bot(2)}, None),
-        ({"starter/bot.py": bot(1), "mine/src/bot.py": bot(2)}, None),
-        ({"bot.py": "import opponent\n" + bot(1), "opponent.py": bot(2)}, "bot.py"),
-        ({"bot.py": bot(1), "hw.zip": zipped({"bot.py": bot(1)})}, "bot.py"),
-        ({"base.py": bot(1), "mine.py": HEIR}, "mine.py"),
-        ({"notes.ipynb": "", "src/bot.py": DEEP}, "bot.py"),
-        ({"hw.zip": zipped({"hw.zip": zipped({"agent.py": bot(1)})})}, "agent.py"),
-    ],
-)
-def test_the_one_bot_is_found_or_none_is_guessed(tmp_path, files, found):
-    (tmp_path / "all.zip").write_bytes(zipped(files))
-    if found is None:
-        with pytest.raises(fc.AgentError, match="there are 2 bots"):
-            find_bot(tmp_path)
-    else:
-        folder, spec = find_bot(tmp_path)
-        assert spec.target == found and fingerprint(folder)
-
-
-def test_a_notebook_keeps_the_later_values_that_its_bot_reads(tmp_path):
-    cells = "class Bot:\n  def act(self, v): return W", "N = int('4')", "W = dict(a=N)", "x = 1 / 0"
-    lay_out(tmp_path, {"hw.ipynb": notebook(*cells)})
-    exec((find_bot(tmp_path)[0] / "hw.py").read_text(), names := {})
-    assert names["Bot"]().act(None) == {"a": 4}
 
 
 def test_an_id_is_hidden_in_any_case_and_without_its_zeros():
