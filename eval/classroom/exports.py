@@ -28,6 +28,7 @@ _BOT_SUFFIXES = (".py", ".ipynb", ".toml", ".zip")
 # NAME_PARTICIPANT_assignsubmission_PLUGIN, a folder or a file's prefix: Moodle's downloader.php.
 _MOODLE = re.compile(r"(?P<name>.+?)(?:_(?P<id>\d+))?_assignsubmission_[a-z]+(?:_(?P<file>.*))?")
 _GRADESCOPE_METADATA = "submission_metadata.yml"
+_DOCUMENT_END = re.compile(r"^\.\.\.(?=\s*$)", re.MULTILINE)
 _MOST_METADATA_BYTES = 200_000_000
 _LITTER_PREFIXES = (".", "~", "#")  # of what a Mac or an editor leaves beside a file
 
@@ -208,6 +209,7 @@ def _gradescope_submitters(metadata: Path) -> dict[str, list[Student]]:
     import yaml  # slow to import
 
     text = read_text(metadata, _MOST_METADATA_BYTES)
+    text = _DOCUMENT_END.sub("---", text)  # or PyYAML would want a start to follow each end
     records: dict[str, Any] = {}
     try:
         # This loader leaves every value as text, so an id keeps its zeros.
