@@ -99,13 +99,18 @@ def test_an_entry_plays_like_the_agent_whose_moves_it_makes(first_week):
     assert (rows["copied"]["plays_like"], rows["own"]["plays_like"]) == ("master", "")
 
 
-def test_older_games_are_repeated_and_a_new_version_starts_clean(first_week, tmp_path):
+def test_games_with_no_record_are_kept_and_a_few_are_repeated(first_week, tmp_path):
     shutil.copytree(first_week[0], tmp_path, dirs_exist_ok=True)
     games = in_graded_store(tmp_path, "SELECT * FROM deals")
     in_graded_store(tmp_path, "DROP TABLE uses")  # as bfb0bb5 left it
+    assert names_in(graded(tmp_path), "uses") == USES
+    assert in_graded_store(tmp_path, "SELECT * FROM deals") == games
+
+
+def test_a_new_version_of_an_entry_starts_clean(first_week, tmp_path):
+    shutil.copytree(first_week[0], tmp_path, dirs_exist_ok=True)
     (tmp_path / "bots" / "tweaked.py").write_text(OWN_WORK)
     assert names_in(graded(tmp_path), "uses") == USES | {"tweaked": []}
-    assert set(games) < set(in_graded_store(tmp_path, "SELECT * FROM deals"))
 
 
 def test_a_run_with_nothing_to_play_reads_what_was_stored(first_week, tmp_path):
