@@ -15,9 +15,9 @@ from fivecrowns_env.agents.outside.faults import BotFault, FaultKind
 from fivecrowns_env.agents.outside.loading.left_out_cells import LeftOutCell
 from fivecrowns_env.agents.outside.loading.user_classes import (
     describe_failure,
-    find_left_out_cells,
     load_user_agent,
 )
+from fivecrowns_env.agents.outside.local_agents import find_left_out_cells
 from fivecrowns_env.agents.outside.outside_bot import Limits, OutsideBot
 from fivecrowns_env.agents.outside.servers.seeding import seed_generators, start_game
 from fivecrowns_env.agents.outside.workspace import Workspace
@@ -68,7 +68,7 @@ class InProcessBot(OutsideBot, Relay):
         self.left_out_cells = find_left_out_cells(spec.target, limits)
         options = parse_options(spec.options)
         seed_generators(0)
-        return load_user_agent(spec.target, spec.class_name, options, self.left_out_cells)
+        return load_user_agent(spec.target, spec.class_name, options, lambda _: self.left_out_cells)
 
     @contextlib.contextmanager
     def _running_bots_code(self) -> Iterator[None]:

@@ -9,7 +9,7 @@ import sys
 import pytest
 
 import fivecrowns_env as fc
-from fivecrowns_env.agents.making import build_agent
+from fivecrowns_env.agents.making import build_agent, make_agent
 from fivecrowns_env.agents.outside.faults import BotFault
 from fivecrowns_env.agents.outside.loading.left_out_cells import LeftOutCell, Statement
 from fivecrowns_env.agents.outside.outside_bot import Limits
@@ -115,6 +115,23 @@ def test_an_import_of_colab_costs_only_its_own_statements(tmp_path, moves_from_p
     assert (last.number, last.lines) == (3, [2, 3])
     assert str(last).startswith("Cell 3 (from google.colab import files) runs without its state")
     assert "ModuleNotFoundError" in last.why
+
+
+def test_a_written_bot_is_found_past_an_imported_class_and_a_written_script(tmp_path):
+    imported = "from fivecrowns_env.agents.networks.onnx_agent import OnnxAgent"
+    written = "%%writefile mine.py\nANSWER = 3\n" + TELLER
+    bot = hosted(tmp_path, imported, written, "%%writefile train.py\nimport absent")
+    assert answer_of(bot) == 3
+    assert [cell.number for cell in bot.left_out_cells] == [3]
+
+
+def test_a_notebook_cannot_load_a_notebook_which_could_be_itself(tmp_path):
+    (tmp_path / "copy").mkdir()
+    write_notebook(tmp_path / "copy", TELLER)
+    loads = "from fivecrowns_env.agents import make_agent\nmake_agent('copy/hw.ipynb')"
+    bot = hosted(tmp_path, "ANSWER = 3", loads, TELLER)
+    assert answer_of(bot) == 3
+    assert "cannot load a notebook" in bot.left_out_cells[0].why
 
 
 def test_no_kind_of_failure_costs_the_bot_or_leaves_its_effects(tmp_path):
@@ -227,6 +244,12 @@ def test_a_notebook_is_debugged_in_this_process_and_leaves_it_as_it_was(tmp_path
     assert (sys.modules["__main__"], os.getcwd()) == before
     assert sys.modules["IPython"].get_ipython() is None
     assert not (tmp_path / ".ipython").exists()
+
+
+def test_make_agent_leaves_out_a_failing_cell_and_says_so(tmp_path, capsys):
+    agent = make_agent(write_notebook(tmp_path, "ANSWER = 4", "1 / 0", TELLER))
+    assert agent.act(fc.Game().view()) == 4
+    assert "hw.ipynb: Cell 2 (1 / 0)" in capsys.readouterr().err
 
 
 def test_other_bots_do_not_wait_for_ipython():

@@ -23,7 +23,7 @@ from fivecrowns_env.agents.outside.bots.process_bot import ProcessBot
 from fivecrowns_env.agents.outside.bots.view_changes import ViewWriter
 from fivecrowns_env.agents.outside.diagnosis import Diagnosis
 from fivecrowns_env.agents.outside.faults import BotFault, FaultKind, HarnessError, too_slow
-from fivecrowns_env.agents.outside.loading.cells import NotebookRun
+from fivecrowns_env.agents.outside.loading.cells import IN_CELL_VARIABLE, NotebookRun
 from fivecrowns_env.agents.outside.loading.constructor_options import Signature
 from fivecrowns_env.agents.outside.loading.import_scope import callers_import_path
 from fivecrowns_env.agents.outside.loading.left_out_cells import LeftOutCell
@@ -33,6 +33,7 @@ from fivecrowns_env.agents.outside.workspace import Workspace
 from fivecrowns_env.agents.specs import is_notebook
 from fivecrowns_env.encodings.base import Encoding
 from fivecrowns_env.encodings.registry import ENCODINGS
+from fivecrowns_env.errors import AgentError
 from fivecrowns_env.rules import Rules
 from fivecrowns_env.view import View
 
@@ -84,7 +85,12 @@ class ClassBot(ProcessBot):
             options: The constructor's keyword arguments.
             limits: The bot's time limits, or None for the defaults.
             workspace: Where the process runs, and whether it is confined.
+
+        Raises:
+            AgentError: If a notebook's cell asks for a notebook, which could go on for ever.
         """
+        if is_notebook(source) and IN_CELL_VARIABLE in os.environ:
+            raise AgentError("a notebook that is being loaded as a bot cannot load a notebook")
         super().__init__(None, limits, workspace)
         import_path = []
         if not workspace.confinement:

@@ -9,6 +9,7 @@ from fivecrowns_env._util.files import read_json
 from fivecrowns_env.agents.outside.loading.left_out_cells import LeftOutCell, Statement
 from fivecrowns_env.errors import FileError
 
+IN_CELL_VARIABLE = "FIVECROWNS_IN_CELL"  # is in the environment while a notebook's cells run
 _MOST_BYTES = 100_000_000
 _MOST_FIRST_LINE_CHARACTERS = 60
 
@@ -77,7 +78,7 @@ class CellWatcher:
         raise error
 
     def finished(self) -> None:
-        """Hear that the last cell is over."""
+        """Hear that no more statements will be announced."""
 
 
 class NotebookRun(NamedTuple):

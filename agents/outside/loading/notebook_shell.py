@@ -81,7 +81,7 @@ class NotebookShell(InteractiveShell):
         """Be IPython's one shell, and `__main__`, within a block. The caller may have its own."""
         callers_shell = InteractiveShell._instance
         callers_main = sys.modules["__main__"]
-        InteractiveShell._instance = self
+        InteractiveShell._instance = self  # type: ignore[assignment]
         sys.modules["__main__"] = self.user_module
         try:
             yield
@@ -89,23 +89,27 @@ class NotebookShell(InteractiveShell):
             InteractiveShell._instance = callers_shell
             sys.modules["__main__"] = callers_main
 
-    def run_notebook_cell(self, cell: Cell, notebook_name: str) -> None:
+    def run_notebook_cell(self, cell: Cell, notebook_name: str) -> bool:
         """Run a cell, and tell the run's watcher of each statement and each failure.
 
         Args:
             cell: The cell.
             notebook_name: The name of the notebook's file, which tracebacks show.
+
+        Returns:
+            False if the whole cell is left out.
         """
         self._cell = cell
         self._cell_file = self._scratch / f"{notebook_name[-60:]}, cell {cell.number}"
         if not self._begin(WHOLE_CELL):
-            return
+            return False
         self.compile.next_file = self._cell_file
         self.execution_count = cell.number
         result = self.run_cell(_PRINTING_MAGIC.sub(r"\1", cell.source), store_history=True)
         error = result.error_before_exec or result.error_in_exec
         if error is not None:
             self._notebook_run.watcher.failed(error)
+        return True
 
     def forget_history(self) -> None:
         """Take IPython's record of inputs and outputs out of the globals. It holds old classes."""
@@ -124,17 +128,21 @@ class NotebookShell(InteractiveShell):
     # All that follows overrides IPython's own methods.
 
     async def run_ast_nodes(
-        self, nodelist: list[ast.stmt], cell_name: str, interactivity: str = "last_expr", **how: Any
+        self,
+        nodelist: list[ast.stmt],
+        cell_name: str,
+        interactivity: str = "last_expr",
+        compiler: Any = compile,
+        result: Any = None,
     ) -> bool:
-        """Run a cell's statements, going on after one that fails. Return whether the cell ended."""
+        """Run a cell's statements, going on after one that fails. Say if an error stopped them."""
         if cell_name != str(self._cell_file):  # a magic is running code of its own
-            return await super().run_ast_nodes(nodelist, cell_name, interactivity, **how)
-        result = how["result"]
+            return await super().run_ast_nodes(nodelist, cell_name, interactivity, compiler, result)
         for node in nodelist:
             if not self._begin(Statement(node.lineno, node.col_offset)):
                 continue
             shown = interactivity if node is nodelist[-1] else "none"
-            await super().run_ast_nodes([node], cell_name, shown, **how)
+            await super().run_ast_nodes([node], cell_name, shown, compiler, result)
             error = result.error_before_exec or result.error_in_exec
             result.error_before_exec = result.error_in_exec = None
             if error is not None:

@@ -9,11 +9,17 @@ from pathlib import Path
 from types import ModuleType
 
 from fivecrowns_env._util.scratch import scratch_folder
-from fivecrowns_env.agents.outside.loading.cells import Cell, NotebookRun, read_cells
+from fivecrowns_env.agents.outside.loading.cells import (
+    IN_CELL_VARIABLE,
+    Cell,
+    NotebookRun,
+    read_cells,
+)
 
 SHELL_MODULE = "fivecrowns_env.agents.outside.loading.notebook_shell"
 _WRITTEN_FILES = "__written_files__"  # among a notebook's globals
 _VARIABLES = {
+    IN_CELL_VARIABLE: "1",
     "MPLBACKEND": "Agg",  # a plot's window would wait to be closed
     "PIP_RETRIES": "0",  # without a network, pip would wait for one in every start
     "PIP_DISABLE_PIP_VERSION_CHECK": "1",
@@ -60,6 +66,8 @@ def _forget_module_in(file: Path) -> None:
 def run_notebook(path: Path, module: ModuleType, run: NotebookRun) -> None:
     """Run a notebook's cells through IPython. This may change the working folder.
 
+    `module_with_bot` comes next, and tells the run's watcher of the end.
+
     Args:
         path: The notebook's file.
         module: The new module whose globals the cells fill. It is renamed `__main__`.
@@ -75,21 +83,20 @@ def run_notebook(path: Path, module: ModuleType, run: NotebookRun) -> None:
         _enter_stand_in_folder(cells)
     module.__name__ = "__main__"
     origin = {"__file__": module.__file__, "__spec__": module.__spec__}
-    written: list[Path] = []
+    written: dict[Path, Cell] = {}
     shell = NotebookShell(module, run, scratch_folder())
     with _unattended(), shell.as_only_shell():
         for cell in cells:
-            shell.run_notebook_cell(cell, path.name)
+            has_run = shell.run_notebook_cell(cell, path.name)
             file = cell.written_file
-            if file is not None and file.suffix == ".py" and file.is_file():
-                written.append(file.absolute())
+            if has_run and file is not None and file.suffix == ".py" and file.is_file():
+                written[file.absolute()] = cell
                 _forget_module_in(file.absolute())
     shell.forget_history()
     vars(module).update(origin)  # which `%reset` deletes
-    vars(module)[_WRITTEN_FILES] = tuple(written)
-    run.watcher.finished()
+    vars(module)[_WRITTEN_FILES] = written
 
 
-def written_files(module: ModuleType) -> Sequence[Path]:
-    """Return the Python files that a notebook's module wrote, in order. Another module has none."""
-    return vars(module).get(_WRITTEN_FILES, ())
+def written_files(module: ModuleType) -> dict[Path, Cell]:
+    """Return the Python files that a notebook's module wrote, in order, each with its cell."""
+    return vars(module).get(_WRITTEN_FILES, {})

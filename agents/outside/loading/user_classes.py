@@ -20,15 +20,12 @@ from typing import Any, NamedTuple
 from fivecrowns_env._util.checks import unknown
 from fivecrowns_env.agents.base import Agent
 from fivecrowns_env.agents.batched import BatchedAgent, has_batches
-from fivecrowns_env.agents.outside.bots.class_bot import ClassBot
-from fivecrowns_env.agents.outside.loading.cells import NotebookRun
+from fivecrowns_env.agents.outside.loading.cells import CellWatcher, NotebookRun
 from fivecrowns_env.agents.outside.loading.fresh_start import with_fresh_starts
 from fivecrowns_env.agents.outside.loading.import_scope import ImportScope, run_source
-from fivecrowns_env.agents.outside.loading.left_out_cells import LeftOutCell
+from fivecrowns_env.agents.outside.loading.left_out_cells import WHOLE_CELL, LeftOutCell
 from fivecrowns_env.agents.outside.loading.notebooks import run_notebook, written_files
 from fivecrowns_env.agents.outside.loading.own_files import is_own, our_folders
-from fivecrowns_env.agents.outside.outside_bot import Limits
-from fivecrowns_env.agents.outside.workspace import Workspace
 from fivecrowns_env.agents.specs import is_file_name, is_notebook
 from fivecrowns_env.errors import AgentError
 
@@ -178,50 +175,51 @@ def _choose_class(module: ModuleType, file_name: str) -> list[str]:
     return final_names + base_names
 
 
+def _defines_agent_class(module: ModuleType) -> bool:
+    """Say whether a module has an agent class of its own, and not only imported ones."""
+    return any(kind.__module__ == module.__name__ for kind in _candidate_classes(module))
+
+
 def module_with_bot(
-    module: ModuleType, class_name: str, run_file: Callable[[Path, ModuleType], None] = _run_file
+    notebook: ModuleType,
+    class_name: str,
+    watcher: CellWatcher,
+    run_file: Callable[[Path, ModuleType], None] = _run_file,
 ) -> ModuleType:
     """Choose between a notebook and the files that it wrote with `%%writefile`.
 
     As in a folder, `bot.py` wins. Then comes the notebook, and then the file written last.
 
     Args:
-        module: The notebook's module. Any other module is returned as it is.
+        notebook: The module that the notebook's cells have filled.
         class_name: The class that the spec names, or an empty string.
+        watcher: Hears of a file's import as a part of the cell that wrote it, and then of the end.
         run_file: The function that runs a file as the body of a new module.
 
     Returns:
-        The first of those modules that has an agent class, or else the notebook's.
+        The first of those modules that defines an agent class, or else the notebook's.
     """
-    files = written_files(module)
-    if not files or class_name in vars(module):
-        return module
-    candidates = [file for file in files if file.name == "bot.py"]
-    if not _candidate_classes(module):
-        candidates += reversed(files)
-    for file in candidates:
-        written_module = import_source(str(file), module_name(str(file)), run_file)
-        if _candidate_classes(written_module):
-            return written_module
-    return module
 
+    def import_file(file: Path) -> ModuleType:
+        return import_source(str(file), module_name(str(file)), run_file)
 
-def find_left_out_cells(notebook: str, limits: Limits | None = None) -> Sequence[LeftOutCell]:
-    """Try a notebook in processes of its own, before it is run in this one.
-
-    Args:
-        notebook: The notebook's path. It runs in the working folder, with the user's rights.
-        limits: The limits that say how long its cells may take, or None for the defaults.
-
-    Returns:
-        The cells that fail or take too long.
-
-    Raises:
-        AgentError: If the notebook cannot be run even without those.
-    """
-    bot = ClassBot(os.path.abspath(notebook), "", {}, limits, Workspace(os.getcwd()))
-    bot.survey()
-    return bot.left_out_cells
+    files = {} if class_name in vars(notebook) else written_files(notebook)
+    for file in files:
+        if file.name == "bot.py":
+            watcher.finished()  # if this file fails, no other class may play in its place
+            module = import_file(file)
+            return module if _candidate_classes(module) else notebook
+    module = notebook
+    for file, cell in reversed(files.items()):
+        if _defines_agent_class(module):
+            break
+        watcher.begins(cell, WHOLE_CELL)
+        try:
+            module = import_file(file)
+        except (Exception, SystemExit) as error:
+            watcher.failed(error)
+    watcher.finished()
+    return module if _defines_agent_class(module) else notebook
 
 
 def _construct(constructor: Callable[..., Any], class_name: str, options: dict[str, Any]) -> Any:
@@ -288,22 +286,11 @@ def load_class(
     raise AgentError(f"{source}:{class_names[0]} has no act(view) method, and no act_batch")
 
 
-def _run_notebook_here(
-    path: Path, module: ModuleType, left_out: Sequence[LeftOutCell] | None
-) -> None:
-    """Run a notebook in the caller's process, and say which of its cells are left out."""
-    if left_out is None:
-        left_out = find_left_out_cells(str(path))
-    for cell in left_out:
-        print(f"{path.name}: {cell}", file=sys.stderr)
-    run_notebook(path, module, NotebookRun(left_out))
-
-
 def load_user_agent(
     source: str,
     class_name: str,
     options: dict[str, Any],
-    left_out: Sequence[LeftOutCell] | None = None,
+    cells_to_skip: Callable[[Path], Sequence[LeftOutCell]] = lambda notebook: (),
 ) -> Agent:
     """Make a user's class into an agent in this process, beside any other bots.
 
@@ -311,7 +298,7 @@ def load_user_agent(
         source: The path of a Python file, or a module's dotted name.
         class_name: The class that the spec names, or an empty string to find the only one.
         options: The constructor's keyword arguments.
-        left_out: The cells to skip if the source is a notebook, or None to find them first.
+        cells_to_skip: The function that gives a notebook's left-out cells, if it has to be run.
 
     Returns:
         The agent. If its class has only `act`, then `reset_agent` makes it forget its last game.
@@ -329,13 +316,13 @@ def load_user_agent(
 
     def run_cells(path: Path, module: ModuleType) -> None:
         scope.adopt(path, module)
-        _run_notebook_here(path, module, left_out)
+        run_notebook(path, module, NotebookRun(cells_to_skip(path)))
 
     def import_module() -> ModuleType:
         if not is_notebook(location):
             return import_source(location, name, scope.run_file)
         notebook = import_source(location, name, run_cells)
-        return module_with_bot(notebook, class_name, scope.run_file)
+        return module_with_bot(notebook, class_name, CellWatcher(), scope.run_file)
 
     scope.shared_state.before_loading()
     with scope.entered(), contextlib.ExitStack() as afterwards:

@@ -208,7 +208,8 @@ def _import_as_script(request: LoadRequest) -> ModuleType:
     seed_generators(0)
     if is_notebook(location):
         run_cells = functools.partial(run_notebook, run=request.notebook)
-        module = module_with_bot(import_source(location, name, run_cells), request.class_name)
+        notebook = import_source(location, name, run_cells)
+        module = module_with_bot(notebook, request.class_name, request.notebook.watcher)
     else:
         module = import_source(location, name)
     seed_generators(0)  # for the constructor, since the import may have brought in torch
