@@ -39,7 +39,7 @@ def _handout(
     league: FinishedLeague, grade: Grade, play: TablePlay | None, ranks: Sequence[ClassRank]
 ) -> str:
     """Make one entry's page. Of the graded games, it has only what the grade holds."""
-    others = OtherStudents(getattr(league.field, "everyone", ()), grade.students)
+    others = OtherStudents(league.field.everyone, grade.students)
     return render_with_text(
         "classroom/handout.html",
         title=league.title,

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterable
 
-from fivecrowns_env.eval.classroom.classes import Student
+from fivecrowns_env.eval.classroom.exports import Student
 from fivecrowns_env.eval.runs.entrants import without_ids
 
 

@@ -35,20 +35,3 @@ def write_pages(league: FinishedLeague) -> None:
         write_public_pages(public, public_folder)
     else:
         remove_folder(public_folder)
-
-
-def write_league_reports(results, store, folder, shown):  # type: ignore[no-untyped-def]  # noqa: ANN001, ANN201
-    """Write the pages for a caller that has no `FinishedLeague` yet."""
-    from fivecrowns_env.eval.classroom.grades import Grade
-    from fivecrowns_env.eval.report import files
-
-    files.write_figure_files(results, read_history(store), folder, shown)
-    files.write_csv(folder / "grades.csv", shown["grades"])
-    rows = {row["entry"]: row for row in shown["grades"] if row["handout"]}
-    grades = tuple(Grade(name, row["status"], row["cause"]) for name, row in rows.items())
-    rejected = {each["name"]: each["cause"] for each in shown["rejected"]}
-    rest = (results, store, None, grades, (), rejected, results.fault_cost)
-    write_pages(FinishedLeague(folder, "Five Crowns", None, *rest))  # type: ignore[arg-type]
-
-
-_weakest_rounds = None  # goes with `write_league_reports`
