@@ -13,12 +13,13 @@ class Survey(NamedTuple):
     """What loading one file showed. Each file is named by its path from that file's folder.
 
     Attributes:
-        defines_class: Whether the file itself defines an agent class.
+        own_file: The file itself if it defines an agent class, and otherwise empty. For a notebook
+            whose class is in a `%%writefile` cell, it is the file that the cell wrote.
         class_files: The files in that folder that define the agent classes which it imports.
         base_files: The files in that folder that define the bases of its own agent classes.
     """
 
-    defines_class: bool
+    own_file: str
     class_files: list[str]
     base_files: list[str]
 
@@ -33,9 +34,9 @@ class Survey(NamedTuple):
             The survey, which shows no class if the value is not one.
         """
         match value:
-            case [bool(defines_class), list(class_files), list(base_files)]:
-                return cls(defines_class, list(map(str, class_files)), list(map(str, base_files)))
-        return cls(False, [], [])
+            case [str(own_file), list(class_files), list(base_files)]:
+                return cls(own_file, list(map(str, class_files)), list(map(str, base_files)))
+        return cls("", [], [])
 
 
 def survey_of(module: ModuleType) -> Survey:
@@ -47,12 +48,13 @@ def survey_of(module: ModuleType) -> Survey:
     Returns:
         Where those classes come from.
     """
-    folder = os.path.dirname(getattr(module, "__file__", None) or os.path.abspath("notebook"))
+    folder, file_name = os.path.split(module.__file__ or "")
     classes = [value for value in list(vars(module).values()) if _is_agent_class(value)]
     own = [kind for kind in classes if kind.__module__ == module.__name__]
     imported = [kind for kind in classes if kind not in own]
     bases = [base for kind in own for base in kind.__mro__ if base.__module__ != module.__name__]
-    return Survey(bool(own), _files_of(imported, folder), _files_of(bases, folder))
+    own_file = file_name if own else ""
+    return Survey(own_file, _files_of(imported, folder), _files_of(bases, folder))
 
 
 def _files_of(classes: Iterable[type], folder: str) -> list[str]:

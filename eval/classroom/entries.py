@@ -52,9 +52,6 @@ class FoundEntries(NamedTuple):
         return sorted(texts - {""}, key=lambda text: (-len(text), text))
 
 
-Intake = FoundEntries
-
-
 def find_entries(source: Path, out: Path, taken: Collection[str]) -> FoundEntries:
     """List and name the entries in a folder or a zip. None of their files is opened.
 

@@ -14,7 +14,7 @@ from fivecrowns_env.agents.outside.outside_bot import Limits
 from fivecrowns_env.agents.outside.processes.confinement import readable_paths, why_unconfinable
 from fivecrowns_env.agents.outside.workspace import Confinement, LocatedSpec, Workspace
 from fivecrowns_env.agents.specs import parse_spec
-from fivecrowns_env.errors import AgentError, FileError, FiveCrownsError
+from fivecrowns_env.errors import FileError, FiveCrownsError
 from fivecrowns_env.eval.classroom.entries import FoundEntries, find_entries
 from fivecrowns_env.eval.classroom.exports import Student
 from fivecrowns_env.eval.classroom.former_identities import former_identities
@@ -44,31 +44,6 @@ class LeagueField(NamedTuple):
     def everyone(self) -> tuple[Student, ...]:
         """Every student who was ever in the league's export, including those who have left."""
         return tuple(self.entries.roster.students)
-
-    @property
-    def fingerprints(self) -> dict[str, str]:
-        """Nothing, since entries are now compared by their moves."""
-        return {}
-
-
-def check_enough_entries(count: int, rejected: Mapping[str, str], players: int) -> None:
-    """Check that a league can fill a table.
-
-    Args:
-        count: The number of entries that can play.
-        rejected: Why each of the others cannot, by name.
-        players: The number of seats.
-
-    Raises:
-        AgentError: There are too few entries. The message lists the rejected ones.
-    """
-    if count < players:
-        heading = (
-            f"a table of {players} needs as many entries that can play, and the league has "
-            f"{count}. Add bots to the folder, or others with --agents."
-        )
-        causes = [f"{name}: {cause}" for name, cause in rejected.items()]
-        raise AgentError("\n  ".join([heading, *causes]))
 
 
 def league_field(bots: Path, settings: LeagueSettings) -> LeagueField:

@@ -241,8 +241,13 @@ class _Search:
         """List a folder's files that define an agent class, unless another builds on theirs."""
         surveys = self._surveys_in(folder)
         base_files = {name for survey in surveys.values() for name in survey.base_files}
-        definers = [file for file, survey in surveys.items() if survey.defines_class]
-        return [file for file in definers if file.name not in base_files]
+        bots = []
+        for file, survey in surveys.items():
+            # A notebook may only write a file that was handed in too.
+            other_names = {other.name for other in surveys if other != file}
+            if survey.own_file and survey.own_file not in other_names | base_files:
+                bots.append(file)
+        return bots
 
     def _files_importing_classes(self, folder: _Folder) -> list[Path]:
         """List a folder's files that import an agent class from the folder's other files."""
@@ -273,7 +278,7 @@ class _Search:
         except BotFault as fault:
             cause = f"{candidate.name} does not load: {fault.detail.rstrip('.')}"
             self._failures.append(CannotMakeAgent(cause, fault.diagnosis))
-            return Survey(False, [], [])
+            return Survey("", [], [])
 
     def _why_no_bot(self) -> FiveCrownsError:
         """Return the errors of the files that failed, or else say what the files lack."""

@@ -45,6 +45,7 @@ def field_of(folder, agents=(), **settings):
         ({"train.py": "", "model.onnx": ""}, "model.onnx"),
         ({"main.py": "from lib.me import Bot", "lib/me.py": "import lib\n" + bot(1)}, "main.py"),
         ({"hw.ipynb": notebook(ASSIGNED), "helper.py": ""}, "hw.ipynb"),
+        ({"hw.ipynb": notebook("%%writefile me.py\n" + bot(1)), "me.py": bot(1)}, "me.py"),
     ],
 )
 def test_the_one_bot_is_found(files, expected):
