@@ -9,7 +9,7 @@ from typing import Any
 
 from fivecrowns_env._util.files import make_folder, replacing
 from fivecrowns_env._util.names import safe_text
-from fivecrowns_env.eval.classroom.classes import Student
+from fivecrowns_env.eval.classroom.exports import Student
 from fivecrowns_env.eval.classroom.grades import Grade
 
 GRADES = "grades.csv"

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from fivecrowns_env.agents.outside.loading.left_out_cells import LeftOutCell
-from fivecrowns_env.eval.classroom.classes import Student
+from fivecrowns_env.eval.classroom.exports import Student
 from fivecrowns_env.eval.runs.storage.logs import file_stem
 from fivecrowns_env.eval.stats.figures import Figure
 

@@ -37,7 +37,7 @@ def grade_entries(
     grades = []
     for source in sorted(field.entries.sources, key=str.casefold):
         name = safe_text(source)
-        submission = getattr(field.entries, "submissions", {}).get(source)
+        submission = field.entries.submissions.get(source)
         grade = Grade(
             entry=name,
             status="rejected" if name in rejected else "played",
@@ -58,9 +58,7 @@ def grade_entries(
 def _with_files(grade: Grade, entrant: Entrant) -> Grade:
     """Add which file an entry played from, and which cells of a notebook were left out."""
     file = safe_text(entrant.redacted(entrant.located().spec.target))
-    return dataclasses.replace(
-        grade, file=file, left_out_cells=tuple(getattr(entrant, "left_out_cells", ()))
-    )
+    return dataclasses.replace(grade, file=file, left_out_cells=tuple(entrant.left_out_cells))
 
 
 def _with_graded_games(grade: Grade, games: GradedGames) -> Grade:

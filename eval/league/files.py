@@ -57,7 +57,7 @@ def _remove(folder: Path, *names: str) -> None:
 
 def _recipients(league: FinishedLeague) -> list[Recipient]:
     """List each student of a class's export, with the mark and the handout of their entry."""
-    submissions = getattr(league.field.entries, "submissions", {})
+    submissions = league.field.entries.submissions
     recipients = []
     for grade in league.grades:
         submission = submissions.get(grade.entry)

@@ -15,7 +15,6 @@ from fivecrowns_env.eval.classroom.baselines import (
     mark_scale,
     play_graded_games,
 )
-from fivecrowns_env.eval.classroom.classes import ROSTER, write_roster
 from fivecrowns_env.eval.classroom.entries import why_rejected
 from fivecrowns_env.eval.classroom.field import LeagueField, league_field
 from fivecrowns_env.eval.classroom.finished import FinishedLeague
@@ -27,6 +26,7 @@ from fivecrowns_env.eval.classroom.grading import (
     with_table_status,
 )
 from fivecrowns_env.eval.classroom.marks import MarkScale, no_mark_text
+from fivecrowns_env.eval.classroom.roster import ROSTER, write_roster
 from fivecrowns_env.eval.classroom.settings import LeagueSettings
 from fivecrowns_env.eval.league.results import LeagueResults, Rejection
 from fivecrowns_env.eval.league.table import PlayedTable, play_table

@@ -32,6 +32,7 @@ from fivecrowns_env.eval import (
     stored_games,
     tune,
 )
+from fivecrowns_env.eval.classroom.roster import read_roster
 
 SHORT = {"rounds": [3, 4], "max_turns": 8}
 AS_PLAYED = ["games", "faults", "win_rate", "win_rate_ci", "margin", "margin_ci", "luck", "luck_ci"]
@@ -168,20 +169,26 @@ def test_a_comparison_gives_its_figures_and_extends(said):
 
 
 def test_a_class_keeps_its_roster_and_its_grades_and_extends(said):
-    roster = Path("league/roster.json").read_text()
-    with nothing_played_in("league"):
-        results = run_league("class.zip", "league", workers=1)
-    assert (results["games_played"], results["baseline_games_played"]) == (0, 0)
+    roster = read_roster(Path("league"))
+    old_csv = Path("league/grades.csv").read_bytes()
+    old_deals = deals_in("league")
+    results = run_league("class.zip", "league", workers=1)
+    for path, deals in deals_in("league").items():
+        assert set(deals) >= set(old_deals[path])
+    # That release gave no graded games to the one entry that was withdrawn from the table.
+    assert (results["games_played"], results["baseline_games_played"]) == (0, 3 * 2)
     assert_same_agents(results, said["league"], AS_PLAYED)
-    assert json.loads(Path("league/roster.json").read_text()) == json.loads(roster)
-    for grade, old_grade in zip(results["grades"], said["league"]["grades"], strict=True):
+    assert read_roster(Path("league")).entries == roster.entries
+    old_grades = [grade for grade in said["league"]["grades"] if grade["entry"] != "greedy"]
+    for grade, old_grade in zip(results["grades"], old_grades, strict=True):
         assert_same(grade, old_grade, ["student", "student_id", "entry", "late", "status"])
-        if grade["faults"] == 0:
+        if grade["entry"] != "birchbo":  # whose fault there costs more than it did
             assert_same(grade, old_grade, ["vs_greedy", "vs_greedy_ci"])
+    assert min(Path("league/grades").iterdir()).read_bytes() == old_csv
 
     pairs_that_play = 6
     extended = run_league("class.zip", "league", deals=5, workers=1)
-    assert extended["games_played"] == 2 * pairs_that_play
+    assert (extended["games_played"], extended["baseline_games_played"]) == (2 * pairs_that_play, 0)
 
 
 def test_a_check_gives_its_figures_and_extends(said):

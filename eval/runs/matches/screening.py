@@ -72,8 +72,15 @@ class _Evidence:
 
     @property
     def always_faulted(self) -> bool:
-        """Whether the bot faulted in every game, and on enough deals to end a short run's test."""
-        return len(self.faults) == self.games >= _VERDICT and self.deals >= _FEWEST_DEALS
+        """Whether the bot faulted in every game, and on enough deals to end a short run's test.
+
+        Any number of graded deals is enough, since they are all that the grade can rest on.
+        """
+        if len(self.faults) < self.games or not self.faults:
+            return False
+        if self.schedule.independent:
+            return True
+        return self.games >= _VERDICT and self.deals >= _FEWEST_DEALS
 
     def cause(self) -> str:
         """Say on how many deals the bot faulted, and how it first did."""
