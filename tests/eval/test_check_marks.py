@@ -32,7 +32,8 @@ def empty_folder(tmp_path, monkeypatch):
 
 def test_playing_as_an_anchor_does_earns_its_very_mark_and_a_folder_keeps_it(tmp_path):
     lay_out(tmp_path, {"bot.py": CALLS.format("greedy")})
-    flags = SMALL | {"marks": MARKS, "baseline_deals": 20, "out": "out"}
+    # Against greedy itself, the margin would be 0 on any deals.
+    flags = SMALL | {"against": "expert", "marks": MARKS, "baseline_deals": 20, "out": "out"}
     results = check_bot("bot.py", **flags)
     assert (results["uses"], results["forbidden"]) == (["greedy"], [])
     assert (results["marking"]["mark"], results["marking"]["games"]) == (60, 40)
