@@ -29,27 +29,28 @@ def league(folder, export, **settings):
 def test_a_class_of_thirty_gets_thirty_rows(tmp_path, layout):
     lay_out(tmp_path, {"rules.toml": "rounds = [5, 6, 7]\nmax_turns = 10"})
     (tmp_path / "class.zip").write_bytes(getattr(mock_class, layout)(class_ := students()))
-    flags = "--rules rules.toml --deals 1 --lineups 6 --baseline-deals 2 --live-bots 40 --workers 1"
+    flags = "--rules rules.toml --deals 1 --lineups 6 --baseline-deals 4 --live-bots 40 --workers 1"
     cli("league", "class.zip", "--out", "out", "--agents", "expert", *flags.split(), cwd=tmp_path)
     with open(tmp_path / "out" / "grades.csv", encoding="utf-8-sig") as file:
         rows = {row["student_id"]: row for row in csv.DictReader(file)}
-    assert rows.pop("")["student"] == "expert" and len(rows) == 30
+    assert len(rows) == 30
     for student in class_:
         row = rows[student.id]
         assert row["status"] == student.status and student.says in row["cause"], row
         assert bool(row["rank"]) == bool(row["vs_expert_low"]) == (student.status == "played")
         assert not row["student"].startswith("=")
-    original, copy, wrapper, *rest = (rows[student.id] for student in class_)
-    assert (original["same_as"], copy["same_as"]) == (copy["entry"], original["entry"])
+    original, copy, wrapper, other, *_ = (rows[student.id] for student in class_)
+    assert copy["entry"] in original["same_as"].split("; ")
+    assert other["entry"] not in original["same_as"].split("; ")
     assert original["vs_expert"] == copy["vs_expert"] and wrapper["plays_like"] == "greedy"
-    assert not any(row["same_as"] or row["plays_like"] for row in rest)
+    assert (wrapper["uses"], original["uses"], original["plays_like"]) == ("greedy", "", "")
     assert not list(tmp_path.rglob("escaped.py"))
 
     public, key = (
         contents(tmp_path / "out" / "public"),
         (tmp_path / "out" / "secret.key").read_text(),
     )
-    assert {path.suffix for path in public} <= {".html", ".json", ".log"}
+    assert {path.suffix for path in public} == {".html"}
     for path, content in public.items():
         text = f"{path.relative_to(tmp_path)} {content.decode()}"
         assert (
@@ -88,7 +89,7 @@ def test_each_partner_has_a_row_and_only_the_latest_submission_counts(tmp_path):
     files = {"submission_1/bot.py": "?", "submission_2/bot.py": bot(1)}
     files["submission_metadata.yml"] = metadata + who("Al", 17) + who("Bo", 18)
     rows = league(tmp_path, zipped(files))["grades"]
-    assert [(r["student_id"], r["entry"], r["status"]) for r in rows[:-1]] == [
+    assert [(r["student_id"], r["entry"], r["status"]) for r in rows] == [
         ("0017", "Al and Bo", "played"),
         ("0018", "Al and Bo", "played"),
     ]

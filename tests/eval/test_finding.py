@@ -15,6 +15,7 @@ from fivecrowns_env.eval.classroom.field import league_field
 from fivecrowns_env.eval.classroom.finding import find_bot
 from fivecrowns_env.eval.classroom.settings import LeagueSettings
 
+UUID = "3f2a9c1e-7b4d-4e8a-9c55-0d1e2f3a4b5c"
 HEIR = "from base import Bot\nclass Mine(Bot):\n    pass"
 ASSIGNED = "class Bot:\n    pass\nBot.act = lambda self, view: view.legal_actions[0]"
 
@@ -100,3 +101,18 @@ def test_a_baseline_is_shown_without_its_options_and_keeps_its_slot(tmp_path):
     assert {entrant.slot: entrant.name for entrant in field.entrants} == names | {"mcts": "mcts"}
     limits = {entrant.name: entrant.own_limit for entrant in field.entrants if entrant.own_limit}
     assert limits == {"node": 3, "web bot": 4}
+
+
+@pytest.mark.parametrize(
+    ("files", "digest"),
+    [
+        ({"hw.ipynb": notebook("%pip install x", bot(1), "W = 3", "print(1)")}, "7f60ae6118b43267"),
+        ({"hw.ipynb": notebook("%%writefile bot.py\n" + bot(2))}, "dbfde8628766dc90"),
+        ({f"bot-{UUID}.py": bot(1), "w-1.pth.tar": "x"}, "e9f68ee0f3012cb3"),
+    ],
+    ids=["notebook", "written file", "renamed by Canvas"],
+)
+def test_an_entry_is_known_by_the_digest_that_bfb0bb5_stored(tmp_path, files, digest):
+    lay_out(tmp_path, {f"class/lee_1_500_{name}": text for name, text in files.items()})
+    (entrant,) = field_of(tmp_path).entrants
+    assert digest in entrant.former_identities
