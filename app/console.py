@@ -79,6 +79,7 @@ class Bar(compiling.Display):
     def __init__(self, progress: Any) -> None:
         self._progress, self._task = progress, progress.add_task("", total=1)
         self._text = ""
+        self._share = 0.0
 
     def advance(self, share: float, text: str, *, has_estimate: bool = False) -> None:
         """Move the bar.
@@ -88,6 +89,9 @@ class Bar(compiling.Display):
             text: A few words on the work in hand.
             has_estimate: Whether the text says how much time is left, so that the bar need not.
         """
+        if share < self._share:  # another stage has begun, with a speed of its own
+            self._progress.reset(self._task)
+        self._share = share
         self._text = text
         self._progress.update(
             self._task, completed=share, description=text, has_estimate=has_estimate

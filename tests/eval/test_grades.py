@@ -123,13 +123,13 @@ def test_a_withdrawal_from_the_table_leaves_the_grade_as_it_was(league):
     assert {row["rank"] for row in in_class["grades"]} == {None, 1, 2, 3, 4}
 
 
-def test_no_classmate_gets_the_baseline_withdrawn(league, tmp_path):
-    hand_in(tmp_path / "own", touchy=TOUCHY)
-    agents = {"teacher": str(tmp_path / "own" / "touchy.py")}
-    alone = league("alone", {"zed": "greedy"}, agents=agents)
-    in_class = league("class", {"zed": "greedy", "ann": PLACEHOLDER}, agents=agents)
-    assert row_of(alone, "zed")["vs_teacher"] is not None
-    assert row_of(in_class, "zed") == row_of(alone, "zed")
+def test_a_baseline_is_never_withdrawn_since_one_entry_could_cause_that(league, tmp_path):
+    hand_in(tmp_path / "own", broken=BROKEN)
+    agents = {"teacher": str(tmp_path / "own" / "broken.py")}
+    results = league("class", {"zed": "greedy"}, agents=agents, baseline_deals=9)
+    assert results["baseline_games_played"] == 9 * 2
+    zed = row_of(results, "zed")
+    assert (zed["status"], zed["faults"], zed["vs_teacher"]) == ("played", 0, None)
 
 
 def test_too_few_for_a_table_still_get_grades(league):
@@ -137,6 +137,15 @@ def test_too_few_for_a_table_still_get_grades(league):
     assert "agents" not in alone and row_of(alone, "ann")["vs_greedy"] is not None
     rejected = league("none", {"bo": "class ("}, deals=2, marks="random=10,greedy=60")
     assert (row_of(rejected, "bo")["status"], row_of(rejected, "bo")["mark"]) == ("rejected", 10)
+
+
+def test_grades_alone_follow_a_changed_bot_and_last_into_a_table(league):
+    entries = {"ann": PLAIN, "bo": "expert"}
+    first = league("class", entries)
+    assert league("class", {}, changed_bot="ann")["baseline_games_played"] == 8 * 2
+    with_table = league("class", {}, deals=1)
+    assert (with_table["games_played"], with_table["baseline_games_played"]) == (3 * 2, 0)
+    assert grade_of(with_table, "ann") == grade_of(first, "ann")
 
 
 def test_marks_are_those_of_the_agents_that_play_alike_and_are_remembered(league):
