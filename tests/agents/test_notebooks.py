@@ -104,6 +104,7 @@ def test_a_notebook_plays_as_its_code_does_from_a_file(tmp_path, moves_from_pyth
     bot = hosted(tmp_path, *NOTEBOOKS[name], confined=not why_unconfinable())
     assert moves_of(bot) == moves_from_python_file
     assert bot.left_out_cells == ()
+    assert bot.classes[0] == "Bot"
 
 
 def test_an_import_of_colab_costs_only_its_own_statements(tmp_path, moves_from_python_file):
@@ -135,12 +136,12 @@ def test_a_notebook_cannot_load_a_notebook_which_could_be_itself(tmp_path):
 
 
 def test_no_kind_of_failure_costs_the_bot_or_leaves_its_effects(tmp_path):
-    failures = ["1 / 0", "input()", "exit()", "os._exit(3)", "sum(itertools.repeat(0))"]
+    failures = ["os._exit(3)", "sum(itertools.repeat(0))", "1 / 0", "input()", "exit()"]
     cells = [f"if True:\n    ANSWER += 10\n    {failure}\nANSWER += 1" for failure in failures]
     timed = f"%%time\nraise KeyError\n{TELLER}"
     bot = hosted(tmp_path, "import itertools, os\nANSWER = 0", *cells, "x = (", timed, seconds=1)
     assert answer_of(bot) == len(failures)
-    whys = ["ZeroDivision", "EOFError", "SystemExit", "3", "too long", "SyntaxError", "KeyError"]
+    whys = ["3", "too long", "ZeroDivision", "EOFError", "SystemExit", "SyntaxError", "KeyError"]
     assert [cell.number for cell in bot.left_out_cells] == [2, 3, 4, 5, 6, 7, 8]
     assert [cell.lines for cell in bot.left_out_cells] == [[1]] * 5 + [[], [2]]
     for cell, why in zip(bot.left_out_cells, whys, strict=True):
