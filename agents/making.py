@@ -13,7 +13,7 @@ from fivecrowns_env.agents.outside.bots.class_bot import ClassBot
 from fivecrowns_env.agents.outside.bots.program import ProgramAgent
 from fivecrowns_env.agents.outside.bots.web import WebAgent
 from fivecrowns_env.agents.outside.diagnosis import CannotMakeAgent, Diagnosis, Reason, diagnose
-from fivecrowns_env.agents.outside.loading.user_classes import load_user_agent
+from fivecrowns_env.agents.outside.local_agents import load_local_agent
 from fivecrowns_env.agents.outside.outside_bot import Limits
 from fivecrowns_env.agents.outside.workspace import Workspace, located
 from fivecrowns_env.agents.specs import (
@@ -144,9 +144,9 @@ def _class_agent(spec: Spec, limits: Limits | None, workspace: Workspace) -> Age
         _check_file_exists(spec.target, workspace)
     if limits is None and workspace.is_copied:
         with contextlib.chdir(workspace.folder):
-            return load_user_agent(source, spec.class_name, options)
+            return load_local_agent(source, spec.class_name, options)
     if limits is None:
-        return load_user_agent(source, spec.class_name, options)
+        return load_local_agent(source, spec.class_name, options)
     if workspace.is_copied or not is_file_name(source):
         return ClassBot(source, spec.class_name, options, limits, workspace)
     # A lone file plays in its own folder, from which the options' paths must still be found.

@@ -78,11 +78,12 @@ def load_bot(bot: str, settings: CheckSettings) -> LoadedBot:
     confinement = None
     if not (settings.debug or settings.trust or why_unconfinable()):
         confinement = Confinement(settings.memory)
-    entry = _copy_as_entry(bot, confinement, Limits(startup_seconds=settings.startup_seconds))
+    limits = Limits(startup_seconds=settings.startup_seconds)
+    entry = _copy_as_entry(bot, confinement, limits)
     if settings.debug:
         spec, workspace = entry.original if entry else located(bot)
         if spec.kind == "class":
-            return LoadedBot(InProcessBot(spec, workspace), entry)
+            return LoadedBot(InProcessBot(spec, workspace, limits), entry)
     return LoadedBot(bot, entry)
 
 

@@ -130,16 +130,16 @@ def canvas_file_name(path: Path) -> str:
 
 def _read_canvas(paths: Sequence[Path]) -> Export:
     """Gather each student's uploads in a Canvas export."""
-    uploads_by_id: dict[str, dict[Path, re.Match[str]]] = defaultdict(dict)
+    by_student: dict[Student, dict[Path, re.Match[str]]] = defaultdict(dict)
     for path in paths:
         match = _CANVAS.fullmatch(path.name)
         if match:
-            uploads_by_id[match["id"]][path] = match
-    submissions = [_canvas_submission(uploads) for uploads in uploads_by_id.values()]
-    return Export(submissions, {path for uploads in uploads_by_id.values() for path in uploads})
+            by_student[Student(match["name"] or "anonymous", match["id"])][path] = match
+    submissions = [_canvas_submission(*item) for item in by_student.items()]
+    return Export(submissions, set().union(*by_student.values()))
 
 
-def _canvas_submission(uploads: Mapping[Path, re.Match[str]]) -> Submission:
+def _canvas_submission(student: Student, uploads: Mapping[Path, re.Match[str]]) -> Submission:
     """Make one student's submission, in which a later upload replaces an earlier one."""
     in_order = sorted(uploads, key=lambda path: (int(uploads[path]["attachment"] or 0), path))
     parts = {}
@@ -150,7 +150,7 @@ def _canvas_submission(uploads: Mapping[Path, re.Match[str]]) -> Submission:
             parts[name] = path
     latest = uploads[in_order[-1]]
     return Submission(
-        students=(Student(latest["name"] or "anonymous", latest["id"]),),
+        students=(student,),
         parts=parts,
         system=System.CANVAS,
         late=bool(latest["late"]),

@@ -274,11 +274,15 @@ class _Search:
         bot = ClassBot(candidate.file.name, "", {}, self._limits, workspace)
         try:
             with shortages_as_ours(), bot:
-                return Survey.from_json(bot.survey())
+                survey = Survey.from_json(bot.survey())
         except BotFault as fault:
             cause = f"{candidate.name} does not load: {fault.detail.rstrip('.')}"
             self._failures.append(CannotMakeAgent(cause, fault.diagnosis))
             return Survey("", [], [])
+        if bot.left_out_cells and not survey.own_file:  # the class may be in one of them
+            cells = " ".join(map(str, bot.left_out_cells[:_MOST_NAMED]))
+            self._failures.append(AgentError(f"{candidate.name} gives no agent class. {cells}"))
+        return survey
 
     def _why_no_bot(self) -> FiveCrownsError:
         """Return the errors of the files that failed, or else say what the files lack."""

@@ -125,3 +125,8 @@ def test_an_unmarked_name_in_a_zip_is_decoded(tmp_path, stored, name):
     (tmp_path / "a.zip").write_bytes(content.getvalue().replace(stand_in.encode(), stored))
     unpack(tmp_path / "a.zip", tmp_path / "out", Allowance(1, 1))
     assert [path.name for path in (tmp_path / "out").iterdir()] == [name]
+
+
+def test_two_groups_whose_names_end_in_one_number_stay_apart(tmp_path):
+    found = entries_of(tmp_path, {"red_2_103_9003_bot.py": "", "blue_2_104_9004_bot.py": ""})
+    assert list(found.sources) == ["blue", "red"]

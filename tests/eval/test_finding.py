@@ -59,6 +59,7 @@ def test_the_one_bot_is_found(files, expected):
         ({"one.py": bot(1), "two.py": ASSIGNED}, "2 bots in it: one.py, two.py"),
         ({"starter/bot.py": bot(1), "mine/src/bot.py": bot(2)}, "2 bots in it: mine/src/bot.py"),
         ({"me.py": "1 / 0\n" + bot(1), "helper.py": ""}, r"ZeroDivisionError.*me\.py, line 1"),
+        ({"hw.ipynb": notebook("class Bot(Typo): pass"), "helper.py": ""}, "Cell 1.*NameError"),
         ({"hw.zip": zipped({"essay.pdf": ""})}, "no bot in it, only hw.zip, hw.zip/essay.pdf"),
     ],
 )
