@@ -145,9 +145,9 @@ def test_a_withdrawn_entry_has_no_rank_on_any_of_a_leagues_pages(tmp_path):
     with open(out / "history.csv", encoding="utf-8-sig") as file:
         ranks = {row["name"]: (row["rank"], row["of"]) for row in csv.DictReader(file)}
     assert ranks == {"greedy": ("1", "1"), "broken": ("", "1")}
-    for folder in ("bots", "handouts"):
+    for folder, words in {"bots": "<td>withdrawn</td>", "handouts": "was withdrawn"}.items():
         page = (out / folder / f"{file_stem('broken')}.html").read_text()
-        assert "<td>withdrawn</td>" in page
+        assert words in page
         assert not re.search(r"(\d|None) of \d+<", page) and "It is number" not in page
     history = (out / "report.html").read_text().partition('id="history"')[2].partition("</table")[0]
-    assert re.findall(r'class="rank">(.*?)<', history) == ["1", "-"]
+    assert re.findall(r'class="rank">(.*?)<', history) == []
