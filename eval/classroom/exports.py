@@ -15,9 +15,13 @@ from fivecrowns_env.errors import FileError
 
 # NAME[_LATE]_USER_ATTACHMENT_FILE, as Canvas's content_zipper.rb writes it. Anonymous marking
 # leaves out the name. A name may hold short numbers, but an attachment's id is long.
-_CANVAS = re.compile(
-    r"(?P<prefix>(?:(?P<name>.*?)_)??(?:(?P<late>LATE|late)_)?)(?P<id>anon_[^\W_]+|\d+)_"
+_CANVAS_LAYOUT = (
+    r"(?P<prefix>NAME(?:(?P<late>LATE|late)_)?)(?P<id>anon_[^\W_]+|\d+)_"
     r"(?:(?P<attachment>\d{3,})_(?P<file>.+)|(?P<typed>(?:text|link)\.html))"
+)
+_CANVAS = re.compile(_CANVAS_LAYOUT.replace("NAME", r"(?:(?P<name>.*?)_)??"))
+_CANVAS_WITH_NUMBERED_NAME = re.compile(
+    _CANVAS_LAYOUT.replace("NAME", r"(?P<name>(?:.*?_)??\d{1,2})_")
 )
 # To a name that it has had before, Canvas adds a count or a UUID, in front of all its suffixes.
 _CANVAS_ADDITION = re.compile(
@@ -121,9 +125,27 @@ def read_export(paths: Sequence[Path]) -> Export:
     return export
 
 
+def _canvas_match(file_name: str) -> re.Match[str] | None:
+    """Split the name of an upload that Canvas exported, or return None for any other file."""
+    match = _CANVAS.fullmatch(file_name)
+    if match is None:
+        return None
+    name = match["name"] or ""
+    if name != name.lower():  # Canvas writes names in lower case, unlike a screenshot's
+        return None
+    # In `team_2_103_9003_bot.py`, 2 could be the user. It is part of the name if the next two
+    # numbers fit a user and an upload, of which a site has many more.
+    numbered = _CANVAS_WITH_NUMBERED_NAME.fullmatch(file_name)
+    if numbered is None or numbered["id"] != match["attachment"]:
+        return match
+    if int(numbered["attachment"] or 0) > int(numbered["id"]):
+        return numbered
+    return match
+
+
 def canvas_file_name(path: Path) -> str:
     """Return the name that Canvas has for an exported upload, with anything that it added."""
-    match = _CANVAS.fullmatch(path.name)
+    match = _canvas_match(path.name)
     assert match is not None  # it is part of a submission
     return match["file"] or match["typed"]
 
@@ -132,7 +154,7 @@ def _read_canvas(paths: Sequence[Path]) -> Export:
     """Gather each student's uploads in a Canvas export."""
     by_student: dict[Student, dict[Path, re.Match[str]]] = defaultdict(dict)
     for path in paths:
-        match = _CANVAS.fullmatch(path.name)
+        match = _canvas_match(path.name)
         if match:
             by_student[Student(match["name"] or "anonymous", match["id"])][path] = match
     submissions = [_canvas_submission(*item) for item in by_student.items()]

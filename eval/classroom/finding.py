@@ -122,6 +122,11 @@ _main_file = functools.partial(_first_named, ("bot.toml", "bot.py"))
 _model_file = functools.partial(_first_named, ("model.safetensors", "model.onnx"))
 
 
+def _models(folder: _Folder) -> list[Path]:
+    """List a folder's model files, whatever they are called."""
+    return [file for file in folder.files() if file.suffix.lower() in (".safetensors", ".onnx")]
+
+
 def _spec_files(folder: _Folder) -> list[Path]:
     """List a folder's TOML files that name a spec."""
     return [file for file in folder.files() if _names_spec(file)]
@@ -188,6 +193,7 @@ class _Search:
             or self._outermost(self._files_with_classes, self._top)
             or self._outermost(_model_file, self._top)
             or self._outermost(self._files_importing_classes, self._top)
+            or self._models_by_any_name()
         )
 
     def _outermost(self, rule: _Rule, folder: _Folder) -> list[_Candidate]:
@@ -228,6 +234,12 @@ class _Search:
                     continue
                 self._unpacked.append(copy)
                 yield _Folder(copy.path, place)
+
+    def _models_by_any_name(self) -> list[_Candidate]:
+        """Return the model files, unless some code failed to load and may be what reads them."""
+        if self._failures:
+            return []
+        return self._outermost(_models, self._top)
 
     def _sole_code_file(self) -> list[_Candidate]:
         """Return the only file that could be the bot, if so. Starting it will load it."""

@@ -13,10 +13,11 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from fivecrowns_env._util.files import read_json
+from fivecrowns_env.agents.outside.faults import HarnessError
 from fivecrowns_env.agents.outside.folders import Copy, files_in
 from fivecrowns_env.agents.outside.identity import digest_of, identify
 from fivecrowns_env.agents.outside.workspace import Workspace
-from fivecrowns_env.errors import AgentError, FileError
+from fivecrowns_env.errors import FileError
 from fivecrowns_env.eval.classroom.archives import Allowance, unpack
 from fivecrowns_env.eval.classroom.exports import Submission, System, canvas_file_name
 from fivecrowns_env.eval.classroom.finding import (
@@ -61,7 +62,9 @@ def former_identities(bot: FoundBot, source: Path | Submission, rules: Rules) ->
     try:
         _open_containers(copy.path, Allowance(MOST_FILES, MOST_MEGABYTES), depth=1)
         parts = identify(bot.spec, rules, Workspace(str(copy.path), is_copied=True)).parts
-    except (AgentError, RecursionError, MemoryError):  # so it was rejected, and has no games
+    except HarnessError:
+        raise
+    except (ValueError, RecursionError, MemoryError):  # so it was rejected, and has no games
         return frozenset()
     digests = {digest_of(parts)}
     for name in os.listdir(copy.path):

@@ -24,7 +24,7 @@ def replacing_folder(folder: Path) -> Iterator[Path]:
     Raises:
         FileError: The folder cannot be written, or is a link or a Git repository.
     """
-    _check_replaceable(folder)
+    check_replaceable(folder)
     new_folder = _hidden_beside(folder, "new")
     try:
         _delete(new_folder)
@@ -48,15 +48,22 @@ def remove_folder(folder: Path) -> None:
     Raises:
         FileError: The folder cannot be deleted, or is a link or a Git repository.
     """
-    _check_replaceable(folder)
+    check_replaceable(folder)
     try:
         _delete(_set_aside(folder))
     except OSError as error:
         raise FileError(f"cannot delete {folder}: {error.strerror or error}") from None
 
 
-def _check_replaceable(folder: Path) -> None:
-    """Refuse a folder that the user has plainly made their own, since all of it would be lost."""
+def check_replaceable(folder: Path) -> None:
+    """Refuse a folder that the user has plainly made their own, since all of it would be lost.
+
+    Args:
+        folder: A folder that is to be replaced. It need not exist.
+
+    Raises:
+        FileError: The folder is a link, a file or a Git repository.
+    """
     if folder.is_symlink() or folder.is_file() or (folder / ".git").exists():
         raise FileError(
             f"{folder} is a link, a file or a Git repository, but each run deletes that folder and "

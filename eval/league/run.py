@@ -18,6 +18,7 @@ from fivecrowns_env.eval.classroom.baselines import (
 from fivecrowns_env.eval.classroom.entries import why_rejected
 from fivecrowns_env.eval.classroom.field import LeagueField, league_field
 from fivecrowns_env.eval.classroom.finished import FinishedLeague
+from fivecrowns_env.eval.classroom.fresh_folders import check_replaceable
 from fivecrowns_env.eval.classroom.grades import Grade
 from fivecrowns_env.eval.classroom.grading import (
     grade_entries,
@@ -91,6 +92,8 @@ def play_league(bots: PathLike, settings: LeagueSettings, watcher: Watcher) -> L
         FiveCrownsError: Too few entries can play, or a folder cannot be used.
         HarnessError: The machine failed or is full, which costs no entry anything.
     """
+    for name in ("public", "handouts"):  # now, and not after all the games
+        check_replaceable(Path(settings.out or "", name))
     field = league_field(Path(os.path.expanduser(bots)), settings)
     _check_playable(field, field.entrants, field.rejected, settings)
     last_settings = remembered(settings.KIND, settings.out)

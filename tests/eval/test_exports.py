@@ -129,4 +129,23 @@ def test_an_unmarked_name_in_a_zip_is_decoded(tmp_path, stored, name):
 
 def test_two_groups_whose_names_end_in_one_number_stay_apart(tmp_path):
     found = entries_of(tmp_path, {"red_2_103_9003_bot.py": "", "blue_2_104_9004_bot.py": ""})
-    assert list(found.sources) == ["blue", "red"]
+    assert list(found.sources) == ["red_2", "blue_2"]
+    assert found.students("red_2") == (Student("red_2", "103"),)
+
+
+@pytest.mark.parametrize(
+    ("upload", "student"),
+    [
+        ("7_12347_678903_bot.py", Student("7", "12347")),
+        ("lee_12_345678_2024_bot.py", Student("lee", "12")),
+        ("lee_4321_345678_999999_bot.py", Student("lee", "4321")),
+    ],
+)
+def test_a_number_beside_canvas_ids_is_not_taken_for_one(tmp_path, upload, student):
+    (submission,) = entries_of(tmp_path, {upload: ""}).submissions.values()
+    assert submission.students == (student,)
+
+
+def test_a_screenshot_does_not_make_a_folder_an_export(tmp_path):
+    files = ["ann.py", "Screenshot_20270102_153000_Chrome.jpg"]
+    assert list(entries_of(tmp_path, dict.fromkeys(files, "")).sources) == ["ann"]

@@ -9,6 +9,7 @@ from fivecrowns_env.agents.outside.folders import Copy
 from fivecrowns_env.agents.outside.outside_bot import Limits
 from fivecrowns_env.agents.outside.processes.confinement import why_unconfinable
 from fivecrowns_env.agents.outside.workspace import Confinement
+from fivecrowns_env.eval import run_league
 from fivecrowns_env.eval.check.loading import load_bot
 from fivecrowns_env.eval.check.settings import CheckSettings
 from fivecrowns_env.eval.classroom.field import league_field
@@ -44,6 +45,7 @@ def field_of(folder, agents=(), **settings):
         ({"me.py": ASSIGNED, "run.py": "from me import Bot", "train.py": "1 / 0"}, "me.py"),
         ({"me.py": bot(1), "model.onnx": "", "settings.toml": "depth = 2"}, "me.py"),
         ({"train.py": "", "model.onnx": ""}, "model.onnx"),
+        ({"mine.safetensors": "", "report.pdf": ""}, "mine.safetensors"),
         ({"main.py": "from lib.me import Bot", "lib/me.py": "import lib\n" + bot(1)}, "main.py"),
         ({"hw.ipynb": notebook(ASSIGNED), "helper.py": ""}, "hw.ipynb"),
         ({"hw.ipynb": notebook("%%writefile me.py\n" + bot(1)), "me.py": bot(1)}, "me.py"),
@@ -117,3 +119,15 @@ def test_an_entry_is_known_by_the_digest_that_bfb0bb5_stored(tmp_path, files, di
     lay_out(tmp_path, {f"class/lee_1_500_{name}": text for name, text in files.items()})
     (entrant,) = field_of(tmp_path).entrants
     assert digest in entrant.former_identities
+
+
+def test_a_notebook_that_python_cannot_print_does_not_stop_the_class(tmp_path):
+    huge = "T = 0x" + "f" * 4000
+    lay_out(tmp_path, {"class/hw.ipynb": notebook(huge, bot(1))})
+    assert [entrant.name for entrant in field_of(tmp_path).entrants] == ["hw.ipynb"]
+
+
+def test_a_repository_in_the_place_of_public_is_refused_before_anything_is_done(tmp_path):
+    lay_out(tmp_path, {"class/ann.py": bot(1), "out/public/.git/HEAD": ""})
+    with pytest.raises(fc.FileError, match="Git repository"):
+        run_league(tmp_path / "class", tmp_path / "out", ["greedy"])
