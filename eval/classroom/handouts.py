@@ -1,6 +1,7 @@
 """Write `handouts/`: a page for each present entry, which links to nothing and names no other."""
 
 import dataclasses
+import re
 from collections.abc import Mapping, Sequence
 
 from fivecrowns_env._util.files import write_text
@@ -71,7 +72,7 @@ def _play_without(others: OtherStudents, play: TablePlay) -> TablePlay:
         play,
         first_faults=tuple(_fault_without(others, fault) for fault in play.first_faults),
         withdrawal=others.hidden_in(play.withdrawal),
-        log=others.hidden_in(play.log),
+        log=_without_folders(others.hidden_in(play.log)),
     )
 
 
@@ -79,3 +80,8 @@ def _fault_without(others: OtherStudents, fault: TableFault) -> TableFault:
     """Copy a fault, with other students hidden in its cause and its traceback."""
     report = dataclasses.replace(fault.report, cause=others.hidden_in(fault.report.cause))
     return TableFault(fault.game_name, report, others.hidden_in(fault.traceback))
+
+
+def _without_folders(log: str) -> str:
+    """Leave only the file's name in each line of a traceback, since its path is the teacher's."""
+    return re.sub(r'File "[^"\n]*[/\\]', 'File "', log)

@@ -17,7 +17,8 @@ from fivecrowns_env.agents.specs import parse_options, parse_spec
 FREE_AGENTS = ("random", "greedy")  # which any entry may call
 OUT_OF_ORDER = (
     "An agent of --marks did no better than one with a lower mark. Whoever does as well as it "
-    "still gets its mark. Play more graded deals, or choose agents that are further apart."
+    "still gets its mark. Look for a mistyped mark. If there is none, play more graded deals, "
+    "or choose agents that are further apart."
 )
 _DECIMALS = 2
 _EXAMPLE = '"random=0,greedy=60,expert=100"'
@@ -179,4 +180,7 @@ def no_mark_text(forbidden: Sequence[str]) -> str:
         A sentence that names the flags that would allow those agents.
     """
     flags = " ".join(f"--allow-agent {name}" for name in forbidden)
-    return f"It gets no mark while it calls {' and '.join(forbidden)}, unless {flags} allows that."
+    return (
+        f"It gets no mark while it calls {' and '.join(forbidden)}, unless the teacher allows "
+        f"that with {flags}."
+    )

@@ -1,10 +1,13 @@
 """Hide other students in what an author's own code said, such as a former partner's name."""
 
+import itertools
 import re
 from collections.abc import Collection, Iterable
 
 from fivecrowns_env.eval.classroom.exports import Student
 from fivecrowns_env.eval.runs.entrants import without_ids
+
+_WORDS = re.compile(r"[^\W\d_]+(?: [^\W\d_]+)*")  # with single spaces between them
 
 
 class OtherStudents:
@@ -23,6 +26,7 @@ class OtherStudents:
         # The longest go first, since an address can hold an id, and one name another.
         self._ids = sorted(ids, key=len, reverse=True)
         self._names = sorted(filter(str.strip, names), key=len, reverse=True)
+        self._joined_names = {name.casefold() for name in names}
 
     def hidden_in(self, text: str) -> str:
         """Hide these students in a text.
@@ -36,7 +40,16 @@ class OtherStudents:
         text = without_ids(text, self._ids)
         for name in self._names:
             text = re.sub(_name_pattern(name), "***", text, flags=re.IGNORECASE)
-        return text
+        return _WORDS.sub(self._without_joined_names, text)
+
+    def _without_joined_names(self, words: re.Match[str]) -> str:
+        """Hide each two neighbouring words that Canvas joins into a name, as `leeann`."""
+        shown = words[0].split(" ")
+        for index, (first, second) in enumerate(itertools.pairwise(words[0].casefold().split(" "))):
+            if first + second in self._joined_names or second + first in self._joined_names:
+                shown[index] = "***"
+                shown[index + 1] = "***"
+        return " ".join(shown)
 
 
 def _name_pattern(name: str) -> str:

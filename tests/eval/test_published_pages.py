@@ -272,3 +272,18 @@ def test_a_repository_or_a_linked_site_is_never_deleted(tmp_path):
         with pytest.raises(FileError, match="Move it"), replacing_folder(tmp_path / name):
             pass
     assert contents(tmp_path) == before
+
+
+def test_a_classmates_name_is_hidden_though_canvas_joins_its_words():
+    others = OtherStudents([Student("leeann", "710001")], authors=[])
+    assert others.hidden_in("with Ann Lee, not Ann Oak") == "with *** ***, not Ann Oak"
+
+
+def test_a_handouts_log_has_no_path_of_the_teachers_machine(tmp_path):
+    crashes = "class Bot:\n    def act(self, view):\n        raise KeyError(7)\n"
+    lay_out(tmp_path, {"class/ann.py": crashes})
+    short = {"rules": {"rounds": [3]}, "deals": 1, "baseline_deals": 1, "luck": False}
+    run_league(tmp_path / "class", tmp_path / "out", ["greedy"], workers=1, **short)
+    (handout,) = (tmp_path / "out" / "handouts").iterdir()
+    assert "class_server.py" in handout.read_text()
+    assert "/class_server.py" not in handout.read_text()
