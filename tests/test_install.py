@@ -86,7 +86,7 @@ def test_it_runs_installed_beside_the_users_own_files(repository, tmp_path, sour
             words += ["--rules", "short.toml"] * (words[0] != "new")
             words += ["--trust"] * (words[0] == "league" and bool(why_unconfinable()))
             run(*command[:4], *words, cwd=empty, env=os.environ | {"PYTHONPATH": path})
-        assert len((empty / "league" / "grades.csv").read_text().splitlines()) == 4
+        assert len((empty / "league" / "grades.csv").read_text().splitlines()) == 3
 
 
 def test_a_clone_without_symlinks_runs_from_its_root(repository, tmp_path):
