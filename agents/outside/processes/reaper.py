@@ -6,10 +6,12 @@ DISMISSED if the bot was stopped in good order.
 """
 
 import runpy
+import site
 import subprocess
 import sys
 
 DISMISSED = b"dismissed"
+BARE_PYTHON = (sys.executable, "-P", "-S")  # which starts quickly, as it looks for no packages
 
 
 def _reap(platforms_file: str, mark: str) -> None:
@@ -23,6 +25,7 @@ def _reap(platforms_file: str, mark: str) -> None:
     if DISMISSED in words:
         return
     process_id = int(words[0]) if words else None
+    site.main()  # only now are the installed packages needed
     # By path, because importing the package would let the bot live on for a second.
     kill_bot_processes = runpy.run_path(platforms_file)["kill_bot_processes"]
     kill_bot_processes(mark, process_id)
@@ -31,6 +34,6 @@ def _reap(platforms_file: str, mark: str) -> None:
 if __name__ == "__main__":
     if sys.argv[1] == "detach":
         # A pool kills each worker with all of its descendants, so the reaper must not be one.
-        subprocess.Popen([sys.executable, "-P", __file__, *sys.argv[2:]], stdin=sys.stdin)
+        subprocess.Popen([*BARE_PYTHON, __file__, *sys.argv[2:]], stdin=sys.stdin)
     else:
         _reap(*sys.argv[1:])

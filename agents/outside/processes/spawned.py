@@ -2,7 +2,6 @@
 
 import contextlib
 import subprocess
-import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -12,7 +11,7 @@ from fivecrowns_env.agents.outside.processes import reaper
 
 def _start_reaper(mark: str) -> Any:
     """Start the script that kills a bot's marked processes if we die, and return the pipe to it."""
-    command = [sys.executable, "-P", reaper.__file__, "detach", platforms.__file__, mark]
+    command = [*reaper.BARE_PYTHON, reaper.__file__, "detach", platforms.__file__, mark]
     launcher = subprocess.Popen(
         command, bufsize=0, stdin=subprocess.PIPE, **platforms.own_process_group()
     )
