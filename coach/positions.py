@@ -25,10 +25,7 @@ def _keywords(view: View) -> dict[str, Any]:
 
 
 def _rules_code(rules: Rules) -> str:
-    plain = Rules.preset(rules.name).to_dict()
-    changes = [
-        f", {key}={value!r}" for key, value in rules.to_dict().items() if value != plain[key]
-    ]
+    changes = [f", {key}={value!r}" for key, value in rules.changes().items()]
     if changes:
         return f", rules=fc.Rules.preset({json.dumps(rules.name)}{''.join(changes)})"
     return f", rules={json.dumps(rules.name)}" * (rules != Rules())

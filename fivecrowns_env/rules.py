@@ -1,4 +1,4 @@
-"""The rules of a game: three presets, and the fields that house rules may change."""
+"""The rules of a game: four presets, and the fields that house rules may change."""
 
 import dataclasses
 import functools
@@ -8,7 +8,15 @@ from collections.abc import Iterable, Mapping, Set
 from typing import Annotated, Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
-from pydantic import BeforeValidator, Field, StrictBool, StrictInt, TypeAdapter, ValidationError
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    StrictBool,
+    StrictInt,
+    TypeAdapter,
+    ValidationError,
+)
 
 from fivecrowns_env._core import state
 from fivecrowns_env._util.checks import brief, one_of, unknown, whole_number
@@ -24,21 +32,30 @@ _FROM_PRESET: Any = None
 
 class _Preset(NamedTuple):
     suits: int
-    lowest_rank: int
+    ranks: tuple[int, int]
     court_points: tuple[int, int, int]
     fields: dict[str, Any]
+    cut_from: str | None = None  # the full game, if this is a small one
+
+    @property
+    def lowest_rank(self) -> int:
+        return self.ranks[0]
 
 
 _THREE_THIRTEEN = {"flush": True, "max_wilds": 1, "all_wild": False, "last_turn": False}
+_TINY = {"decks": 3, "jokers": 0, "rounds": (3,), "max_turns": 2, "last_turn": False}
 PRESETS = {
-    "five-crowns": _Preset(5, 3, (11, 12, 13), {}),
+    "five-crowns": _Preset(5, (3, 13), (11, 12, 13), {}),
     "three-thirteen": _Preset(
-        4, 1, (10, 10, 10), {"jokers": 0, "wild_points": 15, **_THREE_THIRTEEN}
+        4, (1, 13), (10, 10, 10), {"jokers": 0, "wild_points": 15, **_THREE_THIRTEEN}
     ),
     "three-thirteen-classic": _Preset(
-        4, 1, (10, 10, 10), {"decks": "auto", "jokers": 0, "wild_points": "face"}
+        4, (1, 13), (10, 10, 10), {"decks": "auto", "jokers": 0, "wild_points": "face"}
     ),
+    "tiny": _Preset(1, (3, 9), (11, 12, 13), _TINY, cut_from="five-crowns"),
 }
+# The presets that have shipped weights of their own.
+FULL_GAMES = tuple(name for name, preset in PRESETS.items() if preset.cut_from is None)
 
 
 def _from_numpy(value: object) -> object:
@@ -62,9 +79,18 @@ def _bounded(rounds: object) -> object:
     return rounds
 
 
+def _rising(ranks: tuple[int, int]) -> tuple[int, int]:
+    """Refuse a lowest rank that is above the highest."""
+    lowest, highest = ranks
+    if lowest > highest:
+        raise ValueError("the lowest rank comes first")
+    return ranks
+
+
 _Whole = Annotated[StrictInt, BeforeValidator(_from_numpy)]
 _Points = Annotated[_Whole, Field(ge=0, le=MAX_POINTS)]
 _HandSize = Annotated[_Whole, Field(ge=3, le=13)]
+_Rank = Annotated[_Whole, Field(ge=1, le=state.KING)]
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -75,7 +101,7 @@ class Rules:
         RulesError: A field has a value that its description rules out.
     """
 
-    name: Annotated[str, "The preset that gives the suits and ranks."] = "five-crowns"
+    name: Annotated[str, "The preset that these rules start from."] = "five-crowns"
     decks: Annotated[
         Annotated[_Whole, Field(ge=1, le=state.MAX_DECKS)] | Literal["auto"],
         'The number of decks, from 1 to 3, or "auto" for one to every two players.',
@@ -126,12 +152,24 @@ class Rules:
         BeforeValidator(_in_order),
         "The points for J, Q and K, as a list such as [11, 12, 13], each from 0 to 1000.",
     ] = _FROM_PRESET
+    suits: Annotated[
+        _Whole,
+        Field(ge=1, le=state.SUITS),
+        "The number of suits, from 1 to 5, taken in the order ♠ ♥ ♦ ♣ ★.",
+    ] = _FROM_PRESET
+    ranks: Annotated[
+        tuple[_Rank, _Rank],
+        BeforeValidator(_in_order),
+        AfterValidator(_rising),
+        "The lowest and the highest rank, as a list such as [3, 9], from 1 for A to 13 for K.",
+    ] = _FROM_PRESET
 
     def __post_init__(self) -> None:
         one_of("preset", self.name, PRESETS, RulesError)
         one_of("declare setting", self.declare, ("auto", "manual"), RulesError)
-        if self.court_points is _FROM_PRESET:
-            object.__setattr__(self, "court_points", PRESETS[self.name].court_points)
+        for field in ("court_points", "suits", "ranks"):
+            if getattr(self, field) is _FROM_PRESET:
+                object.__setattr__(self, field, getattr(PRESETS[self.name], field))
         for field in RULE_FIELDS:
             object.__setattr__(self, field, _checked_rule(field, getattr(self, field)))
 
@@ -170,9 +208,32 @@ class Rules:
             raise RulesError(f"{path}: {error}") from None
 
     def to_dict(self) -> dict[str, Any]:
-        fields = {field: getattr(self, field) for field in RULE_FIELDS}
-        lists = {field: list(value) for field, value in fields.items() if isinstance(value, tuple)}
-        return {"preset": self.name, **fields, **lists}
+        """The preset and every rule, as JSON holds them.
+
+        A full game's own `suits` and `ranks` are left out, so that its records, its digests and
+        its messages to bots are the same in every release.
+        """
+        fields = {field: self._listed(field) for field in RULE_FIELDS}
+        preset = PRESETS[self.name]
+        if self.name in FULL_GAMES and (self.suits, self.ranks) == (preset.suits, preset.ranks):
+            del fields["suits"], fields["ranks"]
+        return {"preset": self.name, **fields}
+
+    def changes(self) -> dict[str, Any]:
+        """The rules that differ from the preset's, as JSON holds them."""
+        plain = Rules.preset(self.name)
+        changed = [field for field in RULE_FIELDS if getattr(self, field) != getattr(plain, field)]
+        return {field: self._listed(field) for field in changed}
+
+    def _listed(self, field: str) -> Any:
+        """Return a rule's value, with a list in place of a tuple."""
+        value = getattr(self, field)
+        return list(value) if isinstance(value, tuple) else value
+
+    @property
+    def full_game(self) -> str:
+        """The preset whose shipped weights serve these rules: five-crowns for `tiny`."""
+        return PRESETS[self.name].cut_from or self.name
 
     @property
     def action_count(self) -> int:
@@ -184,9 +245,9 @@ class Rules:
         decks = self.decks
         if decks == "auto":
             decks = state.MAX_DECKS if players is None else min((players + 1) // 2, state.MAX_DECKS)
-        preset = PRESETS[self.name]
-        plain = range(state.SUITS * (preset.lowest_rank - 1), state.JOKER)
-        deck = [card for card in plain if card % state.SUITS < preset.suits]
+        lowest, highest = self.ranks
+        plain = range(state.SUITS * (lowest - 1), state.SUITS * highest)
+        deck = [card for card in plain if card % state.SUITS < self.suits]
         return cards_from(sorted((deck + [state.JOKER] * self.jokers) * decks))
 
 
@@ -251,12 +312,16 @@ def packed_rules(rules: Rules, players: int | None) -> np.ndarray:
             f"too many players for the pack: {players} hands of {max(rules.rounds)} cards and a "
             f"discard leave no stock from {len(pack)} cards. Add decks or seat fewer players."
         )
-    preset = PRESETS[rules.name]
+    if len(pack) > state.MAX_PACK:
+        raise RulesError(
+            f"a pack may have {state.MAX_PACK} cards at most, and this one has {len(pack)}. "
+            "Use fewer decks, jokers, suits or ranks."
+        )
     packed = np.zeros(1, state.RULES)
     for field in ("flush", "all_wild", "last_turn", "tie_break", "max_turns"):
         packed[field] = getattr(rules, field)
     packed["players"] = players or 1
-    packed["suits"], packed["lowest_rank"] = preset.suits, preset.lowest_rank
+    packed["suits"], packed["lowest_rank"] = rules.suits, rules.ranks[0]
     packed["manual"] = rules.declare == "manual"
     packed["max_wilds"] = state.MAX_HAND if rules.max_wilds == "any" else rules.max_wilds
     packed["wild_points"] = state.FACE_VALUE if rules.wild_points == "face" else rules.wild_points

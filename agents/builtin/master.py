@@ -8,7 +8,7 @@ from fivecrowns_env.rules import Rules
 
 
 def master_network(rules: Rules) -> np.ndarray:
-    return shipped_network(f"master-{rules.name}")
+    return shipped_network(f"master-{rules.full_game}")
 
 
 class MasterAgent(AfterstateAgent):

@@ -15,4 +15,4 @@ class PretrainedAgent(NetworkAgent):
         super().__init__(None)
 
     def parameters(self, rules: Rules) -> np.ndarray:
-        return shipped_network(rules.name)
+        return shipped_network(rules.full_game)

@@ -56,7 +56,7 @@ def _shipped(preset: str) -> np.ndarray:
 
 def shipped_critic(rules: Rules) -> np.ndarray:
     """An array of one `CRITIC` record. It serves any table size and house rules of its preset."""
-    return _shipped(rules.name)
+    return _shipped(rules.full_game)
 
 
 def luck_of_games(

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from fivecrowns_env.agents.networks.tensor_file import WEIGHTS
 from fivecrowns_env.eval.runs.watcher import Watcher
-from fivecrowns_env.rules import PRESETS
+from fivecrowns_env.rules import FULL_GAMES
 from fivecrowns_env.train.config import training_settings
 from fivecrowns_env.train.learners.guided.learner import CRITIC_FILE
 from fivecrowns_env.train.run import MODEL, run_training
@@ -30,7 +30,7 @@ def refit(preset: str, folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    if len(sys.argv) < 2 or not set(sys.argv[2:]) <= set(PRESETS):
+    if len(sys.argv) < 2 or not set(sys.argv[2:]) <= set(FULL_GAMES):
         sys.exit(__doc__)
-    for name in sys.argv[2:] or PRESETS:
+    for name in sys.argv[2:] or FULL_GAMES:
         refit(name, Path(sys.argv[1], name))
