@@ -16,13 +16,16 @@ from fivecrowns_env.rules import Rules
 
 
 class Origin(NamedTuple):
-    """A model file. It plays any table size and house rules of its own presets."""
+    """A model file. It plays any table size and house rules of its own presets.
+
+    A model of a full game also plays the small games that are cut from it.
+    """
 
     path: str
     presets: tuple[str, ...]
 
     def check(self, rules: Rules) -> None:
-        if rules.name not in self.presets:
+        if rules.name not in self.presets and rules.full_game not in self.presets:
             own = " and ".join(self.presets)
             raise AgentError(f"{self.path} was trained for {own}, not for {rules.name}")
 

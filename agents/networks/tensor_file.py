@@ -13,7 +13,7 @@ import safetensors.numpy
 from fivecrowns_env._util.checks import brief
 from fivecrowns_env._util.files import PathLike, read_bytes, replacing
 from fivecrowns_env.errors import FileError
-from fivecrowns_env.rules import PRESETS
+from fivecrowns_env.rules import FULL_GAMES
 
 WEIGHTS = Path(__file__).parent.parent / "weights"
 MAX_MODEL_BYTES = 20_000_000
@@ -94,7 +94,7 @@ def tensors_of(network: np.ndarray) -> dict[str, np.ndarray]:
 def _shipped_names() -> dict[str, str]:
     """Return the name of each shipped network, by the checksum of its weights."""
     names = {}
-    for preset in PRESETS:
+    for preset in FULL_GAMES:
         stems = {"ppo": preset, "master": f"master-{preset}", "critic": f"critic-{preset}"}
         for name, stem in stems.items():
             header = _header(read_bytes(WEIGHTS / f"{stem}.safetensors", MAX_MODEL_BYTES))
