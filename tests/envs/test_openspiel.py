@@ -65,6 +65,7 @@ def knowledge(state, player):
         {"players": 2, "rounds": 2},
         {"players": 3, "rules": "three-thirteen", "rounds": 1, "first_wild": 5, "reward": "win"},
         {"rounds": 1, "encoding": "history-v1", "reward": "points"},
+        {"rules": "tiny", "in_points": True},
     ],
 )
 def test_openspiels_own_test_passes(params):
@@ -188,15 +189,37 @@ def test_parameters_choose_the_rounds():
     assert state.view().rules == fc.Rules.preset("three-thirteen", rounds=[4, 5])
 
 
+def test_parameters_choose_the_pack():
+    changes = {"suits": 2, "lowest_rank": 4, "highest_rank": 6, "max_turns": 1}
+    state = dealt("", rules="tiny", **changes)
+    pack = [fc.Card(card).number for card in ("4S", "4H", "5S", "5H", "6S", "6H")]
+    assert state.chance_outcomes() == [(card, 1 / 6) for card in pack]
+    state = dealt("4S 4S 5H 5H 6S 6S 4H", rules="tiny", **changes)
+    assert state.view().rules == fc.Rules.preset("tiny", suits=2, ranks=[4, 6], max_turns=1)
+
+
+@pytest.mark.parametrize(("in_points", "margin"), [(True, 23), (False, 2.3)])
+def test_returns_can_be_in_points(in_points, margin):
+    state = dealt("4S 5S 4S 9S 8S 9S 4S", rules="tiny", in_points=in_points)
+    state.apply_action(fc.action("take"))
+    state.apply_action(fc.action("discard 8S"))
+    assert state.returns() == state.rewards() == [margin, -margin]
+    assert state.get_game().max_utility() >= margin
+
+
 def test_bad_input_names_its_cause():
     for params, message in [
         ({"rules": "five-crown"}, "Did you mean 'five-crowns'"),
         ({"players": 9}, "players must be"),
         ({"first_wild": 2}, "first_wild must be one of"),
         ({"first_wild": 12, "rounds": 3}, "rounds must be a whole number from 0 to 2"),
+        ({"suits": 6}, "suits cannot be 6"),
+        ({"rules": "tiny", "lowest_rank": 10}, "ranks cannot be"),
     ]:
         with pytest.raises(fc.RulesError, match=message):
             pyspiel.load_game("five_crowns", params)
+    with pytest.raises(fc.FiveCrownsError, match="in_points needs the reward"):
+        pyspiel.load_game("five_crowns", {"reward": "win", "in_points": True})
     state = dealt("5S 6S 9H 9D KD QT 4C")
     state.apply_action(fc.action("take"))
     with pytest.raises(fc.IllegalAction, match="already picked up"):

@@ -23,10 +23,11 @@ class ChanceGame:
     The engine still shuffles and deals, but each card is put in place before anyone sees it.
     """
 
-    def __init__(self, rules: Rules, players: int, reward: int) -> None:
+    def __init__(self, rules: Rules, players: int, reward: int, scale: int) -> None:
         self.game = Game(rules, players)
         self.rewards = self.returns = (0.0,) * players
         self._reward = reward
+        self._scale = scale  # by which every reward is multiplied
         self._drawing = False
         self._log: list[tuple[int, str]] = []  # the seat that alone saw it, or NOBODY; and what
         self._open_deal()
@@ -118,9 +119,10 @@ class ChanceGame:
             self._log.append((NOBODY, f"{seat} draw"))
         else:
             rewards = self._apply(action)
-        self.rewards = tuple(rewards or [0.0] * game.players)
+        earned = rewards or [0.0] * game.players
+        self.rewards = tuple(reward * self._scale for reward in earned)
         if rewards:
-            self.returns = tuple(map(sum, zip(self.returns, rewards, strict=True)))
+            self.returns = tuple(map(sum, zip(self.returns, self.rewards, strict=True)))
             if not game.over:
                 self._open_deal()
 

@@ -30,14 +30,20 @@ except ModuleNotFoundError as error:
         name=error.name,
     ) from None
 
-# Rounds are chosen by two numbers, because OpenSpiel's game strings cannot carry a list.
+# Rounds and ranks are each chosen by two numbers, because OpenSpiel's game strings cannot carry a
+# list. A 0 leaves that rule as `rules` has it.
 _DEFAULTS: dict[str, Any] = {
     "players": 2,
     "rules": "five-crowns",
     "first_wild": 0,
     "rounds": 0,
+    "suits": 0,
+    "lowest_rank": 0,
+    "highest_rank": 0,
+    "max_turns": 0,
     "encoding": DEFAULT_ENCODING,
     "reward": "margin",
+    "in_points": False,
 }
 
 
@@ -69,6 +75,27 @@ def _with_rounds(rules: Rules, first_wild: int, count: int) -> Rules:
     return dataclasses.replace(rules, rounds=rounds[: count or None])
 
 
+def _rules_from(params: dict[str, Any]) -> Rules:
+    """Make the rules that a game's parameters name, with the changes that they ask for."""
+    rules = _with_rounds(as_rules(params["rules"]), params["first_wild"], params["rounds"])
+    lowest_rank, highest_rank = rules.ranks
+    return dataclasses.replace(
+        rules,
+        suits=params["suits"] or rules.suits,
+        ranks=(params["lowest_rank"] or lowest_rank, params["highest_rank"] or highest_rank),
+        max_turns=params["max_turns"] or rules.max_turns,
+    )
+
+
+def _reward_scale(reward: int, *, in_points: bool) -> int:
+    """Give the number by which the environments' usual rewards are multiplied."""
+    if not in_points:
+        return 1
+    if reward == rewards.WIN:
+        raise FiveCrownsError('in_points needs the reward "margin" or "points", not "win"')
+    return rewards.POINTS_PER_UNIT
+
+
 def _utility_range(rules: Rules, players: int, reward: int) -> tuple[float, float]:
     if reward == rewards.WIN:
         return -1 / players, 1 - 1 / players
@@ -89,9 +116,10 @@ class FiveCrownsGame(pyspiel.Game):
                 f"OpenSpiel cannot copy a game whose parameter holds {reserved[0]!r}, so give the "
                 f"rules file a path without it, in place of {brief(params['rules'])}"
             )
-        rules = _with_rounds(as_rules(params["rules"]), params["first_wild"], params["rounds"])
+        rules = _rules_from(params)
         players = checked_players(rules, params["players"])
         reward = reward_named(params["reward"])
+        scale = _reward_scale(reward, in_points=params["in_points"])
         deals = rules.rounds + (TIE_BREAK_CARDS,) * MAX_TIE_BREAKS * rules.tie_break
         turns = len(deals) * (rules.max_turns + 1) * players  # with the last turns
         least, most = _utility_range(rules, players, reward)
@@ -100,13 +128,13 @@ class FiveCrownsGame(pyspiel.Game):
             num_distinct_actions=rules.action_count,
             max_chance_outcomes=CARDS,
             num_players=players,
-            min_utility=least,
-            max_utility=most,
+            min_utility=least * scale,
+            max_utility=most * scale,
             utility_sum=0.0 if zero_sum else None,
             max_game_length=2 * turns,
         )
         super().__init__(_game_type(zero_sum=zero_sum), info, params)
-        self._rules, self._reward = rules, reward
+        self._rules, self._reward, self._scale = rules, reward, scale
         self._encoding = encoding_named(params["encoding"])
         self._chance_nodes = turns + sum(cards * players + 1 for cards in deals)
 
@@ -115,7 +143,8 @@ class FiveCrownsGame(pyspiel.Game):
         return type(self), (self.get_parameters(),)
 
     def new_initial_state(self) -> "FiveCrownsState":
-        return FiveCrownsState(self, ChanceGame(self._rules, self.num_players(), self._reward))
+        play = ChanceGame(self._rules, self.num_players(), self._reward, self._scale)
+        return FiveCrownsState(self, play)
 
     def max_chance_nodes_in_history(self) -> int:
         return self._chance_nodes
