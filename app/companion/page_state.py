@@ -4,6 +4,7 @@ from typing import Any
 
 from fivecrowns_env._util.names import short_names
 from fivecrowns_env.app.companion.real_game import STEPS, RealGame
+from fivecrowns_env.app.page_rules import page_rules
 from fivecrowns_env.eval.replay.scenes import scene_of
 from fivecrowns_env.render.text import round_title
 from fivecrowns_env.scoring import score
@@ -29,7 +30,7 @@ def _sheet(game: RealGame) -> dict[str, Any]:
 def page_state(game: RealGame) -> dict[str, Any]:
     pad, view, phase = game.pad, game.view(), game.phase
     return {
-        "rules": game.rules.to_dict(),
+        "rules": page_rules(game.rules),
         "seat": game.seat,
         "phase": phase,
         "allowed": STEPS[phase],

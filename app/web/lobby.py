@@ -11,6 +11,7 @@ from fivecrowns_env.agents.outside.outside_bot import Limits
 from fivecrowns_env.agents.specs import BUILT_IN
 from fivecrowns_env.app import console
 from fivecrowns_env.app.kept_games import KeptGames, new_name
+from fivecrowns_env.app.page_rules import page_rules
 from fivecrowns_env.app.session import DEFAULT_OPPONENT, Session
 from fivecrowns_env.app.web.replies import StaleRequest
 from fivecrowns_env.errors import FiveCrownsError
@@ -51,8 +52,8 @@ class Lobby:
 
     def options(self) -> dict[str, Any]:
         return {
-            "presets": {name: Rules.preset(name).to_dict() for name in PRESETS},
-            "rules": self._rules.to_dict(),
+            "presets": {name: page_rules(Rules.preset(name)) for name in PRESETS},
+            "rules": page_rules(self._rules),
             "offered": list(self._offered),
             "opponents": without_passwords(self._against),
             "mostOpponents": MOST_OPPONENTS,

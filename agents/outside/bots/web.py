@@ -12,6 +12,7 @@ from fivecrowns_env.agents.outside.faults import MAX_REPLY_BYTES, BotFault, Faul
 from fivecrowns_env.agents.outside.outside_bot import Limits, OutsideBot
 from fivecrowns_env.cards import Card
 from fivecrowns_env.errors import AgentError
+from fivecrowns_env.render.rules_description import pack_text
 from fivecrowns_env.rules import Rules
 from fivecrowns_env.scoring import score
 from fivecrowns_env.view import View
@@ -26,7 +27,8 @@ def web_code(card: Card) -> str:
     return f"{card.rank}-{_WEB_SUITS[card.suit]}"
 
 
-_CARD_OF_CODE = {web_code(card): card for card in Rules().pack()}
+_FIVE_CROWNS = Rules()
+_CARD_OF_CODE = {web_code(card): card for card in _FIVE_CROWNS.pack()}
 _ACTION_OF_STACK = {"deck": DRAW, "discard": TAKE}
 _OPENING_REQUEST = {
     "action": "draw",
@@ -109,9 +111,15 @@ class WebAgent(OutsideBot):
             raise BotFault(FaultKind.UNREACHABLE, f"HTTP {status}: {_WHY_NO_BOT[status]}")
 
     def check_rules(self, rules: Rules) -> None:
-        """Raise `AgentError` unless the rules use the only pack that the protocol can name."""
-        if rules.name != "five-crowns":
-            raise AgentError(f"web bots know only the five-crowns pack, not {rules.name}")
+        """Raise `AgentError` unless the rules use the only pack that the protocol can describe.
+
+        A request names no suits or ranks, so a bot would wait for cards that a smaller pack lacks.
+        """
+        if (rules.suits, rules.ranks) != (_FIVE_CROWNS.suits, _FIVE_CROWNS.ranks):
+            raise AgentError(
+                f"web bots know only the five-crowns pack, with {pack_text(_FIVE_CROWNS)}, "
+                f"but this game of {rules.name} has {pack_text(rules)}"
+            )
 
     def act(self, view: View) -> int:
         """Ask the web bot for its move.

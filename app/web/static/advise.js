@@ -2,10 +2,11 @@
 import { adviceParts, askTwice } from "./advice.js";
 import { RANKS, box, byId, card, element, fill } from "./cards.js";
 import { askIfTaken, drawPack, drawProblem, drawPrompt, ignoreDoubleTaps } from "./keypad.js";
-import { gameMenu, recall, remember, shareGame, sharedGame } from "./presets.js";
+import { completed, gameMenu, recall, remember, shareGame, sharedGame } from "./presets.js";
 import { ask, button, option, range, showNotice } from "./server.js";
 
 const [MOST_PLAYERS, MOST_TURNS, MOST_UNDONE] = [8, 15, 100];
+const WILDS = range(3, 13);
 const [HAND, PILE] = [0, 1]; // the zones after these have each other seat's known cards
 const EMPTY = { zones: [], active: HAND, taken: null, wentOut: null, turns: null };
 const options = await ask("options");
@@ -28,10 +29,15 @@ function change(fields, earlier = positions) {
   const next = { ...now(), ...fields };
   next.zones = range(0, next.players).map((place) => next.zones[place] ?? []);
   next.active = Math.min(next.active, next.players);
-  next.wild ??= next.rules.rounds[0];
   if (!next.rules.last_turn || next.wentOut >= next.players) next.wentOut = null;
   if (next.zones[HAND].length <= next.wild || next.zones[HAND].at(-1) !== next.taken) next.taken = null;
   show([...earlier, next]);
+}
+
+// The wild rank stays, if the game has such a round.
+function withRules(rules) {
+  const wild = now()?.wild;
+  return { rules, wild: rules.rounds.includes(wild) ? wild : rules.rounds[0] };
 }
 
 function take() {
@@ -78,8 +84,10 @@ function menu(id, key, choices) {
 
 function draw() {
   const { rules, players, wild, zones } = now();
-  gameMenu(byId("preset"), options.presets, rules, (chosen) => change({ rules: chosen }));
-  menu("wild", "wild", rules.rounds.map((size) => option(size, `${RANKS[size - 1]}s`)));
+  // A game's length has no bearing on one position, so it makes no house rule.
+  const usualLength = { ...rules, rounds: options.presets[rules.preset].rounds };
+  gameMenu(byId("preset"), options.presets, usualLength, (chosen) => change(withRules(chosen)));
+  menu("wild", "wild", WILDS.map((size) => option(size, `${RANKS[size - 1]}s`)));
   menu("players", "players", range(2, MOST_PLAYERS).map((count) => option(count)));
   menu("went-out", "wentOut", [option("", "nobody"), ...range(1, rules.last_turn ? players - 1 : 0).map((seat) => option(seat, `Seat ${seat}`))]);
   menu("turns", "turns", [option("", "not sure"), ...range(0, MOST_TURNS).map((count) => option(count))]);
@@ -112,11 +120,11 @@ function advise() {
 showNotice(options.error);
 if (!options.error) {
   ignoreDoubleTaps(document.querySelector(".entry"));
+  positions = positions.map((position) => ({ ...position, rules: completed(position.rules, options.presets) }));
   // A position that has cards keeps its own rules.
   if (now()?.zones.flat().length) show(positions);
   else {
-    // A game's length has no bearing on one position.
     const { rules, players } = sharedGame(options);
-    change({ ...EMPTY, players, rules: { ...rules, rounds: options.presets[rules.preset].rounds } }, positions.slice(0, -1));
+    change({ ...EMPTY, players, ...withRules(rules) }, positions.slice(0, -1));
   }
 }

@@ -2,15 +2,18 @@
 import { RANKS, box, byId, capital, card, fill, worded } from "./cards.js";
 import { button } from "./server.js";
 
+const SUITS = [..."SHDCT"];
 const DOUBLE_TAP = { ms: 300, pixels: 12 };
 
 export function drawPack(rules, wild, press) {
-  const isFiveCrowns = rules.preset === "five-crowns";
+  const [lowest, highest] = rules.ranks;
+  const ranks = RANKS.slice(lowest - 1, highest);
   const key = (code) => card(code, wild, () => press(code));
-  const suit = (letter) => box("suit", RANKS.slice(isFiveCrowns ? 2 : 0).map((rank) => key(rank + letter)));
+  const suit = (letter) => box("suit", ranks.map((rank) => key(rank + letter)));
   const drawn = JSON.stringify([rules, wild]);
   if (byId("pack").dataset.drawn === drawn) return; // a key that is replaced under a finger loses its tap
-  fill(byId("pack"), [...(isFiveCrowns ? "SHDCT" : "SHDC")].map(suit), rules.jokers > 0 && key("JK"));
+  fill(byId("pack"), SUITS.slice(0, rules.suits).map(suit), rules.jokers > 0 && key("JK"));
+  byId("pack").style.setProperty("--pack-ranks", ranks.length);
   byId("pack").dataset.drawn = drawn;
 }
 

@@ -5,6 +5,8 @@ import { option, range } from "./server.js";
 
 const LABELS = {
   rounds: "Cards dealt each round",
+  suits: "Suits (1 to 5)",
+  ranks: "Ranks (lowest to highest)",
   decks: "Decks (1 to 3, or auto)",
   jokers: "Jokers in a deck",
   flush: "Flushes are melds",
@@ -20,14 +22,21 @@ const LABELS = {
   max_turns: "Most turns in a round",
 };
 
-const LENGTHS = { "Full, 11 rounds": range(3, 13), "Short, 5 rounds": range(3, 7), "Quick, 3 rounds": range(3, 5) };
+const LENGTHS = { "Full, 11 rounds": range(3, 13), "Short, 5 rounds": range(3, 7), "Quick, 3 rounds": range(3, 5), "Single, 1 round": [3] };
 
 const asNumber = (text) => (/^\d+$/.test(text) ? Number(text) : text);
+// A rank such as `K` is its number.
+const asRank = (text) => RANKS.indexOf(text.toUpperCase()) + 1 || asNumber(text);
+
+function ruleText(name, value) {
+  if (name === "ranks") return value.map((rank) => RANKS[rank - 1] ?? rank).join(" to ");
+  return [value].flat().join(" ");
+}
 
 function ruleInput(name, value) {
   if (name === "declare") return Object.assign(element("select", { name }, option("auto"), option("manual")), { value });
   if (typeof value === "boolean") return element("input", { name, type: "checkbox", checked: value });
-  return element("input", { name, value: [value].flat().join(" "), autocapitalize: "none" });
+  return element("input", { name, value: ruleText(name, value), autocapitalize: "none" });
 }
 
 function showRules(rules) {
@@ -35,9 +44,9 @@ function showRules(rules) {
   fill(byId("house-rules"), rows);
 }
 
-// `3-5` is 3, 4 and 5, and a rank such as `K` is its number.
+// `3-5` is 3, 4 and 5.
 function roundSizes(word) {
-  const ends = word.split("-").map((end) => RANKS.indexOf(end.toUpperCase()) + 1 || asNumber(end));
+  const ends = word.split("-").map(asRank);
   if (ends.length !== 2 || !ends.every((end) => end >= 1 && end <= RANKS.length)) return ends.length === 1 ? ends : [word];
   const [from, to] = ends;
   return Array.from({ length: Math.abs(to - from) + 1 }, (_, step) => from + step * Math.sign(to - from));
@@ -47,6 +56,7 @@ function ruleValue({ name, type, checked, value }) {
   if (type === "checkbox") return checked;
   const words = value.replace(/\s*(?:[-–—]|\.\.|\bto\b)\s*/g, "-").split(/[\s,;[\]]+/).filter(Boolean);
   if (name === "rounds") return words.flatMap(roundSizes);
+  if (name === "ranks") return words.flatMap((word) => word.split("-")).map(asRank);
   return name === "court_points" ? words.map(asNumber) : asNumber(value.trim().toLowerCase());
 }
 
