@@ -21,7 +21,7 @@ from pydantic import (
 from fivecrowns_env._core import state
 from fivecrowns_env._util.checks import brief, one_of, unknown, whole_number
 from fivecrowns_env._util.files import PathLike, read_toml
-from fivecrowns_env.cards import Card, cards_from
+from fivecrowns_env.cards import RANK_CODES, SUIT_CODES, Card, cards_from
 from fivecrowns_env.errors import CardError, RulesError
 
 MAX_POINTS = 1000
@@ -214,8 +214,7 @@ class Rules:
         its messages to bots are the same in every release.
         """
         fields = {field: self._listed(field) for field in RULE_FIELDS}
-        preset = PRESETS[self.name]
-        if self.name in FULL_GAMES and (self.suits, self.ranks) == (preset.suits, preset.ranks):
+        if _has_full_pack(self):
             del fields["suits"], fields["ranks"]
         return {"preset": self.name, **fields}
 
@@ -253,6 +252,12 @@ class Rules:
 
 RULE_FIELDS = tuple(field.name for field in dataclasses.fields(Rules) if field.name != "name")
 RulesLike: TypeAlias = Rules | PathLike | Mapping[str, Any]
+
+
+def _has_full_pack(rules: Rules) -> bool:
+    """Whether the rules are a full game's, with its own suits and ranks."""
+    preset = PRESETS[rules.name]
+    return rules.name in FULL_GAMES and (rules.suits, rules.ranks) == (preset.suits, preset.ranks)
 
 
 def check_config_version(fields: dict[str, Any], path: PathLike) -> None:
@@ -303,20 +308,35 @@ def checked_players(rules: Rules, players: object) -> int:
     return count
 
 
+def _check_pack_size(size: int, rules: Rules, players: int | None) -> None:
+    """Refuse a pack that a table has no room for, or that some deal would leave with no stock."""
+    if size > state.MAX_PACK:
+        raise RulesError(
+            f"a pack may have {state.MAX_PACK} cards at most, and this one has {size}. "
+            "Use fewer decks, jokers, suits or ranks."
+        )
+    if not players:
+        return
+    dealt = max(rules.rounds)
+    if players * dealt + 1 >= size:
+        raise RulesError(
+            f"too many players for the pack: {players} hands of {dealt} cards and a "
+            f"discard leave no stock from {size} cards. Add decks, suits or ranks, deal fewer "
+            "cards, or seat fewer players."
+        )
+    if rules.tie_break and players * TIE_BREAK_CARDS + 1 >= size:
+        raise RulesError(
+            f"too small a pack for a tie-break: {players} hands of {TIE_BREAK_CARDS} cards and a "
+            f"discard leave no stock from {size} cards. Add decks, suits or ranks, or turn "
+            "tie_break off."
+        )
+
+
 @functools.lru_cache(maxsize=256)
 def packed_rules(rules: Rules, players: int | None) -> np.ndarray:
     """The rules as compiled code reads them, for a table or (with None) for a lone hand."""
     pack = [card.number for card in rules.pack(players)]
-    if players and players * max(rules.rounds) + 1 >= len(pack):
-        raise RulesError(
-            f"too many players for the pack: {players} hands of {max(rules.rounds)} cards and a "
-            f"discard leave no stock from {len(pack)} cards. Add decks or seat fewer players."
-        )
-    if len(pack) > state.MAX_PACK:
-        raise RulesError(
-            f"a pack may have {state.MAX_PACK} cards at most, and this one has {len(pack)}. "
-            "Use fewer decks, jokers, suits or ranks."
-        )
+    _check_pack_size(len(pack), rules, players)
     packed = np.zeros(1, state.RULES)
     for field in ("flush", "all_wild", "last_turn", "tie_break", "max_turns"):
         packed[field] = getattr(rules, field)
@@ -335,11 +355,21 @@ def packed_rules(rules: Rules, players: int | None) -> np.ndarray:
     return packed
 
 
+def _pack_in_words(rules: Rules) -> str:
+    """Name a full game's own pack, and say what any other holds."""
+    if _has_full_pack(rules):
+        return f"the {rules.name} pack"
+    lowest, highest = (RANK_CODES[rank - 1] for rank in rules.ranks)
+    suits = " ".join(SUIT_CODES[: rules.suits])
+    jokers = "jokers" if rules.jokers else "no jokers"
+    return f"the pack, which has {lowest} to {highest} in {suits}, and {jokers}"
+
+
 def check_supply(cards: Iterable[Card], rules: Rules, players: int | None) -> None:
     """Refuse cards that the pack does not hold, or not that often."""
     copies = packed_rules(rules, players)["copies"][0]
     for card, count in Counter(cards).items():
         if not (held := copies[card.number]):
-            raise CardError(f"{card} is not in the {rules.name} pack")
+            raise CardError(f"{card} is not in {_pack_in_words(rules)}")
         if count > held:
             raise CardError(f"{count} copies of {card}, but the pack holds only {held}")

@@ -35,7 +35,8 @@ def is_meld(cards, wild, rules):
         return True
     if len({card[-1] for card in plain}) > 1:
         return False
-    suit_length = 11 if rules.name == "five-crowns" else 13
+    lowest, highest = rules.ranks
+    suit_length = highest - lowest + 1
     in_sequence = len(set(ranks)) == len(ranks) and max(ranks) - min(ranks) < len(cards)
     return rules.flush or (in_sequence and len(cards) <= suit_length)
 

@@ -165,8 +165,11 @@ def likelihood(table: Table, seat: int, guess: Any, rules: PackedRules) -> float
 
 @compiled
 def guess_hands(table: Table, seat: int, seed: int, guesses: int, rules: PackedRules) -> None:
-    """Improve on `deal_hidden`, for the seat to move. After a reshuffle, leave its deal alone."""
-    if table.reshuffles or not guesses:
+    """Improve on `deal_hidden`, for the seat to move.
+
+    A guess swaps cards with the stock, so the deal stands once the first stock has run out.
+    """
+    if table.reshuffles or table.stock_size == 0 or not guesses:
         return
     guess, kept = scratch(GUESS), scratch(GUESS)
     for other in range(rules.players):

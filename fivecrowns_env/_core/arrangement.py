@@ -11,13 +11,13 @@ from fivecrowns_env._core.melds import MIN_MELD, RUN
 from fivecrowns_env._core.solver import best_discard, lay_down
 from fivecrowns_env._core.state import (
     CARDS,
-    KING,
     MAX_HAND,
     NO_CARD,
     SUITS,
     Array,
     PackedRules,
     card_points,
+    highest_rank,
     insert_card,
     is_wild,
     rank_of,
@@ -39,6 +39,7 @@ _WORK = record(
     shapes=("i8", (MAX_HAND, 3)),  # each meld's kind, need and room
     meld_of=("i8", MAX_HAND),  # for each plain card, highest first
     members=("i1", MAX_HAND),
+    highest_rank="i8",  # of the pack
 )
 
 
@@ -85,7 +86,7 @@ def _write_run(work: Any, plain: int, fillers: int, out: bytearray, at: int) -> 
     """The cheapest fillers go in the gaps. The rest go above the run, or below if they must."""
     lowest, highest = work.members[0], work.members[plain - 1]
     gaps = (highest - lowest) // SUITS + 1 - plain
-    above = min(fillers - gaps, KING - rank_of(highest))
+    above = min(fillers - gaps, work.highest_rank - rank_of(highest))
     below = fillers - gaps - above
     dearest, cheapest, member = work.wilds_left - 1, work.wilds_left - fillers, 0
     for index in range(below):
@@ -160,6 +161,7 @@ def arrange(
     """
     work, thrown = scratch(_WORK), NO_CARD
     work.size = len(hand)
+    work.highest_rank = highest_rank(packed[0])
     for index, card in enumerate(hand):
         insert_card(work.cards, index, card)
     if discarding:

@@ -57,9 +57,11 @@ from fivecrowns_env._core.state import (
     PackedRules,
     Table,
     card_of,
+    highest_rank,
     insert_card,
     is_wild,
     record,
+    suit_length,
     top_discard,
 )
 from fivecrowns_env._core.subset_points import second_dearest_points
@@ -123,6 +125,14 @@ def _offer_if(wanted: bool, lookahead: Lookahead, row: int, trial: Vector) -> No
 
 
 @inlined
+def _run_fits(length: int, rules: PackedRules) -> bool:
+    """Whether so many cards in sequence, wilds included, can be laid down in this pack."""
+    longest = suit_length(rules)
+    splits_in_two = longest >= MIN_MELD and length >= 2 * MIN_MELD
+    return length <= longest or splits_in_two
+
+
+@inlined
 def _offer_meld(
     lookahead: Lookahead, meld: int, spare_wilds: int, trial: Vector, rules: PackedRules
 ) -> None:
@@ -141,8 +151,11 @@ def _offer_meld(
     if rules.flush:
         _offer(lookahead, _SUIT_ROW + suit, trial)
         return
+    if not _run_fits(reach + 1, rules):
+        return
     ranks = hand.meld_ranks[meld]
-    first, last = max(rules.lowest_rank, high - reach), min(KING, lowest_bit(ranks) + reach)
+    first = max(rules.lowest_rank, high - reach)
+    last = min(highest_rank(rules), lowest_bit(ranks) + reach)
     joining = ((2 << last) - (1 << first)) & ~ranks
     while joining:
         _offer(lookahead, card_of(lowest_bit(joining), suit), trial)

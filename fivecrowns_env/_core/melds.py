@@ -15,7 +15,6 @@ from fivecrowns_env._core.jit import compiled, inlined, standalone
 from fivecrowns_env._core.simd import load, store, where
 from fivecrowns_env._core.state import (
     JOKER,
-    KING,
     MAX_HAND,
     SUITS,
     Array,
@@ -24,6 +23,7 @@ from fivecrowns_env._core.state import (
     card_points,
     rank_of,
     record,
+    suit_length,
     suit_of,
 )
 from fivecrowns_env._core.subset_points import SUBSET_POINTS, tabulate
@@ -100,7 +100,7 @@ def _list_sets(hand: Hand, kind: int, top: int, mates: int, budget: int, room: i
 def _list_runs(hand: Hand, top: int, mates: int, budget: int, rules: PackedRules) -> None:
     runs = scratch(_PARTIAL_RUNS)
     runs.cards[0], runs.ranks[0] = 1 << top, 1 << hand.rank[top]
-    suit_length = KING + 1 - rules.lowest_rank
+    longest = suit_length(rules)
     done, found = 0, 1
     while done < found:
         size, lowest = bit_count(runs.ranks[done]) + 1, lowest_bit(runs.ranks[done])
@@ -116,7 +116,7 @@ def _list_runs(hand: Hand, top: int, mates: int, budget: int, rules: PackedRules
             cards, ranks = runs.cards[done] | 1 << place, runs.ranks[done] | 1 << hand.rank[place]
             need = max(gaps, MIN_MELD - size)
             if need <= budget:
-                _add(hand, RUN, cards, ranks, 0, need, min(rules.max_wilds, suit_length - size))
+                _add(hand, RUN, cards, ranks, 0, need, min(rules.max_wilds, longest - size))
             if size < _LONGEST_RUN:
                 runs.cards[found], runs.ranks[found] = cards, ranks
                 found += 1
@@ -138,7 +138,7 @@ def list_melds(hand: Hand, rules: PackedRules, missing: int) -> None:
         suit_mates = hand.suit_cards[hand.suit[top]] & -(2 << top)
         if rules.flush:  # every run is a flush too
             _list_sets(hand, FLUSH, top, suit_mates, budget, rules.max_wilds)
-        elif suit_mates:
+        elif suit_mates and suit_length(rules) >= MIN_MELD:
             _list_runs(hand, top, suit_mates, budget, rules)
 
 

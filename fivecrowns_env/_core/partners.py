@@ -1,7 +1,7 @@
 """Which cards are partners: two that could share a meld of three. Ranks are bits in a mask."""
 
 from fivecrowns_env._core.jit import compiled
-from fivecrowns_env._core.state import KING, PackedRules, rank_of, suit_of
+from fivecrowns_env._core.state import KING, PackedRules, rank_of, suit_length, suit_of
 
 STRANGERS, RANK_PARTNERS, SUIT_PARTNERS = range(3)
 ALL_RANKS = (2 << KING) - 2
@@ -21,7 +21,11 @@ def ranks_in_reach(ranks: int) -> int:
 @compiled
 def near_ranks(rank: int, rules: PackedRules) -> int:
     """The ranks of a card's own suit that are its partners."""
-    return (ALL_RANKS if rules.flush else ranks_in_reach(1 << rank)) & ~(1 << rank)
+    if rules.flush:
+        return ALL_RANKS & ~(1 << rank)
+    if suit_length(rules) <= RUN_REACH:  # too few ranks for any run
+        return 0
+    return ranks_in_reach(1 << rank)
 
 
 @compiled

@@ -130,6 +130,18 @@ def card_of(rank: int, suit: int) -> int:
 
 
 @compiled
+def highest_rank(rules: PackedRules) -> int:
+    """The rank of the pack's last plain card, since the pack is sorted and its jokers end it."""
+    return rank_of(rules.pack[rules.pack_size - 1 - rules.copies[JOKER]])
+
+
+@compiled
+def suit_length(rules: PackedRules) -> int:
+    """How many ranks the pack has, and so the most cards that a run can have."""
+    return highest_rank(rules) + 1 - rules.lowest_rank
+
+
+@compiled
 def is_wild(card: int, wild: int) -> bool:
     return card == JOKER or rank_of(card) == wild
 

@@ -11,7 +11,7 @@ from fivecrowns_env.encodings.slots import Slots
 
 RULE_SLOTS = Slots(
     suits="The number of suits.",
-    lowest_rank="The lowest rank in the pack: 1 or 3.",
+    lowest_rank="The lowest rank in the pack, with 1 for an ace.",
     decks="The copies of each plain card.",
     jokers="The jokers in the whole pack.",
     flush="1 if any cards of one suit make a meld.",
@@ -34,7 +34,8 @@ AT, SIZE = SLOTS.offsets(), SLOTS.size
 def write_history_with_rules(table: Table, seat: int, out: Array, rules: PackedRules) -> int:
     write_history(table, seat, out, rules)
     out[AT.suits], out[AT.lowest_rank] = rules.suits, rules.lowest_rank
-    out[AT.decks], out[AT.jokers] = rules.copies[card_of(KING, 0)], rules.copies[JOKER]
+    out[AT.decks] = rules.copies[card_of(rules.lowest_rank, 0)]
+    out[AT.jokers] = rules.copies[JOKER]
     out[AT.flush], out[AT.max_wilds] = rules.flush, rules.max_wilds
     out[AT.all_wild], out[AT.last_turn] = rules.all_wild, rules.last_turn
     out[AT.manual], out[AT.breaks_ties] = rules.manual, rules.tie_break

@@ -19,7 +19,7 @@ from fivecrowns_env.agents.networks.tensor_file import network_from
 from fivecrowns_env.encodings import features
 from fivecrowns_env.encodings.raw import RAW, RAW_SIZE
 from fivecrowns_env.errors import FiveCrownsError
-from fivecrowns_env.rules import PRESETS, Rules, RulesLike, as_rules
+from fivecrowns_env.rules import FULL_GAMES, Rules, RulesLike, as_rules
 from fivecrowns_env.train.learners.ppo.lean import NEVER, LeanCategorical
 from fivecrowns_env.train.learners.ppo.muon import Muon
 
@@ -157,5 +157,5 @@ def save_policy(policy: Any, path: PathLike, rules: RulesLike | None = None) -> 
     policy = getattr(policy, "policy", policy)
     if not isinstance(policy, CardPolicy):
         raise FiveCrownsError(f"only a CardPolicy can be saved, not a {type(policy).__name__}")
-    own, others = (Rules(), tuple(PRESETS)) if rules is None else (as_rules(rules), ())
+    own, others = (Rules(), FULL_GAMES) if rules is None else (as_rules(rules), ())
     write_model(path, Model(policy.mlp_extractor.export(), own, {}, others))
