@@ -1,0 +1,1 @@
+"""The compiled steps of exact solving, which are all made by the engine."""
