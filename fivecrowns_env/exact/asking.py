@@ -89,7 +89,7 @@ class _Interview:
             raise
 
     def _moves_at(self, turns: Turns, weights: np.ndarray) -> Moves:
-        """Ask for the picks and discards at some turns, given the mover's `[node, hand]` weights."""
+        """Ask for the moves at some turns, given the mover's `[node, hand]` weights."""
         hands = turns.hands
         possible_hands, possible_full_hands = turns.possible_hands()
         weights = weights * possible_hands

@@ -99,7 +99,7 @@ class Turns:
         return tables, ends
 
     def _try_every_hand(self) -> tuple[np.ndarray, np.ndarray]:
-        """Ask the engine, for each hand that the mover keeps, if the round ends and if it is out."""
+        """Ask the engine, for each hand that is kept, whether the round ends and someone is out."""
         every_hand = np.arange(len(self.hands.points))
         firsts = np.zeros_like(every_hand)  # the node, the pick and the discard make no difference
         tables, ends = self._played(firsts, firsts, firsts, every_hand)
