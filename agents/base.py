@@ -36,6 +36,9 @@ class ManagedAgent:
     def check_rules(self, rules: Rules) -> None:
         """Raise `AgentError` if the agent cannot play these rules."""
 
+    def check_players(self, players: int) -> None:
+        """Raise `AgentError` if the agent cannot play at a table with this many seats."""
+
 
 def reset_agent(agent: Agent, seed: int) -> None:
     """Tell an agent that a game begins, by calling its `reset(seed)` if it has that method."""
@@ -66,10 +69,22 @@ def copied_agent(agent: Agent, memo: dict[int, Any] | None = None) -> Agent:
         raise AgentError(message) from None
 
 
-def check_agent(agent: Agent, rules: Rules) -> None:
-    """Raise `AgentError` now if the agent is one of ours, and cannot play these rules."""
-    if isinstance(agent, ManagedAgent):
-        agent.check_rules(rules)
+def check_agent(agent: Agent, rules: Rules, players: int | None = None) -> None:
+    """Check now that an agent can play a game, if the agent is one of ours.
+
+    Args:
+        agent: The agent.
+        rules: The game's rules.
+        players: The number of seats, or None if that is not known yet.
+
+    Raises:
+        AgentError: If the agent cannot play these rules, or with so many seats.
+    """
+    if not isinstance(agent, ManagedAgent):
+        return
+    agent.check_rules(rules)
+    if players is not None:
+        agent.check_players(players)
 
 
 def check_turn(view: View) -> None:

@@ -163,7 +163,7 @@ def _built_in_ingredients(spec: Spec, rules: Rules) -> _Ingredients:
             texts[f"option {key}"] = value
     files = {}
     for name_pattern in getattr(agent_class, "weights", ()):
-        file_name = f"{name_pattern.format(preset=rules.name)}.safetensors"
+        file_name = f"{name_pattern.format(preset=rules.full_game)}.safetensors"
         files[f"weights {file_name}"] = WEIGHTS / file_name
     return _Ingredients(texts, files)
 
