@@ -98,12 +98,7 @@ def rules_text(rules: Rules) -> str:
     Returns:
         A text such as `five-crowns` or `five-crowns (jokers=2, rounds=[3, 4])`.
     """
-    preset_fields = Rules.preset(rules.name).to_dict()
-    changes = [
-        f"{key}={json.dumps(value)}"
-        for key, value in rules.to_dict().items()
-        if value != preset_fields[key]
-    ]
+    changes = [f"{key}={json.dumps(value)}" for key, value in rules.changes().items()]
     if not changes:
         return rules.name
     return f"{rules.name} ({', '.join(changes)})"

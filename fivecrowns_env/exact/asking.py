@@ -106,7 +106,7 @@ class _Interview:
         take = np.zeros_like(weights)
         nodes, hands = np.nonzero(weights)
         for rows in self._slices(len(nodes)):
-            positions = Positions(self._rules, turns, nodes[rows], hands[rows])
+            positions = Positions.to_pick(self._rules, turns, nodes[rows], hands[rows])
             actions = np.broadcast_to([DRAW, TAKE], (len(positions), 2))
             take[nodes[rows], hands[rows]] = self._chances(positions, actions, True)[:, TAKE]
         return take
@@ -134,7 +134,7 @@ class _Interview:
         for rows in self._slices(len(all_rows[0])):
             nodes, picks, kinds, old_hands = (axis[rows] for axis in all_rows)
             full_hands = hands.with_card[kinds, old_hands]
-            positions = Positions(self._rules, turns, nodes, full_hands, picks, kinds)
+            positions = Positions.to_discard(self._rules, turns, nodes, full_hands, picks, kinds)
             is_first_copy = hands.is_first_copy.T[full_hands]
             chances = self._chances(positions, slot_actions[full_hands], is_first_copy)
             places = (nodes[:, None], picks[:, None], slots, full_hands[:, None])

@@ -134,7 +134,7 @@ class _LossFinder(BestResponse):
                 by_card = gather(drawing[None], hands.without_card[None, :, full_hand])
                 picked = by_card.argmax()
             row = np.array([[node], [full_hand], [pick], [picked]])
-            view = Positions(self._rules, turns, *row).view(0)
+            view = Positions.to_discard(self._rules, turns, *row).view(0)
             better = DISCARD + hands.cards[hands.slot_kinds[best_slots[place], full_hand]]
             self._note(view, weights[place], rivals_chance[place], regrets[place], better)
 
@@ -148,7 +148,7 @@ class _LossFinder(BestResponse):
         rivals_chance = gather(after_taking, turns.hands.with_card[turns.tops])
         for place in self._costliest(weights * regrets):
             node, hand = place
-            view = Positions(self._rules, turns, np.array([node]), np.array([hand])).view(0)
+            view = Positions.to_pick(self._rules, turns, np.array([node]), np.array([hand])).view(0)
             better = TAKE if take_values[place] > draw_values[place] else DRAW
             self._note(view, weights[place], rivals_chance[place], regrets[place], better)
         return best

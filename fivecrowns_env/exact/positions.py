@@ -1,7 +1,8 @@
 """Positions of a small game, in each of the forms in which agents take them."""
 
-import functools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -9,65 +10,91 @@ from fivecrowns_env._core.state import NO_CARD, TABLE
 from fivecrowns_env.encodings.base import Encoding
 from fivecrowns_env.exact._core.turns import write_positions
 from fivecrowns_env.exact.tree import Turns
-from fivecrowns_env.results import Event
-from fivecrowns_env.rules import Rules
-from fivecrowns_env.view import View
+from fivecrowns_env.rules import Rules, packed_rules
+from fivecrowns_env.view import View, action_mask
 
 
+@dataclass(frozen=True)
 class Positions:
-    """Some positions at which one seat is to move, with nothing hidden in them.
-
-    Args:
-        rules: The game's rules.
-        turns: The turns that the positions are in.
-        nodes: `[row]`: each position's node.
-        hands: `[row]`: the mover's hand, or its full hand if it has picked a card up.
-        picks: `[row]`: how it did that, or None if it has yet to.
-        picked: `[row]`: the kind that it picked up, or None.
+    """Some positions of a two-player round, with nothing hidden from the mover in them.
 
     Attributes:
+        rules: The game's rules.
         tables: `[row]`: the engine's tables, as the mover sees them.
         masks: `[row, action]`: the legal actions, as int8.
-        packed: The packed rules.
+        histories: `[row]`: objects, each of which is the tuple of the public moves so far.
     """
 
-    def __init__(
-        self,
+    rules: Rules
+    tables: np.ndarray
+    masks: np.ndarray
+    histories: np.ndarray
+
+    @classmethod
+    def to_pick(cls, rules: Rules, turns: Turns, nodes: np.ndarray, hands: np.ndarray) -> Self:
+        """Make positions in which the mover has yet to pick a card up.
+
+        Args:
+            rules: The game's rules.
+            turns: The turns that the positions are in.
+            nodes: `[row]`: each position's node.
+            hands: `[row]`: the mover's hand.
+
+        Returns:
+            The positions.
+        """
+        no_picks = np.zeros_like(nodes)
+        no_cards = np.full_like(nodes, NO_CARD)
+        cards = turns.hands.hand_cards[hands]
+        tables, masks = _written(rules, turns, nodes, no_picks, no_cards, cards)
+        return cls(rules, tables, masks, turns.histories[nodes])
+
+    @classmethod
+    def to_discard(
+        cls,
         rules: Rules,
         turns: Turns,
         nodes: np.ndarray,
-        hands: np.ndarray,
-        picks: np.ndarray | None = None,
-        picked: np.ndarray | None = None,
-    ) -> None:
-        self.rules = rules
-        self.packed = turns.packed
-        self._turns = turns
-        self._nodes = np.ascontiguousarray(nodes)
-        self._picks = picks
-        self.tables = np.empty(len(nodes), TABLE)
-        self.masks = np.empty((len(nodes), rules.action_count), np.int8)
-        if picks is None:
-            picks = np.zeros_like(self._nodes)
-            picked_cards = np.full_like(self._nodes, NO_CARD)
-            cards = turns.hands.hand_cards[hands]
-        else:
-            picks = np.ascontiguousarray(picks)
-            picked_cards = turns.hands.cards[picked]
-            cards = turns.hands.full_cards[hands]
-        write_positions(
-            turns.tables,
-            self._nodes,
-            picks,
-            picked_cards,
-            cards,
-            self.tables,
-            self.masks,
-            self.packed,
-        )
+        full_hands: np.ndarray,
+        picks: np.ndarray,
+        picked: np.ndarray,
+    ) -> Self:
+        """Make positions in which the mover has picked a card up.
+
+        Args:
+            rules: The game's rules.
+            turns: The turns that the positions are in.
+            nodes: `[row]`: each position's node.
+            full_hands: `[row]`: the mover's full hand.
+            picks: `[row]`: how the mover picked the card up.
+            picked: `[row]`: the card's kind.
+
+        Returns:
+            The positions.
+        """
+        cards = turns.hands.full_cards[full_hands]
+        tables, masks = _written(rules, turns, nodes, picks, turns.hands.cards[picked], cards)
+        return cls(rules, tables, masks, turns.histories_with_picks[nodes, picks])
+
+    @classmethod
+    def of_views(cls, views: Sequence[View]) -> Self:
+        """Make positions from one or more views, each of which is that of the seat to move."""
+        tables = np.frombuffer(bytearray().join(view._table.tobytes() for view in views), TABLE)
+        masks = np.array([action_mask(view) for view in views])
+        histories = np.fromiter((view.history for view in views), object, len(views))
+        return cls(views[0].rules, tables, masks, histories)
 
     def __len__(self) -> int:
         return len(self.tables)
+
+    def __getitem__(self, rows: slice | np.ndarray) -> "Positions":
+        """Return some of the positions, by a slice or by an array of rows."""
+        return Positions(self.rules, self.tables[rows], self.masks[rows], self.histories[rows])
+
+    @property
+    def packed(self) -> np.ndarray:
+        """The rules as compiled code reads them."""
+        return packed_rules(self.rules, 2)
 
     def observations(self, encoding: Encoding) -> np.ndarray:
         """Return the `[row, slot]` observations in an encoding."""
@@ -76,18 +103,31 @@ class Positions:
 
     def view(self, row: int) -> View:
         """Return the mover's view of one position."""
-        return self._view(row, self._turns.history(int(self._nodes[row])))
+        return next(self[row : row + 1].views())
 
     def views(self) -> Iterator[View]:
         """Yield the mover's view of each position."""
-        history_of = functools.cache(self._turns.history)
-        for row, node in enumerate(self._nodes.tolist()):
-            yield self._view(row, history_of(node))
+        packed = self.packed
+        content = self.tables.tobytes()
+        seats = self.tables["seat"].tolist()
+        for row, (seat, history) in enumerate(zip(seats, self.histories, strict=True)):
+            start = row * TABLE.itemsize
+            table = np.frombuffer(bytearray(content[start : start + TABLE.itemsize]), TABLE)
+            yield View._around(self.rules, 2, seat, history, (), table, packed)
 
-    def _view(self, row: int, history: tuple[Event, ...]) -> View:
-        """Build the view of a row, given the moves before its turn."""
-        turns = self._turns
-        if self._picks is not None:
-            history = (*history, turns.pick_event(self._nodes[row], self._picks[row]))
-        table = np.frombuffer(bytearray(self.tables[row : row + 1].tobytes()), TABLE)
-        return View._around(self.rules, 2, turns.mover, history, (), table, self.packed)
+
+def _written(
+    rules: Rules,
+    turns: Turns,
+    nodes: np.ndarray,
+    picks: np.ndarray,
+    picked_cards: np.ndarray,
+    cards: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Have the engine write the tables and the masks of some positions."""
+    tables = np.empty(len(nodes), TABLE)
+    masks = np.empty((len(nodes), rules.action_count), np.int8)
+    nodes = np.ascontiguousarray(nodes)
+    picks = np.ascontiguousarray(picks)
+    write_positions(turns.tables, nodes, picks, picked_cards, cards, tables, masks, turns.packed)
+    return tables, masks

@@ -193,21 +193,29 @@ class Turns:
         found[nodes, picks, discards, groups] = np.arange(len(self))
         return found
 
-    def pick_event(self, node: int, pick: int) -> Event:
-        """Return the public move by which the mover picks a card up at a node."""
-        if pick == DRAW:
-            return Event(self.mover, "draw", None)
-        return Event(self.mover, "take", ALL_CARDS[self.hands.cards[self.tops[node]]])
-
-    def history(self, node: int) -> tuple[Event, ...]:
-        """Return the public moves that lead to a node."""
+    @functools.cached_property
+    def histories(self) -> np.ndarray:
+        """`[node]`: objects, each of which is the tuple of the public moves that lead there."""
+        histories = np.empty(len(self), object)
         if self.origin is None:
-            return ()
-        parent = self.origin.parent
-        parents_node = self.origin.nodes[node]
-        thrown = ALL_CARDS[self.hands.cards[self.origin.discards[node]]]
-        pick = parent.pick_event(parents_node, self.origin.picks[node])
-        return (*parent.history(parents_node), pick, Event(parent.mover, "discard", thrown))
+            histories.fill(())
+            return histories
+        parent, nodes, picks, discards, _, _ = self.origin
+        throws = [Event(parent.mover, "discard", ALL_CARDS[card]) for card in self.hands.cards]
+        for node, earlier in enumerate(parent.histories_with_picks[nodes, picks]):
+            histories[node] = (*earlier, throws[discards[node]])
+        return histories
+
+    @functools.cached_property
+    def histories_with_picks(self) -> np.ndarray:
+        """`[node, pick]`: the same, once the mover has picked a card up."""
+        draw = Event(self.mover, "draw", None)
+        takes = [Event(self.mover, "take", ALL_CARDS[card]) for card in self.hands.cards]
+        histories = np.empty((len(self), PICKS), object)
+        for node, earlier in enumerate(self.histories):
+            histories[node, DRAW] = (*earlier, draw)
+            histories[node, TAKE] = (*earlier, takes[self.tops[node]])
+        return histories
 
 
 def _known_cards(hands: Hands, tables: np.ndarray, seat: int) -> np.ndarray:

@@ -48,8 +48,8 @@ def waiting_rival(turns: Turns, weights: np.ndarray) -> Rival:
     for pile, rows in turns.rows_by_pile:
         flat = weighted[rows // PICKS].reshape(2 * len(rows), -1)
         sums[rows] = (flat @ hands.chances(pile).T).reshape(len(rows), 2, -1)
-    sums = sums.reshape(len(turns), PICKS, 2, -1)
-    return Rival(chance=sums[:, :, 0], points=sums[:, :, 1])
+    by_node = sums.reshape(len(turns), PICKS, 2, -1)
+    return Rival(chance=by_node[:, :, 0], points=by_node[:, :, 1])
 
 
 def margin_of(root: Turns, seat: int, player: Player, rivals_moves: Mapping[Turns, Moves]) -> float:
