@@ -37,10 +37,6 @@ class _Preset(NamedTuple):
     fields: dict[str, Any]
     cut_from: str | None = None  # the full game, if this is a small one
 
-    @property
-    def lowest_rank(self) -> int:
-        return self.ranks[0]
-
 
 _THREE_THIRTEEN = {"flush": True, "max_wilds": 1, "all_wild": False, "last_turn": False}
 _TINY = {"decks": 3, "jokers": 0, "rounds": (3,), "max_turns": 2, "last_turn": False}

@@ -26,7 +26,7 @@ def _checksum(tensors: Mapping[str, np.ndarray]) -> str:
 def tensor_digest(path: PathLike) -> str | None:
     """The same for the same weights, whatever else the header says. None if it is not ours."""
     try:
-        content = read_bytes(path, MAX_MODEL_BYTES)
+        content = read_bytes(path, limit)
         tensors, header = safetensors.numpy.load(content), _header(content)
         # A policy refuses to play any preset but its own.
         preset = json.loads(header.get("rules", "{}")).get("preset")
@@ -60,9 +60,12 @@ def write_tensors(
 
 
 def read_tensors(
-    path: PathLike, kind: str, version: str
+    path: PathLike, kind: str, version: str, limit: int = MAX_MODEL_BYTES
 ) -> tuple[dict[str, np.ndarray], dict[str, str]]:
-    """Read a file of this format and version whose checksum holds. No code in it is run."""
+    """Read a file of this format and version whose checksum holds. No code in it is run.
+
+    A file of more than `limit` bytes is refused.
+    """
     content = read_bytes(path, MAX_MODEL_BYTES)
     try:
         tensors = safetensors.numpy.load(content)

@@ -16,14 +16,19 @@ from fivecrowns_env.train.learners.guided.experience import Seating, empty_lesso
 _SEATS = 4  # enough for the players on either side, and one more, to differ
 
 
+def _seat_count(rules: Rules) -> int:
+    """Return `_SEATS`, or as many as a small pack can deal to and still leave a stock."""
+    to_deal = len(rules.pack(_SEATS)) - 2  # one card is turned up, and one is the stock
+    return min(_SEATS, to_deal // max(rules.rounds))
+
+
 def input_sums(rules: Rules) -> list[float]:
     """Weighted sums of the networks' inputs over a few fixed games, and their one scale."""
-    roster, (draws, decisions) = (
-        Roster([ExpertAgent()], rules),
-        empty_lessons(512, _SEATS, rules.flush),
-    )
-    players = roster.new_players()[np.zeros((1, _SEATS), int)]
-    seating = Seating(roster.rows, players, players.copy(), np.ones((1, _SEATS), bool))
+    seats = _seat_count(rules)
+    roster = Roster([ExpertAgent()], rules)
+    draws, decisions = empty_lessons(512, seats, rules.flush)
+    players = roster.new_players()[np.zeros((1, seats), int)]
+    seating = Seating(roster.rows, players, players.copy(), np.ones((1, seats), bool))
     untrained = np.zeros(1, CRITIC), np.zeros(1, MASTER)
     gather(
         0,
@@ -32,7 +37,7 @@ def input_sums(rules: Rules) -> list[float]:
         0.0,
         draws,
         decisions,
-        packed_rules(dataclasses.replace(rules, tie_break=False), _SEATS),
+        packed_rules(dataclasses.replace(rules, tie_break=False), seats),
     )
     inputs = draws.round_inputs, draws.seat_inputs, draws.card_inputs, decisions.inputs
     sums = [float((each @ np.sqrt(np.arange(1, each.shape[-1] + 1))).sum()) for each in inputs]
