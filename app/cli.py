@@ -28,6 +28,7 @@ COMMANDS = {
     "export": "export",
     "train": "train",
     "exploit": "exploit",
+    "solve": "solve",
     "play": "table",
     "replay": "replay",
     "advise": "advise",

@@ -7,5 +7,6 @@ from .judging import advise as advise
 from .judging import luck as luck
 from .judging import review as review
 from .league.run import run_league as run_league
+from .solving.run import solve as solve
 from .tournament import run_tournament as run_tournament
 from .tuning.run import tune as tune

@@ -11,6 +11,8 @@ from fivecrowns_env._util.files import PathLike
 from fivecrowns_env.agents.base import Agent
 from fivecrowns_env.agents.networks.kinds import KINDS
 from fivecrowns_env.agents.networks.policy import Origin
+from fivecrowns_env.agents.networks.solved import SolvedAgent
+from fivecrowns_env.agents.networks.solved_file import is_solved_model, read_solved_model
 from fivecrowns_env.agents.networks.tensor_file import (
     WEIGHTS,
     network_from,
@@ -69,6 +71,9 @@ def write_model(path: PathLike, model: Model) -> None:
 
 
 def read_model(path: PathLike) -> Model:
+    """Read a network's file, or raise `FileError` if it is damaged or holds no network."""
+    if is_solved_model(path):
+        raise FileError(f"{path} is a solved game's strategy, and holds no network")
     tensors, header = read_tensors(path, FORMAT, VERSION)
     if (kind := KINDS.get(header.get("encoding", ""))) is None:
         found = brief(header.get("encoding"))
@@ -84,6 +89,13 @@ def read_model(path: PathLike) -> Model:
 
 
 def model_agent(path: PathLike) -> Agent:
+    """Make the agent that a model file holds, which is a network or a solved game's strategy.
+
+    Raises:
+        FileError: The file is missing or damaged, or is from a later release.
+    """
+    if is_solved_model(path):
+        return SolvedAgent(read_solved_model(path).strategy, str(path))
     model = read_model(path)
     return KINDS[model.encoding].agent(model.network, Origin(str(path), model.presets))
 

@@ -1,0 +1,1 @@
+"""`solve`: an equilibrium of a small game."""
