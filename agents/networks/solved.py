@@ -16,6 +16,11 @@ from fivecrowns_env.view import View
 PLAYERS = 2
 
 
+def _every_rule(rules: Rules) -> dict[str, Any]:
+    """Give the preset and the value of each rule, with the pack's even where `to_dict` omits it."""
+    return rules.to_dict() | {"suits": rules.suits, "ranks": list(rules.ranks)}
+
+
 class SolvedAgent(ManagedAgent):
     """Draws each move by the probabilities of a solved game. It plays no other game.
 
@@ -44,8 +49,8 @@ class SolvedAgent(ManagedAgent):
         """Raise `AgentError` unless these are the very rules that were solved."""
         if rules == self.rules:
             return
-        solved = self.rules.to_dict()
-        wanted = rules.to_dict()
+        solved = _every_rule(self.rules)
+        wanted = _every_rule(rules)
         key = next(key for key in solved if solved[key] != wanted[key])
         raise AgentError(
             f"{self._name} was solved for {key} = {brief(solved[key])}, and cannot play "
