@@ -32,4 +32,6 @@ def _print_result(result: Solution, details: bool) -> None:
         "decisions": f"{result.decisions:,}",
     }
     console.print_table([row])
-    print(f"\nAfter {counted(result.iterations, 'iteration')}, the agent is {printable(result.model)}")
+    print(
+        f"\nAfter {counted(result.iterations, 'iteration')}, the agent is {printable(result.model)}"
+    )

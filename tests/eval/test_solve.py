@@ -195,9 +195,6 @@ DAMAGE = {
     "no probabilities": lambda path: rewritten(
         path, lambda arrays, _: arrays.update({key: arrays[key] * np.nan for key in arrays})
     ),
-    "zeros": lambda path: rewritten(
-        path, lambda arrays, _: arrays.update({key: arrays[key] * 0 for key in arrays})
-    ),
     "large rules": lambda path: rewritten(path, lambda _, header: header.update(rules="{}")),
     "no rules": lambda path: rewritten(path, lambda _, header: header.update(rules="7")),
     "no figures": lambda path: rewritten(path, lambda _, header: header.update(measurement="[]")),

@@ -14,7 +14,16 @@ from fivecrowns_env.eval.runs.storage.upgrades import upgraded_manifest
 
 VERSION = 3
 _MAX_BYTES = 10_000_000
-_KINDS = ("tournament", "comparison", "league", "benchmark", "tuning", "exploit", "training", "solve")
+_KINDS = (
+    "tournament",
+    "comparison",
+    "league",
+    "benchmark",
+    "tuning",
+    "exploit",
+    "training",
+    "solve",
+)
 
 
 class KnownAgent(Settings):
