@@ -112,8 +112,8 @@ def _stored_model(path: Path, settings: SolveSettings) -> SolvedModel | None:
 def _is_measured(iterations: int) -> bool:
     """Say whether the strategy is measured after this many iterations: 1, 4, 9, 16 and so on.
 
-    A measurement costs about an iteration. With these gaps, measuring takes about as long as the
-    iterations past the target do. The clock has no say, so a stopped run ends as any other would.
+    A measurement costs about two iterations, so the gaps grow as the run does. Neither the clock
+    nor the target has a say, so a run that was stopped or extended ends as any other would.
     """
     return iterations > 0 and math.isqrt(iterations) ** 2 == iterations
 
@@ -154,10 +154,11 @@ class _Solving:
     def _measured_model(self) -> SolvedModel:
         """Measure the solver's strategy as a file would hold it, and tell the watcher."""
         strategy = Strategy.from_arrays(self._tree, self._solver.strategy().to_arrays())
+        exploitability = float(best_response(strategy, self._threads).exploitability)
         self._latest = Measurement(
             iterations=self._solver.iterations,
             value=float(expected_margin(strategy, strategy)),
-            exploitability=float(best_response(strategy, self._threads).exploitability),
+            exploitability=max(exploitability, 0.0),  # rounding can leave it a hair below
         )
         self._watcher.tell(
             f"Iteration {self._latest.iterations:,}: "

@@ -19,6 +19,7 @@ from fivecrowns_env.agents.networks.model_file import read_model
 from fivecrowns_env.agents.networks.solved_file import FORMAT, VERSION
 from fivecrowns_env.agents.networks.tensor_file import read_tensors, write_tensors
 from fivecrowns_env.app.cli import application
+from fivecrowns_env.envs.gymnasium.seat_options import seat_options
 from fivecrowns_env.errors import AgentError, FileError, FiveCrownsError
 from fivecrowns_env.eval import run_tournament, solve
 from fivecrowns_env.eval.solving import checkpoints
@@ -179,6 +180,13 @@ def test_the_agent_plays_in_a_tournament(solved):
     agents = {"solved": solved["model"], "random": "random"}
     result = run_tournament(agents=agents, rules=RULES, deals=200, seed=1, workers=1, luck=False)
     assert result["agents"][0]["name"] == "solved"
+
+
+def test_another_table_size_is_refused_before_play(solved):
+    with pytest.raises(AgentError, match=r"cannot start:\s+.*solved for 2 players"):
+        run_tournament(agents=[solved["model"], "random", "greedy"], rules=RULES, players=3)
+    with pytest.raises(AgentError, match="solved for 2 players"):
+        seat_options(RULES, solved["model"], players=3)
 
 
 def rewritten(path, change):
