@@ -25,6 +25,20 @@ def has_batches(agent: object) -> bool:
     return callable(getattr(agent, "act_batch", None))
 
 
+def wanted_encoding(agent: object) -> Encoding:
+    """Return the encoding that an agent names, or the default one if it names none.
+
+    Raises:
+        AgentError: If the encoding is unknown.
+    """
+    wanted = getattr(agent, "encoding", DEFAULT_ENCODING)
+    name = wanted.name if isinstance(wanted, Encoding) else wanted
+    try:
+        return encoding_named(name)
+    except FiveCrownsError as error:
+        raise AgentError(f"{agent.__class__.__name__}: {error}") from None
+
+
 class BatchedAgent(Relay):
     """Plays a user's object that has `act_batch`. Its own `act` is a batch of one row.
 
@@ -47,7 +61,7 @@ class BatchedAgent(Relay):
         self.listens = listens(self.inner)
         self._name = self.inner.__class__.__name__
         self._table_number: TableNumbers | None = None  # reserved at the first `act`
-        self.encoding = self._wanted_encoding()
+        self.encoding = wanted_encoding(self.inner)
         self._wants_rows = "rows" in inspect.signature(self.inner.act_batch).parameters
         self._check_methods()
         self.reset(0)
@@ -90,6 +104,19 @@ class BatchedAgent(Relay):
         masks = action_mask(view)[np.newaxis]
         return int(self.act_rows(observations, masks, rows)[0])
 
+    def act_in_new_games(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        """Call `act_rows` with each row as the first move of a game of its own.
+
+        The games' seeds follow from the one that `reset` was last given.
+        """
+        count = len(masks)
+        rows = np.zeros(count, ROWS)
+        table_numbers = TableNumbers(self.inner, count)
+        rows["table"] = table_numbers.first + np.arange(count)
+        rows["new_game"] = True
+        rows["seed"] = np.random.default_rng(self._seed).integers(2**63, size=count)
+        return self.act_rows(observations, masks, rows)
+
     def act_rows(self, observations: np.ndarray, masks: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """Call the user's `act_batch`, and check the form of its reply.
 
@@ -118,15 +145,6 @@ class BatchedAgent(Relay):
         if actions.shape != rows.shape or actions.dtype.kind not in "iu":
             raise AgentError(f"{wanted}, not {actions.dtype} of shape {actions.shape}")
         return actions.astype(np.int64)
-
-    def _wanted_encoding(self) -> Encoding:
-        """Return the encoding that the user's object names, or the default one if it names none."""
-        wanted = getattr(self.inner, "encoding", DEFAULT_ENCODING)
-        name = wanted.name if isinstance(wanted, Encoding) else wanted
-        try:
-            return encoding_named(name)
-        except FiveCrownsError as error:
-            raise AgentError(f"{self._name}: {error}") from None
 
     def _check_methods(self) -> None:
         """Raise `AgentError` if the user's `act_batch` cannot be called, or relies on `reset`."""

@@ -2,17 +2,21 @@
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from fivecrowns_env._core.jit import address_of
 from fivecrowns_env._core.state import RULES, TABLE, record
 from fivecrowns_env._util.checks import seed_word
+from fivecrowns_env.agents._core.many_tables import choose_at_tables
 from fivecrowns_env.agents._core.players import NOT_COMPILED, PLAYER, ROSTER_ROW, choose_for_view
 from fivecrowns_env.agents.base import ManagedAgent, check_turn
 from fivecrowns_env.rules import Rules
 from fivecrowns_env.view import View
+
+if TYPE_CHECKING:
+    from fivecrowns_env.agents.questions import Questions
 
 _NO_PARAMETERS = np.zeros(1, record(unused="i8"))
 
@@ -69,10 +73,22 @@ class CompiledAgent(ManagedAgent):
             packed: An array of one record, with the same rules as compiled code reads them.
         """
         self.note_call()
+        return choose_for_view(self._player, table, self._roster_rows(rules), packed)
+
+    def answers(self, questions: "Questions") -> np.ndarray:
+        """Return the agent's action in each position, or its probabilities if it mixes moves."""
+        self.note_call()
+        actions = np.empty(len(questions), np.int64)
+        roster = self._roster_rows(questions.rules)
+        choose_at_tables(self._player, questions.tables, roster, questions.packed, actions)
+        return actions
+
+    def _roster_rows(self, rules: Rules) -> np.ndarray:
+        """Return the rows of a roster that has only this agent, under these rules."""
         parameters = self.parameters(rules)
         if self._roster is None or not self._roster.starts_with(parameters):
             self._roster = Roster([self], rules)
-        return choose_for_view(self._player, table, self._roster.rows, packed)
+        return self._roster.rows
 
 
 def is_compiled(agent: object) -> bool:

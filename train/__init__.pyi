@@ -1,4 +1,4 @@
-from .exploiter.stages import exploit as exploit
+from .exploiter.launch import exploit as exploit
 from .launch import train as train
 from .learners.ppo.muon import Muon as Muon
 from .learners.ppo.policy import CardPolicy as CardPolicy

@@ -11,6 +11,10 @@ import numpy as np
 
 from fivecrowns_env.agents.listening import Ending
 from fivecrowns_env.agents.outside import bot_clock
+from fivecrowns_env.agents.outside.bots.answer_lines import (
+    SECONDS_BETWEEN_SIGNS,
+    answers_from_pieces,
+)
 from fivecrowns_env.agents.outside.bots.cell_supervisor import CellSupervisor
 from fivecrowns_env.agents.outside.bots.class_requests import (
     BatchLayout,
@@ -30,6 +34,7 @@ from fivecrowns_env.agents.outside.loading.left_out_cells import LeftOutCell
 from fivecrowns_env.agents.outside.outside_bot import Limits, PeakUsage
 from fivecrowns_env.agents.outside.processes.bot_process import BotProcess
 from fivecrowns_env.agents.outside.workspace import Workspace
+from fivecrowns_env.agents.questions import Questions
 from fivecrowns_env.agents.specs import is_notebook
 from fivecrowns_env.encodings.base import Encoding
 from fivecrowns_env.encodings.registry import ENCODINGS
@@ -180,6 +185,45 @@ class ClassBot(ProcessBot):
                 raise BotFault(FaultKind.BAD_REPLY, "not one action for each row")
             process.check_usage()
             return actions
+
+    def mixes_moves(self) -> bool:
+        """Ask the process whether the class gives the probabilities of its moves.
+
+        Raises:
+            BotFault: If the bot fails in any way. Its process is then stopped.
+        """
+        with self.closing_on_failure():
+            process = self.start()
+            process.send(Request(Method.MIXES).to_bytes())
+            return self._await(process, "mixes", self.limits.startup_seconds) is True
+
+    def answers(self, questions: Questions) -> np.ndarray:
+        """Ask the class about many positions. Each call of its methods has the time of one move.
+
+        Args:
+            questions: The positions, whose views or observations the class's process makes.
+
+        Returns:
+            What `answers_of` gives there: an action or a row of probabilities for each position.
+
+        Raises:
+            BotFault: If the bot fails in any way. Its process is then stopped.
+        """
+        with self.closing_on_failure():
+            process = self.start()
+            if self._unsent_seed is not None:
+                self._open_game(process)
+            self.place = None
+            process.send(Request(Method.ANSWERS, questions).to_bytes())
+            seconds = self.limits.move_seconds + SECONDS_BETWEEN_SIGNS
+            pieces = []
+            reply: dict[str, Any] = {}
+            while "answered" not in reply:
+                reply = self._await_reply(process, ["answered", "piece", "working"], seconds)
+                if "piece" in reply:
+                    pieces.append(reply["piece"])
+            are_mixed = reply.get("are_mixed") is True
+            return answers_from_pieces(pieces, questions.masks, are_mixed=are_mixed)
 
     def signature(self) -> Signature:
         """Ask the process which options the class's constructor takes.

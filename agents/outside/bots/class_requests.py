@@ -51,6 +51,8 @@ class Method(enum.StrEnum):
     SIGNATURE = "signature"  # nothing; "signature"
     ACT = "act"  # a `ViewContext`'s fields, and the view's step follows; "action"
     ACT_ROWS = "act_rows"  # a `BatchLayout`, and the arrays' bytes follow; "actions"
+    MIXES = "mixes"  # nothing; "mixes"
+    ANSWERS = "answers"  # `Questions`; any number of "working" and "piece", and then "answered"
 
 
 class Request(NamedTuple):

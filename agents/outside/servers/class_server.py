@@ -11,6 +11,7 @@ import os
 import pickle
 import signal
 import sys
+import time
 import traceback
 from types import FrameType, ModuleType
 from typing import Any
@@ -20,9 +21,11 @@ from numba.core import event
 
 from fivecrowns_env._util import call_tally, platforms
 from fivecrowns_env.actions import checked_action
+from fivecrowns_env.agents.answers import BadAnswer, answers_of, mixes_moves
 from fivecrowns_env.agents.base import check_agent
 from fivecrowns_env.agents.batched import BatchedAgent, has_batches, is_batched, users_object
 from fivecrowns_env.agents.listening import listens, tell
+from fivecrowns_env.agents.outside.bots.answer_lines import SECONDS_BETWEEN_SIGNS, answers_to_pieces
 from fivecrowns_env.agents.outside.bots.class_requests import (
     GO_AHEAD,
     BatchLayout,
@@ -55,6 +58,7 @@ from fivecrowns_env.agents.outside.processes.forked import SHARED_FILE
 from fivecrowns_env.agents.outside.processes.spinning import spinner
 from fivecrowns_env.agents.outside.servers.seeding import seed_generators, start_game
 from fivecrowns_env.agents.outside.survey import survey_of
+from fivecrowns_env.agents.questions import Questions
 from fivecrowns_env.agents.specs import is_file_name, is_notebook
 from fivecrowns_env.errors import AgentError, IllegalAction
 from fivecrowns_env.view import View
@@ -274,11 +278,35 @@ def _move_reply(agent: Any, view: View) -> bytes:
         return _json_line(illegal=str(error))
 
 
-def _reply_to(agent: Any, request: Request) -> bytes:
+def _answers_reply(agent: Any, questions: Questions, replies: _ReplyPipe) -> bytes:
+    """Ask the agent about many positions, and encode its answers, or what is wrong with them."""
+    last_sign = time.monotonic()
+
+    def show_sign_of_life() -> None:
+        nonlocal last_sign
+        now = time.monotonic()
+        if now - last_sign > SECONDS_BETWEEN_SIGNS:
+            last_sign = now
+            replies.send(working=True)
+
+    try:
+        answers = answers_of(agent, questions, show_sign_of_life)
+    except BadAnswer as error:
+        return _json_line(illegal=str(error))
+    for piece in answers_to_pieces(answers, questions.masks):
+        replies.send(piece=piece)
+    return _json_line(answered=True, are_mixed=answers.ndim == 2)
+
+
+def _reply_to(agent: Any, request: Request, replies: _ReplyPipe) -> bytes:
     """Do what any request but a single move asks of the agent, and encode the reply."""
     method, argument = request
     if method is Method.ACT_ROWS:
         return _json_line(actions=agent.act_rows(*argument).tolist())
+    if method is Method.ANSWERS:
+        return _answers_reply(agent, argument, replies)
+    if method is Method.MIXES:
+        return _json_line(mixes=mixes_moves(agent))
     if method is Method.SIGNATURE:
         return _json_line(signature=signature_of_class(users_object(agent).__class__))
     if method is Method.RESET:
@@ -305,7 +333,7 @@ def _answer_requests(agent: Any, requests: io.BufferedReader, replies: _ReplyPip
             if isinstance(request, View):
                 reply = _move_reply(agent, request)
             else:
-                reply = _reply_to(agent, request)
+                reply = _reply_to(agent, request, replies)
         except Exception as error:
             traceback.print_exc()
             reply = _failure_reply(error, describe_failure(error))
