@@ -13,8 +13,8 @@ from fivecrowns_env._util.checks import brief
 from fivecrowns_env.actions import ACTION_NAMES, checked_action
 from fivecrowns_env.agents.batched import BatchedAgent, wanted_encoding
 from fivecrowns_env.agents.compiled import is_compiled
-from fivecrowns_env.agents.questions import Questions
 from fivecrowns_env.errors import AgentError, IllegalAction
+from fivecrowns_env.exact.positions import Positions
 from fivecrowns_env.game import why_illegal
 
 _ROWS_A_CALL = 1024  # of a batched method, which has the time of one move for them
@@ -32,13 +32,13 @@ def mixes_moves(agent: object) -> bool:
 
 
 def answers_of(
-    agent: Any, questions: Questions, after_call: Callable[[], None] = lambda: None
+    agent: Any, positions: Positions, after_call: Callable[[], None] = lambda: None
 ) -> np.ndarray:
     """Ask an agent what it does in each position, by the quickest method that it has.
 
     Args:
         agent: The agent. One with `act_batch` must be wrapped in a `BatchedAgent`.
-        questions: The positions.
+        positions: The positions.
         after_call: Called each time that one of the agent's methods has returned.
 
     Returns:
@@ -48,16 +48,16 @@ def answers_of(
         BadAnswer: If an answer is illegal, or has the wrong form.
     """
     if is_compiled(agent):
-        return agent.answers(questions)
+        return agent.answers(positions)
     if _has_method(agent, "probabilities_batch"):
-        return _in_batches(_batch_probabilities, agent, questions, after_call)
+        return _in_batches(_batch_probabilities, agent, positions, after_call)
     if _has_method(agent, "probabilities"):
-        return _view_probabilities(agent, questions, after_call)
+        return _view_probabilities(agent, positions, after_call)
     if isinstance(agent, BatchedAgent):
-        actions = _in_batches(_batch_actions, agent, questions, after_call)
+        actions = _in_batches(_batch_actions, agent, positions, after_call)
     else:
-        actions = _view_actions(agent, questions, after_call)
-    _check_actions(actions, questions)
+        actions = _view_actions(agent, positions, after_call)
+    _check_actions(actions, positions)
     return actions
 
 
@@ -67,36 +67,36 @@ def _has_method(agent: object, name: str) -> bool:
 
 
 def _in_batches(
-    ask: Callable[[Any, Questions], np.ndarray],
+    ask: Callable[[Any, Positions], np.ndarray],
     agent: Any,
-    questions: Questions,
+    positions: Positions,
     after_call: Callable[[], None],
 ) -> np.ndarray:
     """Join the answers that `ask` gets from the agent for one batch after another."""
     parts = []
-    for start in range(0, len(questions), _ROWS_A_CALL):
-        parts.append(ask(agent, questions[start : start + _ROWS_A_CALL]))
+    for start in range(0, len(positions), _ROWS_A_CALL):
+        parts.append(ask(agent, positions[start : start + _ROWS_A_CALL]))
         after_call()
     return np.concatenate(parts)
 
 
-def _batch_actions(agent: BatchedAgent, questions: Questions) -> np.ndarray:
+def _batch_actions(agent: BatchedAgent, positions: Positions) -> np.ndarray:
     """Call `act_batch`, with a copy of the masks, since the agent may write on them."""
-    return agent.act_in_new_games(questions.observations(agent.encoding), questions.masks.copy())
+    return agent.act_in_new_games(positions.observations(agent.encoding), positions.masks.copy())
 
 
-def _batch_probabilities(agent: Any, questions: Questions) -> np.ndarray:
+def _batch_probabilities(agent: Any, positions: Positions) -> np.ndarray:
     """Call `probabilities_batch`, and check what it gives."""
-    observations = questions.observations(wanted_encoding(agent))
-    reply = agent.probabilities_batch(observations, questions.masks.copy())
-    probabilities = _as_numbers(reply, questions.masks.shape, "probabilities_batch")
-    return _checked_probabilities(probabilities, questions.masks)
+    observations = positions.observations(wanted_encoding(agent))
+    reply = agent.probabilities_batch(observations, positions.masks.copy())
+    probabilities = _as_numbers(reply, positions.masks.shape, "probabilities_batch")
+    return _checked_probabilities(probabilities, positions.masks)
 
 
-def _view_actions(agent: Any, questions: Questions, after_call: Callable[[], None]) -> np.ndarray:
+def _view_actions(agent: Any, positions: Positions, after_call: Callable[[], None]) -> np.ndarray:
     """Call `act` on each position's view."""
     actions = []
-    for view in questions.views():
+    for view in positions.views():
         reply = agent.act(view)
         try:
             actions.append(checked_action(reply))
@@ -107,15 +107,15 @@ def _view_actions(agent: Any, questions: Questions, after_call: Callable[[], Non
 
 
 def _view_probabilities(
-    agent: Any, questions: Questions, after_call: Callable[[], None]
+    agent: Any, positions: Positions, after_call: Callable[[], None]
 ) -> np.ndarray:
     """Call `probabilities` on each position's view, and check what it gives."""
-    probabilities = np.empty(questions.masks.shape)
+    probabilities = np.empty(positions.masks.shape)
     row_shape = probabilities.shape[1:]
-    for row, view in enumerate(questions.views()):
+    for row, view in enumerate(positions.views()):
         probabilities[row] = _as_numbers(agent.probabilities(view), row_shape, "probabilities")
         after_call()
-    return _checked_probabilities(probabilities, questions.masks)
+    return _checked_probabilities(probabilities, positions.masks)
 
 
 def _as_numbers(reply: Any, shape: tuple[int, ...], method: str) -> np.ndarray:
@@ -156,9 +156,9 @@ def _checked_probabilities(probabilities: np.ndarray, masks: np.ndarray) -> np.n
     return legal / sums
 
 
-def _check_actions(actions: np.ndarray, questions: Questions) -> None:
+def _check_actions(actions: np.ndarray, positions: Positions) -> None:
     """Raise `BadAnswer` unless each action is legal in its position."""
-    masks = questions.masks
+    masks = positions.masks
     is_in_range = (actions >= 0) & (actions < masks.shape[1])
     columns = np.where(is_in_range, actions, 0)
     is_legal = is_in_range & (masks[np.arange(len(actions)), columns] != 0)
@@ -169,4 +169,4 @@ def _check_actions(actions: np.ndarray, questions: Questions) -> None:
         action = checked_action(int(actions[row]))
     except IllegalAction as error:
         raise BadAnswer(str(error)) from None
-    raise BadAnswer(why_illegal(questions.tables[row], action, questions.rules.declare == "manual"))
+    raise BadAnswer(why_illegal(positions.tables[row], action, positions.rules.declare == "manual"))

@@ -16,7 +16,7 @@ from fivecrowns_env.rules import Rules
 from fivecrowns_env.view import View
 
 if TYPE_CHECKING:
-    from fivecrowns_env.agents.questions import Questions
+    from fivecrowns_env.exact.positions import Positions
 
 _NO_PARAMETERS = np.zeros(1, record(unused="i8"))
 
@@ -75,12 +75,12 @@ class CompiledAgent(ManagedAgent):
         self.note_call()
         return choose_for_view(self._player, table, self._roster_rows(rules), packed)
 
-    def answers(self, questions: "Questions") -> np.ndarray:
+    def answers(self, positions: "Positions") -> np.ndarray:
         """Return the agent's action in each position, or its probabilities if it mixes moves."""
         self.note_call()
-        actions = np.empty(len(questions), np.int64)
-        roster = self._roster_rows(questions.rules)
-        choose_at_tables(self._player, questions.tables, roster, questions.packed, actions)
+        actions = np.empty(len(positions), np.int64)
+        roster = self._roster_rows(positions.rules)
+        choose_at_tables(self._player, positions.tables, roster, positions.packed, actions)
         return actions
 
     def _roster_rows(self, rules: Rules) -> np.ndarray:

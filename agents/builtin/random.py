@@ -13,7 +13,7 @@ from fivecrowns_env.agents.compiled import CompiledAgent
 from fivecrowns_env.view import View, action_mask
 
 if TYPE_CHECKING:
-    from fivecrowns_env.agents.questions import Questions
+    from fivecrowns_env.exact.positions import Positions
 
 
 @compiled
@@ -33,6 +33,6 @@ class RandomAgent(CompiledAgent):
         mask = action_mask(view)
         return mask / mask.sum()
 
-    def answers(self, questions: "Questions") -> np.ndarray:
+    def answers(self, positions: "Positions") -> np.ndarray:
         """Return a row with the chance of each action, for each position."""
-        return questions.masks / questions.masks.sum(axis=1, keepdims=True)
+        return positions.masks / positions.masks.sum(axis=1, keepdims=True)

@@ -34,11 +34,11 @@ from fivecrowns_env.agents.outside.loading.left_out_cells import LeftOutCell
 from fivecrowns_env.agents.outside.outside_bot import Limits, PeakUsage
 from fivecrowns_env.agents.outside.processes.bot_process import BotProcess
 from fivecrowns_env.agents.outside.workspace import Workspace
-from fivecrowns_env.agents.questions import Questions
 from fivecrowns_env.agents.specs import is_notebook
 from fivecrowns_env.encodings.base import Encoding
 from fivecrowns_env.encodings.registry import ENCODINGS
 from fivecrowns_env.errors import AgentError
+from fivecrowns_env.exact.positions import Positions
 from fivecrowns_env.rules import Rules
 from fivecrowns_env.view import View
 
@@ -197,11 +197,11 @@ class ClassBot(ProcessBot):
             process.send(Request(Method.MIXES).to_bytes())
             return self._await(process, "mixes", self.limits.startup_seconds) is True
 
-    def answers(self, questions: Questions) -> np.ndarray:
+    def answers(self, positions: Positions) -> np.ndarray:
         """Ask the class about many positions. Each call of its methods has the time of one move.
 
         Args:
-            questions: The positions, whose views or observations the class's process makes.
+            positions: The positions, whose views or observations the class's process makes.
 
         Returns:
             What `answers_of` gives there: an action or a row of probabilities for each position.
@@ -214,7 +214,7 @@ class ClassBot(ProcessBot):
             if self._unsent_seed is not None:
                 self._open_game(process)
             self.place = None
-            process.send(Request(Method.ANSWERS, questions).to_bytes())
+            process.send(Request(Method.ANSWERS, positions).to_bytes())
             seconds = self.limits.move_seconds + SECONDS_BETWEEN_SIGNS
             pieces = []
             reply: dict[str, Any] = {}
@@ -223,7 +223,7 @@ class ClassBot(ProcessBot):
                 if "piece" in reply:
                     pieces.append(reply["piece"])
             are_mixed = reply.get("are_mixed") is True
-            return answers_from_pieces(pieces, questions.masks, are_mixed=are_mixed)
+            return answers_from_pieces(pieces, positions.masks, are_mixed=are_mixed)
 
     def signature(self) -> Signature:
         """Ask the process which options the class's constructor takes.

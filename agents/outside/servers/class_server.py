@@ -58,9 +58,9 @@ from fivecrowns_env.agents.outside.processes.forked import SHARED_FILE
 from fivecrowns_env.agents.outside.processes.spinning import spinner
 from fivecrowns_env.agents.outside.servers.seeding import seed_generators, start_game
 from fivecrowns_env.agents.outside.survey import survey_of
-from fivecrowns_env.agents.questions import Questions
 from fivecrowns_env.agents.specs import is_file_name, is_notebook
 from fivecrowns_env.errors import AgentError, IllegalAction
+from fivecrowns_env.exact.positions import Positions
 from fivecrowns_env.view import View
 
 _COMPILER_PACKAGES = ("numba.core", "fivecrowns_env._core.compiler")
@@ -278,7 +278,7 @@ def _move_reply(agent: Any, view: View) -> bytes:
         return _json_line(illegal=str(error))
 
 
-def _answers_reply(agent: Any, questions: Questions, replies: _ReplyPipe) -> bytes:
+def _answers_reply(agent: Any, positions: Positions, replies: _ReplyPipe) -> bytes:
     """Ask the agent about many positions, and encode its answers, or what is wrong with them."""
     last_sign = time.monotonic()
 
@@ -290,10 +290,10 @@ def _answers_reply(agent: Any, questions: Questions, replies: _ReplyPipe) -> byt
             replies.send(working=True)
 
     try:
-        answers = answers_of(agent, questions, show_sign_of_life)
+        answers = answers_of(agent, positions, show_sign_of_life)
     except BadAnswer as error:
         return _json_line(illegal=str(error))
-    for piece in answers_to_pieces(answers, questions.masks):
+    for piece in answers_to_pieces(answers, positions.masks):
         replies.send(piece=piece)
     return _json_line(answered=True, are_mixed=answers.ndim == 2)
 
