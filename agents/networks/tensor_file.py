@@ -26,7 +26,7 @@ def _checksum(tensors: Mapping[str, np.ndarray]) -> str:
 def tensor_digest(path: PathLike) -> str | None:
     """The same for the same weights, whatever else the header says. None if it is not ours."""
     try:
-        content = read_bytes(path, limit)
+        content = read_bytes(path, MAX_MODEL_BYTES)
         tensors, header = safetensors.numpy.load(content), _header(content)
         # A policy refuses to play any preset but its own.
         preset = json.loads(header.get("rules", "{}")).get("preset")
@@ -66,7 +66,7 @@ def read_tensors(
 
     A file of more than `limit` bytes is refused.
     """
-    content = read_bytes(path, MAX_MODEL_BYTES)
+    content = read_bytes(path, limit)
     try:
         tensors = safetensors.numpy.load(content)
     except (safetensors.SafetensorError, KeyError, TypeError) as error:
