@@ -177,7 +177,7 @@ class Session:
             else:
                 seat = new_seat(Entrant(self.game.names[number], spec, number, limits=limits))
             self._seats[number] = seat
-            check_agent(seat.agent, self.game.rules)
+            check_agent(seat.agent, self.game.rules, self.game.players)
             seat.start()
 
     def _cause_if_public(self, fault: SeatFault) -> str | None:

@@ -64,9 +64,10 @@ def play(
     if games and games.exists() and not games.is_dir():
         raise FileError(f"cannot keep games in {games}: it is not a folder")
     machines = checked_settings(Machines, {"move_seconds": move_seconds})
-    checked_players(chosen, len(specs) + 1)
+    players = checked_players(chosen, len(specs) + 1)
     checked_seed(seed or 0)
-    admit(entrants_of([Entry(spec=spec) for spec in specs], machines), chosen, None, Watcher())
+    entrants = entrants_of([Entry(spec=spec) for spec in specs], machines)
+    admit(entrants, chosen, None, Watcher(), players)
     kept = KeptGames((games or data_folder() / "games").expanduser() if keep else None)
     limits = Limits(move_seconds)
     if not terminal:

@@ -142,7 +142,7 @@ def mark_scale(
         dataclasses.replace(agent, slot=safe_text(agent.spec))  # so that the order is no matter
         for agent in entrants_of(entries, settings)
     ]
-    agents = admit(agents, settings.rules, settings.scheduler, stage)
+    agents = admit(agents, settings.rules, settings.scheduler, stage, settings.players)
     with open_side_run(run, _MARKS, seed, stage) as side_run:
         _play(side_run, agents, [baseline], deals)
         performances = _performances(side_run)

@@ -145,7 +145,8 @@ class Run:
     def _examine(self, entrants: Sequence[Entrant]) -> Examination:
         """Identify the entrants, try to start them where they will play, and list any refusals."""
         self.settings.check_names([entrant.name for entrant in entrants])
-        return examine(entrants, self.settings.rules, self.settings.scheduler, self.watcher)
+        settings = self.settings
+        return examine(entrants, settings.rules, settings.scheduler, self.watcher, settings.players)
 
     def _enter_as_stored(self, identified: Sequence[Entrant]) -> None:
         """Enter each entrant as the stored version that it still is, or else as a new version."""

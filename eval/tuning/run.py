@@ -82,7 +82,7 @@ def run_tuning(settings: TuningSettings, watcher: Watcher) -> TuningResult:
     began = time.monotonic()
     load_optuna()  # so that its absence is told before any work
     entrants = entrants_of([Entry(spec=settings.spec), Entry(spec=settings.opponent)], settings)
-    entrants = admit(entrants, settings.rules, settings.scheduler, watcher)
+    entrants = admit(entrants, settings.rules, settings.scheduler, watcher, settings.players)
     for entrant in entrants:
         watch_original_folder(entrant)  # which each match copies afresh
     signature = signature_of(settings.spec, settings.startup_seconds)

@@ -17,7 +17,7 @@ import fivecrowns_env as fc
 from fivecrowns_env.agents import make_agent
 from fivecrowns_env.agents.networks.model_file import read_model
 from fivecrowns_env.agents.networks.solved_file import FORMAT, VERSION
-from fivecrowns_env.agents.networks.tensor_file import read_tensors, write_tensors
+from fivecrowns_env.agents.networks.tensor_file import MAX_MODEL_BYTES, read_tensors, write_tensors
 from fivecrowns_env.app.cli import application
 from fivecrowns_env.envs.gymnasium.seat_options import seat_options
 from fivecrowns_env.errors import AgentError, FileError, FiveCrownsError
@@ -135,6 +135,14 @@ def test_a_kill_between_the_last_checkpoint_and_the_model_costs_nothing(solved, 
     folder = shutil.copytree(Path(solved["model"]).parent, tmp_path / "run")
     (folder / "model.safetensors").unlink()
     assert figures(solve(out=folder)) == figures(solved)
+
+
+def test_the_limit_on_a_network_file_does_not_hold_for_a_solved_game(tmp_path):
+    path = tmp_path / "large.safetensors"
+    header = {"format": FORMAT, "version": VERSION}
+    write_tensors(path, {"table": np.zeros(MAX_MODEL_BYTES, np.uint8)}, header)
+    arrays, _ = read_tensors(path, FORMAT, VERSION, limit=path.stat().st_size)
+    assert len(arrays["table"]) == MAX_MODEL_BYTES
 
 
 def mixed_view(agent):

@@ -50,7 +50,11 @@ class CannotStart(AgentError):
 
 
 def examine(
-    entrants: Sequence[Entrant], rules: Rules, scheduler: str | None, watcher: Watcher
+    entrants: Sequence[Entrant],
+    rules: Rules,
+    scheduler: str | None,
+    watcher: Watcher,
+    players: int | None = None,
 ) -> Examination:
     """Identify each entrant, and try to start it where it will play.
 
@@ -61,6 +65,7 @@ def examine(
         rules: The run's rules.
         scheduler: The address of the Dask cluster that will play, or None for this machine.
         watcher: Hears if the cluster has no workers.
+        players: The number of seats, or None if it is not settled.
 
     Returns:
         The entrants with their identities, and the refusals.
@@ -74,7 +79,7 @@ def examine(
     to_start: dict[Hashable, Entrant] = {}
     for entrant in entrants:
         if entrant.agent is not None:
-            check_agent(entrant.agent, rules)
+            check_agent(entrant.agent, rules, players)
             continue
         try:
             by_name[entrant.name] = _identified(entrant, rules)
@@ -83,9 +88,9 @@ def examine(
             continue
         to_start.setdefault(_agent_key(entrant), by_name[entrant.name])
     if scheduler is None:
-        report = start_here(list(to_start.values()), rules)
+        report = start_here(list(to_start.values()), rules, players=players)
     else:
-        report = _start_on_cluster(list(to_start.values()), rules, scheduler, watcher)
+        report = _start_on_cluster(list(to_start.values()), rules, scheduler, watcher, players)
     names = list(by_name)
     examined = []
     for entrant in by_name.values():
@@ -125,10 +130,10 @@ def _agent_key(entrant: Entrant) -> Hashable:
 
 
 def _start_on_cluster(
-    entrants: Sequence[Entrant], rules: Rules, scheduler: str, watcher: Watcher
+    entrants: Sequence[Entrant], rules: Rules, scheduler: str, watcher: Watcher, players: int | None
 ) -> StartReport:
     """Check the entrants' specs on this machine, and start the sound ones on every Dask worker."""
-    refused_here = make_agents(entrants, rules).refusals
+    refused_here = make_agents(entrants, rules, players).refusals
     refused_names = {refusal.name for refusal in refused_here}
     sound = [entrant for entrant in entrants if entrant.name not in refused_names]
     if not sound:
@@ -174,7 +179,11 @@ def refuse(refusals: Sequence[Refusal]) -> None:
 
 
 def admit(
-    entrants: Sequence[Entrant], rules: Rules, scheduler: str | None, watcher: Watcher
+    entrants: Sequence[Entrant],
+    rules: Rules,
+    scheduler: str | None,
+    watcher: Watcher,
+    players: int | None = None,
 ) -> list[Entrant]:
     """Identify the entrants, and check that all of them start, before any run is opened.
 
@@ -183,6 +192,7 @@ def admit(
         rules: The rules that they will play.
         scheduler: The address of the Dask cluster that will play, or None for this machine.
         watcher: Hears if the cluster has no workers.
+        players: The number of seats, or None if it is not settled.
 
     Returns:
         The entrants with their identities.
@@ -191,6 +201,6 @@ def admit(
         CannotStart: Some entrants cannot load, connect or greet.
         HarnessError: The machine or the cluster failed, which is no entrant's fault.
     """
-    examination = examine(entrants, rules, scheduler, watcher)
+    examination = examine(entrants, rules, scheduler, watcher, players)
     refuse(examination.refusals)
     return examination.entrants

@@ -9,7 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from fivecrowns_env._util.scratch import sweep_scratch
+from fivecrowns_env.agents.base import check_agent
 from fivecrowns_env.agents.outside.faults import HarnessError
+from fivecrowns_env.errors import AgentError
 from fivecrowns_env.eval.runs.entrants import Entrant
 from fivecrowns_env.eval.runs.matches.cluster import ClusterWorkers
 from fivecrowns_env.eval.runs.matches.job_order import DealQueue, DealsDue, shared_waves, waves
@@ -23,6 +25,7 @@ from fivecrowns_env.eval.runs.settings import Machines
 from fivecrowns_env.eval.runs.storage.store import Store
 from fivecrowns_env.eval.runs.watcher import Watcher
 from fivecrowns_env.play.seat import seat_for
+from fivecrowns_env.rules import Rules
 
 _MOST_WORKER_DEATHS = 3  # of one job's worker, before the run stops
 _WAIT_SECONDS = 1  # between looks at whether the workers have room for more jobs
@@ -138,7 +141,7 @@ class Dispatcher:
         }
         for entrant in our_agents.values():
             against_itself = Job(
-                rules=tiny_rules,
+                rules=self._warm_up_rules(entrant, tiny_rules),
                 live_bots=2,
                 critic=None,
                 lineup=0,
@@ -151,6 +154,14 @@ class Dispatcher:
             release_seats()
         if self.store.critic:
             compile_luck(tiny_rules)
+
+    def _warm_up_rules(self, entrant: Entrant, short_rules: Rules) -> Rules:
+        """Choose the short rules, or the run's own for an agent that plays no others."""
+        try:
+            check_agent(new_seat(entrant).agent, short_rules)
+        except AgentError:
+            return self.store.schedule.rules
+        return short_rules
 
     def _job(self, lineup: int, deals: list[int], only_luck: bool) -> Job:
         """Describe a line-up's games on some deals for a worker: to play, or only to measure."""

@@ -68,12 +68,15 @@ def guarded_agent(entrant: Entrant, *, is_admitted: bool = True) -> Agent:
     return agent
 
 
-def make_agents(entrants: Sequence[Entrant], rules: Rules) -> MadeAgents:
+def make_agents(
+    entrants: Sequence[Entrant], rules: Rules, players: int | None = None
+) -> MadeAgents:
     """Make each entrant's agent, and ask it whether it plays these rules. No bot is started.
 
     Args:
         entrants: Entrants that are not the caller's own objects.
         rules: The run's rules.
+        players: The number of seats, or None if it is not settled.
 
     Returns:
         The outside bots, and the refusals.
@@ -85,7 +88,7 @@ def make_agents(entrants: Sequence[Entrant], rules: Rules) -> MadeAgents:
     for entrant in entrants:
         try:
             agent = guarded_agent(entrant, is_admitted=False)
-            check_agent(agent, rules)
+            check_agent(agent, rules, players)
         except FiveCrownsError as error:
             made.refusals.append(Refusal.from_error(entrant.name, error))
             continue
@@ -94,13 +97,16 @@ def make_agents(entrants: Sequence[Entrant], rules: Rules) -> MadeAgents:
     return made
 
 
-def start_here(entrants: Sequence[Entrant], rules: Rules, cores: int | None = None) -> StartReport:
+def start_here(
+    entrants: Sequence[Entrant], rules: Rules, cores: int | None = None, players: int | None = None
+) -> StartReport:
     """Make each entrant's agent, and start and stop each outside bot once.
 
     Args:
         entrants: Entrants that are not the caller's own objects.
         rules: The run's rules.
         cores: How many cores the starts may use. The default is all.
+        players: The number of seats, or None if it is not settled.
 
     Returns:
         The classes that the bots found, the refusals and the notebooks' left-out cells.
@@ -108,7 +114,7 @@ def start_here(entrants: Sequence[Entrant], rules: Rules, cores: int | None = No
     Raises:
         HarnessError: The machine is short of something, which is no entrant's fault.
     """
-    made = make_agents(entrants, rules)
+    made = make_agents(entrants, rules, players)
     if any(entrant.located().workspace.confinement for entrant in entrants):
         warm_up(may_compile=True)  # or their server would compile, where no progress shows
     failed_starts = try_together(made.bots, cores or cpu_count())

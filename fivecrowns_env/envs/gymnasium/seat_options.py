@@ -96,11 +96,11 @@ def _entry_for_each_position(opponents: Any, players: int | None, rules: Rules) 
     return entries + [entries[-1]] * spare_seats
 
 
-def _agents_of(entry: Opponent, rules: Rules) -> tuple[Agent, ...]:
-    """Make the agents that may play for one entry, and check that they can play these rules."""
+def _agents_of(entry: Opponent, rules: Rules, players: int) -> tuple[Agent, ...]:
+    """Make the agents that may play for one entry, and check that they can play this game."""
     agents = tuple(as_agent(member) for member in members(entry))
     for agent in agents:
-        check_agent(agent, rules)
+        check_agent(agent, rules, players)
     return agents
 
 
@@ -141,7 +141,7 @@ def seat_options(
     last_seat = len(entries)
     return SeatOptions(
         rules=rules,
-        opponents=tuple(_agents_of(entry, rules) for entry in entries),
+        opponents=tuple(_agents_of(entry, rules, players=len(entries) + 1) for entry in entries),
         entries=tuple(entries),
         seat=RANDOM_SEAT if seat is None else whole_number("seat", seat, 0, last_seat),
         encoding=encoding_named(encoding),
