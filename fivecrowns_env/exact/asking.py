@@ -34,7 +34,8 @@ def strategy_of(
     """Find how an agent plays both seats of a small game.
 
     The agent sees which card it has just picked up, though a best response gains nothing by that.
-    So its discards from one full hand are averaged, by how often each card is the new one.
+    So its discards from one full hand are averaged, by how often each card is the new one. It may
+    also be asked about a few positions that no game reaches, which then count for nothing.
 
     Args:
         tree: The game.

@@ -9,7 +9,7 @@ import numpy as np
 from fivecrowns_env._core.state import NO_CARD, TABLE
 from fivecrowns_env.encodings.base import Encoding
 from fivecrowns_env.exact._core.turns import write_positions
-from fivecrowns_env.exact.tree import Turns
+from fivecrowns_env.exact.tree import Turns, table_rows
 from fivecrowns_env.rules import Rules, packed_rules
 from fivecrowns_env.view import View, action_mask
 
@@ -89,7 +89,8 @@ class Positions:
 
     def __getitem__(self, rows: slice | np.ndarray) -> "Positions":
         """Return some of the positions, by a slice or by an array of rows."""
-        return Positions(self.rules, self.tables[rows], self.masks[rows], self.histories[rows])
+        tables = table_rows(self.tables, rows)
+        return Positions(self.rules, tables, self.masks[rows], self.histories[rows])
 
     @property
     def packed(self) -> np.ndarray:

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 from threadpoolctl import threadpool_limits
 
-from fivecrowns_env._core.state import DRAW, MAX_HAND, NO_CARD, NOBODY, TAKE
+from fivecrowns_env._core.state import DRAW, MAX_HAND, NO_CARD, NOBODY, TABLE, TAKE
 from fivecrowns_env.cards import ALL_CARDS
 from fivecrowns_env.exact._core.turns import play_turns
 from fivecrowns_env.exact.hands import NONE, Hands, gather
@@ -21,6 +21,11 @@ from fivecrowns_env.view import View
 
 PICKS = 2  # `DRAW` is 0 and `TAKE` is 1, so they index an axis
 _Result = TypeVar("_Result")
+
+
+def table_rows(tables: np.ndarray, rows: slice | np.ndarray) -> np.ndarray:
+    """Pick some tables with all their bytes. NumPy would skip the padding, which views compare."""
+    return tables.view(f"V{TABLE.itemsize}")[rows].view(TABLE)
 
 
 class Origin(NamedTuple):
@@ -93,7 +98,7 @@ class Turns:
         """Have the engine play a turn for each row. Return the tables, and which rounds end."""
         cards = self.hands.cards[discards]
         full_hands = np.sort(np.column_stack([self.hands.hand_cards[kept_hands], cards]))
-        tables = self.tables[nodes]
+        tables = table_rows(self.tables, nodes)
         ends = np.empty(len(nodes), bool)
         play_turns(tables, picks, full_hands, cards, ends, self.packed)
         return tables, ends
@@ -122,7 +127,7 @@ class Turns:
         if not len(rows):
             return None
         origin = Origin(self, nodes[rows], picks[rows], discards[rows], groups[rows], hand_groups)
-        return Turns(self.hands, self.packed, tables[rows], origin)
+        return Turns(self.hands, self.packed, table_rows(tables, rows), origin)
 
     def with_descendants(self) -> Iterator["Turns"]:
         """Yield these turns and all that can follow them, each before its children."""

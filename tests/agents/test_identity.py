@@ -124,7 +124,7 @@ def test_a_built_in_is_its_options_version_and_weights(tmp_path, monkeypatch):
 
 
 def test_every_shipped_weights_file_is_declared():
-    presets = [fc.Rules.from_dict({"preset": name}).name for name in fc.rules.PRESETS]
+    presets = fc.rules.FULL_GAMES
     names = {name for agent in specs.BUILT_IN for name in specs.built_in_class(agent).weights}
     names = {f"{name}.safetensors" for name in names}
     declared = {name.format(preset=preset) for name in names for preset in presets}
