@@ -112,10 +112,17 @@ def test_a_smaller_target_extends_a_run(solved, iterations, tmp_path):
     assert tables(extended) == tables(solved)
 
 
-def test_ctrl_c_loses_no_iteration(solved, iterations, tmp_path):
-    iterations.after[3] = lambda: signal.raise_signal(signal.SIGINT)
+def test_ctrl_c_inside_an_iteration_loses_nothing(solved, iterations, tmp_path, monkeypatch):
+    iterate_at = Solver._iterate_at
+
+    def interrupted(solver, root):
+        iterate_at(solver, root)
+        if solver.iterations == 3:
+            signal.raise_signal(signal.SIGINT)
+
+    monkeypatch.setattr(Solver, "_iterate_at", interrupted)
     with pytest.raises(KeyboardInterrupt):
-        solve(rules=RULES, out=tmp_path)
+        solve(rules=RULES, out=tmp_path, threads=1)
     assert tables(solve(out=tmp_path)) == tables(solved)
     assert iterations.count == solved["iterations"]
 
