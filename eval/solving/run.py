@@ -153,11 +153,12 @@ class _Solving:
 
     def _measured_model(self) -> SolvedModel:
         """Measure the solver's strategy as a file would hold it, and tell the watcher."""
-        strategy = Strategy.from_arrays(self._tree, self._solver.strategy().to_arrays())
-        exploitability = float(best_response(strategy, self._threads).exploitability)
+        strategy = self._solver.strategy()
+        as_saved = Strategy.from_arrays(self._tree, strategy.to_arrays())
+        exploitability = float(best_response(as_saved, self._threads).exploitability)
         self._latest = Measurement(
             iterations=self._solver.iterations,
-            value=float(expected_margin(strategy, strategy)),
+            value=float(expected_margin(as_saved, as_saved)),
             exploitability=max(exploitability, 0.0),  # rounding can leave it a hair below
         )
         self._watcher.tell(
