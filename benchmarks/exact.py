@@ -72,7 +72,8 @@ def margins() -> None:
     matches = itertools.product(MARGIN_GAMES, pairs)
     for seed, (rules, (agent, rival)) in enumerate(matches):
         measures = measure_margins(rules, agent, rival, MARGIN_DEALS, seed)
-        print(f"{rules.changes()}, {agent} against {rival}: {measures['adjusted'].truth:.4f}")
+        truth = measures["adjusted"].truth
+        print(f"{rules.name} {rules.changes()}, {agent} against {rival}: truly {truth:.4f}")
         for kind in ("adjusted", "as played"):
             measure = measures[kind]
             print(
@@ -94,7 +95,8 @@ def least_cpu_seconds(work: Callable[[], object], repeats: int) -> float:
 def speed() -> None:
     """Print the decisions a second of best responses in both seats to a ready table, on one core.
 
-    A decision is an information state, in either game.
+    A decision is an information state. OpenSpiel builds its tree in each call, so the time to
+    build ours counts too.
     """
     leduc = pyspiel.load_game("leduc_poker")
     policy = pyspiel.UniformRandomPolicy(leduc)
@@ -102,7 +104,8 @@ def speed() -> None:
     leduc_seconds = least_cpu_seconds(lambda: pyspiel.exploitability(leduc, policy), 20)
     tree = PublicTree(Rules.preset("tiny"))
     strategy = strategy_for("random", tree)
-    tiny_seconds = least_cpu_seconds(lambda: best_response(strategy, threads=1), 3)
+    tiny_seconds = least_cpu_seconds(lambda: PublicTree(tree.rules), 3)
+    tiny_seconds += least_cpu_seconds(lambda: best_response(strategy, threads=1), 3)
     peer_speed = leduc_decisions / leduc_seconds
     our_speed = tree.decisions / tiny_seconds
     print(f"leduc_poker: {leduc_decisions:,} in {leduc_seconds:.4f} s, {peer_speed:,.0f} a second")

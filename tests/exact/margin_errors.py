@@ -3,10 +3,10 @@
 import functools
 from typing import NamedTuple
 
-from fivecrowns_env.eval.exploiting.strategies import strategy_for
 from small_games import tree_of
 
 from fivecrowns_env.eval import run_tournament
+from fivecrowns_env.eval.exploiting.strategies import strategy_for
 from fivecrowns_env.exact.response import expected_margin
 
 ERRORS_IN_INTERVAL = 2 * 1.96
