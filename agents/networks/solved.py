@@ -54,7 +54,7 @@ class SolvedAgent(ManagedAgent):
         key = next(key for key in solved if solved[key] != wanted[key])
         raise AgentError(
             f"{self._name} was solved for {key} = {brief(solved[key])}, and cannot play "
-            f"{key} = {brief(wanted[key])}"
+            f"{key} = {brief(wanted[key])}. Give the rules that it was solved for."
         )
 
     def check_players(self, players: int) -> None:

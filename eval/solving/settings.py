@@ -23,7 +23,9 @@ class SolveSettings(RunSettings):
     )
     rules: Annotated[RulesField, Flag(str, default="tiny")] = Rules.preset("tiny")
     target: Annotated[float, Flag(metavar="POINTS")] = Field(
-        0.002, ge=_SMALLEST_TARGET, description="The exploitability at which to stop."
+        0.002,
+        ge=_SMALLEST_TARGET,
+        description=f"The exploitability at which to stop, from {_SMALLEST_TARGET:f} up.",
     )
     threads: Annotated[int | None, Flag(default="all cores")] = Field(
         None, ge=1, le=1024, description="The number of cores to solve on."

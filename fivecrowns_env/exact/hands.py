@@ -142,7 +142,10 @@ class Hands:
         cards_dealt = self.full_cards.shape[1] + self.hand_cards.shape[1] + int(pile.sum())
         ways = np.ones((len(self.full_cards), len(self.hand_cards)))
         for kind, copies in enumerate(self.copies.tolist()):
-            ways_by_use = np.array([math.perm(copies, used) for used in range(cards_dealt + 1)])
+            # These are floats, since a large hand can be dealt in more ways than 64 bits can count.
+            ways_by_use = np.array(
+                [float(math.perm(copies, used)) for used in range(cards_dealt + 1)]
+            )
             used = self.full_counts[:, kind, None] + self.hand_counts[:, kind] + pile[kind]
             ways *= ways_by_use[used]
-        return ways / math.perm(int(self.copies.sum()), cards_dealt)
+        return ways / float(math.perm(int(self.copies.sum()), cards_dealt))
