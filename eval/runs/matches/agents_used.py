@@ -9,13 +9,10 @@ from fivecrowns_env.eval.runs.matches.recorded_games import (
     RecordedGame,
     are_enough,
     record_of,
+    repeats_game,
 )
 from fivecrowns_env.eval.runs.matches.seat_cache import new_seat
 from fivecrowns_env.eval.runs.storage.store import Store
-from fivecrowns_env.game import Game
-from fivecrowns_env.play.referee import Referee, ignore_fault
-from fivecrowns_env.play.seat import Seat
-from fivecrowns_env.rules import Rules
 
 
 def agents_used(store: Store, entrant: int) -> tuple[str, ...]:
@@ -52,7 +49,7 @@ def _record_by_repeating(store: Store, entrant: int) -> None:
         return
     with contextlib.closing(new_seat(store.schedule.entrants[entrant])) as bot:
         for game in games:
-            _repeat(bot, store.schedule.rules, game)
+            repeats_game(bot, store.schedule.rules, game)
         store.add_uses(entrant, bot.agents_used())
 
 
@@ -68,18 +65,3 @@ def _recorded_game(store: Store, entrant: int, number: int) -> RecordedGame:
         seeded_as = store.entrant_number_when_played(number, seat)
     assert game._seed is not None  # a stored game is dealt from its seed
     return record_of(game, seat, entrant_seed(game._seed, seeded_as, seat))
-
-
-def _repeat(bot: Seat, rules: Rules, recorded: RecordedGame) -> None:
-    """Play a recorded game with the bot in its seat, until the bot faults or makes another move."""
-    game = Game(rules, recorded.players, recorded.game_seed)
-    bot.prepare([recorded.game_seed])
-    agent_seeds = [recorded.agent_seed] * recorded.players
-    referee = Referee(game, {recorded.seat: bot}, agent_seeds, ignore_fault)
-    for action in recorded.actions:
-        if game.player == recorded.seat:
-            referee.move()
-        else:
-            referee.apply(action)
-        if game.faults or game.actions[-1] != action:
-            return

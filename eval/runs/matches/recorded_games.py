@@ -4,12 +4,12 @@ import contextlib
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
-from fivecrowns_env.agents.outside.faults import BotFault, BotLost, FaultKind, HarnessError
+from fivecrowns_env.agents.outside.faults import BotLost, FaultKind, HarnessError
 from fivecrowns_env.errors import FiveCrownsError
 from fivecrowns_env.eval.runs.entrants import Entrant
 from fivecrowns_env.eval.runs.matches.seat_cache import new_seat
 from fivecrowns_env.game import Game
-from fivecrowns_env.play.referee import Referee, stand_in
+from fivecrowns_env.play.referee import Referee, ignore_fault, stand_in
 from fivecrowns_env.play.seat import Seat
 from fivecrowns_env.rules import Rules
 
@@ -84,7 +84,7 @@ def repeats(entrant: Entrant, rules: Rules, games: Sequence[RecordedGame]) -> bo
         HarnessError: The machine is too full or too busy to run the bot.
     """
     with _unless_bot_cannot_start(), contextlib.closing(new_seat(entrant)) as bot:
-        return all(_repeats_game(bot, rules, game) for game in games)
+        return all(repeats_game(bot, rules, game) for game in games)
     return True
 
 
@@ -101,12 +101,12 @@ def _unless_bot_cannot_start() -> Iterator[None]:
         pass
 
 
-def _repeats_game(bot: Seat, rules: Rules, recorded: RecordedGame) -> bool:
+def repeats_game(bot: Seat, rules: Rules, recorded: RecordedGame) -> bool:
     """Play one recorded game with the bot in its seat, and return whether it goes as before."""
     game = Game(rules, recorded.players, recorded.game_seed)
     bot.prepare([recorded.game_seed])
     agent_seeds = [recorded.agent_seed] * recorded.players
-    referee = Referee(game, {recorded.seat: bot}, agent_seeds, _ignore_fault)
+    referee = Referee(game, {recorded.seat: bot}, agent_seeds, ignore_fault)
     for action in recorded.actions:
         if game.player == recorded.seat:
             referee.move()
@@ -120,10 +120,6 @@ def _repeats_game(bot: Seat, rules: Rules, recorded: RecordedGame) -> bool:
     if fault is None:
         return recorded.fault_move is None
     return fault.kind in CHANCE_FAULTS or fault.move == recorded.fault_move
-
-
-def _ignore_fault(seat: int, fault: BotFault) -> None:
-    """Do nothing about a fault, which the game itself records."""
 
 
 def play_trial_games(
@@ -162,7 +158,7 @@ def _play_trial_game(bot: Seat, seat: int, game: Game, seed: int) -> Game:
     bot.prepare([seed])
     seats = {number: stand_in() for number in range(game.players)}
     seats[seat] = bot
-    referee = Referee(game, seats, [seed] * game.players, _ignore_fault)
+    referee = Referee(game, seats, [seed] * game.players, ignore_fault)
     while not game.over and not game.faults and referee.moves[seat] < _ENOUGH_MOVES:
         referee.move()
     return game
