@@ -103,6 +103,8 @@ def test_what_only_the_seat_remembers_of_a_reshuffled_stock_is_stated():
 CHANGES = {
     "decks": (3, "has 3 of each card, and 9 jokers"),
     "jokers": (1, "and 2 jokers"),
+    "suits": (1, "The only suit is"),
+    "ranks": ([4, 9], "are 4 5 6 7 8 9."),
     "rounds": ([3, 9], "deal 3, 9 cards"),
     "flush": (True, "even out of sequence"),
     "max_wilds": (2, "at most 2"),
