@@ -168,11 +168,20 @@ def python_run(code):
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
+IN_SIGHT = """(all) => {
+  if (all.some((node) => !node.isConnected)) return null;
+  return all.length > 0 && all.every((node) => {
+    const { left, top, right, bottom } = node.getBoundingClientRect();
+    const over = document.elementFromPoint((left + right) / 2, (top + bottom) / 2);
+    const room = Math.min(left, top, innerWidth - right, innerHeight - bottom);
+    return room >= 0 && node.contains(over);
+  });
+}"""
+
+
 def is_in_sight(page, selector):
     """Wholly on the screen, with nothing over its middle."""
-    return page.locator(selector).evaluate_all("""all => all.length > 0 && all.every((node) => {
-      const { left, top, right, bottom } = node.getBoundingClientRect();
-      const over = document.elementFromPoint((left + right) / 2, (top + bottom) / 2);
-      const room = Math.min(left, top, innerWidth - right, innerHeight - bottom);
-      return room >= 0 && node.contains(over);
-    })""")
+    answer = None
+    while answer is None:  # the page may redraw a node between its finding and its measuring
+        answer = page.locator(selector).evaluate_all(IN_SIGHT)
+    return answer
