@@ -9,7 +9,7 @@ from typing import NamedTuple
 from pydantic import TypeAdapter, ValidationError
 
 from fivecrowns_env._util.files import PathLike
-from fivecrowns_env.agents.networks.tensor_file import read_tensors, write_tensors
+from fivecrowns_env.agents.networks.tensor_file import read_tensors, stated_format, write_tensors
 from fivecrowns_env.errors import FileError
 from fivecrowns_env.exact.strategy import Strategy
 from fivecrowns_env.exact.tree import PublicTree
@@ -17,7 +17,6 @@ from fivecrowns_env.rules import Rules
 
 FORMAT = "fivecrowns-strategy"
 VERSION = "1"
-_MOST_HEADER_BYTES = 1_000_000
 _GAMES_KEPT = 4  # in each process
 _reading = threading.Lock()  # so that threads do not each build the same tree
 
@@ -59,14 +58,8 @@ def shared_tree(rules: Rules) -> PublicTree:
 
 
 def is_solved_model(path: PathLike) -> bool:
-    """Say whether a file's header calls it a solved game's model. The rest is not read."""
-    try:
-        with open(path, "rb") as file:
-            header_size = int.from_bytes(file.read(8), "little")
-            header = json.loads(file.read(min(header_size, _MOST_HEADER_BYTES)))
-        return header["__metadata__"]["format"] == FORMAT
-    except (OSError, ValueError, KeyError, TypeError, RecursionError):
-        return False
+    """Say whether a file's header calls it a solved game's model."""
+    return stated_format(path) == FORMAT
 
 
 def write_solved_model(path: PathLike, model: SolvedModel) -> None:

@@ -17,6 +17,7 @@ from fivecrowns_env.rules import FULL_GAMES
 
 WEIGHTS = Path(__file__).parent.parent / "weights"
 MAX_MODEL_BYTES = 20_000_000
+_MOST_HEADER_BYTES = 1_000_000
 
 
 def _checksum(tensors: Mapping[str, np.ndarray]) -> str:
@@ -49,6 +50,15 @@ def tensor_digest(path: PathLike) -> str | None:
 def _header(content: bytes) -> dict[str, str]:
     size = int.from_bytes(content[:8], "little")
     return json.loads(content[8 : 8 + size]).get("__metadata__") or {}
+
+
+def stated_format(path: PathLike) -> str | None:
+    """Read the format from the start of a file, however large. None if no header names one."""
+    try:
+        with open(path, "rb") as file:
+            return _header(file.read(8 + _MOST_HEADER_BYTES)).get("format")
+    except (OSError, ValueError, AttributeError, RecursionError):
+        return None
 
 
 def write_tensors(
