@@ -18,8 +18,6 @@ from fivecrowns_env.exact.strategy import (
 )
 from fivecrowns_env.exact.tree import PublicTree, Turns
 
-__all__ = ["Ask", "Positions", "strategy_of"]
-
 Ask = Callable[[Positions], np.ndarray]  # gives `[row, action]` chances, or `[row]` actions
 _ROWS_A_CALL = 4096
 _ROUNDING = 1e-4  # by which a network's chances may miss a total of 1
