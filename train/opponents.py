@@ -7,7 +7,7 @@ import numpy as np
 
 from fivecrowns_env.agents.base import Agent
 from fivecrowns_env.agents.making import as_agent
-from fivecrowns_env.agents.networks.kinds import KINDS
+from fivecrowns_env.agents.networks.kinds import ARCHITECTURES, FIRST_ARCHITECTURE_OF
 from fivecrowns_env.agents.outside.loading.user_classes import describe_failure
 from fivecrowns_env.envs.gymnasium.sb3_vector import SB3VecEnv
 from fivecrowns_env.envs.gymnasium.sb3_vector import make_vec_env as make_vec_env
@@ -84,7 +84,7 @@ class Opponents:
     """
 
     def __init__(self, settings: TableSettings, threads: int) -> None:
-        weights_type, agent_for = KINDS[settings.encoding]
+        _, weights_type, agent_for = ARCHITECTURES[FIRST_ARCHITECTURE_OF[settings.encoding]]
         self.pool = np.zeros(settings.pool_size, weights_type)
         selves = [agent_for(self.pool[slot : slot + 1]) for slot in range(len(self.pool))]
         tables = _TrainingTables(settings.tables, _variants(settings, selves), threads)

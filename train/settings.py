@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from fivecrowns_env._util.config_files import Flag, draw_seed
-from fivecrowns_env.agents.networks.kinds import KINDS
+from fivecrowns_env.agents.networks.kinds import FIRST_ARCHITECTURE_OF
 from fivecrowns_env.agents.networks.model_file import Model
 from fivecrowns_env.configs.loading import RulesField
 from fivecrowns_env.encodings.registry import ENCODINGS, encoding_named
@@ -160,8 +160,8 @@ class TrainingSettings(SameBots, RunSettings):
 
 
 def _has_a_network(name: str) -> str:
-    if encoding_named(name).name not in KINDS:
-        known = [each for each in KINDS if each in ENCODINGS]
+    if encoding_named(name).name not in FIRST_ARCHITECTURE_OF:
+        known = [each for each in FIRST_ARCHITECTURE_OF if each in ENCODINGS]
         raise FiveCrownsError(
             f"the trainer has no network for {name}. Choose {' or '.join(known)}, "
             f"or train a network of your own on {name} in one of the environments."

@@ -1,4 +1,4 @@
-"""Every kind of network that a model file can hold, by the name of what it reads."""
+"""Every architecture that a model file can hold."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -14,13 +14,31 @@ from fivecrowns_env.agents.networks.graph_policy import GraphAgent
 from fivecrowns_env.agents.networks.policy import NetworkAgent
 
 
-class Kind(NamedTuple):
-    weights: np.dtype  # the record that holds them
-    agent: Callable[..., Agent]  # given an array of one such record, and perhaps its `Origin`
+class Architecture(NamedTuple):
+    """One of our own networks.
+
+    Attributes:
+        encoding: The name of what the network reads.
+        weights: The record that holds the network's weights.
+        agent: Makes the agent from an array of one such record, and perhaps an `Origin` and a
+            temperature.
+    """
+
+    encoding: str
+    weights: np.dtype
+    agent: Callable[..., Agent]
 
 
-KINDS = {
-    "features-v1": Kind(NETWORK, NetworkAgent),
-    "afterstates-v1": Kind(MASTER, AfterstateAgent),
-    **{name: Kind(weights, GraphAgent) for name, weights in GRAPH_NETWORKS.items()},
+ARCHITECTURES: dict[str, Architecture] = {
+    "cards": Architecture("features-v1", NETWORK, NetworkAgent),
+    "graph": Architecture("raw-v1", GRAPH_NETWORKS["raw-v1"], GraphAgent),
+    "rule-graph": Architecture("history-v2", GRAPH_NETWORKS["history-v2"], GraphAgent),
+    "afterstates": Architecture("afterstates-v1", MASTER, AfterstateAgent),
+}
+# Version 1 of the model file named only the encoding, and each encoding had one architecture.
+FIRST_ARCHITECTURE_OF = {
+    "features-v1": "cards",
+    "raw-v1": "graph",
+    "history-v2": "rule-graph",
+    "afterstates-v1": "afterstates",
 }

@@ -1,4 +1,4 @@
-"""`model.safetensors`: a policy's weights, with its format version, encoding and rules."""
+"""`model.safetensors`: a policy's weights, with its architecture, rules and temperature."""
 
 import functools
 import json
@@ -9,10 +9,11 @@ import numpy as np
 from fivecrowns_env._util.checks import brief
 from fivecrowns_env._util.files import PathLike
 from fivecrowns_env.agents.base import Agent
-from fivecrowns_env.agents.networks.kinds import KINDS
+from fivecrowns_env.agents.networks.kinds import ARCHITECTURES, FIRST_ARCHITECTURE_OF
 from fivecrowns_env.agents.networks.policy import Origin
 from fivecrowns_env.agents.networks.solved import SolvedAgent
 from fivecrowns_env.agents.networks.solved_file import is_solved_model, read_solved_model
+from fivecrowns_env.agents.networks.temperature import stored_temperature
 from fivecrowns_env.agents.networks.tensor_file import (
     WEIGHTS,
     network_from,
@@ -20,18 +21,29 @@ from fivecrowns_env.agents.networks.tensor_file import (
     tensors_of,
     write_tensors,
 )
-from fivecrowns_env.errors import FileError
+from fivecrowns_env.errors import AgentError, FileError
 from fivecrowns_env.rules import PRESETS, Rules
 
 FORMAT = "fivecrowns-policy"
-VERSION = "1"
+VERSION = "2"
 
 
 class Model(NamedTuple):
-    network: np.ndarray  # an array of one record, of a type in KINDS
+    """What a network's file holds.
+
+    Attributes:
+        network: An array of one record, with the weights of an architecture in `ARCHITECTURES`.
+        rules: The rules that the network was trained for.
+        training: How the network was made.
+        more_presets: The presets that the network plays, beside that of its rules.
+        temperature: The temperature at which the network plays, unless a spec gives another.
+    """
+
+    network: np.ndarray
     rules: Rules
-    training: dict[str, Any]  # how it was made
-    more_presets: tuple[str, ...] = ()  # that it plays, beside that of its rules
+    training: dict[str, Any]
+    more_presets: tuple[str, ...] = ()
+    temperature: float = 0.0
 
     @property
     def presets(self) -> tuple[str, ...]:
@@ -40,8 +52,15 @@ class Model(NamedTuple):
         return tuple(PRESETS if self.encoding == "history-v2" else dict.fromkeys(own))
 
     @property
+    def architecture(self) -> str:
+        """The network's key in `ARCHITECTURES`."""
+        weights = self.network.dtype
+        return next(name for name, each in ARCHITECTURES.items() if each.weights == weights)
+
+    @property
     def encoding(self) -> str:
-        return next(name for name, kind in KINDS.items() if kind.weights == self.network.dtype)
+        """The name of what the network reads."""
+        return ARCHITECTURES[self.architecture].encoding
 
 
 def _already_holds(path: PathLike, model: Model) -> bool:
@@ -52,18 +71,21 @@ def _already_holds(path: PathLike, model: Model) -> bool:
     # Settings and rules that are newer than the file have their defaults.
     made = {key: model.training.get(key) for key in old.training if key != "rules"}
     same_run = bool(made) and json.loads(json.dumps(made)).items() <= old.training.items()
-    return (
-        same_run and old.rules == model.rules and old.network.tobytes() == model.network.tobytes()
-    )
+    same_weights = old.network.tobytes() == model.network.tobytes()
+    same_play = old.rules == model.rules and old.temperature == model.temperature
+    return same_run and same_weights and same_play
 
 
 def write_model(path: PathLike, model: Model) -> None:
+    """Write a network's file, unless the file already holds this model from this run."""
     if _already_holds(path, model):
         return  # its bytes would change, and tournaments of release 0.1 know it by its bytes
     header = {
         "format": FORMAT,
         "version": VERSION,
+        "network": model.architecture,
         "encoding": model.encoding,
+        "temperature": str(float(model.temperature)),
         "rules": json.dumps(model.rules.to_dict()),
         "training": json.dumps(model.training),
     } | ({"more_presets": " ".join(model.more_presets)} if model.more_presets else {})
@@ -75,17 +97,34 @@ def read_model(path: PathLike) -> Model:
     if is_solved_model(path):
         raise FileError(f"{path} is a solved game's strategy, and holds no network")
     tensors, header = read_tensors(path, FORMAT, VERSION)
-    if (kind := KINDS.get(header.get("encoding", ""))) is None:
-        found = brief(header.get("encoding"))
-        raise FileError(
-            f"{path} is for the encoding {found}; policies here play {' or '.join(KINDS)}"
-        )
+    weights = ARCHITECTURES[_architecture_in(header, path)].weights
     try:
         rules = Rules.from_dict(json.loads(header["rules"]))
-        network, more = network_from(tensors, kind.weights), header.get("more_presets", "").split()
-        return Model(network, rules, json.loads(header["training"]), tuple(more))
-    except (ValueError, KeyError, TypeError) as error:
+        network = network_from(tensors, weights)
+        more_presets = tuple(header.get("more_presets", "").split())
+        temperature = stored_temperature(header.get("temperature", "0"))
+        return Model(network, rules, json.loads(header["training"]), more_presets, temperature)
+    except (ValueError, KeyError, TypeError, AgentError) as error:
         raise FileError(f"{path} is damaged: {error}") from None
+
+
+def _architecture_in(header: dict[str, str], path: PathLike) -> str:
+    """Return the architecture that a file's header names, or raise `FileError` if it is unknown."""
+    if header["version"] == "1":
+        encoding = header.get("encoding", "")
+        if encoding not in FIRST_ARCHITECTURE_OF:
+            known = " or ".join(FIRST_ARCHITECTURE_OF)
+            raise FileError(
+                f"{path} is for the encoding {brief(encoding)}; policies here play {known}"
+            )
+        return FIRST_ARCHITECTURE_OF[encoding]
+    name = header.get("network", "")
+    if name not in ARCHITECTURES:
+        raise FileError(
+            f"{path} holds the network {brief(name)}, and this release knows only "
+            f"{', '.join(ARCHITECTURES)}. Upgrade fivecrowns-env."
+        )
+    return name
 
 
 def model_agent(path: PathLike) -> Agent:
@@ -97,7 +136,7 @@ def model_agent(path: PathLike) -> Agent:
     if is_solved_model(path):
         return SolvedAgent(read_solved_model(path).strategy, str(path))
     model = read_model(path)
-    return KINDS[model.encoding].agent(model.network, Origin(str(path), model.presets))
+    return ARCHITECTURES[model.architecture].agent(model.network, Origin(str(path), model.presets))
 
 
 @functools.cache

@@ -25,12 +25,13 @@ def _checksum(tensors: Mapping[str, np.ndarray]) -> str:
 
 
 def tensor_digest(path: PathLike) -> str | None:
-    """The same for the same weights, whatever else the header says. None if it is not ours."""
+    """The same for the same weights and temperature, whatever else. None if it is not ours."""
     try:
         content = read_bytes(path, MAX_MODEL_BYTES)
         tensors, header = safetensors.numpy.load(content), _header(content)
         # A policy refuses to play any preset but its own.
         preset = json.loads(header.get("rules", "{}")).get("preset")
+        temperature = float(header.get("temperature", "0"))
     except (
         FileError,
         safetensors.SafetensorError,
@@ -44,6 +45,8 @@ def tensor_digest(path: PathLike) -> str | None:
         return None
     layout = [(name, str(tensors[name].dtype), tensors[name].shape) for name in sorted(tensors)]
     described = [header.get("encoding"), preset, layout, _checksum(tensors)]
+    if temperature != 0:  # so that a file from before temperatures keeps its digest
+        described.append(temperature)
     return hashlib.sha256(json.dumps(described).encode()).hexdigest()
 
 
@@ -72,9 +75,9 @@ def write_tensors(
 def read_tensors(
     path: PathLike, kind: str, version: str, limit: int = MAX_MODEL_BYTES
 ) -> tuple[dict[str, np.ndarray], dict[str, str]]:
-    """Read a file of this format and version whose checksum holds. No code in it is run.
+    """Read a file of this format whose checksum holds. No code in it is run.
 
-    A file of more than `limit` bytes is refused.
+    The file may have `version` or any earlier one. A file of more than `limit` bytes is refused.
     """
     content = read_bytes(path, limit)
     try:
@@ -89,7 +92,8 @@ def read_tensors(
         )
         found = brief(header.get("format"))
         raise FileError(f"{path} is not a {kind} file: its format is {found}{advice}")
-    if header.get("version") != version:
+    known_versions = [str(number) for number in range(1, int(version) + 1)]
+    if header.get("version") not in known_versions:
         raise FileError(
             f"{path} has format version {brief(header.get('version'))}; this release reads "
             f"version {version}. Upgrade fivecrowns-env."

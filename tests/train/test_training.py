@@ -125,7 +125,7 @@ def test_a_damaged_or_mismatched_model_is_refused(tmp_path):
         "damaged": lambda: path.write_bytes(content[:-9]),
         "checksum": lambda: path.write_bytes(content[:-9] + b"123456789"),
         "not a fivecrowns-policy": lambda: safetensors.numpy.save_file(tensors, path),
-        "Upgrade": lambda: write_tensors(path, tensors, header | {"version": "2"}),
+        "Upgrade": lambda: write_tensors(path, tensors, header | {"version": "3"}),
         "encoding 'raw-v9'": lambda: write_tensors(path, tensors, header | {"encoding": "raw-v9"}),
         "no tensor": lambda: write_tensors(path, tensors, header | {"encoding": "raw-v1"}),
         "shape": lambda: write_tensors(path, tensors | {"row_bias": np.zeros(3)}, header),

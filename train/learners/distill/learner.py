@@ -12,7 +12,7 @@ from stable_baselines3.common.utils import get_device
 from fivecrowns_env.agents.base import Agent
 from fivecrowns_env.agents.networks.afterstates import AfterstateAgent
 from fivecrowns_env.agents.networks.graph_network import GraphNetwork
-from fivecrowns_env.agents.networks.kinds import KINDS
+from fivecrowns_env.agents.networks.kinds import ARCHITECTURES, FIRST_ARCHITECTURE_OF
 from fivecrowns_env.agents.networks.model_file import write_model
 from fivecrowns_env.envs.batch import BatchEnv
 from fivecrowns_env.envs.teaching import compiled_agent
@@ -80,7 +80,8 @@ class DistillLearner(Learner):
         return _LESSONS_AN_UPDATE * self._batch.num_envs
 
     def agent(self) -> Agent:
-        return KINDS[self._settings.encoding].agent(self._network.export())
+        architecture = ARCHITECTURES[FIRST_ARCHITECTURE_OF[self._settings.encoding]]
+        return architecture.agent(self._network.export())
 
     def write_model(self, path: Path, training: dict[str, Any]) -> None:
         write_model(path, self._settings.model(self._network.export(), training))

@@ -10,7 +10,7 @@ from stable_baselines3.common.callbacks import ConvertCallback
 from stable_baselines3.common.logger import Logger
 
 from fivecrowns_env.agents.base import Agent
-from fivecrowns_env.agents.networks.kinds import KINDS
+from fivecrowns_env.agents.networks.kinds import ARCHITECTURES, FIRST_ARCHITECTURE_OF
 from fivecrowns_env.agents.networks.model_file import write_model
 from fivecrowns_env.train.learners.base import Learner
 from fivecrowns_env.train.learners.ppo.lean import LeanRolloutBuffer
@@ -82,7 +82,8 @@ class PPOLearner(Learner):
         return steps
 
     def agent(self) -> Agent:
-        return KINDS[self._settings.encoding].agent(self._network.export())
+        architecture = ARCHITECTURES[FIRST_ARCHITECTURE_OF[self._settings.encoding]]
+        return architecture.agent(self._network.export())
 
     def write_model(self, path: Path, training: dict[str, Any]) -> None:
         write_model(path, self._settings.model(self._network.export(), training))
