@@ -1,14 +1,14 @@
 """A training run, for any learner: its budget, checkpoints, measurements and files."""
 
 import contextlib
+import random
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
 import torch
 from joblib import cpu_count
-from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
-from stable_baselines3.common.utils import set_random_seed
 
 from fivecrowns_env._core.rng import NEXT_GAME, derive
 from fivecrowns_env._util.checks import seed_word
@@ -22,6 +22,7 @@ from fivecrowns_env.eval.runs.settings import Machines
 from fivecrowns_env.eval.runs.storage.folder import RunFolder, open_folder
 from fivecrowns_env.eval.runs.watcher import Watcher
 from fivecrowns_env.train.checkpoint import load_checkpoint, save_checkpoint
+from fivecrowns_env.train.logger import Logger
 from fivecrowns_env.train.progress import Progress, draw_curve, evaluate, line_names
 from fivecrowns_env.train.settings import TrainingSettings
 
@@ -143,8 +144,7 @@ class TrainingRun:
 
     def _tensorboard(self) -> contextlib.closing[Logger]:
         """Open a logger that writes to the folder's `tensorboard/`."""
-        output = TensorBoardOutputFormat(str(self._path / "tensorboard"))
-        return contextlib.closing(Logger(None, [output]))
+        return contextlib.closing(Logger(self._path / "tensorboard"))
 
     def _is_measured(self) -> bool:
         """Tell whether the curve ends on a point against the present `eval_opponent`."""
@@ -161,7 +161,9 @@ class TrainingRun:
         It depends on the updates so far, so that a run which carries on repeats no deal.
         """
         seed = derive(seed_word(self._settings.seed), NEXT_GAME, self._progress.updates + 1)
-        set_random_seed(seed % 2**32)
+        random.seed(seed % 2**32)
+        np.random.seed(seed % 2**32)
+        torch.manual_seed(seed % 2**32)
         return seed
 
     def _learn(self, logger: Logger) -> None:
@@ -210,5 +212,5 @@ class TrainingRun:
         """Write the present policy as the run's model, with its recipe, and draw the curve."""
         settings, progress = self._settings, self._progress
         training = settings.recipe() | {"steps": progress.steps, "seconds": progress.seconds}
-        self._learner.write_model(self._path / MODEL, without_passwords(training))
+        self._learner.write_model(self._path / settings.model_name, without_passwords(training))
         draw_curve(progress.curve, settings.players[0], self._path / CURVE)

@@ -3,6 +3,7 @@
 import abc
 import dataclasses
 import itertools
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 import numpy as np
@@ -129,6 +130,20 @@ class TrainingSettings(SameBots, RunSettings):
     @abc.abstractmethod
     def make_learner(self, threads: int) -> "Learner":
         """The learner that these settings describe, before it has learned anything."""
+
+    @property
+    def model_name(self) -> str:
+        """The name of the run's model file, whose suffix says what kind of file it is."""
+        return "model.safetensors"
+
+    @property
+    def source_files(self) -> list[Path]:
+        """The user's Python files that the run depends on."""
+        return []
+
+    def process_count(self, threads: int) -> int:
+        """Say how many processes train together on this many cores. Each makes the learner."""
+        return 1
 
     def recipe(self) -> dict[str, Any]:
         """What makes it this run and no other."""
