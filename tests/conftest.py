@@ -1,12 +1,17 @@
 import os
+import random
+import secrets
+import sys
 import types
 
+import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 
 from fivecrowns_env._util import config_files
 from fivecrowns_env.agents.outside.processes.confinement import why_unconfinable
 from fivecrowns_env.eval.classroom.settings import LeagueSettings
+from fivecrowns_env.eval.runs.storage import opening
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 settings.register_profile(
@@ -27,10 +32,28 @@ def own_data_folder(tmp_path_factory):
 
 @pytest.fixture(autouse=True, scope="session")
 def drawn_seeds():
-    """In this process, every seed that is drawn is 0. A test may undo that."""
+    """In this process, every run draws the seed 0, and every league one key. A test may undo that.
+
+    `helpers.COMMAND` does the like for a command in another process.
+    """
+    key = int("5a" * 32, 16)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(config_files, "secrets", types.SimpleNamespace(randbits=lambda _: 0))
+        patch.setattr(opening, "secrets", types.SimpleNamespace(randbits=lambda _: key))
         yield
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup():
+    """Start each test from the same state of every source of randomness that has no seed.
+
+    Two unseeded environments or spaces still differ, but in the same way in every run.
+    """
+    secrets.randbits = np.random.bit_generator.randbits = random.Random(0).getrandbits
+    random.seed(0)
+    np.random.seed(0)
+    if "torch" in sys.modules:
+        sys.modules["torch"].default_generator.manual_seed(0)
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -22,7 +22,7 @@ ROOT = Path(__file__).parent.parent
 SAMPLES = ROOT / "tests" / "samples"
 PRESETS = ["five-crowns", "three-thirteen", "three-thirteen-classic"]
 BUILT_IN = list(specs.BUILT_IN)
-COMMAND = [sys.executable, "-m", "fivecrowns_env"]
+COMMAND = [sys.executable, str(ROOT / "tests" / "seeded_command.py")]
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals or modes")
 confining = pytest.mark.skipif(bool(why_unconfinable()), reason=str(why_unconfinable()))
 

@@ -7,14 +7,15 @@ from collections.abc import Iterable
 import numpy as np
 
 from fivecrowns_env.agents.making import make_agent
-from fivecrowns_env.eval.runs.own_games import sound_games
+from fivecrowns_env.eval.runs.own_games import without_faults
 from fivecrowns_env.eval.runs.storage.store import Store
 from fivecrowns_env.game import steps
 
 _KNOWN_PLAYERS = ("greedy", "expert", "ppo", "master")
 _SAME_SHARE = 0.98  # the closest two of those agree on about 90% of moves
 _FEWEST_MOVES = 50
-_GAMES_COMPARED = 5
+_GAMES_COMPARED = 5  # and more, if those hold too few moves
+_GAMES_TRIED = 100
 
 
 def same_as(store: Store) -> dict[str, tuple[str, ...]]:
@@ -75,10 +76,14 @@ def plays_like(store: Store, entrant: int) -> str:
     """
     agents = [make_agent(name) for name in _KNOWN_PLAYERS]
     agreed = []  # `[move, agent]`: whether the agent would have made that move
-    for _, game, seat in sound_games(store, entrant, _GAMES_COMPARED):
+    numbers = store.first_games(entrant, _GAMES_TRIED)
+    games = without_faults(store, numbers, store.schedule.names[entrant])
+    for games_compared, (_, game, seat) in enumerate(games, start=1):
         for view, action, _ in steps(game):
             if view.seat == seat:
                 agreed.append([agent.act(view) == action for agent in agents])
+        if games_compared >= _GAMES_COMPARED and len(agreed) >= _FEWEST_MOVES:
+            break
     if len(agreed) < _FEWEST_MOVES:
         return ""
     shares = np.mean(agreed, axis=0)

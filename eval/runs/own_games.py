@@ -24,10 +24,10 @@ def sound_games(store: Store, entrant: int, most: int) -> Iterator[SeatedGame]:
     """
     name = store.schedule.names[entrant]
     numbers = store.first_games_of_deals(entrant, most * _DEALS_TRIED_FOR_A_GAME)
-    return itertools.islice(_without_faults(store, numbers, name), most)
+    return itertools.islice(without_faults(store, numbers, name), most)
 
 
-def _without_faults(store: Store, numbers: Iterable[int], name: str) -> Iterator[SeatedGame]:
+def without_faults(store: Store, numbers: Iterable[int], name: str) -> Iterator[SeatedGame]:
     """Yield those of the numbered games in which nobody faulted, with the named entrant's seat."""
     for number in numbers:
         try:

@@ -10,7 +10,9 @@ import pytest
 from helpers import lay_out
 
 from fivecrowns_env.agents.networks.tensor_file import WEIGHTS
-from fivecrowns_env.eval import run_league
+from fivecrowns_env.eval import run_league, run_tournament
+from fivecrowns_env.eval.classroom.likeness import plays_like
+from fivecrowns_env.eval.runs.storage.opening import open_results
 
 OWN_WORK = """
 class Bot:
@@ -97,6 +99,16 @@ def test_entries_are_the_same_if_their_moves_are_whatever_their_code(first_week)
 def test_an_entry_plays_like_the_agent_whose_moves_it_makes(first_week):
     _, rows = first_week
     assert (rows["copied"]["plays_like"], rows["own"]["plays_like"]) == ("master", "")
+
+
+@pytest.mark.parametrize(
+    ("rounds", "deals", "expected"), [([5], 20, "expert"), ([5, 6], 4, "expert"), ([5], 2, "")]
+)
+def test_short_games_are_compared_until_the_moves_are_enough(rounds, deals, expected, tmp_path):
+    rules = {"rounds": rounds, "max_turns": 3}
+    run_tournament(agents=["expert", "random"], rules=rules, deals=deals, out=tmp_path, workers=1)
+    with open_results(tmp_path) as store:
+        assert plays_like(store, 0) == expected
 
 
 def test_games_with_no_record_are_kept_and_a_few_are_repeated(first_week, tmp_path):

@@ -42,6 +42,7 @@ for message in map(json.loads, sys.stdin):
 def users_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("fivecrowns_env._util.config_files.secrets", secrets)
+    monkeypatch.setattr("fivecrowns_env.eval.runs.storage.opening.secrets", secrets)
     (tmp_path / "bots").mkdir()
 
 

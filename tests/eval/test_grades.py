@@ -73,7 +73,6 @@ def hand_in(folder, **entries):
 def league(tmp_path, monkeypatch):
     """Run the league `name` with some more entries, and with one key for all, without its pages."""
     monkeypatch.setattr("fivecrowns_env.eval.classroom.report.write_pages", lambda league: None)
-    monkeypatch.setattr("secrets.token_hex", lambda size: "5a" * size)
 
     def run(name, entries, **keys):
         hand_in(tmp_path / f"{name}-bots", **entries)

@@ -2,6 +2,7 @@ import itertools
 import json
 import math
 import re
+import secrets
 import shutil
 import subprocess
 from collections import Counter
@@ -117,7 +118,8 @@ def test_the_figures_are_those_of_the_games_replayed(league, tmp_path):
     assert {agent["name"] for agent in results["agents"][-2:]} == {"a", "n"}
 
 
-def test_the_key_decides_the_deals_and_stays_secret(league, tmp_path):
+def test_the_key_decides_the_deals_and_stays_secret(league, tmp_path, monkeypatch):
+    monkeypatch.setattr("fivecrowns_env.eval.runs.storage.opening.secrets", secrets)
     enter(tmp_path / "bots", a="greedy", b="random")
     out = tmp_path / "league"
     league(pages=True)

@@ -45,14 +45,6 @@ ANN, BO, CY, DI = CLASS = [
 OPTION = "sk-made-up-token"
 
 
-@pytest.fixture(autouse=True, scope="module")
-def one_key():
-    """So that the same games have faults in every run of the tests."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("secrets.token_hex", lambda size: "5a" * size)
-        yield
-
-
 def pages_in(folder):
     """Each file's name and text together, by its path."""
     files = (path for path in folder.rglob("*") if path.is_file())

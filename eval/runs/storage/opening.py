@@ -37,7 +37,8 @@ def league_key(folder: Path) -> bytes:
     has_key = path.exists() and path.stat().st_size > 0
     if not has_key and not (folder / DATABASE).exists():
         path.touch(0o600)
-        write_text(path, secrets.token_hex(_KEY_BYTES) + "\n")
+        new_key = secrets.randbits(8 * _KEY_BYTES).to_bytes(_KEY_BYTES)
+        write_text(path, new_key.hex() + "\n")
     with contextlib.suppress(ValueError):
         key = bytes.fromhex(read_text(path, _LONGEST_KEY_FILE))
         if len(key) == _KEY_BYTES:
