@@ -45,6 +45,16 @@ class Policy(torch.nn.Module):
         return self(observations, masks)[0].argmax(1).numpy()
 
 
+@torch.no_grad()
+def last_values(
+    policy: Policy, observations: np.ndarray, masks: np.ndarray, movers: np.ndarray
+) -> np.ndarray:
+    """Both seats' values at each table. What the mover gains, the other seat loses."""
+    value = policy(observations, masks)[1].numpy()
+    of_seat_0 = np.where(movers == 0, value, -value)
+    return np.stack([of_seat_0, -of_seat_0], axis=1)
+
+
 def train(policy: Policy, updates: int) -> None:
     batch = fc.BatchEnv(TABLES, RULES, players=2, seed=0)
     optimiser, step = torch.optim.Adam(policy.parameters(), 0.02), batch.reset()
@@ -59,7 +69,10 @@ def train(policy: Policy, updates: int) -> None:
             played.append((movers, step.rewards, step.round_over))
         movers, rewards, ended = zip(*played, strict=True)
         values = torch.stack(estimated)
-        gains = torch.as_tensor(fc.advantages(movers, values.detach(), rewards, ended, 1.0, 0.8))
+        last = last_values(policy, step.observation, step.action_mask, step.player)
+        gains = torch.as_tensor(
+            fc.advantages(movers, values.detach(), rewards, ended, gae_lambda=0.8, last_values=last)
+        )
         errors = values - (values.detach() + gains)
         optimiser.zero_grad()
         (errors**2 / 2 - torch.stack(chosen) * gains).mean().backward()

@@ -4,16 +4,25 @@ from typing import Any
 
 import numpy as np
 
+from fivecrowns_env.envs._core.advantages import SEQUEL, write_advantages
 from fivecrowns_env.errors import FiveCrownsError
 
 
 def advantages(
-    movers: Any, values: Any, rewards: Any, ended: Any, gamma: float = 1.0, gae_lambda: float = 0.95
+    movers: Any,
+    values: Any,
+    rewards: Any,
+    ended: Any,
+    gamma: float = 1.0,
+    gae_lambda: float = 0.95,
+    *,
+    last_values: Any = None,
 ) -> np.ndarray:
     """The advantage of each move of a rollout, by step and table. Add `values` for the returns.
 
-    A move earns all that its seat gets until that seat moves again. A move whose sequel lies
-    beyond the rollout has the advantage 0.
+    A move earns all that its seat gets until that seat moves again. A seat's last move of the
+    rollout is judged by `last_values`, and without them has the advantage 0 unless its episode
+    ended.
 
     Args:
         movers: The seat that made each move, of shape (steps, tables).
@@ -22,6 +31,9 @@ def advantages(
         ended: Whether each move ended an episode, of shape (steps, tables).
         gamma: The discount from one move of a seat to its next.
         gae_lambda: The lambda of generalised advantage estimation.
+        last_values: Each seat's own value after the last step, of shape (tables, players), or
+            NaN for a seat that has none. With two seats and zero-sum rewards, the waiting seat's
+            value is the negative of the mover's.
 
     Returns:
         The advantages, as float32 of shape (steps, tables).
@@ -35,25 +47,39 @@ def advantages(
             "movers, values and ended must be steps × tables, and rewards steps × tables × "
             f"players, not {movers.shape}, {values.shape}, {ended.shape} and {rewards.shape}"
         )
-    if not np.isin(movers, range(rewards.shape[-1])).all():
+    if not _are_seats(movers, rewards.shape[-1]):
         raise FiveCrownsError(f"movers must be seats from 0 to {rewards.shape[-1] - 1}")
     if not (0 <= gamma <= 1 and 0 <= gae_lambda <= 1):
         raise FiveCrownsError(f"gamma and gae_lambda must be from 0 to 1: {gamma}, {gae_lambda}")
+    seats_shape = rewards.shape[1:]
+    rollout = (
+        np.ascontiguousarray(movers, np.int64),
+        np.ascontiguousarray(values, np.float64),
+        np.ascontiguousarray(rewards, np.float64),
+        np.ascontiguousarray(ended, np.bool_),
+    )
+    last_values = _checked_last_values(last_values, seats_shape)
+    sequels = np.zeros(seats_shape, SEQUEL)
     result = np.zeros(values.shape, np.float32)
-    tables = np.arange(movers.shape[1])
-    # By table and seat: what it earns before its next move, and that move's value and advantage.
-    earned, next_value, next_advantage = np.zeros((3, *rewards.shape[1:]))
-    has_sequel = np.zeros(rewards.shape[1:], bool)  # a later move or an end, within the rollout
-    for step in reversed(range(len(movers))):
-        over = ended[step].astype(bool)
-        mover = (tables, movers[step].astype(int))  # an index by table and seat
-        earned[over] = next_value[over] = next_advantage[over] = 0
-        has_sequel[over] = True
-        earned += rewards[step]
-        ahead = gamma * (next_value[mover] + gae_lambda * next_advantage[mover])
-        result[step] = np.where(has_sequel[mover], earned[mover] + ahead - values[step], 0)
-        earned[mover] = 0
-        next_value[mover] = values[step]
-        next_advantage[mover] = result[step]
-        has_sequel[mover] = True
+    write_advantages(rollout, last_values, float(gamma), float(gae_lambda), sequels, result)
     return result
+
+
+def _are_seats(movers: np.ndarray, players: int) -> bool:
+    """Say whether each of the movers is a whole number from 0 to `players` - 1."""
+    if movers.dtype.kind in "iu":  # which is the usual case, and has a quicker check
+        return bool(((movers >= 0) & (movers < players)).all())
+    return bool(np.isin(movers, range(players)).all())
+
+
+def _checked_last_values(last_values: Any, shape: tuple[int, ...]) -> np.ndarray:
+    """Return the last values as float64 of this shape, which are all NaN if none were given."""
+    if last_values is None:
+        return np.full(shape, np.nan)
+    last_values = np.asarray(last_values, np.float64)
+    if last_values.shape != shape:
+        raise FiveCrownsError(
+            f"last_values must be tables × players, which is {shape}, not {last_values.shape}. "
+            "Give each seat's own value, or NaN for a seat that has none."
+        )
+    return np.ascontiguousarray(last_values)

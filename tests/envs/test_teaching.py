@@ -111,10 +111,12 @@ def test_history_v2_is_history_v1_and_the_rules(table):
     assert parts["manual"] == (rules.declare == "manual")
 
 
-def test_advantages_are_each_seats_own():
+@pytest.mark.parametrize("share_known", [0, 0.3, 1])
+def test_advantages_are_each_seats_own(share_known):
     dice, steps, gamma, decay = np.random.default_rng(0), 30, 0.9, 0.7
     movers, ended = dice.integers(3, size=(steps, 5)), dice.random((steps, 5)) < 0.15
     values, rewards = dice.normal(size=(steps, 5)), dice.normal(size=(steps, 5, 3))
+    last_values = np.where(dice.random((5, 3)) < share_known, dice.normal(size=(5, 3)), np.nan)
 
     def by_definition(step, table):
         seat, earned = movers[step, table], 0
@@ -125,11 +127,18 @@ def test_advantages_are_each_seats_own():
             earned += rewards[later, table, seat]
             if ended[later, table]:
                 return earned - values[step, table]
-        return 0
+        return np.nan_to_num(earned + gamma * last_values[table, seat] - values[step, table])
 
     expected = [[by_definition(step, table) for table in range(5)] for step in range(steps)]
-    found = fc.advantages(movers, values, rewards, ended, gamma, decay)
+    given = {"last_values": last_values} if share_known else {}
+    found = fc.advantages(movers, values, rewards, ended, gamma, decay, **given)
     np.testing.assert_allclose(found, expected, atol=1e-5)
+    assert found.all() == (share_known == 1)
+
+
+def test_last_values_of_the_movers_alone_are_refused():
+    with pytest.raises(fc.FiveCrownsError, match=r"tables × players, which is \(1, 2\), not \(1,"):
+        fc.advantages([[0]], [[0]], [[[0, 0]]], [[False]], last_values=[0.5])
 
 
 class Last:
@@ -214,7 +223,7 @@ def test_tables_of_several_sizes_seat_each_of_their_opponents():
         step, steps = mixed.step(actions), [t.step(actions[[i]]) for i, t in enumerate(alone)]
 
 
-@pytest.mark.parametrize(("seat", "gamma"), [(-1, 1), (2, 1), (0, 5)])
+@pytest.mark.parametrize(("seat", "gamma"), [(-1, 1), (2, 1), (0.5, 1), (0, 5)])
 def test_advantages_refuse_a_seat_or_a_discount_out_of_range(seat, gamma):
     with pytest.raises(fc.FiveCrownsError, match="from 0 to 1"):
         fc.advantages([[seat]], [[0]], [[[0, 0]]], [[True]], gamma)
