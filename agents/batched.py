@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from fivecrowns_env._util.checks import brief
+from fivecrowns_env.agents._core.first_moves import write_first_moves
 from fivecrowns_env.agents.base import ManagedAgent, check_agent, check_turn
 from fivecrowns_env.agents.listening import Ending, Relay, listens, tell
 from fivecrowns_env.agents.table_numbers import TableNumbers
@@ -16,8 +17,24 @@ from fivecrowns_env.rules import Rules
 from fivecrowns_env.view import View, action_mask
 
 # The third argument of `act_batch`: a number for the game, whether this is the agent's first move
-# in that game, and the seed that `reset` would have got.
-ROWS = np.dtype([("table", "i8"), ("new_game", "?"), ("seed", "i8")], align=True)
+# in that game, the seed that `reset` would have got, and whether it is its first in the round.
+ROWS = np.dtype(
+    [("table", "i8"), ("new_game", "?"), ("seed", "i8"), ("new_round", "?")], align=True
+)
+_ONLY_ROW = np.zeros(1, np.int64)
+
+
+def mark_new_rounds(rows: np.ndarray, tables: np.ndarray, places: np.ndarray) -> None:
+    """Fill in `new_round`, which is true wherever `new_game` is.
+
+    Args:
+        rows: The `ROWS` records, whose `new_game` has been filled in.
+        tables: `TABLE` records.
+        places: Each row's place among those tables.
+    """
+    is_first_move = np.empty(len(rows), np.bool_)
+    write_first_moves(tables, places, is_first_move)
+    rows["new_round"] = is_first_move | rows["new_game"]
 
 
 def has_batches(agent: object) -> bool:
@@ -98,7 +115,8 @@ class BatchedAgent(Relay):
         check_turn(view)
         if self._table_number is None:
             self._table_number = TableNumbers(self.inner, 1)
-        rows = np.array([(self._table_number.first, self._is_new_game, self._seed)], ROWS)
+        rows = np.array([(self._table_number.first, self._is_new_game, self._seed, False)], ROWS)
+        mark_new_rounds(rows, view._table, _ONLY_ROW)
         self._is_new_game = False
         observations = observe(view, self.encoding)[np.newaxis]
         masks = action_mask(view)[np.newaxis]
@@ -114,6 +132,7 @@ class BatchedAgent(Relay):
         table_numbers = TableNumbers(self.inner, count)
         rows["table"] = table_numbers.first + np.arange(count)
         rows["new_game"] = True
+        rows["new_round"] = True
         rows["seed"] = np.random.default_rng(self._seed).integers(2**63, size=count)
         return self.act_rows(observations, masks, rows)
 

@@ -11,7 +11,7 @@ from fivecrowns_env._util import call_tally
 from fivecrowns_env._util.threads import run_in_slices
 from fivecrowns_env.actions import checked_action
 from fivecrowns_env.agents._core.players import PLAYER
-from fivecrowns_env.agents.batched import ROWS
+from fivecrowns_env.agents.batched import ROWS, mark_new_rounds
 from fivecrowns_env.agents.compiled import CompiledAgent, Roster
 from fivecrowns_env.agents.outside.faults import BotFault
 from fivecrowns_env.agents.table_numbers import TableNumbers
@@ -347,6 +347,7 @@ class Tables:
         described["table"] = self._batched[place].first + rows * self._agents_per_table + positions
         described["new_game"] = self.players["moves"][rows, movers] == 0
         described["seed"] = self.players["seed"][rows, movers]
+        mark_new_rounds(described, self.records, rows)
         return described
 
     def _clear_obstacles(self, rows: np.ndarray) -> None:
