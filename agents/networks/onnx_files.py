@@ -1,4 +1,4 @@
-"""The files of an ONNX model, which may keep its weights outside the `.onnx` file itself."""
+"""What an ONNX file's bytes tell: which other files hold its weights, and whether it may sample."""
 
 import os
 import re
@@ -14,6 +14,28 @@ MOST_BYTES = 1_000_000_000
 # key is "location" and whose value follows with its own length.
 _LOCATION_KEY = re.compile(rb"\x0a\x08location\x12(?P<low>[\x80-\xff]?)(?P<high>[\x00-\x7f])")
 _ENDS_IN_EXTERNAL_DATA_TAG = re.compile(rb"\x6a[\x80-\xff]?[\x00-\x7f]\Z")
+# A node names its operator in field 4 (tag 0x22), after the name's length.
+_RANDOM_OPERATORS = (
+    "Bernoulli",
+    "Dropout",
+    "Multinomial",
+    "RandomNormal",
+    "RandomNormalLike",
+    "RandomUniform",
+    "RandomUniformLike",
+)
+
+
+def random_operators(path: PathLike) -> list[str]:
+    """List the operators in an ONNX file that may draw random numbers.
+
+    Raises:
+        FileError: The file cannot be read.
+    """
+    content = read_bytes(path, MOST_BYTES)
+    return [
+        name for name in _RANDOM_OPERATORS if bytes([0x22, len(name)]) + name.encode() in content
+    ]
 
 
 def outside_weights(path: PathLike) -> list[Path]:
