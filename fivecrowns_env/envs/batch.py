@@ -30,6 +30,7 @@ from fivecrowns_env.rules import RulesLike, as_rules, checked_players, packed_ru
 from fivecrowns_env.view import View
 
 if TYPE_CHECKING:
+    from fivecrowns_env.envs.guests import Guests
     from fivecrowns_env.envs.teaching import BatchState, Teachers
 
 _MOST_VARIANTS = 4096
@@ -156,9 +157,8 @@ class BatchEnv:
         self._tables["seed"] = table_seeds(seed, self.num_envs)
         self._reused_step = self._new_step() if reuse_arrays else None
         self._started = False
-        # The stream of random numbers for `random_actions` and `actions_of`, and how far it is.
-        self._random_seed = 0
-        self._random_draws = 0
+        self._streams = np.zeros(self.num_envs, batch.STREAM)  # for random moves
+        self._guests: Guests | None = None  # made by the first `actions_of`
 
     @classmethod
     def from_views(
@@ -243,7 +243,9 @@ class BatchEnv:
         self._kinds[:] = np.arange(self.num_envs) % len(self._variants)  # `restore` may move them
         batch.start_tables(self._tables, seeds, self._kinds, self._packed)
         self._started = True
-        self._restart_random_numbers(int(seeds[0]))
+        every_row = np.arange(self.num_envs)
+        self._restart_random_numbers(every_row, int(seeds[0]))
+        self._forget_games(every_row)
         step = self.observe()
         if step.luck is not None:
             every_table = np.ones(self.num_envs, bool)
@@ -305,11 +307,15 @@ class BatchEnv:
         rows = checked_rows(rows, self.num_envs)
         copies = np.empty(len(rows), TABLE)
         places = np.arange(len(rows))
-        batch.copy_tables(copies, places, self._tables, rows)
-        return Snapshot(self._variants, copies, self._kinds[rows], places)
+        batch.copy_records(copies, places, self._tables, rows)
+        streams = self._streams.take(rows)
+        return Snapshot(self._variants, copies, self._kinds[rows], places, streams)
 
     def restore(self, saved: Snapshot, rows: Any = None, *, seed: Any = None) -> Step:
         """Put saved tables into all the rows, or into some. With `seed`, also resample those.
+
+        The random numbers of `random_actions` and `actions_of` go back with the tables. A batched
+        agent's next move at each of their seats is the first of a new game.
 
         Args:
             saved: As many tables as there are rows to fill.
@@ -329,7 +335,10 @@ class BatchEnv:
             raise FiveCrownsError("the snapshot has other rules or players than this batch")
         targets = self._rows_to_fill(rows, len(saved))
         seeds = None if seed is None else _sample_seeds(seed, len(targets))
-        batch.copy_tables(self._tables, targets, saved._tables, saved._rows)
+        batch.copy_records(self._tables, targets, saved._tables, saved._rows)
+        if saved._streams is not None:
+            batch.copy_records(self._streams, targets, saved._streams, saved._rows)
+        self._forget_games(targets)
         self._kinds[targets] = kinds
         self._started = True
         if seeds is not None:
@@ -354,22 +363,33 @@ class BatchEnv:
         """A legal action for each table, chosen uniformly."""
         self._check_started()
         actions = np.empty(self.num_envs, np.int64)
-        batch.random_actions(
-            self._movers, self._random_seed, self._random_draws, actions, self._packed
-        )
-        self._random_draws += self.num_envs
+        batch.random_actions(self._movers, self._streams, actions, self._packed)
         return actions
 
-    def actions_of(self, agent: Any) -> np.ndarray:
-        """The move of a compiled agent, or of its spec, at each table.
+    def actions_of(self, agent: Any, rows: Any = None) -> np.ndarray:
+        """The move of a compiled or batched agent at each table, or only at some rows.
+
+        Args:
+            agent: The agent, or its spec. A batched agent's spec is loaded once for each batch.
+            rows: The tables to ask about, in any form that `snapshot` takes. The agent sees no
+                other table.
+
+        Returns:
+            An action for each of those tables, which is `draw` at a finished one.
 
         Raises:
-            AgentError: If the agent does not play in compiled code.
+            AgentError: If the agent cannot move at many tables, or chooses an illegal action.
         """
+        from fivecrowns_env.envs.guests import Guest, Guests  # the agents are slow to import
+
         self._check_started()
-        actions = self._teachers.actions(agent, self._state, self._random_seed, self._random_draws)
-        self._random_draws += self.num_envs
-        return actions
+        rows = self._distinct_rows(rows)
+        if self._guests is None:
+            self._guests = Guests(self._variants)
+        player = self._guests.player_for(agent, self._tables)
+        if isinstance(player, Guest):
+            return player.actions(self._state, rows, self.action_count)
+        return self._teachers.actions(player, self._state, rows, self._streams)
 
     def action_values(self, agent: Any = "master") -> np.ndarray:
         """The agent's value of each action at each table, in points, and -inf where illegal.
@@ -407,26 +427,37 @@ class BatchEnv:
         """Check the `rows` given to `restore` against the snapshot's size, and list them."""
         if rows is not None:
             self._check_started()
-        targets = checked_rows(rows, self.num_envs)
+        targets = self._distinct_rows(rows)
         if len(targets) != saved_tables:
             raise FiveCrownsError(
                 f"the snapshot has {saved_tables} tables, for {len(targets)} rows"
             )
-        if rows is not None and len(np.unique(targets)) < len(targets):
-            raise FiveCrownsError("a row is named twice, and can hold only one table")
         return targets
+
+    def _distinct_rows(self, rows: Any) -> np.ndarray:
+        """List the rows that a user chose, or raise `FiveCrownsError` if one is there twice."""
+        numbers = checked_rows(rows, self.num_envs)
+        if rows is not None and np.bincount(numbers, minlength=1).max() > 1:
+            raise FiveCrownsError("a row is named twice, and can hold only one table")
+        return numbers
+
+    def _forget_games(self, rows: np.ndarray) -> None:
+        """Start batched agents anew at the tables `rows`, whose games have been replaced."""
+        if self._guests is not None:
+            self._guests.forget_games(rows)
 
     def _resample(self, rows: np.ndarray, seeds: np.ndarray) -> None:
         """Deal the hidden cards of the tables `rows` again, each from its own one of the seeds."""
         arguments = (self._tables, rows, seeds, self._kinds, self._packed)
         run_in_slices(batch.resample_tables, len(rows), self._threads, *arguments)
         if len(seeds):  # so that not even random play depends on the real deal
-            self._restart_random_numbers(int(seeds[0]))
+            self._restart_random_numbers(rows, int(seeds[0]))
+        self._forget_games(rows)
 
-    def _restart_random_numbers(self, game_seed: int) -> None:
-        """Take the randomness of `random_actions` and `actions_of` from a hash of this seed."""
-        self._random_seed = agent_seed(game_seed, 0)
-        self._random_draws = 0
+    def _restart_random_numbers(self, rows: np.ndarray, game_seed: int) -> None:
+        """Take the random moves at the tables `rows` from a hash of this seed."""
+        self._streams["seed"][rows] = agent_seed(game_seed, 0)
+        self._streams["used"][rows] = 0
 
     def _new_step(self) -> Step:
         """Allocate the arrays of a step, without filling them."""

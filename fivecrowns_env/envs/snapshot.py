@@ -8,6 +8,7 @@ import numpy as np
 from fivecrowns_env._core.state import TABLE
 from fivecrowns_env._table_bytes import TABLE_LAYOUT, table_from
 from fivecrowns_env._util.checks import brief
+from fivecrowns_env.envs._core.batch import STREAM
 from fivecrowns_env.errors import FiveCrownsError
 from fivecrowns_env.rules import Rules
 from fivecrowns_env.view import View, checked_view
@@ -56,22 +57,29 @@ class Snapshot:
         tables: The `TABLE` records. Snapshots share them, so that selecting copies no table.
         kinds: Each of those tables' place among the variants.
         rows: For each of this snapshot's rows, its place among the tables.
+        streams: Each table's `STREAM` of random numbers, if the snapshot has those.
     """
 
     def __init__(
-        self, variants: Sequence[Variant], tables: np.ndarray, kinds: np.ndarray, rows: np.ndarray
+        self,
+        variants: Sequence[Variant],
+        tables: np.ndarray,
+        kinds: np.ndarray,
+        rows: np.ndarray,
+        streams: np.ndarray | None = None,
     ) -> None:
         self._variants = variants
         self._tables = tables
         self._kinds = kinds
         self._rows = rows
+        self._streams = streams
 
     def __len__(self) -> int:
         return len(self._rows)
 
     def __getitem__(self, rows: Any) -> "Snapshot":
         chosen = self._rows[checked_rows(rows, len(self))]
-        return Snapshot(self._variants, self._tables, self._kinds, chosen)
+        return Snapshot(self._variants, self._tables, self._kinds, chosen, self._streams)
 
     def _kinds_among(self, variants: Sequence[Variant]) -> np.ndarray:
         """Return each row's place among a batch's variants, or -1 where the batch lacks it."""
@@ -89,7 +97,9 @@ class Snapshot:
         used, rows = np.unique(self._rows, return_inverse=True)
         contents = [self._tables[row : row + 1].tobytes() for row in used.tolist()]
         first, *others = self._variants
-        return _unpickled, (*first, contents, TABLE_LAYOUT, rows, others, self._kinds[used])
+        streams = None if self._streams is None else self._streams[used].tolist()
+        kinds = self._kinds[used]
+        return _unpickled, (*first, contents, TABLE_LAYOUT, rows, others, kinds, streams)
 
 
 def _joined(tables: Iterable[np.ndarray]) -> np.ndarray:
@@ -105,6 +115,7 @@ def _unpickled(
     rows: np.ndarray,
     others: Sequence[Variant] = (),
     kinds: np.ndarray | None = None,
+    streams: list[tuple[int, int]] | None = None,
 ) -> Snapshot:
     """Rebuild a snapshot from a pickle. Stored pickles name this function and its arguments.
 
@@ -116,11 +127,13 @@ def _unpickled(
         rows: For each of the snapshot's rows, its place among the tables.
         others: The further variants, which the oldest pickles lack.
         kinds: Each table's place among the variants, which the oldest pickles lack too.
+        streams: Each table's seed of random numbers and how many it has used, if it has those.
     """
     tables = _joined(table_from(content, layout) for content in contents)
     if kinds is None:
         kinds = np.zeros(len(tables), np.int64)
-    return Snapshot([(rules, players), *others], tables, kinds, rows)
+    records = None if streams is None else np.array(streams, STREAM)
+    return Snapshot([(rules, players), *others], tables, kinds, rows, records)
 
 
 def snapshot_of_views(views: Iterable[View]) -> Snapshot:

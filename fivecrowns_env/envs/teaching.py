@@ -40,7 +40,7 @@ def _networks_by_preset(
     return _Networks(weights, np.array([names.index(rules.name) for rules in rule_sets]))
 
 
-def _made_if_ours(given: Any) -> Any:
+def made_if_ours(given: Any) -> Any:
     """Make the agent for a built-in's or a model's spec. Return anything else as it was given."""
     is_spec = isinstance(given, str | os.PathLike)
     if is_spec and located(given).spec.kind in ("built-in", "model"):
@@ -54,7 +54,7 @@ def compiled_agent(given: Any) -> Any:
     Raises:
         AgentError: If the agent does not play in compiled code.
     """
-    agent = _made_if_ours(given)
+    agent = made_if_ours(given)
     if not is_compiled(agent):
         raise AgentError(
             f"{brief(given)} does not play in compiled code. Give random, greedy, expert, ppo, "
@@ -75,26 +75,24 @@ class Teachers:
         self._rule_sets = rule_sets
         self._threads = threads
 
-    def actions(self, given: Any, state: BatchState, seed: int, drawn: int) -> np.ndarray:
-        """Return a compiled agent's action at each table.
+    def actions(
+        self, agent: Any, state: BatchState, rows: np.ndarray, streams: np.ndarray
+    ) -> np.ndarray:
+        """Return a compiled agent's action at each of some tables.
 
         Args:
-            given: The agent, or its spec.
+            agent: The compiled agent.
             state: The batch's arrays.
-            seed: The seed of the batch's stream of random numbers.
-            drawn: How many numbers of that stream have been used.
-
-        Raises:
-            AgentError: If the agent does not play in compiled code.
+            rows: The tables' numbers, none of which is there twice.
+            streams: Every table's stream of random numbers, of which those rows use one each.
         """
-        agent = compiled_agent(given)
         agent.note_call()
         presets = {rules.name: rules for rules in self._rule_sets}
         rosters = {name: Roster([agent], rules) for name, rules in presets.items()}
         roster_by_kind = np.concatenate([rosters[rules.name].rows for rules in self._rule_sets])
-        tables, _, _ = state
-        actions = np.empty(len(tables), np.int64)
-        self._run(teaching.choose_actions, state, roster_by_kind, seed, drawn, actions)
+        actions = np.empty(len(rows), np.int64)
+        arguments = (state, roster_by_kind, rows, streams, actions)
+        run_in_slices(teaching.choose_actions, len(rows), self._threads, *arguments)
         return actions
 
     def values(self, given: Any, state: BatchState, action_count: int) -> np.ndarray:
@@ -103,7 +101,7 @@ class Teachers:
         Raises:
             AgentError: If `given` is neither `master` nor a guided model, nor the spec of one.
         """
-        agent = _made_if_ours(given)
+        agent = made_if_ours(given)
         if not isinstance(agent, AfterstateAgent):
             raise AgentError(
                 f"{brief(given)} has no values of moves. Give master or a guided model."

@@ -81,8 +81,6 @@ def test_a_snapshot_takes_its_rules_to_another_row():
 
 def test_an_agent_that_cannot_teach_is_refused():
     (batch := fc.BatchEnv(1)).reset()
-    with pytest.raises(fc.AgentError, match="does not play in compiled code"):
-        batch.actions_of("mcts")
     with pytest.raises(fc.AgentError, match="has no values"):
         batch.action_values("expert")
 

@@ -41,16 +41,24 @@ MOVER = record(
     hand_size=("i1", (1,)),
     hands=("i1", (1, MAX_HAND)),
 )
+# A table's stream of random numbers. Tables share a seed, and take its numbers in turn.
+STREAM = record(seed="i8", used="i8")
 
 
 @compiled
-def random_actions(movers: Array, seed: int, first_index: int, out: Array, packed: Array) -> None:
-    """Write to `out` a random legal action for each mover, from the seed's stream of numbers.
+def take_place(streams: Array, row: int) -> int:
+    """Return the place in its stream of the next random number of table `row`, and use it up."""
+    place = streams[row].used + row
+    streams[row].used += len(streams)
+    return place
 
-    The first table uses the number at `first_index` in that stream, and each later one the next.
-    """
+
+@compiled
+def random_actions(movers: Array, streams: Array, out: Array, packed: Array) -> None:
+    """Write to `out` a random legal action for each mover, from its table's stream of numbers."""
     for row in range(len(movers)):
-        out[row] = random_action(movers[row], seed, first_index + row, packed[movers[row].kind])
+        place = take_place(streams, row)
+        out[row] = random_action(movers[row], streams[row].seed, place, packed[movers[row].kind])
 
 
 @compiled
@@ -76,8 +84,8 @@ def _note_mover(table: Table, mover: Any) -> None:
 
 
 @compiled
-def copy_tables(targets: Array, target_rows: Array, sources: Array, source_rows: Array) -> None:
-    """Do `targets[target_rows] = sources[source_rows]` for tables, faster than NumPy does."""
+def copy_records(targets: Array, target_rows: Array, sources: Array, source_rows: Array) -> None:
+    """Do `targets[target_rows] = sources[source_rows]` for records, faster than NumPy does."""
     for index in range(len(target_rows)):
         copy_record(targets[target_rows[index]], sources[source_rows[index]])
 

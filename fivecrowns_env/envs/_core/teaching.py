@@ -5,13 +5,15 @@
 
 import math
 
+from fivecrowns_env._core.engine import write_mask
 from fivecrowns_env._core.intrinsics import scratch
 from fivecrowns_env._core.jit import compiled
-from fivecrowns_env._core.rng import agent_seed
+from fivecrowns_env._core.rng import agent_seed, entrant_seed
 from fivecrowns_env._core.state import DRAW, Array
 from fivecrowns_env.agents._core.action_values import value_actions
 from fivecrowns_env.agents._core.luck import write_deal_luck, write_draw_luck
 from fivecrowns_env.agents._core.players import PLAYER, choose
+from fivecrowns_env.envs._core.batch import take_place
 
 
 @compiled
@@ -20,30 +22,47 @@ def choose_actions(
     stop: int,
     state: tuple[Array, ...],
     roster: Array,
-    seed: int,
-    first: int,
+    rows: Array,
+    streams: Array,
     out: Array,
 ) -> None:
-    """Write to `out` a compiled agent's action at each table from `start` to `stop`.
+    """Write to `out` a compiled agent's action at each of the tables `rows[start:stop]`.
 
     Args:
-        start: The first table for this thread.
-        stop: The table after this thread's last.
+        start: The first place in `rows` for this thread.
+        stop: The place after this thread's last.
         state: The tables, their kinds and the packed rules.
         roster: The agent's `ROSTER_ROW` for each kind of table.
-        seed: The seed of the batch's stream of random numbers.
-        first: The place in that stream of the first table's seed.
-        out: Gets an action for each table, which is `DRAW` at a finished one.
+        rows: The tables' numbers, none of which is there twice.
+        streams: Every table's `STREAM` of random numbers.
+        out: Gets an action for each of the rows, which is `DRAW` at a finished table.
     """
     tables, kinds, packed = state
     player = scratch(PLAYER)
-    for row in range(start, stop):
+    for index in range(start, stop):
+        row = rows[index]
         table = tables[row]
         kind = kinds[row]
         player.agent = kind
-        player.seed = agent_seed(seed, first + row)
+        player.seed = agent_seed(streams[row].seed, take_place(streams, row))
         player.moves = 0
-        out[row] = DRAW if table.over else choose(player, table, roster, packed[kind])
+        out[index] = DRAW if table.over else choose(player, table, roster, packed[kind])
+
+
+@compiled
+def write_movers(
+    state: tuple[Array, ...], rows: Array, seats: Array, seeds: Array, masks: Array
+) -> None:
+    """For each of the tables `rows`, write the seat to move, its agent's seed and its mask.
+
+    The seed is a one-way hash of the game's. It differs between copies of a table in two rows.
+    """
+    tables, kinds, packed = state
+    for index, row in enumerate(rows):
+        table = tables[row]
+        seats[index] = table.seat
+        seeds[index] = entrant_seed(table.seed, row, table.seat)
+        write_mask(table, table.seat, masks[index], packed[kinds[row]])
 
 
 @compiled
