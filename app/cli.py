@@ -2,7 +2,7 @@
 
 import atexit
 import gc
-import pkgutil
+import importlib
 import sys
 import threading
 from collections.abc import Iterable
@@ -60,8 +60,10 @@ def application(names: Iterable[str] = COMMANDS) -> typer.Typer:
     )
     app.callback()(_options)
     for name in names:
-        command = pkgutil.resolve_name(f"fivecrowns_env.app.commands.{COMMANDS[name]}:{name}")
-        app.command(context_settings={"allow_extra_args": name == "advise"})(command)
+        module = importlib.import_module(f"fivecrowns_env.app.commands.{COMMANDS[name]}")
+        parser = module.TournamentCommand if name == "tournament" else None
+        register = app.command(cls=parser, context_settings={"allow_extra_args": name == "advise"})
+        register(getattr(module, name))
     return app
 
 

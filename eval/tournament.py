@@ -1,5 +1,6 @@
 """Run a tournament, or carry one on, and sum it up."""
 
+import functools
 import os
 from typing import Annotated, Any, ClassVar
 
@@ -12,6 +13,7 @@ from fivecrowns_env.configs.loading import beside_config, read_config
 from fivecrowns_env.eval.publishing import publish
 from fivecrowns_env.eval.results import results_of
 from fivecrowns_env.eval.runs.entrants import Entries, Entry
+from fivecrowns_env.eval.runs.model_patterns import pattern_found, with_patterns_expanded
 from fivecrowns_env.eval.runs.run import MatchSettings, entrants_for, open_run
 from fivecrowns_env.eval.runs.schedule import every_lineup
 from fivecrowns_env.eval.runs.settings import Deals
@@ -27,8 +29,14 @@ class TournamentSettings(MatchSettings):
 
     KIND: ClassVar[str] = "tournament"
 
-    agents: Annotated[Entries, Flag(list[str], default="greedy and random")] = Field(
-        [Entry(spec="greedy"), Entry(spec="random")], min_length=1, description="An agent's spec."
+    agents: Annotated[
+        Entries,
+        AfterValidator(with_patterns_expanded),
+        Flag(list[str], default="greedy and random"),
+    ] = Field(
+        [Entry(spec="greedy"), Entry(spec="random")],
+        min_length=1,
+        description="An agent's spec, or a pattern of models with * in it.",
     )
     deals: Deals = Field(500, description="The number of deals for each line-up.")
     format: Annotated[
@@ -83,7 +91,10 @@ def _found_beside(config: Config, agent: Any) -> Any:
     """Point a config's agent, a spec or a table with one, at its files beside the config."""
     if isinstance(agent, dict) and "spec" in agent:
         return agent | {"spec": _found_beside(config, agent["spec"])}
-    return with_files_found(agent, lambda file: beside_config(file, config))
+    find = functools.partial(beside_config, config=config)
+    if isinstance(agent, str):
+        agent = pattern_found(agent, find)
+    return with_files_found(agent, find)
 
 
 def play_tournament(settings: TournamentSettings, watcher: Watcher) -> Results:

@@ -154,6 +154,7 @@ def with_names(store, number):
 def train_in(folder, config=None, **flags):
     from fivecrowns_env.train.run import run_training  # torch is slow to import
 
+    flags.setdefault("exact_points", 0)  # each takes seconds
     return run_training(training_settings(config, out=folder, **flags), Watcher())
 
 

@@ -14,6 +14,7 @@ from fivecrowns_env.eval.runs.storage.folder import remembered, settings_for
 from fivecrowns_env.rules import PRESETS
 from fivecrowns_env.train.learners.registry import settings_of
 from fivecrowns_env.train.settings import DEFAULT_LEARNER, TrainingSettings
+from fivecrowns_env.train.user_code import file_and_class, names_a_file, without_folder
 
 
 def training_settings(
@@ -32,6 +33,10 @@ def training_settings(
         fields[key] = with_files_found(fields[key], find)
     if isinstance(model := fields.get("start_from"), str):
         fields["start_from"] = find(model)
+    for key in fields.keys() & {"learner", "network"}:
+        if names_a_file(fields[key]):
+            file, class_name = file_and_class(fields[key])
+            fields[key] = f"{find(file)}:{class_name}"
     given = {name: value for name, value in flags.items() if value is not None}
     if given.keys() & {"minutes", "steps"}:
         fields |= {"minutes": None, "steps": None}
@@ -42,9 +47,8 @@ def training_settings(
     elif "rules" in fields:
         fields.setdefault("more_rules", [])  # so that a folder's mix does not pass for these rules
     stored = remembered(TrainingSettings.KIND, fields.get("out"))
-    if (learner := fields.get("learner", stored.get("learner", DEFAULT_LEARNER))) != stored.get(
-        "learner", learner
-    ):
+    learner = fields.get("learner", stored.get("learner", DEFAULT_LEARNER))
+    if without_folder(learner) != without_folder(stored.get("learner", learner)):
         raise FileError(
             f"{fields['out']} holds a different training: its learner is "
             f"{brief(stored['learner'])}, "

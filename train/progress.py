@@ -1,8 +1,9 @@
 """How far a training run has come, and how well its policy plays."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from fivecrowns_env._util.files import replacing
 from fivecrowns_env.agents.base import Agent
 from fivecrowns_env.agents.making import as_agent
 from fivecrowns_env.errors import AgentError
+from fivecrowns_env.eval.report.files import write_csv
 from fivecrowns_env.eval.report.formatting import percent_text
 from fivecrowns_env.eval.runs.entrants import Entrant, Entry, needs_fresh_deals
 from fivecrowns_env.eval.runs.outcomes import Fault, means_by_deal, win_shares
@@ -39,6 +41,8 @@ class Evaluation:
         margin: The policy's lead in points a game, after the opponent has paid for any faults.
         opponent: The name of the agent in every other seat.
         identity: A digest of the opponent's options and files, or None if none was stored.
+        margin_ci: The ends of the margin's 95% interval, which are None if they were not stored.
+        exploitability: The points a game that a best response wins, or None if not measured.
     """
 
     steps: int
@@ -48,6 +52,8 @@ class Evaluation:
     margin: float
     opponent: str = "greedy"  # which a checkpoint of release 0.1 does not name
     identity: str | None = None
+    margin_ci: Interval = field(default_factory=lambda: [None, None])
+    exploitability: float | None = None
 
     def is_against(self, opponent: Entrant) -> bool:
         """Tell whether this point was measured against an opponent in its present version.
@@ -77,6 +83,15 @@ class Progress:
     seconds: float = 0.0
     curve: list[Evaluation] = field(default_factory=list)
 
+    def to_json(self) -> dict[str, Any]:
+        """Return the fields as JSON values, which `from_json` reads."""
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> "Progress":
+        """Read what `to_json` returned, in this release or an earlier one."""
+        return cls(**fields | {"curve": [Evaluation(**point) for point in fields["curve"]]})
+
     def summary(self) -> str:
         """Describe the run and its last measurement, of which there must be one.
 
@@ -85,10 +100,13 @@ class Progress:
         """
         point = self.curve[-1]
         win_rate = percent_text(Figure.of(point.win_rate, point.win_rate_ci))
-        return (
+        sentence = (
             f"After {self.steps:,} steps in {self.seconds:.0f} s, the policy wins "
             f"{win_rate}% of games against {point.opponent}"
         )
+        if point.exploitability is not None:
+            sentence += f", and its exact exploitability is {point.exploitability:.3f} points"
+        return sentence
 
 
 def evaluate(
@@ -132,14 +150,16 @@ def evaluate(
     is_policy = outcomes["entrant"] == _POLICY
     wins = Estimate.of(means_by_deal(win_shares(outcomes), is_policy))
     gaps = gaps_by_game(outcomes, _POLICY, run.forfeit, adjusted=False)
+    margin = Estimate.of(gaps.mean(axis=1))  # by deal
     return Evaluation(
         steps=progress.steps,
         seconds=progress.seconds,
         win_rate=wins.mean,
         win_rate_ci=wins.rate_interval(),
-        margin=float(gaps.mean()),
+        margin=margin.mean,
         opponent=opponent.name,
         identity=opponent.identity,
+        margin_ci=margin.interval(),
     )
 
 
@@ -187,6 +207,32 @@ def line_names(curve: list[Evaluation]) -> list[str]:
             version = identities.index(point.identity) + 1
         names.append(point.opponent if version == 1 else f"{point.opponent} (version {version})")
     return names
+
+
+def write_curve(curve: list[Evaluation], path: Path) -> None:
+    """Write the curve as a table, with a row for each point.
+
+    Args:
+        curve: The points, the earliest first.
+        path: The CSV file to write.
+
+    Raises:
+        FileError: If the file cannot be written.
+    """
+    rows = [
+        {
+            "steps": point.steps,
+            "seconds": point.seconds,
+            "margin": point.margin,
+            "margin_ci": point.margin_ci,
+            "win_rate": point.win_rate,
+            "win_rate_ci": point.win_rate_ci,
+            "exploitability": point.exploitability,
+            "opponent": opponent,
+        }
+        for point, opponent in zip(curve, line_names(curve), strict=True)
+    ]
+    write_csv(path, rows)
 
 
 def draw_curve(curve: list[Evaluation], players: int, path: Path) -> None:

@@ -18,6 +18,7 @@ from fivecrowns_env.errors import FiveCrownsError
 from fivecrowns_env.eval.runs.settings import DrawnSeed, RunSettings
 from fivecrowns_env.eval.runs.version_choices import SameBots
 from fivecrowns_env.rules import Rules, checked_players
+from fivecrowns_env.train.user_code import without_folder
 
 if TYPE_CHECKING:
     from fivecrowns_env.train.learners.base import Learner
@@ -45,9 +46,10 @@ class TrainingSettings(SameBots, RunSettings):
         "eval_deals",
         "eval_opponent",
         "evaluations",
+        "exact_points",
     }
 
-    learner: str = Field(DEFAULT_LEARNER, description="The method of learning.")
+    learner: str = Field(DEFAULT_LEARNER, description="The method of learning, or my.py:Learner.")
     rules: RulesField = Rules()
     more_rules: list[RulesField] = Field(
         [], description="Further rules to train on. A list given as rules fills this too."
@@ -67,6 +69,9 @@ class TrainingSettings(SameBots, RunSettings):
     steps: int | None = Field(None, gt=0, description="The budget, as a number of steps.")
     evaluations: int = Field(
         20, ge=1, le=MAX_COUNT, description="Points on the learning curve, after the first."
+    )
+    exact_points: int = Field(
+        3, ge=0, le=MAX_COUNT, description="Points with the exact exploitability, on a small game."
     )
     eval_deals: int = Field(250, ge=2, description="Deals played for each point on the curve.")
     eval_opponent: str = Field("greedy", description="The spec that the curve is measured against.")
@@ -153,7 +158,10 @@ class TrainingSettings(SameBots, RunSettings):
         """Agents are known by their identities, however their specs are spelled."""
         mix = [spec if spec == SELF else "another" for spec in self.opponents]
         start = self.recipe().get("start_from")
-        return self.recipe() | {
+        recipe = self.recipe()
+        for key in recipe.keys() & {"learner", "network"}:
+            recipe[key] = without_folder(recipe[key])
+        return recipe | {
             "opponents": mix,
             "start_from": "a model" if self.first_model else start,
         }

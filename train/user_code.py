@@ -6,6 +6,7 @@ import os
 import traceback
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 from fivecrowns_env._util.checks import brief, unknown
 from fivecrowns_env.agents.outside.diagnosis import error_chain
@@ -46,6 +47,11 @@ def file_and_class(spec: str) -> tuple[str, str]:
     if not file.lower().endswith(".py") or not class_name.isidentifier():
         raise FiveCrownsError(f"name a file and its class, as in my.py:MyClass, not {brief(spec)}")
     return file, class_name
+
+
+def without_folder(setting: Any) -> Any:
+    """Drop the folder from a setting such as `nets/my.py:Net`, since the content is what counts."""
+    return os.path.basename(setting) if names_a_file(setting) else setting
 
 
 def file_of(spec: str) -> Path:

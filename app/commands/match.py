@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from fivecrowns_env.app import console
 from fivecrowns_env.app.commands.run_display import run_display, shown
@@ -16,11 +17,26 @@ from fivecrowns_env.eval.comparison import (
 )
 from fivecrowns_env.eval.report import sentences, tables
 from fivecrowns_env.eval.report.formatting import counted, figure_text, percent_text
+from fivecrowns_env.eval.runs.model_patterns import is_model_spec
 from fivecrowns_env.eval.stats.result_types import Results
 from fivecrowns_env.eval.tournament import TournamentSettings, play_tournament, tournament_settings
 
 _MOST_COLUMNS = 12  # of the head-to-head table, so that it fits a terminal
 _RANK_AND_NAME = ("#", "agent")  # the columns that are aligned to the left
+
+
+class TournamentCommand(TyperCommand):
+    """A command whose `--agents` takes all the model files that a shell makes of a pattern."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Give each model file that follows an agent its own `--agents`, and then parse."""
+        words: list[str] = []
+        for word in args:
+            follows_agent = len(words) >= 2 and words[-2] == "--agents"
+            if follows_agent and not word.startswith("-") and is_model_spec(word):
+                words.append("--agents")
+            words.append(word)
+        return super().parse_args(ctx, words)
 
 
 @with_flags(TournamentSettings)

@@ -1,6 +1,5 @@
 """`train`."""
 
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -9,9 +8,8 @@ from fivecrowns_env.app import console
 from fivecrowns_env.app.commands.run_display import run_display
 from fivecrowns_env.app.flags import with_flags
 from fivecrowns_env.errors import FiveCrownsError
-from fivecrowns_env.eval.runs.storage.folder import folder_or_new
 from fivecrowns_env.train.assignments import parse_assignments
-from fivecrowns_env.train.launch import runnable_settings
+from fivecrowns_env.train.launch import launch
 from fivecrowns_env.train.settings import TableSettings
 
 # Every other setting is given by --set, or in a config.
@@ -40,15 +38,12 @@ def train(
         typer.Option("--set", metavar="KEY=VALUE", help="Any setting. It may be repeated."),
     ] = None,
 ) -> None:
-    """Train a policy, and leave it in OUT/model.safetensors."""
+    """Train a policy, and leave it in OUT/model.safetensors or OUT/model.onnx."""
     keys = parse_assignments(assignments or [])
     given_twice = sorted(keys.keys() & flags.keys())
     if given_twice:
         raise FiveCrownsError(f"{given_twice[0]} is given twice: by its own flag, and by --set")
-    settings = runnable_settings(config, flags | keys)
-    from fivecrowns_env.train.run import MODEL, run_training  # imports torch
-
-    with folder_or_new(settings, "train") as settings, run_display(settings) as watcher:
-        progress = run_training(settings, watcher)
-    print(f"{progress.summary()}.")
-    print(f"The policy is {Path(settings.out or '', MODEL)}, from seed {settings.seed}.")
+    trained = launch(config, flags | keys, run_display)
+    if trained.progress is not None:
+        print(f"{trained.progress.summary()}.")
+        print(f"The policy is {trained.model}, from seed {trained.settings.seed}.")

@@ -19,7 +19,7 @@ ONE_UPDATE = {"steps": 1, "evaluations": 1}
 
 
 def curve(folder):
-    _, header = read_tensors(folder / "checkpoint.safetensors", "fivecrowns-checkpoint", "1")
+    _, header = read_tensors(folder / "checkpoint.safetensors", "fivecrowns-checkpoint", "2")
     return json.loads(header["progress"])["curve"]
 
 
@@ -105,7 +105,8 @@ def test_a_new_opponent_starts_a_new_line_of_the_curve(tmp_path, capsys):
         assert "games against random" in capsys.readouterr().out
     train(TINY, out=out, steps=done + 1, eval_opponent="expert", eval_deals=30)
     kept, new = curve(out)[: len(old)], curve(out)[len(old) :]
-    assert kept == [point | {"opponent": "greedy", "identity": None} for point in old]
+    unknown = {"identity": None, "margin_ci": [None, None], "exploitability": None}
+    assert kept == [point | {"opponent": "greedy"} | unknown for point in old]
     assert [(point["opponent"], point["steps"]) for point in new] == [
         ("random", done),
         ("expert", done),

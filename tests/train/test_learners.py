@@ -154,7 +154,7 @@ def test_a_snapshot_reaches_tables_that_are_already_playing(others):
 
 def test_ppo_puts_its_snapshots_in_the_pool(tmp_path):
     train_in(tmp_path, TINY, pool_size=2, steps=256)
-    state, _ = read_tensors(tmp_path / CHECKPOINT, "fivecrowns-checkpoint", "1")
+    state, _ = read_tensors(tmp_path / CHECKPOINT, "fivecrowns-checkpoint", "2")
     first, snapshot = state["pool.row_bias"]
     assert np.array_equal(snapshot, state["policy.row.bias"])
     assert not np.array_equal(snapshot, first)

@@ -50,7 +50,7 @@ def test_a_run_against_itself_declares_and_carries_on(tmp_path):
     keys |= {"rules.max_turns": 3, "out": tmp_path}
     first = read_model(train(TINY, steps=256, **keys)).network
     second = read_model(train(TINY, steps=512, **keys)).network
-    state, _ = read_tensors(tmp_path / "checkpoint.safetensors", "fivecrowns-checkpoint", "1")
+    state, _ = read_tensors(tmp_path / "checkpoint.safetensors", "fivecrowns-checkpoint", "2")
     assert first != second and second["heads_weight"][0, 2].any()
     assert np.array_equal(state["pool.mix0_weight"], second["mix0_weight"])
     with pytest.raises(fc.FileError, match="its encoding is 'raw-v1', not 'features-v1'"):

@@ -67,7 +67,7 @@ def test_a_killed_run_carries_on(tmp_path):
     checkpoint = tmp_path / "checkpoint.safetensors"
 
     def progress():
-        return json.loads(read_tensors(checkpoint, "fivecrowns-checkpoint", "1")[1]["progress"])
+        return json.loads(read_tensors(checkpoint, "fivecrowns-checkpoint", "2")[1]["progress"])
 
     with subprocess.Popen([*COMMAND, *arguments]) as run:
         wait_until(checkpoint.exists)

@@ -1,0 +1,95 @@
+"""Training in several processes, which the run starts itself or which torchrun has started."""
+
+import os
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import psutil
+import pytest
+import torch.distributed as dist
+from counting_learner import COLUMNS
+from helpers import train_in
+
+import fivecrowns_env as fc
+from fivecrowns_env.train import train
+from fivecrowns_env.train.checkpoint import read_checkpoint
+from fivecrowns_env.train.config import training_settings
+from fivecrowns_env.train.parallel.team import Place
+from fivecrowns_env.train.parallel.torchrun import check_parallel
+
+FILE = Path(__file__).with_name("counting_learner.py")
+QUICK = {"rules": {"rounds": [3]}, "evaluations": 1, "eval_deals": 2, "seed": 0}
+
+
+def notes_in(folder):
+    """Each of the learner's columns, as `[update, rank]`."""
+    notes = read_checkpoint(folder / "checkpoint.safetensors").state["notes"]
+    return dict(zip(COLUMNS, notes.transpose(2, 0, 1), strict=True))
+
+
+def followers():
+    children = psutil.Process().children()
+    return [each for each in children if "parallel.follower" in " ".join(each.cmdline())]
+
+
+def test_two_processes_carry_on_one_run(tmp_path):
+    keys = QUICK | {"learner": f"{FILE}:Counting", "threads": 2}
+    environment = dict(os.environ)
+    train_in(tmp_path, steps=42, **keys)
+    progress = train_in(tmp_path, steps=84, **keys)
+
+    notes = notes_in(tmp_path)
+    assert (progress.steps, progress.updates) == (84, 4)
+    assert notes["share"].T.tolist() == [[0, 0.5, 0.5, 0.75]] * 2
+    assert notes["known_updates"].T.tolist() == [[0, 1, 2, 3]] * 2
+    assert len(set(notes["seed"].flat)) == 4
+    assert len(set(notes["draw"].flat)) == 8
+    assert len(set(notes["first_weight"].flat)) == 1
+    assert set(notes["threads"].flat) == {1}
+    assert not followers() and not dist.is_initialized() and os.environ == environment
+
+
+def test_a_followers_error_ends_the_run_with_its_line(tmp_path):
+    message = r"^training failed: KeyError: 'planted' \(counting_learner.py, line \d+\)$"
+    with pytest.raises(fc.AgentError, match=message):
+        train_in(tmp_path, learner=f"{FILE}:Counting", threads=2, failing_rank=1, **QUICK)
+    assert not followers() and not dist.is_initialized()
+
+
+def test_a_learner_of_one_process_is_refused_under_torchrun():
+    second_machine = Place(rank=1, size=2, local_rank=0, local_size=1)
+    check_parallel(training_settings(learner=f"{FILE}:Counting"), second_machine)
+    for learner in ("guided", f"{FILE}:Solitary"):
+        with pytest.raises(fc.FiveCrownsError, match="trains in one process"):
+            check_parallel(training_settings(learner=learner), second_machine)
+
+
+def test_a_second_machine_follows_the_first_ones_settings(tmp_path, monkeypatch):
+    """The variables are those of torchrun, whose own two processes would double the cost."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    loopback = next(name for name in psutil.net_if_addrs() if name.lower().startswith("lo"))
+    variables = {"TORCHELASTIC_RUN_ID": "test", "GLOO_SOCKET_IFNAME": loopback}
+    variables |= {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(port), "WORLD_SIZE": "2"}
+    for name, value in (variables | {"LOCAL_RANK": "0", "LOCAL_WORLD_SIZE": "1"}).items():
+        monkeypatch.setenv(name, value)
+    first, second = tmp_path / "first", tmp_path / "second"
+    first.mkdir()
+    second.mkdir()
+    monkeypatch.chdir(first)
+    monkeypatch.setenv("RANK", "0")
+
+    command = [sys.executable, "-m", "fivecrowns_env", "train", "--steps", "1"]
+    environment = os.environ | {"RANK": "1"}
+    with subprocess.Popen(command, cwd=second, env=environment, stdout=subprocess.PIPE) as other:
+        try:
+            model = train(learner=f"{FILE}:Counting", steps=42, threads=1, **QUICK)
+            assert other.communicate(timeout=60)[0] == b"" and other.returncode == 0
+        finally:
+            other.kill()
+    assert model == Path("runs/train-1/model.safetensors")
+    assert set(notes_in(model.parent)["process"][:, 0]) == {os.getpid()}
+    assert notes_in(model.parent)["share"].tolist() == [[0, 0], [0.5, 0.5]]
+    assert not list(second.iterdir()) and not dist.is_initialized()

@@ -1,0 +1,1 @@
+"""Train in several processes at once, on one machine or under `torchrun`."""

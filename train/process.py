@@ -1,0 +1,82 @@
+"""What every process of a training run does, whether it trains alone or with others."""
+
+import contextlib
+import numbers
+import random
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from joblib import cpu_count
+
+from fivecrowns_env._core.rng import NEXT_GAME, derive
+from fivecrowns_env._util.checks import brief, seed_word
+from fivecrowns_env.errors import AgentError, FiveCrownsError
+from fivecrowns_env.train.learners.base import Learner
+from fivecrowns_env.train.settings import TrainingSettings
+
+_MOST_THREADS = 8  # the networks are too small to gain from more
+_UPDATES_A_RANK = 2**40  # more than any run makes, so that no two processes ever share a seed
+
+
+def machine_threads(settings: TrainingSettings) -> int:
+    """Count the cores of this machine that all the run's processes share."""
+    return settings.threads or min(cpu_count(), _MOST_THREADS)
+
+
+def check_device(settings: TrainingSettings) -> None:
+    """Raise `FiveCrownsError` if the settings ask for a GPU, and this machine has none."""
+    if settings.device == "cuda" and not torch.cuda.is_available():
+        raise FiveCrownsError("device is 'cuda', but torch finds no GPU")
+
+
+def seed_generators(settings: TrainingSettings, updates: int = 0, rank: int = 0) -> int:
+    """Seed Python, NumPy and torch.
+
+    Args:
+        settings: The run's settings.
+        updates: The updates so far, so that a run which carries on repeats no deal.
+        rank: The number of this process, so that no two processes play the same deals.
+
+    Returns:
+        The seed.
+    """
+    seed = derive(seed_word(settings.seed), NEXT_GAME, rank * _UPDATES_A_RANK + updates + 1)
+    random.seed(seed % 2**32)
+    np.random.seed(seed % 2**32)
+    torch.manual_seed(seed % 2**32)
+    return seed
+
+
+@contextlib.contextmanager
+def open_learner(settings: TrainingSettings, threads: int) -> Iterator[Learner]:
+    """Make the learner, with the same first weights in every process, and close it afterwards.
+
+    Args:
+        settings: The run's settings.
+        threads: The threads of this process. torch gets its own back for a caller that goes on.
+
+    Yields:
+        The learner, which has learned nothing yet.
+    """
+    threads_before = torch.get_num_threads()
+    torch.set_num_threads(threads)
+    torch.set_flush_denormal(True)  # masked actions make many, and they are slow
+    try:
+        seed_generators(settings)
+        with contextlib.closing(settings.make_learner(threads)) as learner:
+            yield learner
+    finally:
+        torch.set_num_threads(threads_before)
+        torch.set_flush_denormal(False)
+
+
+def checked_update(learner: Learner, share_done: float) -> int:
+    """Update a learner and return its steps, or raise `AgentError` if it does not count them."""
+    steps = learner.update(share_done)
+    if not isinstance(steps, numbers.Integral) or steps < 0:
+        raise AgentError(
+            f"{type(learner).__name__}.update must return the number of steps that it took, "
+            f"not {brief(steps)}"
+        )
+    return int(steps)
