@@ -1,6 +1,6 @@
 """The PettingZoo environment: every seat, one move at a time."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from gymnasium import spaces
@@ -21,6 +21,25 @@ from fivecrowns_env.view import View
 def checked_cycles(max_cycles: int | None) -> int | None:
     """Return a user's `max_cycles`, or raise `FiveCrownsError` unless it is positive or None."""
     return None if max_cycles is None else whole_number("max_cycles", max_cycles, 1, 2**63 - 1)
+
+
+class Winners(tuple[int, ...]):
+    """The winning seats, as in `Game.winners`. As an array, they are a flag for each seat.
+
+    Collectors such as Tianshou's stack each value of `info`, so a tie must not change its shape.
+    """
+
+    _players: int
+
+    @classmethod
+    def of(cls, game: Game) -> Self:
+        """Return the winners of a finished game."""
+        winners = cls(game.winners)
+        winners._players = game.players
+        return winners
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.array([seat in self for seat in range(self._players)], dtype)
 
 
 class TableEnv(AECEnv):
@@ -169,7 +188,7 @@ class TableEnv(AECEnv):
         self._steps += 1
         if game.over:
             self.terminations = dict.fromkeys(self.agents, True)
-            result = {"totals": game.totals, "winners": game.winners}
+            result = {"totals": game.totals, "winners": Winners.of(game)}
             self.infos = {agent: info | result for agent, info in self.infos.items()}
         elif self.max_cycles is not None and self._steps >= self.max_cycles * game.players:
             self.truncations = dict.fromkeys(self.agents, True)
