@@ -1,5 +1,6 @@
 """Which spec each agent has under each of a suite's rule sets, and whether all can play."""
 
+import dataclasses
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,6 +16,7 @@ from fivecrowns_env.eval.runs.entrants import Entrant, Entry, entrants_of
 from fivecrowns_env.eval.runs.matches.admission import admit
 from fivecrowns_env.eval.runs.matches.held_versions import watch_original_folder
 from fivecrowns_env.eval.runs.matches.luck import critic_for
+from fivecrowns_env.eval.runs.matches.trials import SharedTrials
 from fivecrowns_env.eval.runs.watcher import Watcher
 from fivecrowns_env.rules import Rules
 
@@ -27,10 +29,12 @@ class Admitted(NamedTuple):
     Attributes:
         entries: The agents' entries in the order given, by the name of the rule set.
         entrants: The agents in the same arrangement, with the files that they were admitted with.
+        trials: The trials that all the rows of an agent share, in the agents' order.
     """
 
     entries: dict[str, list[Entry]]
     entrants: dict[str, list[Entrant]]
+    trials: list[SharedTrials]
 
 
 def admit_to_suite(
@@ -50,7 +54,7 @@ def admit_to_suite(
     Raises:
         FiveCrownsError: If an agent cannot start, or the installed critics are not the protocol's.
     """
-    admitted = Admitted({}, {})
+    admitted = Admitted({}, {}, [SharedTrials() for _ in names])
     for game, rules in protocol.SUITES[settings.suite].games.items():
         _check_critic(rules)
         entries = [
@@ -58,9 +62,13 @@ def admit_to_suite(
             for entry, name in zip(settings.agents, names, strict=True)
         ]
         admitted.entries[game] = entries
-        entrants = admit(entrants_of(entries, settings), rules, settings.scheduler, watcher)
-        admitted.entrants[game] = list(entrants)
-        for entrant in entrants:
+        entrants = [
+            dataclasses.replace(entrant, trials=trials)
+            for entrant, trials in zip(entrants_of(entries, settings), admitted.trials, strict=True)
+        ]
+        admitted.entrants[game] = admit(entrants, rules, settings.scheduler, watcher)
+        for entrant, trials in zip(admitted.entrants[game], admitted.trials, strict=True):
+            trials.note_start(entrant, rules)
             watch_original_folder(entrant)  # which each row copies afresh
     return admitted
 

@@ -21,8 +21,9 @@ from fivecrowns_env.eval.publishing import publish, tell_and_write
 from fivecrowns_env.eval.results import results_of
 from fivecrowns_env.eval.runs.entrants import Entrant, Entry, entrants_of
 from fivecrowns_env.eval.runs.matches.evidence import is_lone_bot
+from fivecrowns_env.eval.runs.matches.trials import SharedTrials
 from fivecrowns_env.eval.runs.matches.versions import check_unedited
-from fivecrowns_env.eval.runs.run import open_run
+from fivecrowns_env.eval.runs.run import entrants_for, open_run
 from fivecrowns_env.eval.runs.settings import Machines
 from fivecrowns_env.eval.runs.storage.database import DATABASE
 from fivecrowns_env.eval.runs.storage.folder import RunFolder, open_folder, settings_for
@@ -138,24 +139,27 @@ def _play_rows(
     """Play every row for every agent, each in a folder of its own, and give each agent's rows."""
     standings: list[Standings] = [{} for _ in settings.agents]
     rows = SUITES[settings.suite].rows
-    tournaments = [(agent, row) for agent in range(len(standings)) for row in rows]
     planned = {
         (agent, row): _plan_row(settings, admitted, folder, agent, row)
-        for agent, row in tournaments
+        for agent in range(len(standings))
+        for row in rows
     }
-    for agent in range(len(standings)):
-        settle_version([planned[agent, row] for row in rows])
+    for agent, trials in enumerate(admitted.trials):
+        with contextlib.closing(trials):
+            settle_version([planned[agent, row] for row in rows])
     played = []
-    for done, (agent, row) in enumerate(tournaments):
-        name = _row_folder(agent, row)
-        stage = Stage(watcher, name, done / len(tournaments), 1 / len(tournaments))
-        tournament = planned[agent, row].tournament
-        standings[agent][row], entrant = _play_row(tournament, stage)
-        if is_lone_bot(entrant):  # any other bot would keep its temporary copy alive
-            played.append(AgentsRow(tournament, entrant))
-        folder.mark_as_required(f"{name}/{DATABASE}")
-        # A row cannot see an edit that came before it.
-        check_unedited(itertools.chain.from_iterable(admitted.entrants.values()))
+    for agent, trials in enumerate(admitted.trials):
+        with contextlib.closing(trials):
+            for done, row in enumerate(rows, start=agent * len(rows)):
+                name = _row_folder(agent, row)
+                stage = Stage(watcher, name, done / len(planned), 1 / len(planned))
+                tournament = planned[agent, row].tournament
+                standings[agent][row], entrant = _play_row(tournament, trials, stage)
+                if is_lone_bot(entrant):  # any other bot would keep its temporary copy alive
+                    played.append(AgentsRow(tournament, entrant))
+                folder.mark_as_required(f"{name}/{DATABASE}")
+                # A row cannot see an edit that came before it.
+                check_unedited(itertools.chain.from_iterable(admitted.entrants.values()))
     for played_row in played:
         check_unchanged_since(played_row)
     return standings
@@ -195,10 +199,14 @@ def _row_settings(
     )
 
 
-def _play_row(tournament: TournamentSettings, watcher: Watcher) -> tuple[Standing, Entrant]:
+def _play_row(
+    tournament: TournamentSettings, trials: SharedTrials, watcher: Watcher
+) -> tuple[Standing, Entrant]:
     """Play a row's tournament and give the agent's standing and entrant, unless it is withdrawn."""
     with open_run(tournament, watcher) as run:
-        run.admit()
+        entrants = entrants_for(tournament)
+        entrants[_AGENT] = dataclasses.replace(entrants[_AGENT], trials=trials)
+        run.admit(entrants)
         run.play(tournament.deals, needed=[_AGENT])
         run.refuse_withdrawn([_AGENT], _NO_SCORE)
         results = results_of(run.store, run.forfeit, tournament.format)

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import BeforeValidator, Field, field_validator
 
@@ -22,6 +22,9 @@ from fivecrowns_env.agents.outside.workspace import LocatedSpec, located
 from fivecrowns_env.errors import AgentError, FiveCrownsError
 from fivecrowns_env.eval.runs.settings import Machines, RunSettings, Seconds
 from fivecrowns_env.play.seat import seat_for
+
+if TYPE_CHECKING:
+    from fivecrowns_env.eval.runs.matches.trials import SharedTrials
 
 MAX_AGENTS = 200
 _SHORTEST_ID = 4  # to hide a shorter one would hide much innocent text too
@@ -160,6 +163,7 @@ class Entrant:
         left_out_cells: For a notebook, the cells that every process of the run skips.
         former_identities: Other digests under which earlier releases stored these very files.
         private: Students' ids, which must not be shown in what it prints.
+        trials: The trials that it shares with its entries in a command's other runs, if any.
     """
 
     name: str
@@ -179,6 +183,7 @@ class Entrant:
     left_out_cells: Sequence[LeftOutCell] = ()
     former_identities: frozenset[str] = field(default=frozenset(), repr=False)
     private: Sequence[str] = field(default=(), repr=False)
+    trials: "SharedTrials | None" = field(default=None, repr=False, compare=False)
 
     def located(self) -> LocatedSpec:
         """Find the entrant's parsed spec, and the workspace in which it plays in this run.
@@ -213,7 +218,7 @@ class Entrant:
 
     def portable(self) -> "Entrant":
         """Return a copy to send to a worker, without what only this process needs."""
-        return replace(self, content=None, copy=None)
+        return replace(self, content=None, copy=None, trials=None)
 
     def redacted(self, text: str) -> str:
         """Hide what is private in something that the entrant said, since logs get published.

@@ -167,6 +167,20 @@ def test_an_agent_that_cannot_play_the_second_game_is_refused_before_the_first(t
     assert not (tmp_path / "out" / "agent-1").exists()
 
 
+def test_a_class_that_refuses_the_second_game_is_refused_before_the_first(tmp_path):
+    (tmp_path / "bot.py").write_text(
+        "from fivecrowns_env import AgentError\n"
+        "from fivecrowns_env.agents.base import ManagedAgent\n"
+        "class Bot(ManagedAgent):\n"
+        "    def act(self, view): return view.legal_actions[0]\n"
+        "    def check_rules(self, rules):\n"
+        "        if rules.name != 'five-crowns': raise AgentError('only with crowns')\n"
+    )
+    with pytest.raises(AgentError, match=r"(?s)cannot start.*only with crowns"):
+        run_benchmark(f"{tmp_path / 'bot.py'}:Bot", out=tmp_path / "out", **SMALL)
+    assert not (tmp_path / "out" / "agent-1").exists()
+
+
 def test_the_command_shows_faults_and_departures(faulty, tmp_path):
     sound = """if '"act"' in line and (view := __import__("json").loads(line)["view"])["seat"] == 3:
         print('{"action": "%s"}' % view["legal_actions"][0], flush=True)

@@ -41,6 +41,19 @@ class Bot:
     def act(self, view):
         return view.legal_actions[int(open("weights.txt").read()) if view.players == 3 else 0]
 """
+COUNTS_ITS_STARTS = """
+class Bot:
+    def __init__(self):
+        with open(".starts", "a") as file:
+            file.write("x")
+
+    def reset(self, seed):
+        pass
+
+    def act(self, view):
+        self.first_size = getattr(self, "first_size", view.players)
+        return view.legal_actions[-1 if {keeps} and self.first_size == 3 else 0]
+"""
 QUITS_LATE = """
 class Bot:
     def __init__(self, quits=0):
@@ -191,6 +204,16 @@ def test_a_change_that_one_row_sees_or_that_was_declared_holds_for_every_row(two
     with pytest.raises(KeyboardInterrupt):
         benchmark(two_rows, Editor(interrupt, two_rows[1].name), changed_bot="bot.py")
     assert benchmark(two_rows) == [3, 3]
+
+
+@pytest.mark.parametrize(("keeps_first_size", "starts"), [(False, [4, 2]), (True, [5, 3])])
+def test_the_rows_share_their_trials_of_a_bot(two_rows, keeps_first_size, starts):
+    """One start admits it, one plays each row, and one repeats games unless it then fails to."""
+    Path("bot.py").write_text(COUNTS_ITS_STARTS.format(keeps=keeps_first_size))
+    for expected in starts:
+        Path(".starts").write_text("")
+        assert benchmark(two_rows) == [1, 1]
+        assert len(Path(".starts").read_text()) == expected
 
 
 def test_a_retraining_between_two_rows_gets_no_score(two_rows):

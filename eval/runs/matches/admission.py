@@ -58,7 +58,8 @@ def examine(
 ) -> Examination:
     """Identify each entrant, and try to start it where it will play.
 
-    An agent that fills several seats is started only once.
+    An agent that fills several seats is started only once. One that has started in its shared
+    `trials` is not started again.
 
     Args:
         entrants: The entrants.
@@ -77,6 +78,7 @@ def examine(
     by_name = {entrant.name: entrant for entrant in entrants}
     refusals = []
     to_start: dict[Hashable, Entrant] = {}
+    already_started = set()
     for entrant in entrants:
         if entrant.agent is not None:
             check_agent(entrant.agent, rules, players)
@@ -86,7 +88,14 @@ def examine(
         except (FiveCrownsError, OSError) as error:
             refusals.append(Refusal.from_error(entrant.name, error))
             continue
-        to_start.setdefault(_agent_key(entrant), by_name[entrant.name])
+        identified = by_name[entrant.name]
+        known_start = entrant.trials.known_start(identified, rules) if entrant.trials else None
+        if known_start is None:
+            to_start.setdefault(_agent_key(entrant), identified)
+        else:
+            by_name[entrant.name] = dataclasses.replace(identified, **known_start._asdict())
+            already_started.add(entrant.name)
+            refusals += make_agents([identified], rules, players).refusals  # for these rules
     if scheduler is None:
         report = start_here(list(to_start.values()), rules, players=players)
     else:
@@ -94,6 +103,9 @@ def examine(
     names = list(by_name)
     examined = []
     for entrant in by_name.values():
+        if entrant.name in already_started:
+            examined.append(entrant)
+            continue
         started = to_start.get(_agent_key(entrant), entrant)  # the agent's first seat
         cells = report.left_out_cells.get(started.name, ())
         examined.append(_with_left_out_cells(_with_classes(entrant, report), cells))

@@ -175,6 +175,13 @@ class LoneBotChecks:
                 files.update(entrant.content.files.values())
         return files
 
+    def repeats(self, bot: Entrant, games: Sequence[RecordedGame]) -> bool:
+        """Return whether a bot repeats some games, in its shared trials if it has any."""
+        if bot.trials is None:
+            return repeats(bot, self.rules, games)
+        files_beside = self.files_beside(bot) if is_lone_bot(bot) else {}
+        return bot.trials.repeats(bot, self.rules, games, files_beside)
+
     def with_present_files(self, bot: Entrant, evidence: Evidence) -> Evidence:
         """Return the evidence with the files that are now beside a lone bot, and none in doubt."""
         if not is_lone_bot(bot):

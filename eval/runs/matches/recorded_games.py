@@ -83,13 +83,13 @@ def repeats(entrant: Entrant, rules: Rules, games: Sequence[RecordedGame]) -> bo
     Raises:
         HarnessError: The machine is too full or too busy to run the bot.
     """
-    with _unless_bot_cannot_start(), contextlib.closing(new_seat(entrant)) as bot:
+    with unless_bot_cannot_start(), contextlib.closing(new_seat(entrant)) as bot:
         return all(repeats_game(bot, rules, game) for game in games)
     return True
 
 
 @contextlib.contextmanager
-def _unless_bot_cannot_start() -> Iterator[None]:
+def unless_bot_cannot_start() -> Iterator[None]:
     """Leave the block quietly if the bot cannot start, as when it can run only on a cluster."""
     try:
         yield
@@ -141,7 +141,7 @@ def play_trial_games(
         HarnessError: The machine is too full or too busy to run the bot.
     """
     games: list[RecordedGame] = []
-    with _unless_bot_cannot_start(), contextlib.closing(new_seat(entrant)) as bot:
+    with unless_bot_cannot_start(), contextlib.closing(new_seat(entrant)) as bot:
         for seed in range(most):
             seat = seed % players
             game = _play_trial_game(bot, seat, Game(rules, players, seed), seed)

@@ -31,12 +31,10 @@ from fivecrowns_env.eval.runs.matches.recorded_games import (
     RecordedGame,
     are_enough,
     record_of,
-    repeats,
 )
 from fivecrowns_env.eval.runs.storage import upgrades
 from fivecrowns_env.eval.runs.storage.store import PastEntrant, Store
 from fivecrowns_env.eval.runs.version_choices import VersionChoices
-from fivecrowns_env.rules import Rules
 
 
 def check_unedited(entrants: Iterable[Entrant]) -> None:
@@ -232,7 +230,7 @@ class _VersionMatcher:
         for version in candidates:
             if not version.games_to_repeat:
                 remaining.append(version)
-            elif repeats(entrant, self._checks.rules, version.games_to_repeat):
+            elif self._checks.repeats(entrant, version.games_to_repeat):
                 remaining.append(version)
                 break
         return remaining
@@ -367,10 +365,6 @@ class _Trial(NamedTuple):
     evidence: Evidence
     games: list[RecordedGame]
 
-    def passes(self, rules: Rules) -> bool:
-        """Return whether the bot repeats the games, in a throwaway process."""
-        return repeats(self.bot, rules, self.games)
-
 
 def _keep_repeated_games(store: Store, bots: dict[int, Entrant]) -> list[str]:
     """Ask the bots, given by number, to repeat stored games, and keep the games they repeat.
@@ -385,9 +379,9 @@ def _keep_repeated_games(store: Store, bots: dict[int, Entrant]) -> list[str]:
         games = _stored_games_of(store, number)
         if _strength(games) > _strength(evidence.games):
             trials.append(_Trial(bot, evidence, games))
-    rules = store.schedule.rules
+    checks = _checks_for(store, store.schedule.entrants)
     with ThreadPoolExecutor(cpu_count()) as pool:
-        verdicts = list(pool.map(lambda trial: trial.passes(rules), trials))
+        verdicts = list(pool.map(lambda trial: checks.repeats(trial.bot, trial.games), trials))
     notes = []
     for trial, has_passed in zip(trials, verdicts, strict=True):
         if has_passed:
