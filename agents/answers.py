@@ -11,8 +11,10 @@ import numpy as np
 
 from fivecrowns_env._util.checks import brief
 from fivecrowns_env.actions import ACTION_NAMES, checked_action
-from fivecrowns_env.agents.batched import BatchedAgent, wanted_encoding
+from fivecrowns_env.agents.batched import BatchedAgent, users_object, wanted_encoding
 from fivecrowns_env.agents.compiled import is_compiled
+from fivecrowns_env.agents.networks.logit_agent import LogitAgent
+from fivecrowns_env.agents.networks.policy import NetworkAgent
 from fivecrowns_env.errors import AgentError, IllegalAction
 from fivecrowns_env.exact.positions import Positions
 from fivecrowns_env.game import why_illegal
@@ -28,7 +30,16 @@ class BadAnswer(AgentError):
 
 def mixes_moves(agent: object) -> bool:
     """Say whether an agent in this process gives the probabilities of its moves."""
+    model = users_object(agent)
+    if isinstance(model, LogitAgent | NetworkAgent):
+        return model.temperature > 0 and not states_a_memory(model)
     return _has_method(agent, "probabilities") or _has_method(agent, "probabilities_batch")
+
+
+def states_a_memory(agent: object) -> bool:
+    """Say whether an agent in this process is a model that carries a state from move to move."""
+    model = users_object(agent)
+    return isinstance(model, LogitAgent) and model.state_size > 0
 
 
 def answers_of(
@@ -49,9 +60,9 @@ def answers_of(
     """
     if is_compiled(agent):
         return agent.answers(positions)
-    if _has_method(agent, "probabilities_batch"):
-        return _in_batches(_batch_probabilities, agent, positions, after_call)
-    if _has_method(agent, "probabilities"):
+    if mixes_moves(agent):
+        if _has_method(agent, "probabilities_batch"):
+            return _in_batches(_batch_probabilities, agent, positions, after_call)
         return _view_probabilities(agent, positions, after_call)
     if isinstance(agent, BatchedAgent):
         actions = _in_batches(_batch_actions, agent, positions, after_call)

@@ -21,6 +21,13 @@ if TYPE_CHECKING:
 _NO_PARAMETERS = np.zeros(1, record(unused="i8"))
 
 
+class CompiledMove(NamedTuple):
+    """A compiled agent under one set of rules: its function, and what that function reads."""
+
+    move: Callable[..., int]
+    parameters: np.ndarray
+
+
 class CompiledAgent(ManagedAgent):
     """A subclass sets `move` to a compiled function, and may override `parameters`.
 
@@ -45,6 +52,10 @@ class CompiledAgent(ManagedAgent):
             AgentError: If the agent cannot play these rules.
         """
         return _NO_PARAMETERS
+
+    def compiled_move(self, rules: Rules) -> CompiledMove:
+        """Return the function that a loop calls for the agent's move, with its parameters."""
+        return CompiledMove(type(self).move, self.parameters(rules))
 
     def check_rules(self, rules: Rules) -> None:
         """Raise `AgentError` if the agent has no parameters for these rules."""
@@ -85,7 +96,7 @@ class CompiledAgent(ManagedAgent):
 
     def _roster_rows(self, rules: Rules) -> np.ndarray:
         """Return the rows of a roster that has only this agent, under these rules."""
-        parameters = self.parameters(rules)
+        parameters = self.compiled_move(rules).parameters
         if self._roster is None or not self._roster.starts_with(parameters):
             self._roster = Roster([self], rules)
         return self._roster.rows
@@ -110,13 +121,6 @@ def _address(move: Callable[..., int], parameters_type: np.dtype) -> int:
     return address_of(move, *examples)
 
 
-class _Entry(NamedTuple):
-    """A compiled agent under one set of rules: its function, and what that function reads."""
-
-    move: Callable[..., int]
-    parameters: np.ndarray
-
-
 class Roster:
     """Agents as a compiled loop takes them. It keeps alive the parameters that `rows` points to.
 
@@ -126,7 +130,7 @@ class Roster:
     """
 
     def __init__(self, agents: Sequence[Any], rules: Rules) -> None:
-        self._entries: list[_Entry | None] = []  # None is the place of an agent in Python
+        self._entries: list[CompiledMove | None] = []  # None is the place of an agent in Python
         for agent in agents:
             self.add(agent, rules)
 
@@ -136,7 +140,7 @@ class Roster:
 
     def add(self, agent: Any, rules: Rules) -> int:
         """Add a compiled agent under these rules, and return its place. Do so before `rows`."""
-        self._entries.append(_Entry(type(agent).move, agent.parameters(rules)))
+        self._entries.append(agent.compiled_move(rules))
         return len(self._entries) - 1
 
     def add_empty_place(self) -> int:

@@ -21,6 +21,7 @@ from fivecrowns_env.agents.specs import (
     is_file_name,
     looks_like_path,
     make_built_in,
+    model_temperature,
     parse_options,
 )
 from fivecrowns_env.errors import AgentError, FileError, FiveCrownsError
@@ -120,7 +121,7 @@ def _model_agent(spec: Spec, workspace: Workspace) -> Agent:
     if workspace.folder != os.getcwd():  # otherwise messages show the path as the user wrote it
         path = os.path.join(workspace.folder, path)
     try:
-        return model_agent(path)
+        return model_agent(path, model_temperature(spec))
     except FileError as error:
         if os.path.exists(path):
             raise
@@ -130,9 +131,10 @@ def _model_agent(spec: Spec, workspace: Workspace) -> Agent:
 def _onnx_agent(spec: Spec, limits: Limits | None, workspace: Workspace) -> Agent:
     """Load an ONNX model in this process or, given limits, make the bot that hosts the model."""
     _check_file_exists(spec.target, workspace)
+    temperature = model_temperature(spec)
     if limits is None:
-        return OnnxAgent(workspace.path_of(spec.target))
-    options = {"path": os.path.expanduser(spec.target)}
+        return OnnxAgent(workspace.path_of(spec.target), temperature)
+    options = {"path": os.path.expanduser(spec.target), "temperature": temperature}
     return ClassBot(OnnxAgent.__module__, OnnxAgent.__name__, options, limits, workspace)
 
 

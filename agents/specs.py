@@ -15,6 +15,7 @@ from fivecrowns_env._util import platforms
 from fivecrowns_env._util.checks import brief, one_of, unknown
 from fivecrowns_env._util.files import read_toml
 from fivecrowns_env.agents.base import Agent
+from fivecrowns_env.agents.networks.temperature import checked_temperature
 from fivecrowns_env.errors import AgentError
 from fivecrowns_env.rules import check_config_version
 
@@ -39,7 +40,9 @@ KIND_OF_SUFFIX: dict[str, SpecKind] = {
     ".safetensors": "model",
     ".onnx": "onnx",
 }
-_MODEL_SUFFIXES = (".safetensors", ".onnx")
+_MODEL_AND_OPTIONS = re.compile(
+    r"(?P<path>.*?(?P<suffix>\.(?i:safetensors|onnx)))(?::(?P<options>.*))?", re.DOTALL
+)
 _SOURCE_CLASS_AND_OPTIONS = re.compile(
     r"(?P<source>.+\.(?i:py|ipynb)|[\w.]+):(?P<class_name>[^\W\d]\w*)(?::(?P<options>.*))?",
     re.DOTALL,
@@ -114,10 +117,7 @@ def parse_spec(spec: str) -> Spec:
         return Spec("command", rest)
     if name.lower() in ("http", "https"):
         return Spec("web", text)
-    for suffix in _MODEL_SUFFIXES:
-        if text.lower().endswith(suffix):
-            return Spec(KIND_OF_SUFFIX[suffix], text)
-    path_spec = _class_or_folder_spec(text)
+    path_spec = _model_spec(text) or _class_or_folder_spec(text)
     if path_spec is not None:
         return path_spec
     if text.endswith(".zip"):
@@ -138,6 +138,21 @@ def _checked_text(spec: object) -> str:
     if "\0" in spec:
         raise AgentError(f"a spec cannot hold a null character: {brief(spec)}")
     return spec.strip()
+
+
+def _model_spec(text: str) -> Spec | None:
+    """Read text as the spec of a model's file. Return None if it is none."""
+    match = _MODEL_AND_OPTIONS.fullmatch(text)
+    if not match:
+        return None
+    path = match["path"]
+    if match["options"] is None:
+        is_option_of_another = ":" in path and "=" in path  # as in bot.py:weights=net.onnx
+        if is_option_of_another and not os.path.isfile(os.path.expanduser(path)):
+            return None
+    elif _SOURCE_CLASS_AND_OPTIONS.fullmatch(text) and not os.path.isfile(path):
+        return None  # a class in a module, as in my_package.onnx:Bot
+    return Spec(KIND_OF_SUFFIX[match["suffix"].lower()], path, options=match["options"] or "")
 
 
 def _class_or_folder_spec(text: str) -> Spec | None:
@@ -278,6 +293,30 @@ def parse_options(text: str) -> dict[str, Any]:
     return options
 
 
+def model_temperature(spec: Spec) -> float | None:
+    """Read the one option that a model's spec may have.
+
+    Args:
+        spec: The spec of a `.safetensors` or `.onnx` file.
+
+    Returns:
+        The temperature, or None if the spec leaves that to the file.
+
+    Raises:
+        AgentError: The spec has another option, or its temperature is no number from 0 up.
+    """
+    options = parse_options(spec.options)
+    for key in options:
+        if key != "temperature":
+            raise AgentError(
+                f"a model's only option is temperature, as in {spec.target}:temperature=1, "
+                f"and not {brief(key)}"
+            )
+    if not options:
+        return None
+    return checked_temperature(options["temperature"])
+
+
 def _option_value(text: str) -> OptionValue:
     """Convert an option's text to an int, a float or a bool, or else return the text itself."""
     with contextlib.suppress(ValueError):
@@ -310,10 +349,8 @@ def with_files_found(spec: Any, find: FindFile) -> Any:
             return spec
         return os.path.join(".", find(spec))
     match parsed.kind:
-        case "model" | "onnx":
-            return find(parsed.target)
-        case "folder":
-            return _spec_text(find(parsed.target), parsed.options)
+        case "model" | "onnx" | "folder":
+            return spec_text(find(parsed.target), parsed.options)
         case "class":
             return _class_with_files_found(spec, parsed, find)
         case "command":
@@ -322,7 +359,7 @@ def with_files_found(spec: Any, find: FindFile) -> Any:
             return spec
 
 
-def _spec_text(*parts: str) -> str:
+def spec_text(*parts: str) -> str:
     """Join the parts of a spec with colons, leaving out those that are empty."""
     return ":".join(part for part in parts if part)
 
@@ -335,7 +372,7 @@ def _class_with_files_found(text: str, spec: Spec, find: FindFile) -> str:
     options = ",".join(items)
     if source == spec.target and options == spec.options:
         return text
-    return _spec_text(source, spec.class_name, options)
+    return spec_text(source, spec.class_name, options)
 
 
 def _command_with_files_found(text: str, spec: Spec, find: FindFile) -> str:

@@ -36,6 +36,13 @@ def draw_choice(choices: Choices, temperature: float, player: Player) -> int:
 
 
 @compiled
+def write_logits(choices: Choices, logits: Array) -> None:
+    """Put the logit of each choice at its action's place in a row of `logits`."""
+    for place in range(choices.count):
+        logits[choices.action[place]] = choices.logit[place]
+
+
+@compiled
 def draw_actions(scores: Array, seeds: Array, moves: Array, actions: Array) -> None:
     """Draw an action for each row.
 

@@ -97,14 +97,17 @@ def rate_choices(
 
 
 @compiled
-def network_action(net: Network, table: Table, rules: PackedRules) -> int:
-    lookahead, card_features, choices = (
-        scratch(LOOKAHEAD),
-        scratch(CARD_FEATURES).slots,
-        scratch(CHOICES),
-    )
+def network_choices(net: Network, table: Table, choices: Choices, rules: PackedRules) -> None:
+    """Fill in the policy's moves and logits for the seat to move."""
+    lookahead, card_features = scratch(LOOKAHEAD), scratch(CARD_FEATURES).slots
     score_discards(lookahead, table, table.seat, rules)
     look_ahead(lookahead, rules)
     write_card_features(table, table.seat, lookahead, card_features, rules)
     rate_choices(net, table, card_features, choices, rules)
+
+
+@compiled
+def network_action(net: Network, table: Table, rules: PackedRules) -> int:
+    choices = scratch(CHOICES)
+    network_choices(net, table, choices, rules)
     return choices.action[favourite(choices)]

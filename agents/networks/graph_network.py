@@ -122,7 +122,8 @@ class FrozenGraphNetwork:
         return weights.tobytes() == self._bytes
 
     @torch.no_grad()
-    def best_actions(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+    def logits(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        """Return `[row, action]` logits in float64, which are -inf where an action is illegal."""
         observations, masks = np.asarray(observations), np.asarray(masks)
         shapes = [(*observations.shape[:1], count) for count in (DECLARE, ACTIONS)]
         name, size = self._network.encoding, ENCODINGS[self._network.encoding].size
@@ -137,4 +138,8 @@ class FrozenGraphNetwork:
             inputs = torch.from_numpy(observations[rows].astype(np.float64))
             logits[rows] = self._network.forward_actor(inputs, masks.shape[1]).numpy()
         logits[masks == 0] = -np.inf
+        return logits
+
+    def best_actions(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        logits = self.logits(observations, masks)
         return (logits >= logits.max(axis=1, keepdims=True) - _TIE).argmax(axis=1)

@@ -11,7 +11,7 @@ from fivecrowns_env._util.files import PathLike
 from fivecrowns_env.agents.base import Agent
 from fivecrowns_env.agents.networks.kinds import ARCHITECTURES, FIRST_ARCHITECTURE_OF
 from fivecrowns_env.agents.networks.policy import Origin
-from fivecrowns_env.agents.networks.solved import SolvedAgent
+from fivecrowns_env.agents.networks.solved import SOLVED_TEMPERATURE, SolvedAgent
 from fivecrowns_env.agents.networks.solved_file import is_solved_model, read_solved_model
 from fivecrowns_env.agents.networks.temperature import stored_temperature
 from fivecrowns_env.agents.networks.tensor_file import (
@@ -127,16 +127,25 @@ def _architecture_in(header: dict[str, str], path: PathLike) -> str:
     return name
 
 
-def model_agent(path: PathLike) -> Agent:
+def model_agent(path: PathLike, temperature: float | None = None) -> Agent:
     """Make the agent that a model file holds, which is a network or a solved game's strategy.
+
+    Args:
+        path: The file.
+        temperature: The temperature to play at. The default is the file's own.
 
     Raises:
         FileError: The file is missing or damaged, or is from a later release.
     """
     if is_solved_model(path):
-        return SolvedAgent(read_solved_model(path).strategy, str(path))
+        if temperature is None:
+            temperature = SOLVED_TEMPERATURE
+        return SolvedAgent(read_solved_model(path).strategy, str(path), temperature)
     model = read_model(path)
-    return ARCHITECTURES[model.architecture].agent(model.network, Origin(str(path), model.presets))
+    if temperature is None:
+        temperature = model.temperature
+    origin = Origin(str(path), model.presets)
+    return ARCHITECTURES[model.architecture].agent(model.network, origin, temperature)
 
 
 @functools.cache

@@ -8,17 +8,41 @@ import numpy as np
 
 from fivecrowns_env._util.checks import brief, seed_word
 from fivecrowns_env.agents.base import ManagedAgent, check_turn
+from fivecrowns_env.agents.networks.temperature import probabilities_at
 from fivecrowns_env.errors import AgentError
 from fivecrowns_env.exact.strategy import Strategy
 from fivecrowns_env.rules import Rules
 from fivecrowns_env.view import View
 
 PLAYERS = 2
+SOLVED_TEMPERATURE = 1.0  # at which the agent plays just as the solver found
+_SLOT_AXIS = 2  # of a table of discards
 
 
 def _every_rule(rules: Rules) -> dict[str, Any]:
     """Give the preset and the value of each rule, with the pack's even where `to_dict` omits it."""
     return rules.to_dict() | {"suits": rules.suits, "ranks": list(rules.ranks)}
+
+
+def _sharpened(probabilities: np.ndarray, temperature: float, axis: int) -> np.ndarray:
+    """Return what the probabilities along one axis become at a temperature."""
+    with np.errstate(divide="ignore"):  # a move that is never played stays so
+        logits = np.log(np.moveaxis(probabilities, axis, -1))
+    return np.moveaxis(probabilities_at(logits, temperature), -1, axis)
+
+
+def _at_temperature(strategy: Strategy, temperature: float) -> Strategy:
+    """Return a strategy whose logits are the logarithms of this one's, over a temperature."""
+    if temperature == SOLVED_TEMPERATURE:
+        return strategy
+    tables = {}
+    for turns, moves in strategy.moves.items():
+        _, take = _sharpened(np.stack([1 - moves.take, moves.take]), temperature, axis=0)
+        tables[turns] = moves._replace(take=take)
+        if moves.discard is not None:
+            discard = _sharpened(moves.discard, temperature, axis=_SLOT_AXIS)
+            tables[turns] = tables[turns]._replace(discard=discard)
+    return Strategy(strategy.tree, tables)
 
 
 class SolvedAgent(ManagedAgent):
@@ -27,14 +51,17 @@ class SolvedAgent(ManagedAgent):
     Args:
         strategy: How to play both seats.
         name: What messages call the agent, such as its file's path.
+        temperature: 1 plays the strategy as it is, and 0 its likeliest move.
 
     Attributes:
-        strategy: How the agent plays both seats. Copies of the agent share it.
+        strategy: How the agent plays both seats, at its temperature. Copies of the agent share it.
         rules: The rules that were solved.
     """
 
-    def __init__(self, strategy: Strategy, name: str) -> None:
-        self.strategy = strategy
+    def __init__(
+        self, strategy: Strategy, name: str, temperature: float = SOLVED_TEMPERATURE
+    ) -> None:
+        self.strategy = _at_temperature(strategy, temperature)
         self.rules: Rules = strategy.tree.rules
         self._name = name
         self._generator = random.Random(0)

@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Iterator
 from enum import Enum, StrEnum
 
+from fivecrowns_env._util.checks import shortened
 from fivecrowns_env._util.names import safe_text
 from fivecrowns_env.agents.outside.diagnosis import (
     DISK_FULL_ERRNOS,
@@ -64,7 +65,7 @@ class BotFault(AgentError):
     ) -> None:
         super().__init__(kind, detail, signal, diagnosis, stage)
         self.kind = FaultKind(kind)
-        self.detail = safe_text(detail)[:_MAX_CAUSE_CHARACTERS]
+        self.detail = shortened(safe_text(detail), _MAX_CAUSE_CHARACTERS)
         self.signal = signal
         self.diagnosis = diagnosis
         self.stage = stage
@@ -75,7 +76,7 @@ class BotFault(AgentError):
     @property
     def cause(self) -> str:
         """The stage and the detail in one text, as results store and show it."""
-        return (self.stage.value + self.detail)[:_MAX_CAUSE_CHARACTERS]
+        return shortened(self.stage.value + self.detail, _MAX_CAUSE_CHARACTERS)
 
     @property
     def killed(self) -> bool:

@@ -16,7 +16,13 @@ from fivecrowns_env.agents.outside.file_watch import FileWatch
 from fivecrowns_env.agents.outside.folders import files_in
 from fivecrowns_env.agents.outside.named_files import lone_files, spec_texts
 from fivecrowns_env.agents.outside.workspace import Workspace, located
-from fivecrowns_env.agents.specs import Spec, built_in_class, built_in_defaults, parse_options
+from fivecrowns_env.agents.specs import (
+    Spec,
+    built_in_class,
+    built_in_defaults,
+    model_temperature,
+    parse_options,
+)
 from fivecrowns_env.rules import Rules
 
 # Labelled JSON values, such as {"kind": "class", "option depth": 2, "source": "sha256:..."}.
@@ -169,13 +175,17 @@ def _built_in_ingredients(spec: Spec, rules: Rules) -> _Ingredients:
 
 
 def _model_ingredients(spec: Spec, workspace: Workspace) -> _Ingredients:
-    """Identify a model by its file, and by any files in which an ONNX model keeps its weights."""
+    """Identify a model by its file, its option, and any other files that hold its weights."""
     model = workspace.path_of(spec.target)
     files = {"weights": model}
     if spec.kind == "onnx":
         for number, file in enumerate(outside_weights(model), start=1):
             files[f"{OUTSIDE_WEIGHTS}{number}"] = file
-    return _Ingredients({}, files)
+    texts = {}
+    temperature = model_temperature(spec)
+    if temperature is not None:
+        texts["option temperature"] = temperature
+    return _Ingredients(texts, files)
 
 
 def _web_ingredients(spec: Spec) -> _Ingredients:

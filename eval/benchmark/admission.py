@@ -9,6 +9,7 @@ from typing import NamedTuple
 from fivecrowns_env.agents.networks.model_file import read_model, write_model
 from fivecrowns_env.agents.networks.tensor_file import tensor_digest
 from fivecrowns_env.agents.outside.workspace import located
+from fivecrowns_env.agents.specs import spec_text
 from fivecrowns_env.errors import AgentError, FileError, FiveCrownsError
 from fivecrowns_env.eval.benchmark import protocol
 from fivecrowns_env.eval.benchmark.settings import BenchmarkSettings
@@ -110,4 +111,4 @@ def _playable_spec(spec: str, rules: Rules, folder: Path) -> str:
     copy = folder / f"{rules.name}-{tensor_digest(path):.16}.safetensors"
     if not copy.exists():
         write_model(copy, model._replace(rules=rules))
-    return str(copy.absolute())
+    return spec_text(str(copy.absolute()), parsed.options)

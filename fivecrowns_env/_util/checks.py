@@ -10,6 +10,7 @@ from fivecrowns_env.errors import FiveCrownsError
 
 _BRIEF = reprlib.Repr()
 _BRIEF.maxstring = _BRIEF.maxother = 80
+_LONGEST_WORD = 80
 
 
 def brief(value: object) -> str:
@@ -64,3 +65,14 @@ def checked_flag(name: str, value: object) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise FiveCrownsError(f"{name} must be True or False, not {brief(value)}")
     return bool(value)
+
+
+def shortened(text: str, limit: int) -> str:
+    """Cut a text down to `limit` characters, and not in a word unless that word is very long."""
+    if len(text) <= limit:
+        return text
+    kept = text[: limit - len("...")]
+    whole_words, space, last_word = kept.rpartition(" ")
+    if space and len(last_word) < _LONGEST_WORD:
+        kept = whole_words + space
+    return kept + "..."

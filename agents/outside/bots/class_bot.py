@@ -192,10 +192,18 @@ class ClassBot(ProcessBot):
         Raises:
             BotFault: If the bot fails in any way. Its process is then stopped.
         """
+        return self._says_yes(Method.MIXES)
+
+    def states_a_memory(self) -> bool:
+        """Ask the process whether it plays a model that carries a state, or raise `BotFault`."""
+        return self._says_yes(Method.REMEMBERS)
+
+    def _says_yes(self, question: Method) -> bool:
+        """Ask the process a question about its agent, whose reply has the question's name."""
         with self.closing_on_failure():
             process = self.start()
-            process.send(Request(Method.MIXES).to_bytes())
-            return self._await(process, "mixes", self.limits.startup_seconds) is True
+            process.send(Request(question).to_bytes())
+            return self._await(process, question.value, self.limits.startup_seconds) is True
 
     def answers(self, positions: Positions) -> np.ndarray:
         """Ask the class about many positions. Each call of its methods has the time of one move.

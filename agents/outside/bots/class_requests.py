@@ -52,6 +52,7 @@ class Method(enum.StrEnum):
     ACT = "act"  # a `ViewContext`'s fields, and the view's step follows; "action"
     ACT_ROWS = "act_rows"  # a `BatchLayout`, and the arrays' bytes follow; "actions"
     MIXES = "mixes"  # nothing; "mixes"
+    REMEMBERS = "remembers"  # nothing; "remembers"
     ANSWERS = "answers"  # `Positions`; any number of "working" and "piece", and then "answered"
 
 

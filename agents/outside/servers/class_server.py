@@ -20,8 +20,9 @@ import numpy as np
 from numba.core import event
 
 from fivecrowns_env._util import call_tally, platforms
+from fivecrowns_env._util.checks import shortened
 from fivecrowns_env.actions import checked_action
-from fivecrowns_env.agents.answers import BadAnswer, answers_of, mixes_moves
+from fivecrowns_env.agents.answers import BadAnswer, answers_of, mixes_moves, states_a_memory
 from fivecrowns_env.agents.base import check_agent
 from fivecrowns_env.agents.batched import BatchedAgent, has_batches, is_batched, users_object
 from fivecrowns_env.agents.listening import listens, tell
@@ -181,7 +182,7 @@ def _failure_reply(error: BaseException, description: str) -> bytes:
     if was_compiling and isinstance(original, OSError | MemoryError):
         return _trouble_reply("compiling", original)
     return _json_line(
-        crash=description[:_MOST_CHARACTERS],
+        crash=shortened(description, _MOST_CHARACTERS),
         diagnosis=diagnose(error).to_json(),
         traceback=_bots_traceback(original)[-_MOST_TRACEBACK_CHARACTERS:],
     )
@@ -307,6 +308,8 @@ def _reply_to(agent: Any, request: Request, replies: _ReplyPipe) -> bytes:
         return _answers_reply(agent, argument, replies)
     if method is Method.MIXES:
         return _json_line(mixes=mixes_moves(agent))
+    if method is Method.REMEMBERS:
+        return _json_line(remembers=states_a_memory(agent))
     if method is Method.SIGNATURE:
         return _json_line(signature=signature_of_class(users_object(agent).__class__))
     if method is Method.RESET:
