@@ -80,3 +80,16 @@ def checked_update(learner: Learner, share_done: float) -> int:
             f"not {brief(steps)}"
         )
     return int(steps)
+
+
+def checked_state(learner: Learner) -> dict[str, np.ndarray]:
+    """Return a learner's state, or raise `AgentError` if a checkpoint cannot hold it."""
+    state = learner.state()
+    rule = f"{type(learner).__name__}.state must return NumPy arrays of numbers by name"
+    if not isinstance(state, dict):
+        raise AgentError(f"{rule}, not {brief(state)}")
+    for name, array in state.items():
+        is_numeric = isinstance(array, np.ndarray | np.generic) and array.dtype.kind in "biuf"
+        if not isinstance(name, str) or not is_numeric:
+            raise AgentError(f"{rule}, but its {brief(name)} is {brief(array)}")
+    return state

@@ -27,6 +27,7 @@ from fivecrowns_env.train.parallel.plan import plan_of
 from fivecrowns_env.train.parallel.team import Alone, Team
 from fivecrowns_env.train.process import (
     check_device,
+    checked_state,
     checked_update,
     machine_threads,
     open_learner,
@@ -122,7 +123,7 @@ class TrainingRun:
         checkpoint = self._checked_checkpoint()
         if checkpoint is not None:
             self._progress = checkpoint.progress
-        if self._share_done() < 1 or not self._is_measured():  # else no bot needs to start
+        if self._share_done() < 1 or not self._has_last_point():  # else no bot needs to start
             refuse(self._refusals)
 
         with contextlib.ExitStack() as stack:
@@ -179,7 +180,7 @@ class TrainingRun:
                 self._learner.warm_up(self._progress, seed, logger)
                 self._learn(logger)
             return
-        if not self._is_measured():
+        if not self._has_last_point():
             with self._tensorboard() as logger:
                 self._evaluate(logger)
             self._save()
@@ -194,6 +195,10 @@ class TrainingRun:
         """Tell whether the curve ends on a point against the present `eval_opponent`."""
         curve = self._progress.curve
         return bool(curve) and curve[-1].is_against(self._eval_opponent)
+
+    def _has_last_point(self) -> bool:
+        """Tell whether the present policy is measured. It need not be if the budget was cut."""
+        return self._is_measured() and self._progress.curve[-1].steps == self._progress.steps
 
     def _share_done(self) -> float:
         """Give the share of the budget that has been spent, which is 1 for a finished run."""
@@ -235,7 +240,7 @@ class TrainingRun:
         """Write the checkpoint, unless an agent's files have changed since the run began."""
         began = time.monotonic()
         check_unedited([self._eval_opponent, *self._training_agents])
-        checkpoint = Checkpoint(self._learner.state(), self._progress, self._source.digests)
+        checkpoint = Checkpoint(checked_state(self._learner), self._progress, self._source.digests)
         write_checkpoint(self._path / CHECKPOINT, checkpoint)
         self._folder.mark_as_required(CHECKPOINT)
         ended = time.monotonic()

@@ -16,6 +16,7 @@ from fivecrowns_env.agents.outside.loading.user_classes import (
     describe_failure,
     import_source,
     module_name,
+    place_in,
 )
 from fivecrowns_env.agents.outside.named_files import lone_files
 from fivecrowns_env.agents.specs import Spec
@@ -151,12 +152,19 @@ class SourceCode:
         """
         try:
             yield
-        except FiveCrownsError:
-            raise
+        except FiveCrownsError as error:
+            if not self._saw(error):
+                raise
+            place = place_in(traceback.extract_tb(error.__traceback__))
+            raise AgentError(f"{error}{place}") from error
         except (Exception, SystemExit) as error:
-            files = {os.path.realpath(path) for path in self._paths.values()}
             for link in error_chain(error):  # torch wraps some errors in its own
-                frames = traceback.extract_tb(link.__traceback__)
-                if any(os.path.realpath(frame.filename) in files for frame in frames):
+                if self._saw(link):
                     raise AgentError(f"training failed: {describe_failure(link)}") from error
             raise
+
+    def _saw(self, error: BaseException) -> bool:
+        """Say whether an error was raised in one of these files, or passed through one."""
+        files = {os.path.realpath(path) for path in self._paths.values()}
+        frames = traceback.extract_tb(error.__traceback__)
+        return any(os.path.realpath(frame.filename) in files for frame in frames)

@@ -16,10 +16,9 @@ COLUMNS = ("share", "seed", "draw", "first_weight", "known_updates", "threads", 
 
 
 class CountingSettings(TrainingSettings):
-    FREE = TrainingSettings.FREE | {"failing_rank", "failure"}
+    FREE = TrainingSettings.FREE | {"failing_rank"}
 
     failing_rank: int = -1
-    failure: str = "raise"
 
     def process_count(self, threads):
         return threads
@@ -35,7 +34,8 @@ class Counting(Learner):
         self.settings = settings
         self.rank = dist.get_rank() if dist.is_initialized() else 0
         self.first_weight = torch.rand(()).item()
-        self.notes = []  # [update, rank, column]
+        self.updates = 0
+        self.notes = []  # [update since the last start, rank, column]
 
     def warm_up(self, progress, seed, logger):
         self.seed = seed % 2**50
@@ -43,17 +43,16 @@ class Counting(Learner):
 
     def update(self, share_done):
         if self.rank == self.settings.failing_rank:
-            if self.settings.failure == "exit":
-                os._exit(7)
             raise KeyError("planted")
-        note = [share_done, self.seed, random.random(), self.first_weight, len(self.notes)]
+        note = [share_done, self.seed, random.random(), self.first_weight, self.updates]
         notes = [torch.tensor([*note, torch.get_num_threads(), os.getpid()], dtype=torch.float64)]
         if dist.is_initialized():
             own = notes[0]
             notes = [torch.empty_like(own) for _ in range(dist.get_world_size())]
             dist.all_gather(notes, own)
         self.notes.append(torch.stack(notes).numpy())
-        self.logger.record("counting/updates", len(self.notes))
+        self.updates += 1
+        self.logger.record("counting/updates", self.updates)
         return 10 + self.rank
 
     def agent(self):
@@ -63,10 +62,10 @@ class Counting(Learner):
         shutil.copyfile(WEIGHTS / "five-crowns.safetensors", path)
 
     def state(self):
-        return {"notes": np.array(self.notes)}
+        return {"notes": np.array(self.notes), "updates": np.array(self.updates)}
 
     def restore(self, state):
-        self.notes = list(state["notes"])
+        self.updates = int(state["updates"])
 
 
 class Solitary(Counting):

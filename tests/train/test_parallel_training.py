@@ -35,17 +35,17 @@ def followers():
 
 
 def test_two_processes_carry_on_one_run(tmp_path):
-    keys = QUICK | {"learner": f"{FILE}:Counting", "threads": 2}
+    keys = QUICK | {"learner": f"{FILE}:Counting"}
     environment = dict(os.environ)
-    train_in(tmp_path, steps=42, **keys)
-    progress = train_in(tmp_path, steps=84, **keys)
+    train_in(tmp_path, steps=20, threads=1, **keys)
+    progress = train_in(tmp_path, steps=62, threads=2, **keys)
 
     notes = notes_in(tmp_path)
-    assert (progress.steps, progress.updates) == (84, 4)
-    assert notes["share"].T.tolist() == [[0, 0.5, 0.5, 0.75]] * 2
-    assert notes["known_updates"].T.tolist() == [[0, 1, 2, 3]] * 2
-    assert len(set(notes["seed"].flat)) == 4
-    assert len(set(notes["draw"].flat)) == 8
+    assert (progress.steps, progress.updates) == (62, 4)
+    assert notes["share"].T.tolist() == [[20 / 62, 41 / 62]] * 2
+    assert notes["known_updates"].T.tolist() == [[2, 3]] * 2
+    assert len(set(notes["seed"].flat)) == 2
+    assert len(set(notes["draw"].flat)) == 4
     assert len(set(notes["first_weight"].flat)) == 1
     assert set(notes["threads"].flat) == {1}
     assert not followers() and not dist.is_initialized() and os.environ == environment
