@@ -90,7 +90,8 @@ class Progress:
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "Progress":
         """Read what `to_json` returned, in this release or an earlier one."""
-        return cls(**fields | {"curve": [Evaluation(**point) for point in fields["curve"]]})
+        curve = [Evaluation(**point) for point in fields["curve"]]
+        return cls(fields["steps"], fields["updates"], fields["seconds"], curve)
 
     def summary(self) -> str:
         """Describe the run and its last measurement, of which there must be one.

@@ -77,7 +77,7 @@ def test_a_learner_may_move_but_not_change(code):
     (code / "run.toml").write_text('version = 1\nlearner = "my.py:Mine"')
     train_in("out", "code/run.toml", steps=10, **QUICK)
     moved = code.rename("moved")
-    assert train_in("out", "moved/run.toml", steps=20).updates == 2
+    assert train_in("out", "moved/run.toml", steps=20, threads=1).updates == 2
 
     before = contents(Path("out"))
     for name in ("beside.py", "my.py"):
