@@ -120,7 +120,7 @@ def test_a_hosted_model_samples_and_remembers_as_it_does_in_this_process(tmp_pat
 
     def margin(agent):
         results = run_tournament(
-            agents=[agent, "greedy"], rules=RULES, deals=6, workers=1, fresh_deals=True
+            agents=[agent, "greedy"], rules=RULES, deals=6, seed=0, workers=1, fresh_deals=True
         )
         (row,) = (each for each in results["agents"] if each["name"] != "greedy")
         return row["margin"], row["faults"]
