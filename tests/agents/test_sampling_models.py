@@ -15,6 +15,7 @@ import fivecrowns_env as fc
 from fivecrowns_env.agents import make_agent
 from fivecrowns_env.agents.batched import ROWS
 from fivecrowns_env.agents.networks.model_file import read_model, write_model
+from fivecrowns_env.agents.networks.tensor_file import read_tensors, write_tensors
 from fivecrowns_env.agents.outside.identity import identify
 from fivecrowns_env.agents.specs import Spec, parse_spec, with_files_found
 from fivecrowns_env.eval import run_tournament
@@ -167,22 +168,25 @@ def test_each_move_of_a_game_gets_new_random_numbers():
     assert len({agent.act(view) for _ in range(12)}) > 1
 
 
-def test_a_solved_model_takes_a_temperature():
-    plain, hot, cold = (
-        make_agent(f"{SOLVED}{option}") for option in ("", ":temperature=2", ":temperature=0")
-    )
-    mixed = 0
-    for seed in range(30):
+def test_a_solved_model_takes_a_temperature(tmp_path):
+    tables, header = read_tensors(SOLVED, "fivecrowns-strategy", "1")
+    generator = np.random.default_rng(0)
+    uneven = {name: generator.random(table.shape) for name, table in tables.items()}
+    write_tensors(path := tmp_path / "solved.safetensors", uneven, header)
+    plain = make_agent(path)
+    hot, cold = make_agent(f"{path}:temperature=2"), make_agent(f"{path}:temperature=0")
+    changed_phases = set()
+    for seed in range(10):
         game = fc.Game(plain.rules, seed=seed)
         while not game.over:
             view = game.view()
             solved = plain.probabilities(view)
             assert hot.probabilities(view) == pytest.approx(solved**0.5 / (solved**0.5).sum())
-            assert solved[cold.act(view)] == pytest.approx(solved.max())
-            assert cold.probabilities(view).max() == 1
-            mixed += solved.max() < 0.99
+            assert cold.act(view) == solved.argmax()
+            if hot.probabilities(view) != pytest.approx(solved):
+                changed_phases.add(view.phase)
             game.apply(plain.act(view))
-    assert mixed > 0
+    assert changed_phases == {"draw", "discard"}
 
 
 @pytest.mark.parametrize(
