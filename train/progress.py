@@ -12,7 +12,6 @@ from fivecrowns_env._util.files import replacing
 from fivecrowns_env.agents.base import Agent
 from fivecrowns_env.agents.making import as_agent
 from fivecrowns_env.errors import AgentError
-from fivecrowns_env.eval.report.files import write_csv
 from fivecrowns_env.eval.report.formatting import percent_text
 from fivecrowns_env.eval.runs.entrants import Entrant, Entry, needs_fresh_deals
 from fivecrowns_env.eval.runs.outcomes import Fault, means_by_deal, win_shares
@@ -220,6 +219,8 @@ def write_curve(curve: list[Evaluation], path: Path) -> None:
     Raises:
         FileError: If the file cannot be written.
     """
+    from fivecrowns_env.eval.report.files import write_csv  # imports matplotlib, which is slow
+
     rows = [
         {
             "steps": point.steps,
