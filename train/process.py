@@ -15,13 +15,13 @@ from fivecrowns_env.errors import AgentError, FiveCrownsError
 from fivecrowns_env.train.learners.base import Learner
 from fivecrowns_env.train.settings import TrainingSettings
 
-_MOST_THREADS = 8  # the networks are too small to gain from more
+MOST_THREADS = 8  # the networks are too small to gain from more
 _UPDATES_A_RANK = 2**40  # more than any run makes, so that no two processes ever share a seed
 
 
 def machine_threads(settings: TrainingSettings) -> int:
     """Count the cores of this machine that all the run's processes share."""
-    return settings.threads or min(cpu_count(), _MOST_THREADS)
+    return settings.threads or min(cpu_count(), MOST_THREADS)
 
 
 def check_device(settings: TrainingSettings) -> None:
@@ -59,13 +59,20 @@ def open_learner(settings: TrainingSettings, threads: int) -> Iterator[Learner]:
     Yields:
         The learner, which has learned nothing yet.
     """
+    with torch_on(threads):
+        seed_generators(settings)
+        with contextlib.closing(settings.make_learner(threads)) as learner:
+            yield learner
+
+
+@contextlib.contextmanager
+def torch_on(threads: int) -> Iterator[None]:
+    """Set torch up to train on so many threads, and put it back for a caller that goes on."""
     threads_before = torch.get_num_threads()
     torch.set_num_threads(threads)
     torch.set_flush_denormal(True)  # masked actions make many, and they are slow
     try:
-        seed_generators(settings)
-        with contextlib.closing(settings.make_learner(threads)) as learner:
-            yield learner
+        yield
     finally:
         torch.set_num_threads(threads_before)
         torch.set_flush_denormal(False)

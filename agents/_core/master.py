@@ -185,9 +185,16 @@ def master_choices(master: Master, table: Table, choices: Choices, rules: Packed
     """Fill in the candidate actions, with ratings in points as their logits."""
     moves = scratch(MOVES)
     list_moves(table, moves, rules)
-    moves.rating[0], choices.count, taking = 0, 0, -1
+    moves.rating[0] = 0
     if moves.candidates > 1:
         rate_moves(master, table, moves, moves.candidates, rules)
+    choices_of_ratings(table, moves, choices, rules)
+
+
+@compiled
+def choices_of_ratings(table: Table, moves: Moves, choices: Choices, rules: PackedRules) -> None:
+    """Turn rated candidates into actions. Taking the offered card gets the best of its ratings."""
+    choices.count, taking = 0, -1
     for place in range(moves.candidates):
         action = action_of(table, moves, place, rules)
         if action == TAKE and taking >= 0:

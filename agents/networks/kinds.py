@@ -5,10 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fivecrowns_env.agents._core.exploiter import EXPLOITER
 from fivecrowns_env.agents._core.master import MASTER
 from fivecrowns_env.agents._core.network import NETWORK
 from fivecrowns_env.agents.base import Agent
 from fivecrowns_env.agents.networks.afterstates import AfterstateAgent
+from fivecrowns_env.agents.networks.exploiter import ExploiterAgent
 from fivecrowns_env.agents.networks.graph_layers import GRAPH_NETWORKS
 from fivecrowns_env.agents.networks.graph_policy import GraphAgent
 from fivecrowns_env.agents.networks.policy import NetworkAgent
@@ -34,6 +36,7 @@ ARCHITECTURES: dict[str, Architecture] = {
     "graph": Architecture("raw-v1", GRAPH_NETWORKS["raw-v1"], GraphAgent),
     "rule-graph": Architecture("history-v2", GRAPH_NETWORKS["history-v2"], GraphAgent),
     "afterstates": Architecture("afterstates-v1", MASTER, AfterstateAgent),
+    "exploiter": Architecture("afterstates-v2", EXPLOITER, ExploiterAgent),
 }
 # Version 1 of the model file named only the encoding, and each encoding had one architecture.
 FIRST_ARCHITECTURE_OF = {

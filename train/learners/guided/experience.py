@@ -45,7 +45,7 @@ from fivecrowns_env.agents._core.players import choose
 from fivecrowns_env.agents._core.prospects import ROUND_INPUTS
 
 _EXPLORATION = 0.06  # the share of decisions at which a move that is no candidate is valued too
-_BY_SEAT = record(values=("f8", MAX_PLAYERS))
+BY_SEAT = record(values=("f8", MAX_PLAYERS))
 
 
 class Draws(NamedTuple):
@@ -67,9 +67,14 @@ class Decisions(NamedTuple):
     count: Any  # (rows,): how many moves were valued
 
 
-def empty_lessons(rows: int, seats: int, flush: bool) -> tuple[Draws, Decisions]:
+def empty_draws(rows: int, seats: int) -> Draws:
+    """Make room for so many of the critic's lessons, at a table of so many seats."""
     shapes = (ROUND_INPUTS,), (seats, SEAT_INPUTS), (CARD_INPUTS,), (seats,), (seats,), ()
-    draws = Draws(*(np.zeros((rows, *shape), np.float32) for shape in shapes))
+    return Draws(*(np.zeros((rows, *shape), np.float32) for shape in shapes))
+
+
+def empty_lessons(rows: int, seats: int, flush: bool) -> tuple[Draws, Decisions]:
+    draws = empty_draws(rows, seats)
     moves = candidate_limits(flush)[0] + 1
     shapes_of_moves = (moves, MOVE_INPUTS), (moves,), ()
     return draws, Decisions(
@@ -128,7 +133,7 @@ def _moves_to_value(moves: Moves, seed: int) -> int:
 
 
 @compiled
-def _note_draw(draws: Draws, row: int, valuation: Valuation, card: int, rules: PackedRules) -> None:
+def note_draw(draws: Draws, row: int, valuation: Valuation, card: int, rules: PackedRules) -> None:
     """For now, `before` holds the critic's margins, and `after` the card's luck."""
     draws.mover[row] = valuation.seat_at[0]
     put_card(valuation, card, draws.card_inputs[row], rules)
@@ -142,7 +147,7 @@ def _note_draw(draws: Draws, row: int, valuation: Valuation, card: int, rules: P
 
 
 @compiled
-def _back_up(
+def back_up(
     draws: Draws, first: int, stop: int, returns: Array, td_lambda: float, seats: int
 ) -> None:
     """Turn a round's rows into TD(λ) targets, from which the luck of later draws is taken out."""
@@ -181,7 +186,7 @@ def gather(
         scratch(TABLE),
         scratch(VALUATION),
         scratch(MOVES),
-        scratch(_BY_SEAT),
+        scratch(BY_SEAT),
     )
     clear_record(valuation)
     clear_record(returns)
@@ -215,7 +220,7 @@ def gather(
                 value_cards(critic, table, valuation, rules)
             over = advance(table, action, rules)
             if action == DRAW and table.went_out == NOBODY:
-                _note_draw(draws, drawn, valuation, table.drawn, rules)
+                note_draw(draws, drawn, valuation, table.drawn, rules)
                 drawn += 1
             elif action == DRAW:  # a last turn needs no network, but its luck is taken out too
                 for seat in range(seats):
@@ -225,7 +230,7 @@ def gather(
                     margin = final_margin(table, seat, rules)
                     returns.values[seat] += margin
                     squares += margin**2 * 2 * (seats - 1) / seats**2
-                _back_up(draws, kept, drawn, returns.values, td_lambda, seats)
+                back_up(draws, kept, drawn, returns.values, td_lambda, seats)
                 kept, rounds = drawn, rounds + 1
                 clear_record(returns)
                 finish_round(table, rules)

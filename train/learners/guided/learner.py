@@ -1,7 +1,6 @@
 """Fit a critic on games of `expert`; then let the policy play, and fit both on its games."""
 
 import dataclasses
-from collections import deque
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,6 +13,7 @@ from fivecrowns_env._util.threads import run_in_slices
 from fivecrowns_env.agents.builtin.expert import ExpertAgent
 from fivecrowns_env.agents.builtin.master import master_network
 from fivecrowns_env.agents.compiled import Roster
+from fivecrowns_env.agents.making import make_agent
 from fivecrowns_env.agents.networks.afterstates import AfterstateAgent
 from fivecrowns_env.agents.networks.critic import (
     critic_name,
@@ -35,10 +35,9 @@ from fivecrowns_env.train.learners.guided.experience import (
 from fivecrowns_env.train.learners.guided.networks import (
     CriticNetwork,
     MasterNetwork,
-    SeatedCriticNetwork,
 )
 from fivecrowns_env.train.learners.guided.provenance import provenance
-from fivecrowns_env.train.learners.torch_state import check_finite, restore_weights, weights_state
+from fivecrowns_env.train.learners.guided.student import Student, restore_students, students_state
 from fivecrowns_env.train.progress import Progress
 from fivecrowns_env.train.settings import SELF
 
@@ -66,53 +65,20 @@ def _first_weights(start_from: str, rules: Rules) -> tuple[np.ndarray, np.ndarra
     return shipped_critic(rules), model.network
 
 
-class _Student:
-    """A network, its optimiser, and its recent lessons."""
-
-    def __init__(self, network: CriticNetwork | MasterNetwork, batch: int, device: str) -> None:
-        self.network, self._batch, self._device = network.to(device), batch, device
-        self.optimizer = torch.optim.AdamW(network.parameters(), betas=(0.9, 0.99), fused=True)
-        self._lessons: deque[Any] = deque(maxlen=_REMEMBERED)
-
-    def study(self, parts: list[Any], replays: int, rate: float) -> float:
-        """Pass over the new lessons and some older ones, mixed. Returns the mean loss."""
-        columns = (torch.from_numpy(np.concatenate(each)) for each in zip(*parts, strict=True))
-        self._lessons.append(type(parts[0])(*(column.to(self._device) for column in columns)))
-        chosen = [-1, *torch.randperm(len(self._lessons))[: replays - 1].tolist()]
-        batches = [
-            (lessons, rows)
-            for lessons in map(self._lessons.__getitem__, chosen)
-            for rows in torch.randperm(len(lessons[0])).chunk(1 + len(lessons[0]) // self._batch)
-            if len(rows)
-        ]
-        self.optimizer.param_groups[0]["lr"], losses = rate, 0.0
-        for lessons, rows in map(batches.__getitem__, torch.randperm(len(batches)).tolist()):
-            rows = rows.to(self._device)
-            loss = self.network.loss(
-                type(lessons)(*(each.index_select(0, rows) for each in lessons))
-            )
-            self.optimizer.zero_grad()
-            loss.backward()
-            self.optimizer.step()
-            losses += loss.item()
-        check_finite(self.network)
-        return losses / max(1, len(batches))
-
-
 class GuidedLearner(Learner):
     def __init__(self, settings: "GuidedSettings", threads: int) -> None:
         self._settings, self._threads, self._spread = settings, threads, 0.0
         self._rules = dataclasses.replace(settings.rules, tie_break=False)
         use_gpu = settings.device != "cpu" and torch.cuda.is_available()
-        critic = SeatedCriticNetwork() if settings.SEATED_CRITIC else CriticNetwork()
+        critic = CriticNetwork()
         policy = MasterNetwork()
         if settings.start_from is not None:
             first_critic, first_policy = _first_weights(settings.start_from, settings.rules)
             critic.load(first_critic)
             policy.load(first_policy)
-        self._critic = _Student(critic, 1024, "cuda" if use_gpu else "cpu")
-        self._policy = _Student(policy, 512, "cuda" if use_gpu else "cpu")
-        opponents = map(settings.make_opponent, settings.opponents)
+        self._critic = Student(critic, 1024, _REMEMBERED, "cuda" if use_gpu else "cpu")
+        self._policy = Student(policy, 512, _REMEMBERED, "cuda" if use_gpu else "cpu")
+        opponents = [make_agent("expert" if spec == SELF else spec) for spec in settings.opponents]
         self._roster = Roster([ExpertAgent(), *opponents], self._rules)
 
     def warm_up(self, progress: Progress, seed: int, logger: "Logger") -> None:
@@ -184,24 +150,18 @@ class GuidedLearner(Learner):
         return AfterstateAgent(self._policy.network.export())
 
     def write_model(self, path: Path, training: dict[str, Any]) -> None:
-        critic, rules = self._critic.network.export()[:1], self._settings.rules
+        critic, rules = self._critic.network.export(), self._settings.rules
         critic["spread"] = self._spread
         training = training | provenance(critic, rules)
         write_critic(path.with_name(CRITIC_FILE), critic, rules, training)
         write_model(path, Model(self._policy.network.export(), rules, training))
 
-    def _students(self) -> dict[str, _Student]:
+    def _students(self) -> dict[str, Student]:
         return {"critic": self._critic, "policy": self._policy}
 
     def state(self) -> dict[str, np.ndarray]:
-        state = {"spread": np.array([self._spread])}
-        for name, student in self._students().items():
-            own = weights_state(student.network.layers, student.optimizer)
-            state |= {f"{name}/{key}": value for key, value in own.items()}
-        return state
+        return {"spread": np.array([self._spread])} | students_state(self._students())
 
     def restore(self, state: Mapping[str, np.ndarray]) -> None:
         self._spread = float(state["spread"][0])
-        for name, student in self._students().items():
-            own = {key.removeprefix(f"{name}/"): value for key, value in state.items()}
-            restore_weights(student.network.layers, student.optimizer, own)
+        restore_students(self._students(), state)

@@ -4,13 +4,11 @@ import numpy as np
 import torch
 from torch import nn
 
-from fivecrowns_env._core.state import MAX_PLAYERS
 from fivecrowns_env.agents._core import critic, master
 from fivecrowns_env.agents._core.layers import POINTS_PER_OUTPUT
 from fivecrowns_env.train.learners.guided.experience import Decisions, Draws
 
 _MARGIN_WEIGHT = 0.01  # the margin is far noisier than the gaps, and must not crowd them out
-_PLACE_INPUTS = 4  # the last of a seat's inputs, which say where it sits from the mover
 
 
 class DenseLayers(nn.Module):
@@ -73,37 +71,6 @@ class CriticNetwork(DenseLayers):
         return errors.mean()
 
 
-class SeatedCriticNetwork(CriticNetwork):
-    """Also knows which seat is to draw, and so who plays each hand if the seats never change.
-
-    A hand is worth less to a weaker player, which a critic that cannot tell them apart averages.
-    """
-
-    def __init__(self) -> None:
-        super().__init__()
-        context, own = critic.LAYERS["round"][1], critic.LAYERS["seat"][1]
-        for name, size in (("round_by_seat", context), ("place_by_seat", _PLACE_INPUTS * own)):
-            self.layers[name] = nn.Embedding(MAX_PLAYERS, size)
-            nn.init.zeros_(next(self.layers[name].parameters()))
-
-    def _offsets(self, movers: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        by_place = self.layers["place_by_seat"](movers).unflatten(1, (_PLACE_INPUTS, -1))
-        return self.layers["round_by_seat"](movers), by_place
-
-    def _first_sums(self, draws: Draws) -> tuple[torch.Tensor, torch.Tensor]:
-        sums, own = super()._first_sums(draws)
-        by_round, by_place = self._offsets(draws.mover.long())
-        return sums + by_round, own + draws.seat_inputs[..., -_PLACE_INPUTS:] @ by_place
-
-    def export(self) -> np.ndarray:
-        """An ordinary critic for each seat."""
-        critics, device = super().export().repeat(MAX_PLAYERS), next(self.parameters()).device
-        by_round, by_place = self._offsets(torch.arange(MAX_PLAYERS, device=device))
-        critics["round_bias"] += by_round.detach().cpu().numpy()
-        critics["seat_weight"][:, -_PLACE_INPUTS:] += by_place.detach().cpu().numpy()
-        return critics
-
-
 class MasterNetwork(DenseLayers):
     def __init__(self) -> None:
         super().__init__(master.LAYERS, master.MASTER, ["outputs"])
@@ -115,14 +82,18 @@ class MasterNetwork(DenseLayers):
         return outputs[:, 0] + inputs[:, master.EXPERT_LEAD], outputs[:, 1] * POINTS_PER_OUTPUT
 
     def loss(self, decisions: Decisions) -> torch.Tensor:
-        """The error in the gaps between one decision's moves, most of all near the best one."""
-        places = torch.arange(decisions.values.shape[1], device=decisions.count.device)
-        valued = places < decisions.count[:, None]
-        filled, margins = self(decisions.inputs[valued])
-        ratings = torch.full_like(decisions.values, -1e3).masked_scatter(valued, filled)
-        behind = (ratings - ratings.amax(1, keepdim=True)).detach()
-        weights = valued * (0.15 + behind.exp()) / (1 + (behind / 5) ** 2)
-        errors = ratings - decisions.values
-        errors = errors - (errors * weights).sum(1, keepdim=True) / weights.sum(1, keepdim=True)
-        margin_error = ((margins - decisions.values[valued]) ** 2).mean()
-        return (weights * errors**2).sum(1).mean() + _MARGIN_WEIGHT * margin_error
+        return rating_loss(self, decisions)
+
+
+def rating_loss(network: nn.Module, decisions: Decisions) -> torch.Tensor:
+    """The error in the gaps between one decision's moves, most of all near the best one."""
+    places = torch.arange(decisions.values.shape[1], device=decisions.count.device)
+    valued = places < decisions.count[:, None]
+    filled, margins = network(decisions.inputs[valued])
+    ratings = torch.full_like(decisions.values, -1e3).masked_scatter(valued, filled)
+    behind = (ratings - ratings.amax(1, keepdim=True)).detach()
+    weights = valued * (0.15 + behind.exp()) / (1 + (behind / 5) ** 2)
+    errors = ratings - decisions.values
+    errors = errors - (errors * weights).sum(1, keepdim=True) / weights.sum(1, keepdim=True)
+    margin_error = ((margins - decisions.values[valued]) ** 2).mean()
+    return (weights * errors**2).sum(1).mean() + _MARGIN_WEIGHT * margin_error

@@ -1,10 +1,9 @@
 """The settings of the guided learner, which can be checked without torch."""
 
-from typing import Any, ClassVar
+from typing import Any
 
 from pydantic import Field, model_validator
 
-from fivecrowns_env.agents.base import Agent
 from fivecrowns_env.agents.compiled import is_compiled
 from fivecrowns_env.agents.making import make_agent
 from fivecrowns_env.agents.outside.workspace import located
@@ -13,15 +12,13 @@ from fivecrowns_env.train.learners.base import Learner
 from fivecrowns_env.train.settings import SELF, TrainingSettings
 
 
-def plays_compiled(spec: str) -> bool:
+def _plays_compiled(spec: str) -> bool:
     """Found out without running any of a user's code."""
     return located(spec)[0].kind in ("built-in", "model") and is_compiled(make_agent(spec))
 
 
 class GuidedSettings(TrainingSettings):
     """Learns from a critic, under one set of rules and against compiled opponents."""
-
-    SEATED_CRITIC: ClassVar[bool] = False  # whether the critic is told which seat is the policy's
 
     start_from: str | None = Field(None, description="Begin from master, or from a guided model.")
     opponents: list[str] = Field(
@@ -51,14 +48,11 @@ class GuidedSettings(TrainingSettings):
 
     def check_opponents(self) -> None:
         for spec in self.opponents:
-            if spec != SELF and not plays_compiled(spec):
+            if spec != SELF and not _plays_compiled(spec):
                 raise AgentError(
                     f"the guided learner plays only compiled opponents, and {spec} is not one. "
                     "Give self, random, greedy, expert, ppo, master or a model file."
                 )
-
-    def make_opponent(self, spec: str) -> Agent:
-        return make_agent("expert" if spec == SELF else spec)
 
     def make_learner(self, threads: int) -> Learner:
         from fivecrowns_env.train.learners.guided.learner import GuidedLearner  # imports torch
