@@ -19,7 +19,7 @@ from fivecrowns_env.errors import AgentError, IllegalAction
 from fivecrowns_env.exact.positions import Positions
 from fivecrowns_env.game import why_illegal
 
-_ROWS_A_CALL = 1024  # of a batched method, which has the time of one move for them
+ROWS_A_CALL = 1024  # of a batched method, which has the time of one move for them
 _ROUNDING = 1e-4  # by which probabilities may miss a sum of 1
 _NEGLIGIBLE = 1e-7  # the most that a softmax may leave on an illegal action
 
@@ -68,7 +68,7 @@ def answers_of(
         actions = _in_batches(_batch_actions, agent, positions, after_call)
     else:
         actions = _view_actions(agent, positions, after_call)
-    _check_actions(actions, positions)
+    check_actions(actions, positions)
     return actions
 
 
@@ -85,8 +85,8 @@ def _in_batches(
 ) -> np.ndarray:
     """Join the answers that `ask` gets from the agent for one batch after another."""
     parts = []
-    for start in range(0, len(positions), _ROWS_A_CALL):
-        parts.append(ask(agent, positions[start : start + _ROWS_A_CALL]))
+    for start in range(0, len(positions), ROWS_A_CALL):
+        parts.append(ask(agent, positions[start : start + ROWS_A_CALL]))
         after_call()
     return np.concatenate(parts)
 
@@ -167,7 +167,7 @@ def _checked_probabilities(probabilities: np.ndarray, masks: np.ndarray) -> np.n
     return legal / sums
 
 
-def _check_actions(actions: np.ndarray, positions: Positions) -> None:
+def check_actions(actions: np.ndarray, positions: Positions) -> None:
     """Raise `BadAnswer` unless each action is legal in its position."""
     masks = positions.masks
     is_in_range = (actions >= 0) & (actions < masks.shape[1])
