@@ -64,7 +64,7 @@ class Student:
 
 def students_state(students: Mapping[str, Student]) -> dict[str, np.ndarray]:
     """Return the weights and the optimisers' moments of some named students, for a checkpoint."""
-    state = {}
+    state: dict[str, np.ndarray] = {}
     for name, student in students.items():
         own = weights_state(student.network.layers, student.optimizer)
         state |= {f"{name}/{key}": value for key, value in own.items()}
