@@ -14,7 +14,7 @@ from fivecrowns_env.agents.networks.model_file import read_model
 from fivecrowns_env.agents.networks.tensor_file import WEIGHTS, read_tensors
 from fivecrowns_env.eval import run_tournament
 from fivecrowns_env.train.config import training_settings
-from fivecrowns_env.train.learners.guided.experience import Draws, _back_up, empty_lessons
+from fivecrowns_env.train.learners.guided.experience import Draws, back_up, empty_lessons
 from fivecrowns_env.train.learners.guided.networks import CriticNetwork, MasterNetwork
 from fivecrowns_env.train.learners.guided.provenance import provenance
 from fivecrowns_env.train.progress import Progress
@@ -88,7 +88,7 @@ def test_the_compiled_master_agrees_with_torch():
 def test_targets_are_lambda_returns_less_the_luck_of_later_draws():
     draws, _ = empty_lessons(2, 2, False)
     draws.mover[:], draws.before[:], draws.after[:] = [0, 1], [[1, -1], [4, -4]], [[2, -2], [6, -6]]
-    _back_up(draws, 0, 2, np.array([-20.0, 20.0]), 0.5, 2)
+    back_up(draws, 0, 2, np.array([-20.0, 20.0]), 0.5, 2)
     # Seat 1 ends on 20, of which 6 was luck. That 14 is mixed with its value of 4 to give 9.
     assert draws.after.tolist() == [[-9, 9], [20, -20]]
     assert draws.before.tolist() == [[-11, 11], [14, -14]]
