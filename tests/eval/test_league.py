@@ -5,6 +5,7 @@ import re
 import secrets
 import shutil
 import subprocess
+import sys
 from collections import Counter
 
 import pytest
@@ -22,6 +23,14 @@ from fivecrowns_env.play import seat
 
 SHORT = {"rounds": [3, 4], "max_turns": 8}
 PLAIN = "class Bot:\n    def act(self, view):\n        return view.legal_actions[0]\n"
+PROGRAM = """
+import json, sys
+for message in map(json.loads, sys.stdin):
+    if message["type"] == "hello":
+        print('{"protocol": 1}', flush=True)
+    elif message["type"] == "act":
+        print(json.dumps({"action": message["view"]["legal_actions"][-1]}), flush=True)
+"""
 CRASHING = """
 class Bot:
     def reset(self, seed):
@@ -310,12 +319,9 @@ def test_no_wave_needs_more_bots_than_may_run(players):
         assert len({each for number in group for each in tables[number]} & {*bots}) <= 8
 
 
-def test_live_bots_are_capped_and_the_results_are_the_same(monkeypatch):
-    bots, live, start = (
-        [f"cmd:node {SAMPLES.parent.parent / 'examples/pairs_bot.js'}"] * 7,
-        [],
-        seat.start_again,
-    )
+def test_live_bots_are_capped_and_the_results_are_the_same(monkeypatch, tmp_path):
+    (tmp_path / "bot.py").write_text(PROGRAM)
+    bots, live, start = [f"cmd:{sys.executable} -S {tmp_path / 'bot.py'}"] * 7, [], seat.start_again
 
     def counting(spec, bot):
         kept = seat_cache._cache.seats.values()
@@ -326,4 +332,5 @@ def test_live_bots_are_capped_and_the_results_are_the_same(monkeypatch):
     keys = {"agents": bots, "rules": SHORT, "deals": 2, "workers": 1, "luck": False, "seed": 0}
     capped = run_tournament(live_bots=4, **keys)
     assert max(live) == 4 and len(live) < 21 * 8  # as it would be with a start for each game
+    assert not any(agent["faults"] for agent in capped["agents"])
     assert capped["agents"] == run_tournament(**keys)["agents"]
