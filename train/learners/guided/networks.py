@@ -82,6 +82,7 @@ class MasterNetwork(DenseLayers):
         return outputs[:, 0] + inputs[:, master.EXPERT_LEAD], outputs[:, 1] * POINTS_PER_OUTPUT
 
     def loss(self, decisions: Decisions) -> torch.Tensor:
+        """Return the error in the gaps between the moves of each decision."""
         return rating_loss(self, decisions)
 
 
