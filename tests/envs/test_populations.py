@@ -99,6 +99,14 @@ def test_a_graph_model_moves_as_it_does_from_a_view():
             game.apply(action)
 
 
+def test_an_onnx_file_remembers_each_seat_apart():
+    spec = f"{SAMPLES / 'memory-v1.onnx'}:temperature=0"
+    agents, game = [as_agent(spec), as_agent(spec)], fc.Game(RULES, 2, seed=0)
+    for actions in played(started(3), lambda batch: batch.actions_of(spec), steps=12):
+        assert actions[0] == agents[game.player].act(game.view())
+        game.apply(actions[0])
+
+
 def test_two_batches_give_one_agent_different_table_numbers():
     bot, batches = Remembers(), [started(), started()]
     for batch in batches:

@@ -149,7 +149,10 @@ DATA = {"tuning": "trials.json", "benchmark": "agent-1/five-crowns-4-ppo/results
 
 
 @pytest.mark.parametrize("kind", COMMANDS)
-def test_a_folder_remembers_its_settings_and_seed_and_needs_its_data(tmp_path, kind):
+def test_a_folder_remembers_its_settings_and_seed_and_needs_its_data(tmp_path, kind, monkeypatch):
+    if kind == "benchmark":  # whose many rows each have a tournament's slow page
+        monkeypatch.setattr("fivecrowns_env.eval.report.files.write_reports", lambda *_: None)
+
     def run(**keys):
         return without_timing(COMMANDS[kind](**keys)) | {"games_played": 0}
 
