@@ -3,117 +3,155 @@
 An edge joins two plain cards that could share a meld. Nothing here knows what a meld is.
 """
 
-import functools
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
 import torch
-from torch.nn.functional import one_hot, pad
+from torch.nn.functional import embedding_bag
 
-from fivecrowns_env._core.state import CARDS, JOKER, KING, SUITS
-from fivecrowns_env.agents.networks.graph_layers import RELATIONS
-from fivecrowns_env.encodings.raw import RAW, SEAT, SEAT_SIZE
+from fivecrowns_env._core.state import CARDS, SUITS
+from fivecrowns_env.agents._core import card_graph as kernel
+from fivecrowns_env.agents._core.card_graph import CARD_INPUTS, RELATIONS, TABLE_INPUTS
+from fivecrowns_env.encodings.raw import RAW_SIZE
 
-_NO_CARD = CARDS  # pads the neighbours of an ace, a king and the joker
-_GAPS = (-1, 1, -2, 2)
-_RELATION_OF = (0,) * (SUITS - 1) + (1, 2, 3, 3)  # for each of a card's neighbours
-_COUNTS = 5  # that are kept for each card, of which the first is the plain copies held
-_WILD_RANKS = range(3, KING + 1)
+_MOST_NEIGHBOURS = SUITS - 1 + 4
+# torch generates code for each new shape of a bfloat16 product, so the nodes are padded.
+_NODES_IN_A_BLOCK = 128
+
+
+class SparseRows(NamedTuple):
+    """A sparse matrix, stored row by row.
+
+    Attributes:
+        starts: Each row's first entry, and then the number of entries.
+        columns: Each entry's column.
+        weights: Each entry's value, or None if all are 1.
+    """
+
+    starts: torch.Tensor
+    columns: torch.Tensor
+    weights: torch.Tensor | None = None
+
+    def times(self, dense: torch.Tensor) -> torch.Tensor:
+        """Multiply a dense matrix by this one, with no gradient."""
+        return embedding_bag(
+            self.columns,
+            dense.detach().contiguous(),
+            self.starts,
+            mode="sum",
+            per_sample_weights=self.weights,
+            include_last_offset=True,
+        )
+
+
+class _SparseProduct(torch.autograd.Function):
+    """A product whose gradient is one too, which is many times faster than torch's scatter."""
+
+    @staticmethod
+    def forward(
+        context: Any, dense: torch.Tensor, matrix: SparseRows, transposed: SparseRows
+    ) -> torch.Tensor:
+        context.transposed = transposed
+        return matrix.times(dense)
+
+    @staticmethod
+    def backward(context: Any, gradient: torch.Tensor) -> tuple[torch.Tensor, None, None]:  # type: ignore[override]
+        return context.transposed.times(gradient), None, None
 
 
 class Graph(NamedTuple):
-    table_inputs: torch.Tensor  # (tables, TABLE_INPUTS)
-    card_inputs: torch.Tensor  # (nodes, CARD_INPUTS)
-    table: torch.Tensor  # (nodes,): the row of the batch
-    card: torch.Tensor  # (nodes,)
-    offered: torch.Tensor  # (nodes,): 1 for the top discard, while it may be taken
-    sender: torch.Tensor  # (edges,): a node
-    inbox: torch.Tensor  # (edges,): the receiving node * RELATIONS + the relation
-    copies: torch.Tensor  # (edges, 1): of the sender
+    """The cards of many tables. Nodes of padding follow the real ones, and no table hears them.
+
+    Attributes:
+        table_inputs: Of shape (tables, inputs).
+        card_inputs: Of shape (nodes, inputs).
+        table: Each node's row of the batch.
+        card: Each node's card.
+        real_nodes: The number of nodes before the padding.
+        hands: Has a row for each table, with a 1 for each of its nodes.
+        owners: The transpose of `hands`.
+        inboxes: Has a row for each node and relation, with the copies of each neighbour.
+        outboxes: The transpose of `inboxes`.
+    """
+
+    table_inputs: torch.Tensor
+    card_inputs: torch.Tensor
+    table: torch.Tensor
+    card: torch.Tensor
+    real_nodes: int
+    hands: SparseRows
+    owners: SparseRows
+    inboxes: SparseRows
+    outboxes: SparseRows
+
+    def sum_by_table(self, by_node: torch.Tensor) -> torch.Tensor:
+        """Add up the vectors of each table's nodes."""
+        return _SparseProduct.apply(by_node, self.hands, self.owners)
+
+    def copy_to_nodes(self, by_table: torch.Tensor) -> torch.Tensor:
+        """Give each node its table's vector."""
+        return _SparseProduct.apply(by_table, self.owners, self.hands)
+
+    def deliver(self, messages: torch.Tensor) -> torch.Tensor:
+        """Give each node the sum of its neighbours' messages in each relation, side by side."""
+        by_inbox = _SparseProduct.apply(messages, self.inboxes, self.outboxes)
+        return by_inbox.view(len(messages), RELATIONS * messages.shape[1])
 
 
-def _neighbours(card: int) -> list[int]:
-    if card == JOKER:
-        return [_NO_CARD] * len(_RELATION_OF)
-    first = card - card % SUITS
-    same_rank = [other for other in range(first, first + SUITS) if other != card]
-    same_suit = [card + gap * SUITS for gap in _GAPS]
-    return same_rank + [other if 0 <= other < JOKER else _NO_CARD for other in same_suit]
+def card_graph(observations: torch.Tensor, dtype: torch.dtype = torch.float32) -> Graph:
+    """Build the graph of a batch.
 
+    Args:
+        observations: `raw-v1` observations, of shape (tables, slots).
+        dtype: The type of the graph's inputs and weights.
 
-class _Pack(NamedTuple):
-    neighbours: torch.Tensor  # (cards, neighbours)
-    relation: torch.Tensor  # (neighbours,)
-    by_relation: torch.Tensor  # a matrix that sums the neighbours' counts within each relation
-    is_wild: torch.Tensor  # (wild ranks, cards)
-    same_suit: torch.Tensor  # (cards, suits)
+    Returns:
+        The graph, on the observations' device.
 
+    Raises:
+        ValueError: If the observations have another shape.
+    """
+    if observations.shape[1:] != (RAW_SIZE,):
+        raise ValueError(f"expected rows of {RAW_SIZE} slots, not {tuple(observations.shape)}")
+    seen = np.ascontiguousarray(observations.cpu().numpy(), np.float32)
+    first_nodes = np.empty(len(seen) + 1, np.int32)
+    cards = np.empty(len(seen) * CARDS + _NODES_IN_A_BLOCK, np.int32)
+    kernel.list_nodes(seen, first_nodes, cards)
+    real_nodes = int(first_nodes[-1])
+    nodes = real_nodes
+    if real_nodes > _NODES_IN_A_BLOCK:
+        nodes += -real_nodes % _NODES_IN_A_BLOCK
+    cards[real_nodes:nodes] = 0
 
-@functools.cache
-def _pack(device: torch.device, dtype: torch.dtype) -> _Pack:
-    cards, relation = torch.arange(CARDS), torch.tensor(_RELATION_OF)
-    is_wild = (cards // SUITS + 1 == torch.tensor(_WILD_RANKS)[:, None]) | (cards == JOKER)
-    return _Pack(
-        torch.tensor([_neighbours(card) for card in range(CARDS)], device=device),
-        relation.to(device),
-        torch.kron(one_hot(relation), torch.eye(_COUNTS)).to(device, dtype),
-        is_wild.to(device, dtype),
-        one_hot(cards % SUITS).to(device, dtype),
-    )
+    tables = np.zeros(nodes, np.int32)
+    table_inputs = np.empty((len(seen), TABLE_INPUTS), np.float32)
+    card_inputs = np.zeros((nodes, CARD_INPUTS), np.float32)
+    first_edges = np.empty(nodes * RELATIONS + 1, np.int32)
+    senders, inboxes = np.empty((2, nodes * _MOST_NEIGHBOURS + 1), np.int32)
+    sender_copies, own_copies = np.empty((2, len(senders)), np.float32)
+    edges = (first_edges, senders, sender_copies, inboxes, own_copies)
+    count = kernel.write_graph(seen, first_nodes, cards, tables, table_inputs, card_inputs, edges)
+    first_edges[real_nodes * RELATIONS :] = count
 
+    def indices(array: np.ndarray) -> torch.Tensor:
+        return torch.from_numpy(np.ascontiguousarray(array)).to(observations.device)
 
-def _table_inputs(observations: torch.Tensor, wilds: torch.Tensor) -> torch.Tensor:
-    next_seat, device = RAW.seats + SEAT_SIZE, observations.device
-    dealt = observations[:, RAW.wild : RAW.to_draw].argmax(1, keepdim=True)
-    parts = [
-        observations[:, RAW.wild : RAW.rounds_left],  # the round, the phase and the table's size
-        observations[:, RAW.laps, None] * 2,
-        observations[:, next_seat + SEAT.known : next_seat + SEAT_SIZE],
-        wilds / 2,
-        wilds > torch.arange(4, device=device),
-        dealt.to(wilds) / 5 - 1,
-    ]
-    return torch.cat(parts, 1)
+    def numbers(array: np.ndarray) -> torch.Tensor:
+        return torch.from_numpy(array).to(observations.device, dtype)
 
-
-def card_graph(observations: torch.Tensor) -> Graph:
-    pack = _pack(observations.device, observations.dtype)
-    hand, top, pile, next_known, others_known, refused = (
-        observations[:, RAW.hand : RAW.wild].unflatten(1, (-1, CARDS)).unbind(1)
-    )
-    # Before a draw the top discard is a node too, so that the network sees how it would fit.
-    offered = top * observations[:, RAW.to_draw, None]
-    held = hand + offered
-    wilds = held * (observations[:, RAW.wild : RAW.to_draw] @ pack.is_wild)
-    plain, gone = held - wilds, pile + next_known + others_known
-    counts = torch.stack([plain, gone, next_known, refused, offered], 2)
-    counts = pad(counts, (0, 0, 0, 1)).flatten(0, 1)  # a row for each table and card, or _NO_CARD
-
-    table, card = held.nonzero(as_tuple=True)
-    first = table * (CARDS + 1)
-    near = first[:, None] + pack.neighbours.index_select(0, card)
-    own = counts.index_select(0, first + card)
-    around = counts.index_select(0, near.flatten()).unflatten(0, near.shape)
-    is_plain = own[:, :1].sign()
-    of_suit = (plain @ pack.same_suit)[table, card % SUITS]  # for the rules that count flushes
-    parts = [
-        own,
-        around.flatten(1) @ pack.by_relation * is_plain,
-        is_plain,
-        (card == JOKER)[:, None],
-        is_plain * (card // SUITS - 7)[:, None] / 3,
-        is_plain * (of_suit[:, None] - 1) / 4,
-    ]
-
-    receiver, place = (around[:, :, 0] * is_plain).nonzero(as_tuple=True)
-    node_at = card.new_zeros(len(counts))
-    node_at[first + card] = torch.arange(len(card), device=card.device)
+    every_node = np.arange(nodes + 1, dtype=np.int32)
     return Graph(
-        _table_inputs(observations, wilds.sum(1, keepdim=True)),
-        torch.cat(parts, 1),
-        table,
-        card,
-        own[:, -1],
-        node_at[near[receiver, place]],
-        receiver * RELATIONS + pack.relation[place],
-        around[receiver, place, :1],
+        table_inputs=numbers(table_inputs),
+        card_inputs=numbers(card_inputs),
+        table=indices(tables),
+        card=indices(cards[:nodes]),
+        real_nodes=real_nodes,
+        hands=SparseRows(indices(first_nodes), indices(every_node[:real_nodes])),
+        owners=SparseRows(indices(every_node.clip(max=real_nodes)), indices(tables[:real_nodes])),
+        inboxes=SparseRows(
+            indices(first_edges), indices(senders[:count]), numbers(sender_copies[:count])
+        ),
+        outboxes=SparseRows(
+            indices(first_edges[::RELATIONS]), indices(inboxes[:count]), numbers(own_copies[:count])
+        ),
     )

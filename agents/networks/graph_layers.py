@@ -6,9 +6,8 @@
 import numpy as np
 
 from fivecrowns_env._core.state import record
+from fivecrowns_env.agents._core.card_graph import CARD_INPUTS, RELATIONS, TABLE_INPUTS
 
-RELATIONS = 4  # the same rank; and in the same suit, one lower, one higher and two away
-CARD_INPUTS, TABLE_INPUTS = 29, 25
 RULE_INPUTS, CARD_RULE_INPUTS = 11, 2
 CARD_WIDTH, TABLE_WIDTH, MESSAGE_WIDTH = 40, 32, 12
 DEPTH = 3

@@ -1,6 +1,6 @@
-"""The network for `raw-v1` and `history-v2`: a graph network, in which related cards pass messages.
+"""The networks for `raw-v1` and `history-v2`, in which related cards pass messages.
 
-It imports no other library than torch, because its agent plays it too.
+They import no other library than torch, because their agent plays them too.
 """
 
 import numpy as np
@@ -8,6 +8,7 @@ import torch
 from torch import nn
 
 from fivecrowns_env._core.state import ACTIONS, DECLARE, DISCARD, TAKE
+from fivecrowns_env.agents._core.card_graph import OFFERED
 from fivecrowns_env.agents.networks import graph_layers as sizes
 from fivecrowns_env.agents.networks.card_graph import Graph, card_graph
 from fivecrowns_env.agents.networks.rule_graph import rule_graph
@@ -18,76 +19,79 @@ from fivecrowns_env.errors import AgentError
 _DECLARE_HEAD = 2
 _FIRST_DECLARE_LOGIT = -2.0  # so a policy declares only if training has taught it to
 _TIE = 1e-9  # far above the rounding of float64, and far below any gap that was learned
+_CLOSE_CALL = 1e-4  # of a row's largest logit, which is far above the rounding of float32
 _ROWS_AT_ONCE = 512  # whose activations stay in the processor's cache
 
 
 class GraphNetwork(nn.Module):
-    """From observations to a logit for each action, and a value.
+    """From `raw-v1` observations to a logit for each action, and a value.
 
     Each card has a vector, and so has each table. At each depth the table hears from all its
     cards, and each card from the table and its own neighbours. Every suit is treated alike.
+
+    Args:
+        action_count: The number of logits.
     """
 
-    def __init__(self, action_count: int, encoding: str = "raw-v1") -> None:
+    encoding = "raw-v1"
+    graph_of = staticmethod(card_graph)
+
+    def __init__(self, action_count: int = ACTIONS) -> None:
         super().__init__()
-        self.action_count, self.encoding = action_count, encoding
-        self._graph_of = card_graph if encoding == "raw-v1" else rule_graph
+        self.action_count = action_count
         self.layers = nn.ModuleDict(
-            {name: nn.Linear(*io) for name, io in sizes.GRAPH_LAYERS[encoding].items()}
+            {name: nn.Linear(*io) for name, io in sizes.GRAPH_LAYERS[self.encoding].items()}
         )
         weight, bias = (each.data for each in self.layers["heads"].parameters())
         weight *= 0.01
-        weight[_DECLARE_HEAD], bias[:], bias[_DECLARE_HEAD] = 0, 0, _FIRST_DECLARE_LOGIT
+        weight[_DECLARE_HEAD] = 0
+        bias[:] = 0
+        bias[_DECLARE_HEAD] = _FIRST_DECLARE_LOGIT
 
     def forward(self, observations: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        graph, layers = self._graph_of(observations), self.layers
-        tables, cards = self._pass_messages(graph)
-        hands = _summed(cards, graph)
-        tables = tables + layers["pool"](torch.cat([hands, tables], 1)).relu_()
-        value = layers["value"](torch.cat([hands, tables], 1))
-        return self._logits(graph, cards, self.action_count), value
-
-    def forward_actor(self, observations: torch.Tensor, action_count: int = 0) -> torch.Tensor:
-        graph = self._graph_of(observations)
-        return self._logits(graph, self._pass_messages(graph)[1], action_count or self.action_count)
-
-    def forward_critic(self, observations: torch.Tensor) -> torch.Tensor:
-        return self(observations)[1]
-
-    def _pass_messages(self, graph: Graph) -> tuple[torch.Tensor, torch.Tensor]:
+        """Return the logits, of shape (rows, actions), and the values, of shape (rows,)."""
         layers = self.layers
+        graph = self.graph_of(observations, self._working_type(observations.device))
         tables = layers["table"](graph.table_inputs).relu_()
-        told = layers["tell"](tables).index_select(0, graph.table)
+        told = graph.copy_to_nodes(layers["tell"](tables))
         cards = layers["card"](graph.card_inputs).add_(told).relu_()
+        hands = graph.sum_by_table(cards) / 4
         for depth in range(sizes.DEPTH):
-            pool, tell, send, mix = (
-                layers[f"{name}{depth}"] for name in ("pool", "tell", "send", "mix")
-            )
-            tables = tables + pool(torch.cat([_summed(cards, graph), tables], 1)).relu_()
-            messages = send(cards).index_select(0, graph.sender) * graph.copies
-            inboxes = cards.new_zeros(len(cards) * sizes.RELATIONS, sizes.MESSAGE_WIDTH)
-            heard = inboxes.index_add_(0, graph.inbox, messages).view(len(cards), -1)
-            # `mix` of the two side by side, plus `tell`, with no copy that is as long as `cards`.
-            weight, bias = mix.parameters()
+            tables = tables + layers[f"pool{depth}"](torch.cat([hands, tables], 1)).relu_()
+            heard = graph.deliver(layers[f"send{depth}"](cards))
+            # `mix` of `cards` and `heard` side by side, plus `tell`, with no copy of the first two.
+            weight, bias = (each.to(cards.dtype) for each in layers[f"mix{depth}"].parameters())
             of_own, of_heard = weight.T.split([cards.shape[1], heard.shape[1]])
-            change = (tell(tables) + bias).index_select(0, graph.table)
-            change = change.addmm_(cards, of_own).addmm_(heard, of_heard)
+            change = graph.copy_to_nodes(layers[f"tell{depth}"](tables) + bias)
+            change = change.addmm_(cards, of_own.contiguous()).addmm_(heard, of_heard.contiguous())
             cards = cards.add(change.relu_(), alpha=0.5)
-        return tables, cards
+            hands = graph.sum_by_table(cards) / 4
+        tables = tables + layers["pool"](torch.cat([hands, tables], 1)).relu_()
+        values = layers["value"](torch.cat([hands, tables], 1))
+        return self._logits(graph, cards), values[:, 0]
 
-    def _logits(self, graph: Graph, cards: torch.Tensor, action_count: int) -> torch.Tensor:
+    def _working_type(self, device: torch.device) -> torch.dtype:
+        """Return the type in which the layers will compute."""
+        if torch.is_autocast_enabled(device.type):
+            return torch.get_autocast_dtype(device.type)
+        return next(self.parameters()).dtype
+
+    def _logits(self, graph: Graph, cards: torch.Tensor) -> torch.Tensor:
         """Drawing has the logit 0. The offered card rates taking it, and each card its throw."""
-        throw, take, declare = self.layers["heads"](cards).unbind(1)
-        count = len(graph.table_inputs)
-        logits = cards.new_zeros(count, action_count)
-        logits[:, TAKE] = cards.new_zeros(count).index_add_(0, graph.table, take * graph.offered)
-        logits[graph.table, DISCARD + graph.card] = throw
-        if action_count > DECLARE:
-            logits[graph.table, DECLARE + graph.card] = throw + declare
-        return logits
+        real = slice(graph.real_nodes)
+        throw, take, declare = self.layers["heads"](cards)[real].unbind(1)
+        rows = len(graph.table_inputs)
+        row_starts = graph.table[real].long() * self.action_count
+        card_places = row_starts + graph.card[real]
+        logits = cards.new_zeros(rows * self.action_count)
+        logits.scatter_add_(0, row_starts + TAKE, take * graph.card_inputs[real, OFFERED])
+        logits.scatter_add_(0, card_places + DISCARD, throw)
+        if self.action_count > DECLARE:
+            logits.scatter_add_(0, card_places + DECLARE, throw + declare)
+        return logits.view(rows, self.action_count)
 
     def export(self) -> np.ndarray:
-        """The weights as a model file holds them."""
+        """Return the weights as a model file holds them."""
         tensors = {
             name.replace(".", "_"): values.detach().cpu().numpy()
             for name, values in self.layers.named_parameters()
@@ -95,51 +99,84 @@ class GraphNetwork(nn.Module):
         return network_from(tensors, sizes.GRAPH_NETWORKS[self.encoding])
 
     def adopt(self, weights: np.ndarray) -> None:
-        """The reverse of `export`."""
+        """Take on weights in the form that `export` gives."""
         for name, values in self.layers.named_parameters():
             values.data.copy_(torch.tensor(weights[name.replace(".", "_")][0]))
 
 
-def _summed(cards: torch.Tensor, graph: Graph) -> torch.Tensor:
-    hands = cards.new_zeros(len(graph.table_inputs), cards.shape[1])
-    return hands.index_add_(0, graph.table, cards) / 4
+class RuleGraphNetwork(GraphNetwork):
+    """The graph network on `history-v2`, in which the table and each card also hear the rules."""
+
+    encoding = "history-v2"
+    graph_of = staticmethod(rule_graph)  # type: ignore[assignment]
 
 
 class FrozenGraphNetwork:
     """A copy of some weights for play, whose moves do not depend on the rest of the batch.
 
-    Rounding does depend on it, and would decide between two cards that differ only in suit. So
-    this computes in float64, and takes the first of the moves that tie.
+    Rounding does depend on the batch, and would decide between two cards that differ only in suit.
+    So a close call is computed again in float64, and the first of the moves that tie is played.
+
+    Args:
+        weights: An array of one record, as `GraphNetwork.export` gives.
     """
 
     def __init__(self, weights: np.ndarray) -> None:
+        self._encoding = sizes.encoding_of(weights)
+        kind = GraphNetwork if self._encoding == GraphNetwork.encoding else RuleGraphNetwork
         with torch.random.fork_rng(devices=[]):  # making an agent must not move the caller's seed
-            self._network = GraphNetwork(DECLARE, sizes.encoding_of(weights)).double()
-        self._network.adopt(weights)
+            self._quick = kind()
+            self._precise = kind().double()
+        self._quick.adopt(weights)
+        self._precise.adopt(weights)
         self._bytes = weights.tobytes()
 
     def holds(self, weights: np.ndarray) -> bool:
+        """Tell whether these are the weights that were copied."""
         return weights.tobytes() == self._bytes
 
-    @torch.no_grad()
     def logits(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        """Return `[row, action]` logits in float64, which are -inf where an action is illegal."""
-        observations, masks = np.asarray(observations), np.asarray(masks)
-        shapes = [(*observations.shape[:1], count) for count in (DECLARE, ACTIONS)]
-        name, size = self._network.encoding, ENCODINGS[self._network.encoding].size
-        if observations.shape[1:] != (size,) or masks.shape not in shapes:
-            raise AgentError(
-                f"a {name} model takes observations of shape (rows, {size}) with a mask for "
-                f"each row, not the shapes {observations.shape} and {masks.shape}"
-            )
-        logits = np.empty(masks.shape)
-        for start in range(0, len(masks), _ROWS_AT_ONCE):
-            rows = slice(start, start + _ROWS_AT_ONCE)
-            inputs = torch.from_numpy(observations[rows].astype(np.float64))
-            logits[rows] = self._network.forward_actor(inputs, masks.shape[1]).numpy()
-        logits[masks == 0] = -np.inf
-        return logits
+        """Rate every action in float64.
+
+        Args:
+            observations: Of shape (rows, slots).
+            masks: Of shape (rows, actions), and not zero where an action is legal.
+
+        Returns:
+            The logits, of the masks' shape, with -inf for each illegal action.
+
+        Raises:
+            AgentError: If the shapes are wrong.
+        """
+        return self._run(self._precise, np.asarray(observations), np.asarray(masks)).numpy()
 
     def best_actions(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        logits = self.logits(observations, masks)
-        return (logits >= logits.max(axis=1, keepdims=True) - _TIE).argmax(axis=1)
+        """Return each row's legal action with the highest logit. The rest is as in `logits`."""
+        observations, masks = np.asarray(observations), np.asarray(masks)
+        logits = self._run(self._quick, observations, masks).numpy()
+        actions = logits.argmax(axis=1)
+        best = logits[np.arange(len(logits)), actions, np.newaxis]
+        contenders = logits >= best - _CLOSE_CALL * (10 + np.abs(best))
+        is_close = np.count_nonzero(contenders, axis=1) > 1
+        if is_close.any():
+            precise = self.logits(observations[is_close], masks[is_close])
+            is_best = precise >= precise.max(axis=1, keepdims=True) - _TIE
+            actions[is_close] = is_best.argmax(axis=1)
+        return actions
+
+    @torch.inference_mode()
+    def _run(
+        self, network: GraphNetwork, observations: np.ndarray, masks: np.ndarray
+    ) -> torch.Tensor:
+        """Check the shapes, and return one of the two networks' logits with the masks applied."""
+        size = ENCODINGS[self._encoding].size
+        shapes = [(*observations.shape[:1], count) for count in (DECLARE, ACTIONS)]
+        if observations.shape[1:] != (size,) or masks.shape not in shapes:
+            raise AgentError(
+                f"a {self._encoding} model takes observations of shape (rows, {size}) with a mask "
+                f"for each row, not the shapes {observations.shape} and {masks.shape}"
+            )
+        seen = torch.from_numpy(np.require(observations, np.float32, "CW"))
+        with torch.autocast("cpu", enabled=False):  # a caller's own training may have it on
+            parts = [network(part)[0][:, : masks.shape[1]] for part in seen.split(_ROWS_AT_ONCE)]
+        return torch.cat(parts).masked_fill_(torch.from_numpy(masks == 0), -torch.inf)

@@ -3,6 +3,7 @@
 import torch
 
 from fivecrowns_env._core.state import CARDS, JOKER, KING, LOGGED_TURNS, MAX_HAND, SUITS
+from fivecrowns_env.agents._core.card_graph import SUIT_MATES
 from fivecrowns_env.agents.networks.card_graph import Graph, card_graph
 from fivecrowns_env.encodings import history, raw
 from fivecrowns_env.encodings.history_with_rules import AT
@@ -48,9 +49,9 @@ def _as_raw(seen: torch.Tensor) -> torch.Tensor:
     return out
 
 
-def rule_graph(seen: torch.Tensor) -> Graph:
-    """`seen` holds the observations as floats."""
-    graph = card_graph(_as_raw(seen))
+def rule_graph(seen: torch.Tensor, dtype: torch.dtype = torch.float32) -> Graph:
+    """Build the graph of `history-v2` observations, given as floats, as `card_graph` does."""
+    graph = card_graph(_as_raw(seen), dtype)
     most_wilds = seen[:, AT.max_wilds, None] > torch.arange(3, device=seen.device)
     flags = seen[:, [AT.flush, AT.all_wild, AT.last_turn, AT.manual]]
     pack = [seen[:, AT.suits] - 4.5, seen[:, AT.decks] - 2, seen[:, AT.jokers] / 6]
@@ -64,9 +65,9 @@ def rule_graph(seen: torch.Tensor) -> Graph:
     points = torch.where(rank > 10, own(AT.court_points + (rank - 11).clamp(0, 2)), rank)
     points = torch.where(rank == own(AT.wild), own(AT.wild_points), points)
     points = torch.where(graph.card == JOKER, own(AT.joker_points), points)
-    flush_mates = graph.card_inputs[:, -1] * own(AT.flush) * 2
+    flush_mates = graph.card_inputs[:, SUIT_MATES] * own(AT.flush) * 2
     by_card = torch.stack([points.clamp(max=60) / 10 - 1, flush_mates], 1)
     return graph._replace(
-        table_inputs=torch.cat([graph.table_inputs, rules], 1),
-        card_inputs=torch.cat([graph.card_inputs, by_card], 1),
+        table_inputs=torch.cat([graph.table_inputs, rules.to(dtype)], 1),
+        card_inputs=torch.cat([graph.card_inputs, by_card.to(dtype)], 1),
     )
