@@ -21,6 +21,7 @@ from fivecrowns_env.encodings.registry import ENCODINGS
 from fivecrowns_env.encodings.slots import Slot, Slots
 from fivecrowns_env.rules import rule_description
 from fivecrowns_env.train.learners.registry import LEARNERS, settings_of
+from fivecrowns_env.train.network_settings import NetworkSettings
 from fivecrowns_env.train.settings import TrainingSettings
 
 PACKAGES = ["fivecrowns_env", *(f"fivecrowns_env.{name}" for name in ("agents", "eval", "train"))]
@@ -76,9 +77,12 @@ def training_settings() -> Iterator[str]:
 
     opening = "Give these with `--set` or in a config, beside the flags of [`train`](#train)."
     yield _section("## Training settings", opening, items(TrainingSettings))
+    shared = items(NetworkSettings, TrainingSettings)
+    yield _section("### Learners of any network", _summary(NetworkSettings), shared)
     for learner in LEARNERS:
         kind = settings_of(learner)
-        yield _section(f"### {learner}", _summary(kind), items(kind, TrainingSettings))
+        base = NetworkSettings if issubclass(kind, NetworkSettings) else TrainingSettings
+        yield _section(f"### {learner}", _summary(kind), items(kind, base))
 
 
 def _summary(thing: Any) -> str:

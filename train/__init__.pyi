@@ -1,9 +1,14 @@
 from .exploiter.launch import exploit as exploit
 from .launch import train as train
 from .learners.base import Learner as Learner
-from .learners.ppo.muon import Muon as Muon
+from .learners.muon import Muon as Muon
+from .learners.network_learner import NetworkLearner as NetworkLearner
 from .learners.ppo.policy import CardPolicy as CardPolicy
+from .learners.ppo.policy import make_vec_env as make_vec_env
 from .learners.ppo.policy import save_policy as save_policy
+from .network_settings import NetworkSettings as NetworkSettings
+from .networks.pieces import Hand as Hand
+from .networks.pieces import card_logits as card_logits
+from .networks.pieces import hand_cards as hand_cards
 from .onnx_export import save_onnx as save_onnx
-from .opponents import make_vec_env as make_vec_env
 from .settings import TrainingSettings as TrainingSettings

@@ -7,13 +7,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 import numpy as np
-from pydantic import AfterValidator, Field, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from fivecrowns_env._util.config_files import Flag, draw_seed
-from fivecrowns_env.agents.networks.kinds import FIRST_ARCHITECTURE_OF
 from fivecrowns_env.agents.networks.model_file import Model
 from fivecrowns_env.configs.loading import RulesField
-from fivecrowns_env.encodings.registry import ENCODINGS, encoding_named
 from fivecrowns_env.errors import FiveCrownsError
 from fivecrowns_env.eval.runs.settings import DrawnSeed, RunSettings
 from fivecrowns_env.eval.runs.version_choices import SameBots
@@ -180,46 +178,3 @@ class TrainingSettings(SameBots, RunSettings):
         if self.steps is not None:
             return steps / self.steps
         return seconds / 60 / (self.minutes or DEFAULT_MINUTES)
-
-
-def _has_a_network(name: str) -> str:
-    if encoding_named(name).name not in FIRST_ARCHITECTURE_OF:
-        known = [each for each in FIRST_ARCHITECTURE_OF if each in ENCODINGS]
-        raise FiveCrownsError(
-            f"the trainer has no network for {name}. Choose {' or '.join(known)}, "
-            f"or train a network of your own on {name} in one of the environments."
-        )
-    return name
-
-
-NetworkEncoding = Annotated[
-    str,
-    AfterValidator(_has_a_network),
-    Field(description="What the network reads: features-v1, raw-v1 or history-v2."),
-    Flag(default="by learner"),
-]
-
-
-class TableSettings(TrainingSettings):
-    """The further settings of a learner that plays at the tables of `opponents.py`."""
-
-    encoding: NetworkEncoding = "features-v1"
-    reward: Literal["margin", "points", "win"] = Field(
-        "margin", description="What is rewarded: margin, points or win."
-    )
-    episodes: Literal["round", "game"] = Field(
-        "round", description="What one episode lasts: a round or a game."
-    )
-    pool_size: int = Field(4, ge=1, le=64, description="How many earlier policies play as 'self'.")
-    tables: int = Field(
-        2048,
-        ge=1,
-        le=MAX_COUNT,
-        description="Tables that are played at once. Use fewer for a slow opponent.",
-    )
-
-    @model_validator(mode="after")
-    def _has_one_action_space(self) -> "TableSettings":
-        if len({each.declare for each in self.all_rules}) > 1:
-            raise FiveCrownsError("this learner needs the same declare setting in all the rules")
-        return self

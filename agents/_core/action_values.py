@@ -34,18 +34,23 @@ def _level(table: Table, moves: Moves, best: int, rules: PackedRules) -> float:
 
 @standalone
 def value_actions(
-    master: Master, table: Table, thorough: bool, values: Array, rules: PackedRules
+    master: Master, table: Table, thorough: bool, gaps: bool, values: Array, rules: PackedRules
 ) -> int:
     """Fill in the values, with -inf where illegal, and return the action that is played.
 
     The network rates the expert's candidates, on which it was trained, or all moves if `thorough`.
-    The rest lie as far behind the expert's favourite as the expert puts them.
+    The rest lie as far behind the expert's favourite as the expert puts them. With `gaps` the best
+    value is 0, so a lone candidate needs no rating.
     """
     moves = scratch(MOVES)
     list_moves(table, moves, rules)
     rated = moves.count if thorough else moves.candidates
-    best = rate_moves(master, table, moves, rated, rules)
-    level, played = _level(table, moves, best, rules), action_of(table, moves, best, rules)
+    best = 0
+    moves.rating[best] = 0
+    if rated > 1 or not gaps:
+        best = rate_moves(master, table, moves, rated, rules)
+    level = 0.0 if gaps else _level(table, moves, best, rules)
+    played = action_of(table, moves, best, rules)
     for action in range(len(values)):
         values[action] = -math.inf
     for place in range(moves.count):
@@ -71,4 +76,4 @@ def value_actions(
 @compiled
 def value_view(masters: Array, tables: Array, thorough: bool, values: Array, packed: Array) -> int:
     """`value_actions` for Python."""
-    return value_actions(masters[0], tables[0], thorough, values, packed[0])
+    return value_actions(masters[0], tables[0], thorough, False, values, packed[0])

@@ -154,7 +154,9 @@ def _write_node(
     first_edges[inbox + SAME_RANK] = edge
     for suit in range(SUITS):
         if suit != suit_of(card):
-            edge = _link(position, card, card_of(rank_of(card), suit), SAME_RANK, inputs, edges, edge)
+            edge = _link(
+                position, card, card_of(rank_of(card), suit), SAME_RANK, inputs, edges, edge
+            )
     first_edges[inbox + ONE_LOWER] = edge
     edge = _link(position, card, card - SUITS, ONE_LOWER, inputs, edges, edge)
     first_edges[inbox + ONE_HIGHER] = edge

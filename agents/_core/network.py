@@ -1,4 +1,4 @@
-"""Run a trained policy without torch. `train.learners.ppo.policy` is the same network in torch."""
+"""Run a trained policy without torch. `train.networks.cards` is the same network in torch."""
 
 from typing import Any, TypeAlias
 

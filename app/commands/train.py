@@ -10,12 +10,13 @@ from fivecrowns_env.app.flags import with_flags
 from fivecrowns_env.errors import FiveCrownsError
 from fivecrowns_env.train.assignments import parse_assignments
 from fivecrowns_env.train.launch import launch
-from fivecrowns_env.train.settings import TableSettings
+from fivecrowns_env.train.network_settings import NetworkSettings
 
 # Every other setting is given by --set, or in a config.
 _FLAGS = [
     "out",
     "learner",
+    "network",
     "encoding",
     "rules",
     "players",
@@ -29,7 +30,7 @@ _FLAGS = [
 ]
 
 
-@with_flags(TableSettings, _FLAGS)
+@with_flags(NetworkSettings, _FLAGS)
 def train(
     flags: dict[str, Any],
     config: console.ConfigArgument = None,

@@ -391,11 +391,12 @@ class BatchEnv:
             return player.actions(self._state, rows, self.action_count)
         return self._teachers.actions(player, self._state, rows, self._streams)
 
-    def action_values(self, agent: Any = "master") -> np.ndarray:
+    def action_values(self, agent: Any = "master", *, gaps: bool = False) -> np.ndarray:
         """The agent's value of each action at each table, in points, and -inf where illegal.
 
         Args:
             agent: `master` or a guided model, as an agent or as a spec.
+            gaps: Whether to give each value less the best one, which is faster.
 
         Returns:
             An array of shape (tables, actions).
@@ -404,7 +405,9 @@ class BatchEnv:
             AgentError: If the agent has no values of moves.
         """
         self._check_started()
-        return self._teachers.values(agent, self._state, self.action_count)
+        return self._teachers.values(
+            agent, self._state, self.action_count, checked_flag("gaps", gaps)
+        )
 
     @functools.cached_property
     def _teachers(self) -> "Teachers":

@@ -95,7 +95,7 @@ class Teachers:
         run_in_slices(teaching.choose_actions, len(rows), self._threads, *arguments)
         return actions
 
-    def values(self, given: Any, state: BatchState, action_count: int) -> np.ndarray:
+    def values(self, given: Any, state: BatchState, action_count: int, gaps: bool) -> np.ndarray:
         """Return an agent's value of each action, in points, of shape (tables, `action_count`).
 
         Raises:
@@ -110,7 +110,7 @@ class Teachers:
         networks = _networks_by_preset(agent.parameters, self._rule_sets)
         tables, _, _ = state
         values = np.empty((len(tables), action_count))
-        self._run(teaching.value_tables, state, networks.weights, networks.places, values)
+        self._run(teaching.value_tables, state, networks.weights, networks.places, gaps, values)
         return values
 
     def measure_deal_luck(self, state: BatchState, due: np.ndarray, luck: np.ndarray) -> None:

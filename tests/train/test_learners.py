@@ -5,6 +5,7 @@ import sys
 
 import numpy as np
 import pytest
+from fivecrowns_env.train.opponents import Opponents
 from helpers import SAMPLES, contents, train_in
 from pydantic import Field
 
@@ -17,7 +18,6 @@ from fivecrowns_env.eval.runs.watcher import Watcher
 from fivecrowns_env.train.config import training_settings
 from fivecrowns_env.train.learners.base import Learner
 from fivecrowns_env.train.learners.registry import LEARNERS
-from fivecrowns_env.train.opponents import Opponents
 from fivecrowns_env.train.run import CHECKPOINT, CURVE, MODEL, run_training
 from fivecrowns_env.train.settings import TrainingSettings
 

@@ -4,6 +4,7 @@ import gymnasium
 import numpy as np
 import pytest
 import torch
+from fivecrowns_env.train.learners.ppo.muon import Muon
 from helpers import SAMPLES, dealt, positions
 
 import fivecrowns_env as fc
@@ -20,7 +21,6 @@ from fivecrowns_env.eval import run_tournament
 from fivecrowns_env.eval.runs.entrants import Entrant
 from fivecrowns_env.train import train
 from fivecrowns_env.train.config import training_settings
-from fivecrowns_env.train.learners.ppo.muon import Muon
 from fivecrowns_env.train.learners.torch_state import restore_weights, weights_state
 from fivecrowns_env.train.progress import Progress, evaluate
 

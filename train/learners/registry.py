@@ -9,7 +9,8 @@ from typing import Any
 from fivecrowns_env._util.checks import one_of
 from fivecrowns_env.errors import AgentError, FiveCrownsError
 from fivecrowns_env.train.learners.base import Learner
-from fivecrowns_env.train.settings import TableSettings, TrainingSettings
+from fivecrowns_env.train.network_settings import NetworkSettings
+from fivecrowns_env.train.settings import TrainingSettings
 from fivecrowns_env.train.user_code import class_from, file_of, names_a_file
 
 # Each names a subclass of `TrainingSettings`, whose `make_learner` builds the learner.
@@ -17,6 +18,7 @@ LEARNERS = {
     "ppo": "fivecrowns_env.train.learners.ppo.settings:PPOSettings",
     "guided": "fivecrowns_env.train.learners.guided.settings:GuidedSettings",
     "distill": "fivecrowns_env.train.learners.distill.settings:DistillSettings",
+    "selfplay": "fivecrowns_env.train.learners.selfplay.settings:SelfPlaySettings",
 }
 
 
@@ -63,7 +65,7 @@ def _checked_learner(spec: str) -> type[Learner]:
 @functools.cache
 def _users_settings(kind: Any) -> type[TrainingSettings]:
     """Extend the settings that a user's learner names, so that they build that learner."""
-    base: Any = getattr(kind, "Settings", TableSettings)
+    base: Any = getattr(kind, "Settings", NetworkSettings)
 
     class UsersSettings(base):
         """The settings of a learner from the user's file."""

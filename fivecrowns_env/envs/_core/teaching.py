@@ -67,7 +67,13 @@ def write_movers(
 
 @compiled
 def value_tables(
-    start: int, stop: int, state: tuple[Array, ...], masters: Array, chosen: Array, out: Array
+    start: int,
+    stop: int,
+    state: tuple[Array, ...],
+    masters: Array,
+    chosen: Array,
+    gaps: bool,
+    out: Array,
 ) -> None:
     """Write to `out` the mover's value of each action, at each table from `start` to `stop`.
 
@@ -81,7 +87,7 @@ def value_tables(
                 out[row, action] = 0.0 if action == DRAW else -math.inf
         else:
             kind = kinds[row]
-            value_actions(masters[chosen[kind]], tables[row], False, out[row], packed[kind])
+            value_actions(masters[chosen[kind]], tables[row], False, gaps, out[row], packed[kind])
 
 
 @compiled

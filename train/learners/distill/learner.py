@@ -1,93 +1,60 @@
 """The student makes the moves, so it is taught on the positions that it will meet (DAgger)."""
 
-from collections.abc import Mapping
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
-
-import numpy as np
 import torch
-from stable_baselines3.common.logger import Logger
-from stable_baselines3.common.utils import get_device
 
-from fivecrowns_env.agents.base import Agent
 from fivecrowns_env.agents.networks.afterstates import AfterstateAgent
-from fivecrowns_env.agents.networks.graph_network import GraphNetwork
-from fivecrowns_env.agents.networks.kinds import ARCHITECTURES, FIRST_ARCHITECTURE_OF
-from fivecrowns_env.agents.networks.model_file import write_model
-from fivecrowns_env.envs.batch import BatchEnv
 from fivecrowns_env.envs.teaching import compiled_agent
-from fivecrowns_env.train.learners.base import Learner
-from fivecrowns_env.train.learners.ppo.lean import NEVER
-from fivecrowns_env.train.learners.ppo.muon import Muon
-from fivecrowns_env.train.learners.ppo.policy import CardNetwork
-from fivecrowns_env.train.learners.torch_state import (
-    check_finite,
-    first_weights,
-    restore_weights,
-    weights_state,
-)
+from fivecrowns_env.train.learners.distill.settings import DistillSettings
+from fivecrowns_env.train.learners.network_learner import NetworkLearner
+from fivecrowns_env.train.logger import Logger
 from fivecrowns_env.train.progress import Progress
 
-if TYPE_CHECKING:
-    from fivecrowns_env.train.learners.distill.settings import DistillSettings
-
-_FINAL_RATE = 0.02  # of the first learning rate
 _LESSONS_AN_UPDATE = 8
+_STEPS_REMEMBERED = 8  # through which the gradient of a network with memory goes back
 
 
-class DistillLearner(Learner):
-    def __init__(self, settings: "DistillSettings", threads: int) -> None:
-        self._settings, self._device = settings, get_device(settings.device)
-        self._teacher, rounds = compiled_agent(settings.teacher), settings.single_rounds()
-        tables = max(settings.tables, len(rounds) * len(settings.players))
-        self._batch = BatchEnv(
-            tables, rounds, settings.players, encoding=settings.encoding, threads=threads
-        )
-        self._network: Any = (
-            CardNetwork(self._batch.action_count)
-            if settings.encoding == "features-v1"
-            else GraphNetwork(self._batch.action_count, settings.encoding)
-        )
-        if settings.start_from is not None:
-            self._network.adopt(first_weights(settings.start_from, settings.encoding))
-        self._optimizer = Muon(self._network.to(self._device).parameters(), settings.learning_rate)
+class DistillLearner(NetworkLearner):
+    """The `distill` learner."""
+
+    Settings = DistillSettings
+    settings: DistillSettings
+    parallel = True
 
     def warm_up(self, progress: Progress, seed: int, logger: Logger) -> None:
-        batch = self._batch
-        batch.reset(seed)
-        self._step = batch.step(batch.random_actions(), np.arange(batch.num_envs) % 4 < 2)
-        self._targets()  # compiles
-
-    def _targets(self) -> torch.Tensor:
-        """A chance for each action, or just the move of a teacher that has no values."""
-        if not isinstance(self._teacher, AfterstateAgent):
-            return torch.from_numpy(self._batch.actions_of(self._teacher)).to(self._device)
-        values = torch.from_numpy(self._batch.action_values(self._teacher))
-        return (values.to(self._device, torch.float32) / self._settings.temperature).softmax(1)
+        """Deal the tables, and compile the teacher."""
+        super().warm_up(progress, seed, logger)
+        self._teacher = compiled_agent(self.settings.teacher)
+        self._steps_a_lesson = _STEPS_REMEMBERED if self.state_size else 1
+        self._batch, self._step = self.deal_tables(self.settings.tables // self._steps_a_lesson)
+        self._states = self.first_states(self._batch.num_envs, self._batch.players)
+        with torch.no_grad():
+            self._play_a_step()  # compiles
 
     def update(self, share_done: float) -> int:
-        rate = self._settings.learning_rate * max(1 - share_done, _FINAL_RATE)
-        self._optimizer.param_groups[0]["lr"] = rate
+        """Teach a few lessons, with one step of the optimiser for each."""
         for _ in range(_LESSONS_AN_UPDATE):
-            seen = torch.from_numpy(self._step.observation).to(self._device).float()
-            is_illegal = torch.from_numpy(self._step.action_mask == 0).to(self._device)
-            logits = self._network.forward_actor(seen).masked_fill(is_illegal, 2 * NEVER)
-            self._optimizer.zero_grad()
-            torch.nn.functional.cross_entropy(logits, self._targets()).backward()
-            self._optimizer.step()
-            self._step = self._batch.step(logits.argmax(1).cpu().numpy())
-        check_finite(self._network)
-        return _LESSONS_AN_UPDATE * self._batch.num_envs
+            errors = [self._play_a_step() for _ in range(self._steps_a_lesson)]
+            loss = torch.stack(errors).mean()
+            self.descend(loss, share_done)
+            self._states = self._states.detach()
+        self.logger.record("train/cross_entropy", loss)
+        return _LESSONS_AN_UPDATE * self._steps_a_lesson * self._batch.num_envs
 
-    def agent(self) -> Agent:
-        architecture = ARCHITECTURES[FIRST_ARCHITECTURE_OF[self._settings.encoding]]
-        return architecture.agent(self._network.export())
+    def _play_a_step(self) -> torch.Tensor:
+        """Play the student's best move at each table, and return its error by the teacher."""
+        step = self._step
+        positions = self.positions(step.observation, step.action_mask, step.player, step.terminated)
+        ratings = self.policy(positions, self._states)
+        log_chances = ratings.log_chances[0]
+        cross_entropy = -(self._teachers_chances() * log_chances).sum(1).mean()
+        self._states = ratings.states
+        self._step = self._batch.step(log_chances.detach().cpu().numpy().argmax(1))
+        return cross_entropy
 
-    def write_model(self, path: Path, training: dict[str, Any]) -> None:
-        write_model(path, self._settings.model(self._network.export(), training))
-
-    def state(self) -> dict[str, np.ndarray]:
-        return weights_state(self._network.layers, self._optimizer)
-
-    def restore(self, state: Mapping[str, np.ndarray]) -> None:
-        restore_weights(self._network.layers, self._optimizer, state)
+    def _teachers_chances(self) -> torch.Tensor:
+        """Return a chance for each action, which is 1 for the move of a teacher with no values."""
+        if isinstance(self._teacher, AfterstateAgent):
+            values = torch.from_numpy(self._batch.action_values(self._teacher, gaps=True))
+            return (values.to(self.device, torch.float32) / self.settings.temperature).softmax(1)
+        actions = torch.from_numpy(self._batch.actions_of(self._teacher)).to(self.device)
+        return torch.nn.functional.one_hot(actions, self._batch.action_count)

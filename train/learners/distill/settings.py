@@ -6,22 +6,21 @@ from fivecrowns_env._util.memory import check_memory
 from fivecrowns_env.envs.teaching import compiled_agent
 from fivecrowns_env.errors import AgentError
 from fivecrowns_env.train.learners.base import Learner
-from fivecrowns_env.train.settings import MAX_COUNT, SELF, NetworkEncoding, TrainingSettings
+from fivecrowns_env.train.network_settings import NetworkSettings
+from fivecrowns_env.train.settings import MAX_COUNT, SELF
 
 _BYTES_A_TABLE = 90_000  # with the network's activations
 
 
-class DistillSettings(TrainingSettings):
+class DistillSettings(NetworkSettings):
     """Learns from a teacher's values, or from its moves if it has none."""
 
-    encoding: NetworkEncoding = "raw-v1"
     teacher: str = Field("master", description="The compiled agent to learn from.")
-    start_from: str | None = Field(None, description="A model file that gives the first weights.")
     opponents: list[str] = Field([SELF], description="The student plays every seat itself.")
     evaluations: int = Field(3, ge=1, le=MAX_COUNT, description="Points on the learning curve.")
     eval_deals: int = Field(100, ge=2, description="Deals played for each point on the curve.")
     eval_opponent: str = Field("expert", description="The spec that the curve is measured against.")
-    tables: int = Field(512, ge=1, le=MAX_COUNT, description="Positions in each update.")
+    tables: int = Field(512, ge=1, le=MAX_COUNT, description="Positions in each process's lesson.")
     learning_rate: float = Field(
         6e-3, gt=0, le=1, description="The rate at the start, which falls linearly to 2% of that."
     )

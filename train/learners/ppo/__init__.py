@@ -1,1 +1,1 @@
-"""MaskablePPO, with one small network shared by all cards."""
+"""PPO in one seat, against fixed agents and earlier selves."""

@@ -1,14 +1,12 @@
-"""Two parts of MaskablePPO whose stock versions take longer than our whole network does."""
+"""A part of MaskablePPO whose stock version takes longer than our whole network does."""
 
-from collections.abc import Generator
 from typing import Any, Self
 
-import numpy as np
 import torch
-from sb3_contrib.common.maskable.buffers import MaskableRolloutBuffer
 from sb3_contrib.common.maskable.distributions import MaskableDistribution
 
-NEVER = -1e4  # a logit that no sample reaches
+from fivecrowns_env.train.networks.cards import NEVER
+from fivecrowns_env.train.networks.policy import sample_actions
 
 
 class LeanCategorical(MaskableDistribution):
@@ -39,10 +37,7 @@ class LeanCategorical(MaskableDistribution):
         return -(self.logits.softmax(1) * self.logits.log_softmax(1)).sum(1)
 
     def sample(self) -> torch.Tensor:
-        running = self.logits.softmax(1).cumsum(1)
-        # Above 0 and at most the total, so that it never lands on an action with no chance.
-        mark = (1 - torch.rand_like(running[:, :1])) * running[:, -1:]
-        return torch.searchsorted(running, mark).squeeze(1)
+        return sample_actions(self.logits.log_softmax(1))
 
     def mode(self) -> torch.Tensor:
         return self.logits.argmax(1)
@@ -55,22 +50,3 @@ class LeanCategorical(MaskableDistribution):
     def log_prob_from_params(self, logits: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         actions = self.actions_from_params(logits)
         return actions, self.log_prob(actions)
-
-
-class LeanRolloutBuffer(MaskableRolloutBuffer):
-    """Keeps its largest array between rollouts, and flattens without a copy."""
-
-    def reset(self) -> None:
-        kept = getattr(self, "observations", None)
-        super().reset()
-        if kept is not None:
-            self.observations = kept.reshape(self.observations.shape)
-
-    def get(self, batch_size: int | None = None) -> Generator[Any, None, None]:
-        """Leave out a last minibatch of one step, whose advantages have no spread to divide by."""
-        yield from (batch for batch in super().get(batch_size) if len(batch.actions) > 1)
-
-    @staticmethod
-    def swap_and_flatten(arr: np.ndarray) -> np.ndarray:
-        """Minibatches are shuffled, so the order of the rows does not matter."""
-        return arr.reshape(arr.shape[0] * arr.shape[1], -1)

@@ -1,102 +1,129 @@
-"""MaskablePPO, one update at a time, against fixed agents and snapshots of itself."""
+"""Proximal policy optimisation in one seat, against fixed agents and snapshots of itself."""
 
 from collections.abc import Mapping
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from sb3_contrib import MaskablePPO
-from stable_baselines3.common.callbacks import ConvertCallback
-from stable_baselines3.common.logger import Logger
+import torch
 
-from fivecrowns_env.agents.base import Agent
-from fivecrowns_env.agents.networks.kinds import ARCHITECTURES, FIRST_ARCHITECTURE_OF
-from fivecrowns_env.agents.networks.model_file import write_model
-from fivecrowns_env.train.learners.base import Learner
-from fivecrowns_env.train.learners.ppo.lean import LeanRolloutBuffer
-from fivecrowns_env.train.learners.ppo.policy import CardPolicy, GraphPolicy
-from fivecrowns_env.train.learners.ppo.winning import RoundsOfAGame, SeeingTotals, WinChance
-from fivecrowns_env.train.learners.torch_state import (
-    check_finite,
-    first_weights,
-    restore_weights,
-    weights_state,
-)
-from fivecrowns_env.train.opponents import Opponents
+from fivecrowns_env.train.learners.network_learner import NetworkLearner, half_of
+from fivecrowns_env.train.learners.ppo.settings import PPOSettings
+from fivecrowns_env.train.learners.ppo.tables import TrainingTables
+from fivecrowns_env.train.learners.ppo.winning import WinChance
+from fivecrowns_env.train.learners.rollout import Minibatch, Rollout
+from fivecrowns_env.train.logger import Logger
+from fivecrowns_env.train.networks.policy import Positions, Ratings, sample_actions
 from fivecrowns_env.train.progress import Progress
 
-if TYPE_CHECKING:
-    from fivecrowns_env.train.learners.ppo.settings import PPOSettings
-
-_FINAL_RATE = 0.02  # of the first learning rate
-_POLICIES = {"features-v1": CardPolicy, "raw-v1": GraphPolicy, "history-v2": GraphPolicy}
+_VALUE_WEIGHT = 0.5
 
 
-class PPOLearner(Learner):
-    def __init__(self, settings: "PPOSettings", threads: int) -> None:
-        self._settings, self._updates = settings, 0
-        self._opponents = Opponents(settings, threads)
-        plays_to_win = (settings.reward, settings.episodes) == ("win", "game")
-        chance = WinChance(settings.rules, settings.encoding) if plays_to_win else None
-        env = self._opponents.env
-        self._model = MaskablePPO(
-            _POLICIES[settings.encoding],
-            env if chance is None else RoundsOfAGame(env, chance),
-            n_steps=settings.rollout_steps,
-            batch_size=settings.batch_size,
-            n_epochs=settings.epochs,
-            gamma=1.0,
-            gae_lambda=settings.gae_lambda,
-            clip_range=settings.clip_range,
-            rollout_buffer_class=LeanRolloutBuffer,
-            device=settings.device,
-        )
-        assert isinstance(self._model.policy, CardPolicy)
-        self._network = self._model.policy.mlp_extractor
-        if chance is not None:
-            self._model.policy.add_module("mlp_extractor", SeeingTotals(self._network, chance))
-        self._optimizer = self._model.policy.optimizer
-        if settings.start_from is not None:
-            self._network.adopt(first_weights(settings.start_from, settings.encoding))
-        self._opponents.pool[:] = self._network.export()
-        # Otherwise each `learn` makes its own, in a cycle that keeps a rollout's arrays alive.
-        self._callback = ConvertCallback(None)
+class PPOLearner(NetworkLearner):
+    """The `ppo` learner. Its pool holds the weights of its earlier selves, one record for each."""
+
+    Settings = PPOSettings
+    settings: PPOSettings
+    parallel = True
+
+    def __init__(self, settings: PPOSettings, threads: int) -> None:
+        super().__init__(settings, threads)
+        if settings.network == "cards":  # which learns better by Adam than by Muon
+            self.optimizer = torch.optim.Adam(self.network.parameters(), eps=1e-5, fused=True)
+        self._pool = self._trainee.weights().repeat(settings.pool_size)
+        slots = [self._pool[slot : slot + 1] for slot in range(settings.pool_size)]
+        selves = [self._trainee.agent(weights, self.temperature) for weights in slots]
+        rule_sets = self.table_rules() if settings.episodes == "round" else settings.all_rules
+        self._tables = TrainingTables(settings, rule_sets, self.encoding, selves, threads)
+        self._win_chance = None
+        if (settings.reward, settings.episodes) == ("win", "game"):
+            self._win_chance = WinChance(settings.rules, self.encoding)
 
     def warm_up(self, progress: Progress, seed: int, logger: Logger) -> None:
-        self._model.num_timesteps, self._updates = progress.steps, progress.updates
-        self._model.set_logger(logger)
-        self._opponents.env.seed(seed)
-        self._model.learn(0, self._callback, reset_num_timesteps=False)  # compiles the tables
+        """Deal the tables, with half of them at a draw and half at a discard."""
+        super().warm_up(progress, seed, logger)
+        count = self.settings.tables
+        self._updates = progress.updates
+        first = self._tables.reset(seed)
+        step = self._tables.step(first.action_mask.argmax(axis=1), restart=half_of(count))
+        self._seats = np.zeros(count, np.int64)  # the learner is the only seat that it knows of
+        self._now = self.positions(step.observation, step.action_mask, self._seats, step.terminated)
+        self._states = self.first_states(count, 1)
+        self._rollout = Rollout(self.settings.rollout_steps, self._now, 1)
+        with torch.no_grad():
+            self._rate(self._now, self._states)  # compiles
 
     def update(self, share_done: float) -> int:
-        settings, model, left = self._settings, self._model, 1 - share_done
-        model.lr_schedule = lambda _: settings.learning_rate * max(left, _FINAL_RATE)
-        model.ent_coef = settings.entropy * left
-        steps = settings.tables * settings.rollout_steps
-        model.learn(steps, self._callback, reset_num_timesteps=False)
-        check_finite(self._network)
+        """Play a rollout, learn from it, and now and then put a snapshot in the pool."""
+        settings = self.settings
+        self._play_rollout()
+        for _ in range(settings.epochs):
+            for minibatch in self._rollout.minibatches(
+                settings.batch_size, settings.gradient_share
+            ):
+                self.descend(self._loss(minibatch, share_done), share_done)
         self._updates += 1
-        snapshots, since = divmod(self._updates, settings.snapshot_updates)
-        if since == 0:
-            self._opponents.pool[snapshots % settings.pool_size] = self._network.export()[0]
-        return steps
+        snapshots, updates_since = divmod(self._updates, settings.snapshot_updates)
+        if updates_since == 0:
+            self._pool[snapshots % settings.pool_size] = self._trainee.weights()[0]
+        return len(self._rollout)
 
-    def agent(self) -> Agent:
-        architecture = ARCHITECTURES[FIRST_ARCHITECTURE_OF[self._settings.encoding]]
-        return architecture.agent(self._network.export())
+    @torch.no_grad()
+    def _play_rollout(self) -> None:
+        """Fill the rollout with the present policy's moves."""
+        first_states = self._states
+        for index in range(self.settings.rollout_steps):
+            before = self._now
+            ratings = self._rate(before, self._states)
+            actions = sample_actions(ratings.log_chances[0])
+            step, round_over = self._tables.play(actions.cpu().numpy())
+            self._states = ratings.states
+            self._now = self.positions(
+                step.observation, step.action_mask, self._seats, step.terminated
+            )
+            rewards, ended = step.reward, round_over
+            if self._win_chance is not None:
+                rewards = self._win_chance.rewards(
+                    before.observations[0], self._now.observations[0], step
+                )
+            elif self.settings.episodes == "game":
+                ended = step.terminated
+            self._rollout.add(index, before, ratings, actions, rewards[:, np.newaxis], ended)
+        last_values = self._rate(self._now, self._states).values.T.cpu().numpy()
+        self._rollout.finish(first_states, last_values, self.settings.gae_lambda)
 
-    def write_model(self, path: Path, training: dict[str, Any]) -> None:
-        write_model(path, self._settings.model(self._network.export(), training))
+    def _rate(self, positions: Positions, states: torch.Tensor) -> Ratings:
+        """Run the policy. When it plays to win, the totals say what a round's margin is worth."""
+        ratings = self.policy(positions, states)
+        if self._win_chance is None:
+            return ratings
+        worth = self._win_chance.worth_of_margin(positions.observations.flatten(0, 1))
+        return ratings._replace(values=ratings.values * worth.view_as(ratings.values))
+
+    def _loss(self, minibatch: Minibatch, share_done: float) -> torch.Tensor:
+        """Return PPO's clipped loss, with the value's error and the entropy bonus."""
+        settings = self.settings
+        log_chances, values, _ = self._rate(minibatch.positions, minibatch.states)
+        played = log_chances.gather(2, minibatch.actions)[:, :, 0]
+        ratios = (played - minibatch.log_chances).exp()
+        advantages = minibatch.advantages
+        clipped = ratios.clamp(1 - settings.clip_range, 1 + settings.clip_range)
+        gain = minibatch.mean(torch.minimum(ratios * advantages, clipped * advantages))
+        value_error = minibatch.mean((values - minibatch.returns).square())
+        entropy = minibatch.mean(-(log_chances.exp() * log_chances).sum(2))
+        self.logger.record("train/value_loss", value_error)
+        self.logger.record("train/entropy", entropy)
+        return _VALUE_WEIGHT * value_error - gain - settings.entropy * (1 - share_done) * entropy
 
     def state(self) -> dict[str, np.ndarray]:
-        pool = self._opponents.pool
-        state = {f"pool.{name}": pool[name] for name in pool.dtype.names or ()}
-        return state | weights_state(self._network.layers, self._optimizer)
+        """Name the weights, their moments and the pool."""
+        pool = {f"pool.{name}": self._pool[name] for name in self._pool.dtype.names or ()}
+        return pool | super().state()
 
     def restore(self, state: Mapping[str, np.ndarray]) -> None:
-        for name in self._opponents.pool.dtype.names or ():
-            self._opponents.pool[name] = state[f"pool.{name}"]
-        restore_weights(self._network.layers, self._optimizer, state)
+        """Do the reverse of `state`."""
+        for name in self._pool.dtype.names or ():
+            self._pool[name] = state[f"pool.{name}"]
+        super().restore(state)
 
     def close(self) -> None:
-        self._opponents.env.close()
+        """Close the opponents."""
+        self._tables.close()

@@ -29,7 +29,7 @@ class Muon(torch.optim.Adam):
     """Moves each hidden matrix along its orthogonalised momentum, and the rest as Adam does."""
 
     def __init__(self, parameters: Iterable[torch.Tensor], lr: float, eps: float = 1e-8) -> None:
-        super().__init__(parameters, lr, eps=eps, foreach=True)
+        super().__init__(parameters, lr, eps=eps, fused=True)
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:

@@ -1,0 +1,125 @@
+"""The settings of every learner that trains the network which `--network` names."""
+
+from pathlib import Path
+from typing import Annotated, Any, ClassVar
+
+from pydantic import Field, model_validator
+
+from fivecrowns_env._util.checks import one_of
+from fivecrowns_env._util.config_files import Flag
+from fivecrowns_env.agents.networks.kinds import ARCHITECTURES
+from fivecrowns_env.encodings.registry import encoding_named
+from fivecrowns_env.errors import FiveCrownsError
+from fivecrowns_env.train.settings import MAX_COUNT, TrainingSettings
+from fivecrowns_env.train.user_code import file_and_class, file_of, names_a_file
+
+BUILT_IN_NETWORKS = ("cards", "graph", "rule-graph")
+
+
+class NetworkSettings(TrainingSettings):
+    """The settings that `ppo`, `distill`, `selfplay` and the user's own learners share."""
+
+    DEFAULT_NETWORK: ClassVar[str] = "graph"
+    FREE: ClassVar[frozenset[str]] = TrainingSettings.FREE | {"bfloat16"}
+
+    network: Annotated[str, Flag(default="by learner")] = Field(
+        "graph", description="The network to train: cards, graph, rule-graph, or my.py:Net."
+    )
+    encoding: Annotated[str | None, Flag(default="the network's")] = Field(
+        None, description="What the network reads. Given alone, it chooses our network for it."
+    )
+    start_from: str | None = Field(
+        None,
+        description="A model file that gives the first weights, or a checkpoint for my.py:Net.",
+    )
+    tables: int = Field(
+        1024, ge=1, le=MAX_COUNT, description="Tables that each process plays at once."
+    )
+    learning_rate: float = Field(
+        4e-3, gt=0, le=1, description="The rate at the start, which falls linearly to 2% of that."
+    )
+    bfloat16: Annotated[bool | None, Flag(default="for our networks, where it is faster")] = Field(
+        None, description="Whether training multiplies matrices in bfloat16."
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_network(cls, fields: dict[str, Any]) -> dict[str, Any]:
+        """Name the network and its encoding, and add the defaults that go with that network."""
+        network, encoding = fields.get("network"), fields.get("encoding")
+        if encoding is not None:
+            encoding = encoding_named(encoding).name
+        if network is None:
+            network = cls.DEFAULT_NETWORK if encoding is None else _network_for(encoding)
+        if names_a_file(network):
+            file_and_class(network)
+        else:
+            encoding = _checked_encoding(network, encoding)
+        return cls.defaults_for(network) | fields | {"network": network, "encoding": encoding}
+
+    @classmethod
+    def defaults_for(cls, network: str) -> dict[str, Any]:
+        """Return the settings whose defaults differ for this network."""
+        return {}
+
+    @property
+    def has_users_network(self) -> bool:
+        """Whether the network is a class in the user's file."""
+        return names_a_file(self.network)
+
+    @property
+    def action_count(self) -> int:
+        """The number of actions under the rules that have the most."""
+        return max(rules.action_count for rules in self.all_rules)
+
+    @property
+    def model_name(self) -> str:
+        """The name of the run's model file, which is an ONNX file for the user's network."""
+        return "model.onnx" if self.has_users_network else super().model_name
+
+    @property
+    def source_files(self) -> list[Path]:
+        """The file of the user's network, if there is one."""
+        return [file_of(self.network)] if self.has_users_network else []
+
+    def uses_gpu(self) -> bool:
+        """Tell whether the network trains on a GPU."""
+        import torch  # settings are checked without it
+
+        return self.device != "cpu" and torch.cuda.is_available()
+
+    def process_count(self, threads: int) -> int:
+        """Use a process for each core, since the networks are too small to gain from threads.
+
+        Each process adds its own tables to every batch. So a budget in steps uses one process
+        unless `threads` is given, and then learns the same on every machine.
+        """
+        if self.uses_gpu() or (self.steps is not None and self.threads is None):
+            return 1
+        return threads
+
+
+def _network_for(encoding: str) -> str:
+    """Name our network that reads an encoding, or raise `FiveCrownsError` if none does."""
+    by_encoding = {ARCHITECTURES[name].encoding: name for name in BUILT_IN_NETWORKS}
+    if encoding not in by_encoding:
+        raise FiveCrownsError(
+            f"the trainer has no network for {encoding}. Choose {' or '.join(by_encoding)}, "
+            "or give a network of your own, as in --network my.py:Net."
+        )
+    return by_encoding[encoding]
+
+
+def _checked_encoding(network: Any, given: str | None) -> str:
+    """Return what one of our networks reads, or raise `FiveCrownsError` if another was given."""
+    try:
+        name = one_of("network", network, BUILT_IN_NETWORKS)
+    except FiveCrownsError as error:
+        raise FiveCrownsError(f"{error} Or give your own, as in my.py:Net.") from None
+    encoding = ARCHITECTURES[name].encoding
+    if given not in (None, encoding):
+        raise FiveCrownsError(
+            f"this run's network is {name}, which reads {encoding} and not {given}. "
+            "Give only one of network and encoding, and another --out for another network."
+        )
+    return encoding
