@@ -13,8 +13,6 @@ from fivecrowns_env.agents.networks import graph_layers as sizes
 from fivecrowns_env.agents.networks.card_graph import Graph, card_graph
 from fivecrowns_env.agents.networks.rule_graph import rule_graph
 from fivecrowns_env.agents.networks.tensor_file import network_from
-from fivecrowns_env.encodings.registry import ENCODINGS
-from fivecrowns_env.errors import AgentError
 
 _DECLARE_HEAD = 2
 _FIRST_DECLARE_LOGIT = -2.0  # so a policy declares only if training has taught it to
@@ -122,8 +120,8 @@ class FrozenGraphNetwork:
     """
 
     def __init__(self, weights: np.ndarray) -> None:
-        self._encoding = sizes.encoding_of(weights)
-        kind = GraphNetwork if self._encoding == GraphNetwork.encoding else RuleGraphNetwork
+        encoding = sizes.encoding_of(weights)
+        kind = GraphNetwork if encoding == GraphNetwork.encoding else RuleGraphNetwork
         with torch.random.fork_rng(devices=[]):  # making an agent must not move the caller's seed
             self._quick = kind()
             self._precise = kind().double()
@@ -144,15 +142,11 @@ class FrozenGraphNetwork:
 
         Returns:
             The logits, of the masks' shape, with -inf for each illegal action.
-
-        Raises:
-            AgentError: If the shapes are wrong.
         """
-        return self._run(self._precise, np.asarray(observations), np.asarray(masks)).numpy()
+        return self._run(self._precise, observations, masks).numpy()
 
     def best_actions(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         """Return each row's legal action with the highest logit. The rest is as in `logits`."""
-        observations, masks = np.asarray(observations), np.asarray(masks)
         logits = self._run(self._quick, observations, masks).numpy()
         actions = logits.argmax(axis=1)
         best = logits[np.arange(len(logits)), actions, np.newaxis]
@@ -168,14 +162,7 @@ class FrozenGraphNetwork:
     def _run(
         self, network: GraphNetwork, observations: np.ndarray, masks: np.ndarray
     ) -> torch.Tensor:
-        """Check the shapes, and return one of the two networks' logits with the masks applied."""
-        size = ENCODINGS[self._encoding].size
-        shapes = [(*observations.shape[:1], count) for count in (DECLARE, ACTIONS)]
-        if observations.shape[1:] != (size,) or masks.shape not in shapes:
-            raise AgentError(
-                f"a {self._encoding} model takes observations of shape (rows, {size}) with a mask "
-                f"for each row, not the shapes {observations.shape} and {masks.shape}"
-            )
+        """Return one of the two networks' logits with the masks applied."""
         seen = torch.from_numpy(np.require(observations, np.float32, "CW"))
         with torch.autocast("cpu", enabled=False):  # a caller's own training may have it on
             parts = [network(part)[0][:, : masks.shape[1]] for part in seen.split(_ROWS_AT_ONCE)]

@@ -18,7 +18,8 @@ from fivecrowns_env.eval import run_benchmark, run_tournament
 from fivecrowns_env.eval.benchmark import protocol
 from fivecrowns_env.train import CardPolicy, make_vec_env, save_onnx, save_policy
 from fivecrowns_env.train.config import training_settings
-from fivecrowns_env.train.learners.ppo.winning import RoundsOfAGame, WinChance
+from fivecrowns_env.train.learners.ppo.tables import TrainingTables
+from fivecrowns_env.train.learners.ppo.winning import WinChance
 
 MIX = [{"rounds": [3, 4]}, {"preset": "three-thirteen", "rounds": [4], "declare": "manual"}]
 QUICK = {"evaluations": 1, "eval_opponent": "greedy", "threads": 1, "seed": 0}
@@ -35,6 +36,17 @@ def test_a_student_of_mixed_tables_soon_beats_greedy_and_carries_on(tmp_path, en
     make_agent(tmp_path / "model.safetensors").check_rules(fc.Rules.preset("three-thirteen"))
 
 
+@pytest.mark.parametrize("rules", MIX)
+def test_the_teachers_gaps_are_its_values_less_the_best(rules):
+    batch = fc.BatchEnv(64, rules, [2, 3])
+    batch.reset()
+    for _ in range(30):
+        values = batch.action_values()
+        gaps = batch.action_values(gaps=True)
+        assert gaps == pytest.approx(values - values.max(axis=1, keepdims=True), abs=1e-6)
+        batch.step(batch.actions_of("greedy"))
+
+
 def test_the_graph_of_history_v2_is_that_of_raw_v1_and_the_rules():
     rules = [fc.Rules(max_turns=8), fc.Rules.preset("three-thirteen", max_turns=8)]
     raw, history = (fc.BatchEnv(32, rules, [2, 4], encoding=e) for e in ("raw-v1", "history-v2"))
@@ -43,7 +55,7 @@ def test_the_graph_of_history_v2_is_that_of_raw_v1_and_the_rules():
         actions = raw.actions_of("greedy")
         plain = card_graph(torch.from_numpy(raw.step(actions).observation))
         ruled = rule_graph(torch.from_numpy(history.step(actions).observation).float())
-        for part, more in zip(plain, ruled, strict=True):
+        for part, more in zip(plain[:4], ruled[:4], strict=True):
             torch.testing.assert_close(part, more[:, : part.shape[1]] if part.ndim == 2 else more)
 
 
@@ -76,17 +88,20 @@ def test_a_module_that_is_no_agent_is_not_saved(tmp_path):
 @pytest.mark.parametrize("encoding", ["raw-v1", "history-v2"])
 def test_the_rounds_rewards_add_up_to_the_win(encoding):
     rules = fc.Rules(rounds=[3, 4, 5], tie_break=True)
-    tables = make_vec_env(8, seed=0, rules=rules, encoding=encoding, reward="win", players=3)
-    env = RoundsOfAGame(tables, chance := WinChance(rules, encoding))
-    env.reset()
-    earned, rounds, games = np.zeros(8), np.zeros(8), 0
+    settings = training_settings(rules=rules, reward="win", players=3, opponents="greedy", tables=8)
+    tables, chance = (
+        TrainingTables(settings, [rules], encoding, [None], 1),
+        WinChance(rules, encoding),
+    )
+    step, earned, games = tables.reset(0), np.zeros(8), 0
+    rounds = np.zeros(8)
     while games < 20:
-        _, rewards, dones, infos = env.step(tables.action_masks().argmax(axis=1))
-        earned, rounds = earned + rewards / chance.unit, rounds + dones
-        for row in (row for row, info in enumerate(infos) if "episode" in info):
-            assert (earned[row], rounds[row]) == pytest.approx(
-                (infos[row]["episode"]["r"], 3), abs=1e-4
-            )
+        before = torch.from_numpy(step.observation)
+        step, round_over = tables.play(step.action_mask.argmax(axis=1))
+        earned += chance.rewards(before, torch.from_numpy(step.observation), step) / chance.unit
+        rounds += round_over
+        for row in np.flatnonzero(step.terminated):
+            assert (earned[row], rounds[row]) == pytest.approx((step.reward[row], 3), abs=1e-4)
             earned[row], rounds[row], games = 0, 0, games + 1
 
 

@@ -5,7 +5,6 @@ import sys
 
 import numpy as np
 import pytest
-from fivecrowns_env.train.opponents import Opponents
 from helpers import SAMPLES, contents, train_in
 from pydantic import Field
 
@@ -136,20 +135,18 @@ def test_settings_are_checked_without_torch():
 def test_a_snapshot_reaches_tables_that_are_already_playing(others):
     settings = training_settings(opponents=["self", *others], rules={"rounds": [5]}, tables=8)
 
-    def reward_against_self(opponents):
-        opponents.env.seed(0)
-        opponents.env.reset()
-        rewards = []
+    def reward_against_self():
+        step, total = learner._tables.reset(0), 0
         for _ in range(60):
-            masks = np.stack(opponents.env.env_method("action_masks"))
-            rewards.append(opponents.env.step(masks.argmax(axis=1))[1])
-        return np.sum(rewards)
+            step, _ = learner._tables.play(step.action_mask.argmax(axis=1))
+            total += step.reward.sum()
+        return total
 
-    opponents = Opponents(settings, 1)
-    before = reward_against_self(opponents)
-    assert reward_against_self(opponents) == before
-    opponents.pool[:] = shipped_network(settings.rules.name)
-    assert reward_against_self(opponents) < before
+    learner = settings.make_learner(1)
+    before = reward_against_self()
+    assert reward_against_self() == before
+    learner._pool[:] = shipped_network(settings.rules.name)
+    assert reward_against_self() < before
 
 
 def test_ppo_puts_its_snapshots_in_the_pool(tmp_path):

@@ -9,7 +9,7 @@ from torch import nn
 
 import fivecrowns_env as fc
 from fivecrowns_env.agents import make_agent
-from fivecrowns_env.train import make_vec_env, onnx_export, save_onnx
+from fivecrowns_env.train import CardPolicy, make_vec_env, onnx_export, save_onnx
 
 
 class Remembers(nn.Module):
@@ -84,7 +84,7 @@ def test_a_module_in_training_is_saved_untouched_and_saved_again_without_a_trace
         save_onnx(module, path)
 
 
-@pytest.mark.parametrize("policy", ["MlpPolicy"])
+@pytest.mark.parametrize("policy", ["MlpPolicy", CardPolicy])
 def test_a_model_that_has_just_learned_is_saved(policy, tmp_path):
     env = make_vec_env(2, seed=0, rules={"rounds": [3]})
     model = MaskablePPO(policy, env, n_steps=4, batch_size=8, n_epochs=1, seed=0).learn(8)

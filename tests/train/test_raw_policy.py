@@ -1,10 +1,10 @@
+import hashlib
 import sys
 
 import gymnasium
 import numpy as np
 import pytest
 import torch
-from fivecrowns_env.train.learners.ppo.muon import Muon
 from helpers import SAMPLES, dealt, positions
 
 import fivecrowns_env as fc
@@ -21,6 +21,7 @@ from fivecrowns_env.eval import run_tournament
 from fivecrowns_env.eval.runs.entrants import Entrant
 from fivecrowns_env.train import train
 from fivecrowns_env.train.config import training_settings
+from fivecrowns_env.train.learners.muon import Muon
 from fivecrowns_env.train.learners.torch_state import restore_weights, weights_state
 from fivecrowns_env.train.progress import Progress, evaluate
 
@@ -53,7 +54,9 @@ def test_a_run_against_itself_declares_and_carries_on(tmp_path):
     state, _ = read_tensors(tmp_path / "checkpoint.safetensors", "fivecrowns-checkpoint", "2")
     assert first != second and second["heads_weight"][0, 2].any()
     assert np.array_equal(state["pool.mix0_weight"], second["mix0_weight"])
-    with pytest.raises(fc.FileError, match="its encoding is 'raw-v1', not 'features-v1'"):
+    with pytest.raises(
+        fc.FiveCrownsError, match="network is graph, which reads raw-v1 and not feat"
+    ):
         train(TINY, **keys | {"encoding": "features-v1"})
     with pytest.raises(fc.FileError, match=r"reads raw-v1, but this run's encoding is features"):
         train(TINY, out=tmp_path / "other", start_from=MODEL)
@@ -82,15 +85,39 @@ def test_edges_join_the_plain_cards_that_could_share_a_meld():
         f"{row}:{ALL_CARDS[card]}"
         for row, card in zip(graph.table.tolist(), graph.card.tolist(), strict=True)
     ]
-    edges = zip(
-        graph.inbox.tolist(), graph.sender.tolist(), graph.copies[:, 0].tolist(), strict=True
-    )
+    inboxes = graph.deliver(torch.eye(len(names))).view(len(names), RELATIONS, len(names))
     heard = {name: set() for name in names}
-    for inbox, sender, copies in edges:
-        heard[names[inbox // RELATIONS]].add((inbox % RELATIONS, names[sender], copies))
+    for node, relation, sender in inboxes.nonzero().tolist():
+        heard[names[node]].add((relation, names[sender], inboxes[node, relation, sender].item()))
     assert heard["0:8S"] == {(2, "0:9S", 1), (3, "0:6S", 1), (3, "0:10S", 1)}  # sevens are wild
     assert heard["0:7S"] == heard["0:KD"] == set()
     assert heard["1:8S"] == {(0, "1:8H", 2), (1, "1:7S", 1), (2, "1:9S", 1)}
+
+
+def test_the_graphs_products_have_the_gradients_of_finite_differences():
+    batch = fc.BatchEnv(12, {"rounds": [13]}, encoding="raw-v1")
+    graph = card_graph(torch.from_numpy(batch.reset().observation), torch.float64)
+    assert graph.real_nodes < len(graph.card)  # so the padding is covered too
+    by_node = torch.randn(len(graph.card), 1, dtype=torch.float64, requires_grad=True)
+    by_table = torch.randn(12, 1, dtype=torch.float64, requires_grad=True)
+    assert torch.autograd.gradcheck(graph.deliver, by_node)
+    assert torch.autograd.gradcheck(graph.sum_by_table, by_node)
+    assert torch.autograd.gradcheck(graph.copy_to_nodes, by_table)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "digest"), [("raw-v1", "702b67406b2d"), ("history-v2", "148b051d510b")]
+)
+def test_a_stored_model_makes_the_moves_that_it_made_in_bfb0bb5(encoding, digest):
+    agent = make_agent(str(SAMPLES / f"{encoding}.safetensors"))
+    rules = [{"rounds": [cards]} for cards in range(3, 14)]
+    batch = fc.BatchEnv(220, rules, [2, 4], encoding=encoding, autoreset=False)
+    step, moves = batch.reset(), hashlib.sha256()
+    for _ in range(24):
+        actions = agent.act_batch(step.observation, step.action_mask)
+        moves.update(actions.astype(np.uint8).tobytes())
+        step = batch.step(actions)
+    assert moves.hexdigest()[:12] == digest
 
 
 def test_the_sample_model_beats_greedy_and_has_an_identity(tmp_path):
@@ -125,7 +152,7 @@ def test_a_move_is_legal_and_the_same_in_any_batch(declare):
 
 def test_rounding_does_not_choose_between_moves_that_tie(monkeypatch):
     logits = torch.tensor([[0, 1e-13] + [0] * 66, [0, 1e-6] + [0] * 66], dtype=torch.float64)
-    monkeypatch.setattr(GraphNetwork, "forward_actor", lambda *_: logits)
+    monkeypatch.setattr(GraphNetwork, "forward", lambda _, rows: (logits[: len(rows)].clone(),))
     assert make_agent(str(MODEL)).act_batch(np.zeros((2, 448)), np.ones((2, 68))).tolist() == [0, 1]
 
 

@@ -64,8 +64,7 @@ class CardPolicy(MaskableActorCriticPolicy):
 
     def extract_features(self, obs: Any, features_extractor: Any = None) -> Any:
         """Return the observations, or raise `FiveCrownsError` if a wrapper has changed them."""
-        can_check = not torch.compiler.is_compiling()  # an export cannot branch on values
-        if can_check and obs[:, RAW.players].min() < 2 / MAX_PLAYERS:  # no real table gives that
+        if obs[:, RAW.players].min() < 2 / MAX_PLAYERS:  # which no real table gives
             raise FiveCrownsError(
                 "CardPolicy reads features-v1 as it is, but these observations were changed. "
                 "With VecNormalize, pass norm_obs=False."
