@@ -49,10 +49,10 @@ class Policy(torch.nn.Module):
 def last_values(
     policy: Policy, observations: np.ndarray, masks: np.ndarray, movers: np.ndarray
 ) -> np.ndarray:
-    """Both seats' values at each table. What the mover gains, the other seat loses."""
-    value = policy(observations, masks)[1].numpy()
-    of_seat_0 = np.where(movers == 0, value, -value)
-    return np.stack([of_seat_0, -of_seat_0], axis=1)
+    """Both seats' values at each table, with NaN for the waiting seat, whose view is not shown."""
+    values = np.full((TABLES, 2), np.nan)
+    values[np.arange(TABLES), movers] = policy(observations, masks)[1].numpy()
+    return values
 
 
 def train(policy: Policy, updates: int) -> None:

@@ -19,7 +19,7 @@ class Logger:
 
             self._writer = SummaryWriter(str(folder))
 
-    def record(self, key: str, value: SupportsFloat, exclude: object = None) -> None:
+    def record(self, key: str, value: SupportsFloat) -> None:
         """Note a figure, in the place of any with that name since the last update ended.
 
         Args:

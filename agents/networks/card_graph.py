@@ -55,7 +55,7 @@ class _SparseProduct(torch.autograd.Function):
         return matrix.times(dense)
 
     @staticmethod
-    def backward(context: Any, gradient: torch.Tensor) -> tuple[torch.Tensor, None, None]:  # type: ignore[override]
+    def backward(context: Any, gradient: torch.Tensor) -> tuple[torch.Tensor, None, None]:
         return context.transposed.times(gradient), None, None
 
 

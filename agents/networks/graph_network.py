@@ -163,7 +163,7 @@ class FrozenGraphNetwork:
         self, network: GraphNetwork, observations: np.ndarray, masks: np.ndarray
     ) -> torch.Tensor:
         """Return one of the two networks' logits with the masks applied."""
-        seen = torch.from_numpy(np.require(observations, np.float32, "CW"))
+        seen = torch.from_numpy(np.require(observations, np.float32, ["C", "W"]))
         with torch.autocast("cpu", enabled=False):  # a caller's own training may have it on
             parts = [network(part)[0][:, : masks.shape[1]] for part in seen.split(_ROWS_AT_ONCE)]
         return torch.cat(parts).masked_fill_(torch.from_numpy(masks == 0), -torch.inf)

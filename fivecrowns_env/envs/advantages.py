@@ -32,8 +32,7 @@ def advantages(
         gamma: The discount from one move of a seat to its next.
         gae_lambda: The lambda of generalised advantage estimation.
         last_values: Each seat's own value after the last step, of shape (tables, players), or
-            NaN for a seat that has none. With two seats and zero-sum rewards, the waiting seat's
-            value is the negative of the mover's.
+            NaN for a seat that has none.
 
     Returns:
         The advantages, as float32 of shape (steps, tables).

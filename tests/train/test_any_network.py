@@ -47,11 +47,11 @@ def test_the_hand_and_its_logits_agree_with_the_view(encoding):
     for row, view in enumerate(views):
         held = sorted(map(ALL_CARDS.index, view.hand))
         offered = (
-            [ALL_CARDS.index(view.top_discard)] if fc.action("take") in view.legal_actions else []
+            [ALL_CARDS.index(view.discards[-1])] if fc.action("take") in view.legal_actions else []
         )
         assert hand.cards[row][hand.present[row]].tolist() == held + offered
         assert hand.cards[row][hand.offered[row]].tolist() == offered
-        wilds = [card == 65 or card // 5 + 1 == view.wild_rank for card in held + offered]
+        wilds = [card == 65 or card // 5 + 1 == view.wild for card in held + offered]
         assert hand.wild[row][hand.present[row]].tolist() == wilds
         if offered:
             assert logits[row, :2].tolist() == [0, 13]
@@ -206,6 +206,7 @@ def test_actions_are_drawn_by_the_chances_of_the_legal_ones():
 
 def test_self_play_nears_the_equilibrium_of_a_small_game(tmp_path):
     rules = {"preset": "tiny", "ranks": [4, 7], "max_turns": 1}
-    keys = QUICK | {"learner": "selfplay", "tables": 256, "batch_size": 256, "exact_points": 2}
-    curve = train_in(tmp_path, rules=rules, steps=60_000, **keys).curve
+    keys = QUICK | {"learner": "selfplay", "network": "cards", "rules": rules, "exact_points": 1}
+    more = {"tables": 256, "batch_size": 256, "rollout_steps": 8, "learning_rate": 0.01}
+    curve = train_in(tmp_path, steps=60_000, **keys | more).curve
     assert curve[-1].exploitability < 0.2  # where greedy has over 1

@@ -22,7 +22,7 @@ from fivecrowns_env.eval.runs.entrants import Entrant
 from fivecrowns_env.train import train
 from fivecrowns_env.train.config import training_settings
 from fivecrowns_env.train.learners.muon import Muon
-from fivecrowns_env.train.learners.torch_state import restore_weights, weights_state
+from fivecrowns_env.train.networks.torch_state import restore_weights, weights_state
 from fivecrowns_env.train.progress import Progress, evaluate
 
 MODEL = SAMPLES / "raw-v1.safetensors"

@@ -10,8 +10,7 @@ import numpy as np
 from fivecrowns_env.agents.base import Agent
 
 if TYPE_CHECKING:
-    from stable_baselines3.common.logger import Logger
-
+    from fivecrowns_env.train.logger import Logger
     from fivecrowns_env.train.progress import Progress
 
 

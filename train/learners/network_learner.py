@@ -14,11 +14,11 @@ from fivecrowns_env.envs.batch import BatchEnv, Step
 from fivecrowns_env.rules import Rules
 from fivecrowns_env.train.learners.base import Learner
 from fivecrowns_env.train.learners.muon import Muon
-from fivecrowns_env.train.learners.torch_state import check_finite, restore_weights, weights_state
 from fivecrowns_env.train.logger import Logger
 from fivecrowns_env.train.network_settings import NetworkSettings
 from fivecrowns_env.train.networks.built_in import BuiltInTrainee
 from fivecrowns_env.train.networks.policy import Policy, Positions
+from fivecrowns_env.train.networks.torch_state import check_finite, restore_weights, weights_state
 from fivecrowns_env.train.networks.trainee import Trainee
 from fivecrowns_env.train.networks.users import UsersTrainee
 from fivecrowns_env.train.progress import Progress

@@ -18,7 +18,7 @@ LEARNERS = {
     "ppo": "fivecrowns_env.train.learners.ppo.settings:PPOSettings",
     "guided": "fivecrowns_env.train.learners.guided.settings:GuidedSettings",
     "distill": "fivecrowns_env.train.learners.distill.settings:DistillSettings",
-    "selfplay": "fivecrowns_env.train.learners.selfplay.settings:SelfPlaySettings",
+    "selfplay": "fivecrowns_env.train.learners.selfplay:SelfPlaySettings",
 }
 
 

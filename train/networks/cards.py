@@ -52,8 +52,8 @@ class CardNetwork(nn.Module):
         row_weight, row_bias = layers["row"].parameters()
         shared = layers["summary"](summary) + layers["deal"](deal) + row_bias.to(summary)
         # A weight of zero for the card's number saves a copy of the rows without that slot.
-        row_weight = nn.functional.pad(row_weight, (0, ROW_SIZE - ROW_INPUTS))
-        wide = (cards @ row_weight.T).add_(shared[:, None]).relu_()
+        padded = nn.functional.pad(row_weight, (0, ROW_SIZE - ROW_INPUTS))
+        wide = (cards @ padded.T).add_(shared[:, None]).relu_()
         heads = layers["heads"](layers["hidden"](wide.flatten(0, 1)).relu_())
         discard, take, draw = heads.float().unflatten(0, (-1, MAX_HAND)).unbind(2)
 

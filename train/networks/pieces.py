@@ -1,4 +1,4 @@
-"""Two pieces for a network of your own: the hand as a sequence, and its cards' logits as actions."""
+"""Two pieces for a network of your own: the hand as a sequence, and its logits as actions."""
 
 from typing import NamedTuple
 

@@ -16,8 +16,8 @@ from fivecrowns_env.encodings.registry import ENCODINGS
 from fivecrowns_env.envs.batch import BatchEnv
 from fivecrowns_env.errors import AgentError, FileError
 from fivecrowns_env.train.checkpoint import read_checkpoint
-from fivecrowns_env.train.learners.torch_state import load_weights
 from fivecrowns_env.train.network_settings import NetworkSettings
+from fivecrowns_env.train.networks.torch_state import load_weights
 from fivecrowns_env.train.networks.trainee import Trainee
 from fivecrowns_env.train.onnx_export import save_onnx
 from fivecrowns_env.train.user_code import class_from
@@ -87,7 +87,7 @@ class UsersTrainee(Trainee):
             raise AgentError(f"{self._spec}: {form}, but returns {found}")
 
         rows = _TRIAL_ROWS
-        allowed = {
+        allowed: dict[str, list[tuple[int, ...]]] = {
             "logits": [
                 (rows, count) for count in (DECLARE, ACTIONS) if count >= settings.action_count
             ],

@@ -1,13 +1,17 @@
 """The student makes the moves, so it is taught on the positions that it will meet (DAgger)."""
 
+from typing import TYPE_CHECKING
+
 import torch
 
 from fivecrowns_env.agents.networks.afterstates import AfterstateAgent
 from fivecrowns_env.envs.teaching import compiled_agent
-from fivecrowns_env.train.learners.distill.settings import DistillSettings
 from fivecrowns_env.train.learners.network_learner import NetworkLearner
 from fivecrowns_env.train.logger import Logger
 from fivecrowns_env.train.progress import Progress
+
+if TYPE_CHECKING:
+    from fivecrowns_env.train.learners.distill.settings import DistillSettings
 
 _LESSONS_AN_UPDATE = 8
 _STEPS_REMEMBERED = 8  # through which the gradient of a network with memory goes back
@@ -16,8 +20,7 @@ _STEPS_REMEMBERED = 8  # through which the gradient of a network with memory goe
 class DistillLearner(NetworkLearner):
     """The `distill` learner."""
 
-    Settings = DistillSettings
-    settings: DistillSettings
+    settings: "DistillSettings"
     parallel = True
 
     def warm_up(self, progress: Progress, seed: int, logger: Logger) -> None:

@@ -42,9 +42,8 @@ from fivecrowns_env.train.progress import Progress
 from fivecrowns_env.train.settings import SELF
 
 if TYPE_CHECKING:
-    from stable_baselines3.common.logger import Logger
-
     from fivecrowns_env.train.learners.guided.settings import GuidedSettings
+    from fivecrowns_env.train.logger import Logger
 
 CRITIC_FILE = "critic.safetensors"
 _PARTS = 8  # of an update's games; fixed, so that the threads change nothing but the time

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from fivecrowns_env.train.learners.torch_state import check_finite, restore_weights, weights_state
+from fivecrowns_env.train.networks.torch_state import check_finite, restore_weights, weights_state
 
 
 class Student:

@@ -1,12 +1,12 @@
 """Proximal policy optimisation in one seat, against fixed agents and snapshots of itself."""
 
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
 
 from fivecrowns_env.train.learners.network_learner import NetworkLearner, half_of
-from fivecrowns_env.train.learners.ppo.settings import PPOSettings
 from fivecrowns_env.train.learners.ppo.tables import TrainingTables
 from fivecrowns_env.train.learners.ppo.winning import WinChance
 from fivecrowns_env.train.learners.rollout import Minibatch, Rollout
@@ -14,17 +14,19 @@ from fivecrowns_env.train.logger import Logger
 from fivecrowns_env.train.networks.policy import Positions, Ratings, sample_actions
 from fivecrowns_env.train.progress import Progress
 
+if TYPE_CHECKING:
+    from fivecrowns_env.train.learners.ppo.settings import PPOSettings
+
 _VALUE_WEIGHT = 0.5
 
 
 class PPOLearner(NetworkLearner):
     """The `ppo` learner. Its pool holds the weights of its earlier selves, one record for each."""
 
-    Settings = PPOSettings
-    settings: PPOSettings
+    settings: "PPOSettings"
     parallel = True
 
-    def __init__(self, settings: PPOSettings, threads: int) -> None:
+    def __init__(self, settings: "PPOSettings", threads: int) -> None:
         super().__init__(settings, threads)
         if settings.network == "cards":  # which learns better by Adam than by Muon
             self.optimizer = torch.optim.Adam(self.network.parameters(), eps=1e-5, fused=True)

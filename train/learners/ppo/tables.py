@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,8 +14,10 @@ from fivecrowns_env.envs.gymnasium.seat_tables import SeatStep, SeatTables
 from fivecrowns_env.errors import AgentError, FiveCrownsError
 from fivecrowns_env.play.seat import seat_for
 from fivecrowns_env.rules import Rules
-from fivecrowns_env.train.learners.ppo.settings import PPOSettings
 from fivecrowns_env.train.settings import SELF
+
+if TYPE_CHECKING:
+    from fivecrowns_env.train.learners.ppo.settings import PPOSettings
 
 
 class TrainingTables(SeatTables):
@@ -30,7 +33,7 @@ class TrainingTables(SeatTables):
 
     def __init__(
         self,
-        settings: PPOSettings,
+        settings: "PPOSettings",
         rule_sets: Sequence[Rules],
         encoding: str,
         selves: Sequence[Agent],
@@ -75,7 +78,7 @@ def _shared_agent_or_spec(spec: str) -> Agent | str:
 
 
 def _variants(
-    settings: PPOSettings, rule_sets: Sequence[Rules], encoding: str, selves: Sequence[Agent]
+    settings: "PPOSettings", rule_sets: Sequence[Rules], encoding: str, selves: Sequence[Agent]
 ) -> list[SeatOptions]:
     """List the options of every mix of rules, table size, opponent and earlier self.
 

@@ -1,15 +1,53 @@
-"""Self-play by magnetic mirror descent (Sokota et al., 2023), with one policy in every seat."""
+"""Self-play by magnetic mirror descent (Sokota et al., 2023), with no teacher.
+
+One policy plays every seat. Each update plays a rollout, and then follows the policy gradient of
+the round's margin, with two pulls: towards the policy that played, and towards even chances.
+
+The value sees only the mover's view, and the rewards keep their luck. In equal time, neither a
+value that saw the hidden cards nor rewards with the luck taken out learned more.
+"""
 
 import numpy as np
 import torch
+from pydantic import Field
 
-from fivecrowns_env._core.rewards import POINTS_PER_UNIT
+from fivecrowns_env.errors import AgentError
 from fivecrowns_env.train.learners.network_learner import NetworkLearner
 from fivecrowns_env.train.learners.rollout import Minibatch, Rollout
-from fivecrowns_env.train.learners.selfplay.settings import SelfPlaySettings
+from fivecrowns_env.train.learners.rollout_settings import RolloutSettings
 from fivecrowns_env.train.logger import Logger
 from fivecrowns_env.train.networks.policy import sample_actions
 from fivecrowns_env.train.progress import Progress
+from fivecrowns_env.train.settings import MAX_COUNT, SELF
+
+
+class SelfPlaySettings(RolloutSettings):
+    """Plays every seat with one policy, and learns from the margins by magnetic mirror descent."""
+
+    opponents: list[str] = Field([SELF], description="The policy plays every seat itself.")
+    evaluations: int = Field(5, ge=1, le=MAX_COUNT, description="Points on the learning curve.")
+    eval_deals: int = Field(100, ge=2, description="Deals played for each point on the curve.")
+    eval_opponent: str = Field("expert", description="The spec that the curve is measured against.")
+    magnet: float = Field(
+        0.1, ge=0, le=1, description="The pull towards even chances, which falls to zero."
+    )
+    learning_rate: float = Field(
+        3e-3, gt=0, le=1, description="The rate at the start, which falls linearly to 2% of that."
+    )
+    gae_lambda: float = Field(0.4, ge=0, le=1, description="The lambda of advantage estimation.")
+    proximity: float = Field(
+        0.3, ge=0, description="The pull towards the policy that played the rollout."
+    )
+
+    def check_opponents(self) -> None:
+        """Raise `AgentError` if any opponent was given."""
+        if self.opponents != [SELF]:
+            raise AgentError("selfplay plays only itself, so leave out opponents, or use ppo.")
+
+    def make_learner(self, threads: int) -> "SelfPlayLearner":
+        """Build the learner, or raise `FiveCrownsError` if it would not fit in memory."""
+        self.check_fits_in_memory()
+        return SelfPlayLearner(self, threads)
 
 
 class SelfPlayLearner(NetworkLearner):
@@ -23,8 +61,7 @@ class SelfPlayLearner(NetworkLearner):
     def warm_up(self, progress: Progress, seed: int, logger: Logger) -> None:
         """Deal the tables."""
         super().warm_up(progress, seed, logger)
-        self._batch, step = self.deal_tables(self.settings.tables, luck=self.settings.luck)
-        self._rivals = np.array([players - 1 for _, players in self._batch.variants])
+        self._batch, step = self.deal_tables(self.settings.tables)
         self._now = self.positions(step.observation, step.action_mask, step.player, step.terminated)
         self._states = self.first_states(self._batch.num_envs, self._batch.players)
         self._rollout = Rollout(self.settings.rollout_steps, self._now, self._batch.players)
@@ -33,36 +70,29 @@ class SelfPlayLearner(NetworkLearner):
 
     def update(self, share_done: float) -> int:
         """Play a rollout, and take a step for each of its minibatches."""
+        settings = self.settings
         self._play_rollout()
-        for minibatch in self._rollout.minibatches(
-            self.settings.batch_size, self.settings.gradient_share
-        ):
+        for minibatch in self._rollout.minibatches(settings.batch_size, settings.gradient_share):
             self.descend(self._loss(minibatch, share_done), share_done)
         return len(self._rollout)
 
     @torch.no_grad()
     def _play_rollout(self) -> None:
-        """Fill the rollout with the policy's moves in every seat."""
+        """Fill the rollout with the policy's moves in every seat. Each round is an episode."""
         first_states = self._states
         for index in range(self.settings.rollout_steps):
             ratings = self.policy(self._now, self._states)
             actions = sample_actions(ratings.log_chances[0])
             step = self._batch.step(actions.cpu().numpy())
-            rewards = step.rewards
-            if step.luck is not None:
-                # Where a round has ended, the luck is that of the next round's deal.
-                draws_luck = step.luck * ~step.round_over[:, np.newaxis]
-                rewards = rewards - draws_luck / POINTS_PER_UNIT
-            self._rollout.add(index, self._now, ratings, actions, rewards, step.round_over)
+            self._rollout.add(index, self._now, ratings, actions, step.rewards, step.round_over)
             self._states = ratings.states
             self._now = self.positions(
                 step.observation, step.action_mask, step.player, step.terminated
             )
 
-        # The margins add up to zero, so the waiting seats share the opposite of the mover's value.
+        # A waiting seat gets no value. The mover's cannot stand in, as it rests on another hand.
         movers_values = self.policy(self._now, self._states).values[0].cpu().numpy()
-        last_values = np.empty_like(step.rewards)
-        last_values[:] = (-movers_values / self._rivals)[:, np.newaxis]
+        last_values = np.full_like(step.rewards, np.nan)
         last_values[np.arange(len(last_values)), step.player] = movers_values
         self._rollout.finish(first_states, last_values, self.settings.gae_lambda)
 
@@ -72,12 +102,15 @@ class SelfPlayLearner(NetworkLearner):
         played = log_chances.gather(2, minibatch.actions)[:, :, 0]
         log_ratios = played - minibatch.log_chances
         ratios = log_ratios.exp()
+
         gain = minibatch.mean(ratios * minibatch.advantages)
-        # An estimate of the divergence from the rollout's policy, by the moves that it played.
+        # The divergence from the policy that played, estimated from the moves that it played.
         divergence = minibatch.mean(ratios * log_ratios - ratios + 1)
         entropy = minibatch.mean(-(log_chances.exp() * log_chances).sum(2))
         value_error = minibatch.mean((values - minibatch.returns).square())
         self.logger.record("train/value_loss", value_error)
         self.logger.record("train/entropy", entropy)
+
         magnet = self.settings.magnet * (1 - share_done)
-        return value_error / 2 - gain + self.settings.proximity * divergence - magnet * entropy
+        policy_loss = -gain + self.settings.proximity * divergence - magnet * entropy
+        return policy_loss + value_error / 2
