@@ -16,7 +16,7 @@ from fivecrowns_env.train.learners.network_learner import NetworkLearner
 from fivecrowns_env.train.learners.rollout import Minibatch, Rollout
 from fivecrowns_env.train.learners.rollout_settings import RolloutSettings
 from fivecrowns_env.train.logger import Logger
-from fivecrowns_env.train.networks.policy import sample_actions
+from fivecrowns_env.train.networks.policy import entropies, sample_actions
 from fivecrowns_env.train.progress import Progress
 from fivecrowns_env.train.settings import MAX_COUNT, SELF
 
@@ -106,7 +106,7 @@ class SelfPlayLearner(NetworkLearner):
         gain = minibatch.mean(ratios * minibatch.advantages)
         # The divergence from the policy that played, estimated from the moves that it played.
         divergence = minibatch.mean(ratios * log_ratios - ratios + 1)
-        entropy = minibatch.mean(-(log_chances.exp() * log_chances).sum(2))
+        entropy = minibatch.mean(entropies(log_chances))
         value_error = minibatch.mean((values - minibatch.returns).square())
         self.logger.record("train/value_loss", value_error)
         self.logger.record("train/entropy", entropy)

@@ -85,6 +85,16 @@ class Policy(nn.Module):
         return torch.cat(logits_by_step), torch.cat(values_by_step), states
 
 
+def _chances(log_chances: torch.Tensor) -> torch.Tensor:
+    """Undo the logs. `exp` would do, but is ten times slower wherever it underflows."""
+    return log_chances.softmax(-1)
+
+
+def entropies(log_chances: torch.Tensor) -> torch.Tensor:
+    """Return the entropy of each row, from the logs of its actions' probabilities."""
+    return -(_chances(log_chances) * log_chances).sum(-1)
+
+
 def sample_actions(log_chances: torch.Tensor) -> torch.Tensor:
     """Draw an action for each row, several times faster than `torch.multinomial` does.
 
@@ -94,7 +104,7 @@ def sample_actions(log_chances: torch.Tensor) -> torch.Tensor:
     Returns:
         The actions, with the shape of all but the last dimension.
     """
-    running = log_chances.exp().cumsum(-1)
+    running = _chances(log_chances).cumsum(-1)
     total = running[..., -1:]
     # Above 0 and at most the total, so that it never lands on an action with no chance.
     mark = (1 - torch.rand_like(total)) * total

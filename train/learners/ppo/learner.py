@@ -11,7 +11,7 @@ from fivecrowns_env.train.learners.ppo.tables import TrainingTables
 from fivecrowns_env.train.learners.ppo.winning import WinChance
 from fivecrowns_env.train.learners.rollout import Minibatch, Rollout
 from fivecrowns_env.train.logger import Logger
-from fivecrowns_env.train.networks.policy import Positions, Ratings, sample_actions
+from fivecrowns_env.train.networks.policy import Positions, Ratings, entropies, sample_actions
 from fivecrowns_env.train.progress import Progress
 
 if TYPE_CHECKING:
@@ -110,7 +110,7 @@ class PPOLearner(NetworkLearner):
         clipped = ratios.clamp(1 - settings.clip_range, 1 + settings.clip_range)
         gain = minibatch.mean(torch.minimum(ratios * advantages, clipped * advantages))
         value_error = minibatch.mean((values - minibatch.returns).square())
-        entropy = minibatch.mean(-(log_chances.exp() * log_chances).sum(2))
+        entropy = minibatch.mean(entropies(log_chances))
         self.logger.record("train/value_loss", value_error)
         self.logger.record("train/entropy", entropy)
         return _VALUE_WEIGHT * value_error - gain - settings.entropy * (1 - share_done) * entropy
