@@ -12,6 +12,7 @@ MOVED = {
     "fivecrowns_env.agents.vector_env": "fivecrowns_env.envs.gymnasium.vector",
     "fivecrowns_env.envs.seat": "fivecrowns_env.envs.gymnasium.seat",
     "fivecrowns_env.envs.gym_vector": "fivecrowns_env.envs.gymnasium.vector",
+    "fivecrowns_env.train.learners.ppo.muon": "fivecrowns_env.train.learners.muon",
     "fivecrowns_env.train.policy": "fivecrowns_env.train.learners.ppo.policy",
 }
 

@@ -92,7 +92,7 @@ class NetworkSettings(TrainingSettings):
         """Use a process for each core, since the networks are too small to gain from threads.
 
         Each process adds its own tables to every batch. So a budget in steps uses one process
-        unless `threads` is given, and then learns the same on every machine.
+        unless `threads` is given, and then learns as much on any number of cores.
         """
         if self.uses_gpu() or (self.steps is not None and self.threads is None):
             return 1

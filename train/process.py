@@ -69,12 +69,16 @@ def open_learner(settings: TrainingSettings, threads: int) -> Iterator[Learner]:
 def torch_on(threads: int) -> Iterator[None]:
     """Set torch up to train on so many threads, and put it back for a caller that goes on."""
     threads_before = torch.get_num_threads()
+    had_fast_path = torch.backends.mha.get_fastpath_enabled()
     torch.set_num_threads(threads)
+    # Attention's fast path treats padding otherwise than the gradient and the ONNX file do.
+    torch.backends.mha.set_fastpath_enabled(False)
     torch.set_flush_denormal(True)  # masked actions make many, and they are slow
     try:
         yield
     finally:
         torch.set_num_threads(threads_before)
+        torch.backends.mha.set_fastpath_enabled(had_fast_path)
         torch.set_flush_denormal(False)
 
 

@@ -33,7 +33,7 @@ Threads = Annotated[
 
 
 class TrainingSettings(SameBots, RunSettings):
-    """A new setting's default must give the old behaviour, because stored runs take it."""
+    """A stored run takes a new setting's default, so that must suit a run which carries on."""
 
     KIND: ClassVar[str] = "training"
     FORGOTTEN: ClassVar[frozenset[str]] = frozenset({"out", "threads", "device"})

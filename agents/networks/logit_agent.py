@@ -124,6 +124,8 @@ class LogitAgent(ManagedAgent):
             self._refuse_memory("act_batch needs rows, to tell its games apart")
             return self._move_in_own_game(observations, masks, self._first_states(len(masks)))[0]
 
+        if rows.shape != (len(masks),):
+            raise AgentError(f"act_batch got {len(masks)} masks, but rows of shape {rows.shape}")
         games, memories = rows["table"], self._memories
         memories.make_room(games)
         memories.forget(games[rows["new_game"]])

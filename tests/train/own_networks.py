@@ -4,6 +4,8 @@ import torch
 from torch import nn
 
 from fivecrowns_env.train import NetworkLearner, card_logits, hand_cards
+from fivecrowns_env.train.learners.distill.learner import DistillLearner
+from fivecrowns_env.train.learners.distill.settings import DistillSettings
 
 
 class Ranks(nn.Module):
@@ -33,6 +35,40 @@ class Counts(Ranks):
     def forward(self, observations, state):
         logits, values = super().forward(observations)
         return logits, state[:, 0] + 0 * values, state + 1
+
+
+class Fickle(nn.Module):
+    """It has dropout, attention that treats padding in two ways, and a random tensor."""
+
+    encoding = "raw-v1"
+
+    def __init__(self):
+        super().__init__()
+        self.register_buffer("codes", torch.randn(67, 8), persistent=False)
+        self.attend = nn.TransformerEncoder(
+            nn.TransformerEncoderLayer(8, 2, 8, batch_first=True), 1
+        )
+        self.rate = nn.Linear(8, 69)
+
+    def forward(self, observations):
+        hand = hand_cards(observations, self.encoding)
+        cards = self.attend(self.codes[hand.cards], src_key_padding_mask=~hand.present)
+        outputs = self.rate(cards.mean(1))
+        return outputs[:, :68], outputs[:, 68]
+
+
+class InStep(DistillLearner):
+    """It fails unless two processes with different tables come to the same weights."""
+
+    Settings = DistillSettings
+
+    def update(self, share_done):
+        steps = super().update(share_done)
+        own = nn.utils.parameters_to_vector(self.network.parameters()).detach()
+        both = [torch.empty_like(own) for _ in range(2)]
+        torch.distributed.all_gather(both, own)
+        assert torch.equal(*both)
+        return steps
 
 
 class CopyGreedy(NetworkLearner):

@@ -5,10 +5,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from helpers import ROOT, positions, train_in
+from helpers import ROOT, SAMPLES, positions, train_in
 
 import fivecrowns_env as fc
 from fivecrowns_env.agents import make_agent
+from fivecrowns_env.agents.batched import ROWS
 from fivecrowns_env.cards import ALL_CARDS
 from fivecrowns_env.encodings.registry import ENCODINGS
 from fivecrowns_env.train import card_logits, hand_cards, run
@@ -17,6 +18,7 @@ from fivecrowns_env.train.config import training_settings
 from fivecrowns_env.train.learners import rollout
 from fivecrowns_env.train.logger import Logger
 from fivecrowns_env.train.networks.policy import Policy, Positions, sample_actions
+from fivecrowns_env.train.process import open_learner
 from fivecrowns_env.train.progress import Progress
 
 FILE = Path(__file__).with_name("own_networks.py")
@@ -86,7 +88,7 @@ def test_a_users_network_learns_and_is_left_as_onnx(tmp_path, learner, more):
 def test_the_example_with_memory_trains_in_two_processes_and_plays(tmp_path):
     example = ROOT / "examples" / "attention.py"
     assert len(example.read_text().splitlines()) < 40
-    keys = QUICK | {"learner": "distill", "rules": SHORT, "tables": 32, "threads": 2}
+    keys = QUICK | {"learner": f"{FILE}:InStep", "rules": SHORT, "tables": 32, "threads": 2}
     progress = train_in(tmp_path, network=f"{example}:Net", steps=1000, **keys)
     assert (progress.updates, progress.steps) == (2, 1024)
     agent = make_agent(tmp_path / "model.onnx")
@@ -157,6 +159,39 @@ def test_a_wrong_network_is_refused_with_its_cause(tmp_path, body, message):
     with pytest.raises(fc.FiveCrownsError, match=message):
         train_in(tmp_path / "out", network=f"{tmp_path}/my.py:Net", steps=1, **QUICK)
     assert not (tmp_path / "out").exists()
+
+
+def test_the_curve_measures_the_policy_that_learns():
+    batch = fc.BatchEnv(8, encoding="raw-v1")
+    batch.reset()
+    step = batch.step(batch.random_actions())
+    with open_learner(training_settings(network=f"{FILE}:Fickle", tables=8), 1) as learner:
+        in_learning, _ = learner.network(torch.from_numpy(step.observation))
+        in_play, _ = learner.agent().forward(step.observation, None)
+    assert in_play == pytest.approx(in_learning.detach().numpy(), abs=1e-5)
+
+
+@pytest.mark.parametrize("name", ["ppo", "selfplay", "distill"])
+def test_a_network_that_diverges_is_reported_as_that(name):
+    learner = warmed_up(learner=name, tables=16, rules=SHORT)
+    for weights in learner.network.parameters():
+        weights.data.fill_(np.nan)
+    with pytest.raises(fc.FiveCrownsError, match="training diverged"):
+        learner.update(0)
+
+
+def test_self_play_learns_from_most_moves_at_a_large_table():
+    learner = warmed_up(learner="selfplay", network=f"{FILE}:Ranks", players=[7], tables=4)
+    learner._play_rollout()
+    has_no_advantage = learner._rollout._returns == learner._rollout._values
+    assert has_no_advantage.float().mean() < 1 / 8
+
+
+def test_a_sampling_model_refuses_too_few_rows():
+    agent = make_agent(f"{SAMPLES}/raw-v1.safetensors:temperature=1")
+    step = fc.BatchEnv(4, encoding="raw-v1").reset()
+    with pytest.raises(fc.AgentError, match="4 masks, but rows of shape"):
+        agent.act_batch(step.observation, step.action_mask, np.zeros(1, ROWS))
 
 
 def test_a_network_is_named_once():

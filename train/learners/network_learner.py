@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import distributed
-from torch.nn.parallel import DistributedDataParallel
+from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
 from fivecrowns_env.agents.base import Agent
 from fivecrowns_env.envs.batch import BatchEnv, Step
@@ -42,8 +42,9 @@ class NetworkLearner(Learner):
         network: The torch module that is being trained.
         encoding: The name of the encoding that the network reads.
         state_size: How many numbers the network carries from one move to the next, or 0.
+        policy: Runs the network on `positions`, with its masks and its memory.
         optimizer: Muon, on the network's parameters.
-        parallel: Set this if every gradient goes through `policy`, to train on several cores.
+        parallel: Set this if every step goes through `descend`, to train on several cores.
         temperature: The temperature at which the run's model plays.
         seed: This process's seed for its tables, from `warm_up` on.
         logger: Takes figures for TensorBoard with `record(name, value)`, from `warm_up` on.
@@ -67,8 +68,7 @@ class NetworkLearner(Learner):
         self.optimizer: torch.optim.Optimizer = Muon(
             self.network.parameters(), settings.learning_rate
         )
-        self._policy = Policy(self.network, self._uses_bfloat16())
-        self._parallel_policy: torch.nn.Module = self._policy
+        self.policy = Policy(self.network, self._uses_bfloat16())
 
     def warm_up(self, progress: Progress, seed: int, logger: Logger) -> None:
         """Get ready to learn. A subclass that writes its own must call this one first."""
@@ -76,9 +76,8 @@ class NetworkLearner(Learner):
         self.logger = logger
         torch.empty(_LARGE_BLOCK, dtype=torch.uint8)
         if distributed.is_initialized():
-            self._parallel_policy = DistributedDataParallel(
-                self._policy, find_unused_parameters=True
-            )
+            for weights in self.network.parameters():  # another machine may round otherwise
+                distributed.broadcast(weights.data, src=0)
 
     def table_rules(self) -> list[Rules]:
         """List the rules to learn at: whole games, or single rounds where those are the same."""
@@ -120,17 +119,18 @@ class NetworkLearner(Learner):
         """Return the memory of tables that have just been dealt. It is empty if there is none."""
         return torch.zeros(tables, seats, self.state_size, device=self.device)
 
-    @property
-    def policy(self) -> torch.nn.Module:
-        """Call this with positions and states. Its gradients are averaged over the processes."""
-        return self._parallel_policy if torch.is_grad_enabled() else self._policy
-
     def descend(self, loss: torch.Tensor, share_done: float) -> None:
-        """Take one step down a loss, at a rate that falls linearly over the budget."""
+        """Take one step down a loss, at a rate that falls linearly over the budget.
+
+        In a run of several processes, each must call this equally often. They all take the same
+        step, down the mean of their losses.
+        """
         for group in self.optimizer.param_groups:
             group["lr"] = self.settings.learning_rate * max(1 - share_done, _FINAL_RATE)
         self.optimizer.zero_grad()
         loss.backward()
+        if distributed.is_initialized():
+            _average_gradients(self.network)
         self.optimizer.step()
 
     def agent(self) -> Agent:
@@ -158,6 +158,14 @@ class NetworkLearner(Learner):
         if self.settings.has_users_network or self.device.type != "cpu":
             return False
         return torch.cpu._is_avx512_bf16_supported()
+
+
+def _average_gradients(network: torch.nn.Module) -> None:
+    """Give each weight the mean of its gradients in all the processes, in one exchange."""
+    gradients = [each.grad for each in network.parameters() if each.grad is not None]
+    total = parameters_to_vector(gradients)
+    distributed.all_reduce(total)
+    vector_to_parameters(total / distributed.get_world_size(), gradients)
 
 
 def half_of(tables: int) -> np.ndarray:

@@ -7,10 +7,13 @@ The value sees only the mover's view, and the rewards keep their luck. In equal 
 value that saw the hidden cards nor rewards with the luck taken out learned more.
 """
 
+from typing import Any
+
 import numpy as np
 import torch
-from pydantic import Field
+from pydantic import Field, model_validator
 
+from fivecrowns_env._core.state import MAX_PLAYERS
 from fivecrowns_env.errors import AgentError
 from fivecrowns_env.train.learners.network_learner import NetworkLearner
 from fivecrowns_env.train.learners.rollout import Minibatch, Rollout
@@ -20,9 +23,13 @@ from fivecrowns_env.train.networks.policy import entropies, sample_actions
 from fivecrowns_env.train.progress import Progress
 from fivecrowns_env.train.settings import MAX_COUNT, SELF
 
+_STEPS_A_SEAT = 8
+
 
 class SelfPlaySettings(RolloutSettings):
-    """Plays every seat with one policy, and learns from the margins by magnetic mirror descent."""
+    """Plays every seat with one policy, and learns from the margins by magnetic mirror descent.
+    By default, `rollout_steps` is 8 for each seat of the largest table.
+    """
 
     opponents: list[str] = Field([SELF], description="The policy plays every seat itself.")
     evaluations: int = Field(5, ge=1, le=MAX_COUNT, description="Points on the learning curve.")
@@ -39,14 +46,22 @@ class SelfPlaySettings(RolloutSettings):
         0.3, ge=0, description="The pull towards the policy that played the rollout."
     )
 
+    @model_validator(mode="before")
+    @classmethod
+    def _with_rollout_for_the_seats(cls, fields: dict[str, Any]) -> dict[str, Any]:
+        """A waiting seat's last move of a rollout teaches nothing, so more seats get more steps."""
+        players = fields.get("players")
+        sizes = players if isinstance(players, list) else [players]
+        seats = max((size for size in sizes if size in range(2, MAX_PLAYERS + 1)), default=2)
+        return {"rollout_steps": _STEPS_A_SEAT * seats} | fields
+
     def check_opponents(self) -> None:
         """Raise `AgentError` if any opponent was given."""
         if self.opponents != [SELF]:
             raise AgentError("selfplay plays only itself, so leave out opponents, or use ppo.")
 
     def make_learner(self, threads: int) -> "SelfPlayLearner":
-        """Build the learner, or raise `FiveCrownsError` if it would not fit in memory."""
-        self.check_fits_in_memory()
+        """Build the learner."""
         return SelfPlayLearner(self, threads)
 
 
@@ -57,6 +72,10 @@ class SelfPlayLearner(NetworkLearner):
     settings: SelfPlaySettings
     parallel = True
     temperature = 1.0  # an equilibrium may mix its moves
+
+    def __init__(self, settings: SelfPlaySettings, threads: int) -> None:
+        settings.check_fits_in_memory()
+        super().__init__(settings, threads)
 
     def warm_up(self, progress: Progress, seed: int, logger: Logger) -> None:
         """Deal the tables."""

@@ -5,7 +5,9 @@ from typing import NamedTuple
 import torch
 from torch import nn
 
+from fivecrowns_env.errors import FiveCrownsError
 from fivecrowns_env.train.networks.cards import NEVER
+from fivecrowns_env.train.networks.torch_state import DIVERGED
 
 
 class Positions(NamedTuple):
@@ -53,7 +55,11 @@ class Policy(nn.Module):
         self._bfloat16 = bfloat16
 
     def forward(self, positions: Positions, states: torch.Tensor) -> Ratings:
-        """Rate the positions, given each seat's memory before the first step."""
+        """Rate the positions, given each seat's memory before the first step.
+
+        Raises:
+            FiveCrownsError: If the logits are not numbers.
+        """
         observations = positions.observations.float()
         with torch.autocast(observations.device.type, torch.bfloat16, enabled=self._bfloat16):
             if states.shape[2]:
@@ -65,6 +71,8 @@ class Policy(nn.Module):
             logits = logits[:, :action_count]
         logits = logits.float().reshape(positions.illegal.shape)
         log_chances = logits.masked_fill(positions.illegal, 2 * NEVER).log_softmax(2)
+        if log_chances.detach().sum().isnan():
+            raise FiveCrownsError(DIVERGED)
         return Ratings(log_chances, values.float().reshape(steps, tables), states)
 
     def _step_by_step(

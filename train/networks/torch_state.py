@@ -7,16 +7,17 @@ import torch
 
 from fivecrowns_env.errors import FiveCrownsError
 
+DIVERGED = (
+    "training diverged: the network's numbers are no longer finite. The last checkpoint is kept. "
+    "Start another run with a lower learning_rate."
+)
 _ADAM_STATE = ("step", "exp_avg", "exp_avg_sq")
 
 
 def check_finite(network: torch.nn.Module) -> None:
     """Raise `FiveCrownsError` if any weight is infinite or NaN."""
     if not all(parameter.isfinite().all() for parameter in network.parameters()):
-        raise FiveCrownsError(
-            "training diverged: the weights are no longer finite. The last checkpoint is "
-            "kept. Start another run with a lower learning_rate."
-        )
+        raise FiveCrownsError(DIVERGED)
 
 
 def weights_state(

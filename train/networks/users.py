@@ -36,8 +36,10 @@ class UsersTrainee(Trainee):
     def __init__(self, settings: NetworkSettings) -> None:
         self._spec = settings.network
         self._class = _module_class(self._spec)
+        self._first_random_state = torch.get_rng_state()
         network = self._class()
         _check_attributes(network, settings)
+        _turn_off_dropout(network)
         super().__init__(network)
         self._check_forward(settings)
         if settings.start_from is not None:
@@ -55,6 +57,7 @@ class UsersTrainee(Trainee):
     def agent(self, weights: np.ndarray, temperature: float) -> Agent:
         """Make an agent that reads these weights in place."""
         with torch.random.fork_rng(devices=[]):  # so that measuring does not change the training
+            torch.set_rng_state(self._first_random_state)  # for tensors that are not weights
             network = self._class()
         names = weights.dtype.names or ()
         in_place = {name: torch.from_numpy(weights[name][0, ...]) for name in names}
@@ -126,6 +129,15 @@ def _module_class(spec: str) -> Any:
     except TypeError as error:
         raise AgentError(f"{spec} is made with no arguments, but is {error}") from None
     return found
+
+
+def _turn_off_dropout(network: nn.Module) -> None:
+    """Make a network learn as it will play. Dropout's noise would pass for a change of policy."""
+    network.eval()
+    for part in network.modules():
+        if isinstance(part, nn.RNNBase):  # on a GPU, these have a gradient only in training mode
+            part.dropout = 0.0
+            part.train()
 
 
 def _check_attributes(network: nn.Module, settings: NetworkSettings) -> None:

@@ -13,7 +13,7 @@ from fivecrowns_env._util.files import PathLike
 from fivecrowns_env.agents.networks.model_file import Model, write_model
 from fivecrowns_env.encodings import features
 from fivecrowns_env.encodings.raw import RAW
-from fivecrowns_env.envs.gymnasium.sb3_vector import make_vec_env as make_vec_env
+from fivecrowns_env.envs.gymnasium.sb3_vector import make_vec_env as make_vec_env  # for __init__
 from fivecrowns_env.errors import FiveCrownsError
 from fivecrowns_env.rules import FULL_GAMES, Rules, RulesLike, as_rules
 from fivecrowns_env.train.learners.ppo.lean import LeanCategorical
