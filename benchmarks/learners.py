@@ -13,15 +13,19 @@ from fivecrowns_env.eval.runs.watcher import Watcher
 from fivecrowns_env.eval.stats.figures import Figure
 from fivecrowns_env.train.assignments import parse_assignments
 from fivecrowns_env.train.config import training_settings
-from fivecrowns_env.train.run import MODEL, run_training
+from fivecrowns_env.train.run import run_training
+
+UNUSED_SEED = 2027
 
 if __name__ == "__main__":
     rival, deals, *assignments = sys.argv[1:]
     with tempfile.TemporaryDirectory() as folder:
         settings = training_settings(out=folder, **parse_assignments(assignments))
         progress = run_training(settings, Watcher())
-        agents = {"own": str(Path(folder, MODEL)), "rival": rival}
-        results = run_tournament(agents=agents, deals=int(deals), workers=settings.threads)
+        agents = {"own": str(Path(folder, settings.model_name)), "rival": rival}
+        results = run_tournament(
+            agents=agents, deals=int(deals), seed=UNUSED_SEED, workers=settings.threads
+        )
     (own,) = (row for row in results["agents"] if row["name"] == "own")
     margin = Figure(own["adjusted_margin"], *own["adjusted_margin_ci"])
     win_rate = Figure(own["win_rate"], *own["win_rate_ci"])

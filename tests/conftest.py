@@ -1,6 +1,7 @@
 import os
 import random
 import secrets
+import signal
 import sys
 import types
 
@@ -13,6 +14,7 @@ from fivecrowns_env.agents.outside.processes.confinement import why_unconfinable
 from fivecrowns_env.eval.classroom.settings import LeagueSettings
 from fivecrowns_env.eval.runs.storage import opening
 
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with it ignored
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 settings.register_profile(
     "seeded",

@@ -12,6 +12,7 @@ from fivecrowns_env.agents.networks.tensor_file import read_tensors, write_tenso
 from fivecrowns_env.errors import AgentError, FileError
 from fivecrowns_env.train.progress import Progress
 
+CHECKPOINT = "checkpoint.safetensors"  # in a run's folder
 FORMAT = "fivecrowns-checkpoint"
 VERSION = "2"  # 1 has no digests of source files, no exploitability and no interval of a margin
 

@@ -73,6 +73,11 @@ class NetworkSettings(TrainingSettings):
         return max(rules.action_count for rules in self.all_rules)
 
     @property
+    def first_model(self) -> str | None:
+        """The model that the run is held to. A checkpoint is not one, as its run may go on."""
+        return None if self.has_users_network else super().first_model
+
+    @property
     def model_name(self) -> str:
         """The name of the run's model file, which is an ONNX file for the user's network."""
         return "model.onnx" if self.has_users_network else super().model_name

@@ -234,7 +234,7 @@ def write_curve(curve: list[Evaluation], path: Path) -> None:
         }
         for point, opponent in zip(curve, line_names(curve), strict=True)
     ]
-    write_csv(path, rows)
+    write_csv(path, rows, for_excel=False)
 
 
 def draw_curve(curve: list[Evaluation], players: int, path: Path) -> None:

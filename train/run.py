@@ -19,7 +19,13 @@ from fivecrowns_env.eval.runs.model_patterns import checkpoint_path
 from fivecrowns_env.eval.runs.settings import Machines
 from fivecrowns_env.eval.runs.storage.folder import RunFolder, open_folder
 from fivecrowns_env.eval.runs.watcher import Watcher
-from fivecrowns_env.train.checkpoint import Checkpoint, blamed_on, read_checkpoint, write_checkpoint
+from fivecrowns_env.train.checkpoint import (
+    CHECKPOINT,
+    Checkpoint,
+    blamed_on,
+    read_checkpoint,
+    write_checkpoint,
+)
 from fivecrowns_env.train.exploitability import Exploitability
 from fivecrowns_env.train.logger import Logger
 from fivecrowns_env.train.parallel.children import team_of_children
@@ -39,7 +45,6 @@ from fivecrowns_env.train.user_code import SourceCode
 
 CHECKPOINT_SECONDS = 5
 MODEL = "model.safetensors"  # unless the settings' `model_name` is another
-CHECKPOINT = "checkpoint.safetensors"
 CURVE = "learning-curve.png"
 CURVE_TABLE = "curve.csv"
 _SAVING_SHARE = 0.02  # of the time, beyond which a large network is saved less often

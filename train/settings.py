@@ -72,7 +72,9 @@ class TrainingSettings(SameBots, RunSettings):
         3, ge=0, le=MAX_COUNT, description="Points with the exact exploitability, on a small game."
     )
     eval_deals: int = Field(250, ge=2, description="Deals played for each point on the curve.")
-    eval_opponent: str = Field("greedy", description="The spec that the curve is measured against.")
+    eval_opponent: Annotated[str, Flag(default="by learner")] = Field(
+        "greedy", description="The spec that the curve is measured against."
+    )
     threads: Threads = None
     device: Literal["auto", "cpu", "cuda"] = Field(
         "auto", description="Where torch computes: cpu, cuda or auto."

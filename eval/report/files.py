@@ -68,13 +68,15 @@ def write_figure_files(
     write_csv(folder / "history.csv", map(to_json, past_standings))
 
 
-def write_csv(path: Path, rows: Iterable[Mapping[str, Any]]) -> None:
+def write_csv(path: Path, rows: Iterable[Mapping[str, Any]], *, for_excel: bool = True) -> None:
     """Write rows of results as a CSV file that a spreadsheet opens safely.
 
     Args:
         path: The file to write.
         rows: The rows in their JSON form, all with the same keys. An interval under `x_ci` becomes
             the columns `x_low` and `x_high`.
+        for_excel: Whether to begin with the mark by which Excel knows UTF-8. A plain reader takes
+            that mark for a part of the first column's name.
 
     Raises:
         FileError: If the file cannot be written.
@@ -85,7 +87,8 @@ def write_csv(path: Path, rows: Iterable[Mapping[str, Any]]) -> None:
     writer = csv.DictWriter(text, columns, quoting=csv.QUOTE_NONNUMERIC)
     writer.writeheader()
     writer.writerows(table)
-    write_text(path, _BYTE_ORDER_MARK + text.getvalue())
+    mark = _BYTE_ORDER_MARK if for_excel else ""
+    write_text(path, mark + text.getvalue())
 
 
 def _cells(row: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:

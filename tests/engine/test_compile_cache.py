@@ -123,12 +123,18 @@ def test_a_suspended_process_does_not_hold_up_a_compile(ask, tmp_path):
 
 @pytest.mark.skipif(joblib.cpu_count() < 2, reason="one core needs no helper")
 def test_a_helper_shares_the_work_and_ends_with_its_parent(tmp_path):
-    command = [sys.executable, "-c", "import fivecrowns_env as fc; fc.BatchEnv(1).reset()"]
+    idle_once_it_has_asked = (
+        "import time, fivecrowns_env as fc\n"
+        "from fivecrowns_env._core.compiler import helpers\n"
+        "send = helpers._send\n"
+        "helpers._send = lambda *request: (send(*request), print(flush=True), time.sleep(600))\n"
+        "fc.BatchEnv(1).reset()"
+    )
+    command = [sys.executable, "-c", idle_once_it_has_asked]
     environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
-    with subprocess.Popen(command, env=environment) as parent:
-        while parent.poll() is None and not (helpers := psutil.Process(parent.pid).children()):
-            time.sleep(0.02)
-        psutil.Process(parent.pid).suspend()
+    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE) as parent:
+        parent.stdout.readline()
+        helpers = psutil.Process(parent.pid).children()
         before, deadline = len(entries(tmp_path, "*.lowered")), time.monotonic() + 60
         while len(entries(tmp_path, "*.lowered")) <= before + 1 and time.monotonic() < deadline:
             time.sleep(0.05)

@@ -18,6 +18,7 @@ from fivecrowns_env.train.config import training_settings
 from fivecrowns_env.train.learners import rollout
 from fivecrowns_env.train.logger import Logger
 from fivecrowns_env.train.networks.policy import Policy, Positions, sample_actions
+from fivecrowns_env.train.networks.users import UsersTrainee
 from fivecrowns_env.train.process import open_learner
 from fivecrowns_env.train.progress import Progress
 
@@ -83,6 +84,22 @@ def test_a_users_network_learns_and_is_left_as_onnx(tmp_path, learner, more):
     heir = training_settings(network=f"{FILE}:Ranks", start_from=str(first)).make_learner(1)
     trained = read_checkpoint(first).state["policy.rate.0.weight"]
     assert np.array_equal(heir.state()["policy.rate.0.weight"], trained)
+
+
+def test_a_run_carries_on_without_the_checkpoint_that_it_started_from(tmp_path, monkeypatch):
+    monkeypatch.setattr(UsersTrainee, "write", lambda _, path, *__: path.touch())  # for speed
+    keys = QUICK | {"learner": "distill", "rules": SHORT, "tables": 2, "steps": 1}
+    first = tmp_path / "first" / "checkpoint.safetensors"
+    with pytest.raises(fc.FileError, match=r"start_from is .* no checkpoint"):
+        train_in(tmp_path / "heir", network=f"{FILE}:Ranks", start_from=str(first), **keys)
+    train_in(first.parent, network=f"{FILE}:Ranks", **keys)
+    with pytest.raises(fc.FileError, match="give --network again"):
+        train_in(tmp_path / "heir", start_from=str(first), **keys)
+    with pytest.raises(fc.FileError, match=r"lacks 'policy\.attend"):
+        train_in(tmp_path / "heir", network=f"{FILE}:Fickle", start_from=str(first), **keys)
+    train_in(tmp_path / "heir", network=f"{FILE}:Ranks", start_from=str(first), **keys)
+    first.unlink()
+    assert train_in(tmp_path / "heir", steps=17, threads=1).updates == 2
 
 
 def test_the_example_with_memory_trains_in_two_processes_and_plays(tmp_path):

@@ -33,7 +33,7 @@ SMALL_GAME = {"preset": "tiny", "ranks": [5, 8], "suits": 3, "decks": 1, "max_tu
 
 
 def column(folder, name):
-    with open(folder / "curve.csv", encoding="utf-8-sig", newline="") as file:
+    with open(folder / "curve.csv", encoding="utf-8", newline="") as file:
         return [row[name] for row in csv.DictReader(file)]
 
 

@@ -12,6 +12,7 @@ from fivecrowns_env.agents.networks.kinds import ARCHITECTURES
 from fivecrowns_env.agents.networks.model_file import read_model, write_model
 from fivecrowns_env.encodings.registry import ENCODINGS
 from fivecrowns_env.errors import FileError
+from fivecrowns_env.train.checkpoint import CHECKPOINT
 from fivecrowns_env.train.network_settings import NetworkSettings
 from fivecrowns_env.train.networks.cards import CardNetwork
 from fivecrowns_env.train.networks.trainee import Trainee
@@ -56,9 +57,14 @@ class BuiltInTrainee(Trainee):
 
     def _first_weights(self, path: str) -> np.ndarray:
         """Read a model file's weights, or raise `FileError` if they are another network's."""
+        if Path(path).name == CHECKPOINT:
+            raise FileError(
+                f"start_from is a checkpoint, but the network is {self._settings.network}. "
+                "For your own network, give --network again. For ours, give a model file."
+            )
         first = read_model(path)
         if first.encoding not in ENCODINGS:
-            raise FileError(f"{path} is from the guided learner, whose network is of another kind")
+            raise FileError(f"{path} was made by another learner than ppo, distill or selfplay")
         if first.encoding != self.encoding:
             raise FileError(
                 f"{path} reads {first.encoding}, but this run's encoding is {self.encoding}. "

@@ -1,6 +1,7 @@
 """The user's own network, which is checked before it trains and saved as an ONNX file."""
 
 import inspect
+import os
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ from fivecrowns_env.agents.networks.logit_agent import LogitAgent
 from fivecrowns_env.encodings.registry import ENCODINGS
 from fivecrowns_env.envs.batch import BatchEnv
 from fivecrowns_env.errors import AgentError, FileError
-from fivecrowns_env.train.checkpoint import read_checkpoint
+from fivecrowns_env.train.checkpoint import CHECKPOINT, read_checkpoint
 from fivecrowns_env.train.network_settings import NetworkSettings
 from fivecrowns_env.train.networks.torch_state import load_weights
 from fivecrowns_env.train.networks.trainee import Trainee
@@ -42,7 +43,8 @@ class UsersTrainee(Trainee):
         _turn_off_dropout(network)
         super().__init__(network)
         self._check_forward(settings)
-        if settings.start_from is not None:
+        carries_on = settings.out is not None and Path(settings.out, CHECKPOINT).exists()
+        if settings.start_from is not None and not carries_on:
             self._start_from(settings.start_from)
 
     def weights(self) -> np.ndarray:
@@ -91,9 +93,7 @@ class UsersTrainee(Trainee):
 
         rows = _TRIAL_ROWS
         allowed: dict[str, list[tuple[int, ...]]] = {
-            "logits": [
-                (rows, count) for count in (DECLARE, ACTIONS) if count >= settings.action_count
-            ],
+            "logits": [(rows, DECLARE), (rows, ACTIONS)],
             "values": [(rows,), (rows, 1)],
             "state": [(rows, self.state_size)],
         }
@@ -105,18 +105,25 @@ class UsersTrainee(Trainee):
                     f"{self._spec} gives {name} of shape {tuple(output.shape)} for {rows} rows, "
                     f"but this run needs {' or '.join(map(str, shapes))}"
                 )
+        if outputs[0].shape[1] < settings.action_count:
+            raise AgentError(
+                f"{self._spec} gives {DECLARE} logits, but manual declaring needs {ACTIONS}"
+            )
 
     def _start_from(self, path: str) -> None:
         """Take the weights from an earlier run's checkpoint, or raise `FileError`."""
-        if not path.endswith(".safetensors"):
+        if not path.endswith(".safetensors") or not os.path.isfile(path):
             raise FileError(
-                f"{self._spec} cannot start from {path}. Give the checkpoint.safetensors of a run "
-                "that trained the same network."
+                f"start_from is {path}, which is no checkpoint. Give the {CHECKPOINT} of a run "
+                f"that trained {self._spec}."
             )
         try:
             load_weights(self.network, read_checkpoint(Path(path)).state)
-        except (KeyError, RuntimeError):
-            raise FileError(f"{path} does not hold the weights of {self._spec}") from None
+        except KeyError as error:
+            raise FileError(f"{path} lacks {error}, which {self._spec} needs") from None
+        except RuntimeError as error:  # which lists each weight that has another shape
+            first_misfit = str(error).splitlines()[1].strip()
+            raise FileError(f"{path} does not fit {self._spec}: {first_misfit}") from None
 
 
 def _module_class(spec: str) -> Any:

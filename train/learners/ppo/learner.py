@@ -28,8 +28,6 @@ class PPOLearner(NetworkLearner):
 
     def __init__(self, settings: "PPOSettings", threads: int) -> None:
         super().__init__(settings, threads)
-        if settings.network == "cards":  # which learns better by Adam than by Muon
-            self.optimizer = torch.optim.Adam(self.network.parameters(), eps=1e-5, fused=True)
         self._pool = self._trainee.weights().repeat(settings.pool_size)
         slots = [self._pool[slot : slot + 1] for slot in range(settings.pool_size)]
         selves = [self._trainee.agent(weights, self.temperature) for weights in slots]
