@@ -1,5 +1,7 @@
 """The settings of distillation, which can be checked without torch."""
 
+from typing import Any
+
 from pydantic import Field
 
 from fivecrowns_env._util.memory import check_memory
@@ -10,10 +12,13 @@ from fivecrowns_env.train.network_settings import NetworkSettings
 from fivecrowns_env.train.settings import MAX_COUNT, SELF
 
 _BYTES_A_TABLE = 90_000  # with the network's activations
+_GRAPH_DEFAULTS = {"tables": 1024, "learning_rate": 0.012}
 
 
 class DistillSettings(NetworkSettings):
-    """Learns from a teacher's values, or from its moves if it has none."""
+    """Learns from a teacher's values, or from its moves if it has none. With a graph network,
+    the defaults are 1024 tables and a rate of 0.012.
+    """
 
     teacher: str = Field("master", description="The compiled agent to learn from.")
     opponents: list[str] = Field([SELF], description="The student plays every seat itself.")
@@ -27,6 +32,11 @@ class DistillSettings(NetworkSettings):
     temperature: float = Field(
         0.5, gt=0, description="The gap in points at which a move is taught e times less."
     )
+
+    @classmethod
+    def defaults_for(cls, network: str) -> dict[str, Any]:
+        """Return the settings whose defaults differ for this network."""
+        return _GRAPH_DEFAULTS if network in ("graph", "rule-graph") else {}
 
     @property
     def other_agents(self) -> list[str]:
