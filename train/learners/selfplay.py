@@ -51,7 +51,7 @@ class SelfPlaySettings(RolloutSettings):
     def _with_rollout_for_the_seats(cls, fields: dict[str, Any]) -> dict[str, Any]:
         """A waiting seat's last move of a rollout teaches nothing, so more seats get more steps."""
         players = fields.get("players")
-        sizes = players if isinstance(players, list) else [players]
+        sizes: list[Any] = players if isinstance(players, list) else [players]
         seats = max((size for size in sizes if size in range(2, MAX_PLAYERS + 1)), default=2)
         return {"rollout_steps": _STEPS_A_SEAT * seats} | fields
 
