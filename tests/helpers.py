@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 from hypothesis import strategies as st
 
@@ -186,3 +187,11 @@ def is_in_sight(page, selector):
     while answer is None:  # the page may redraw a node between its finding and its measuring
         answer = page.locator(selector).evaluate_all(IN_SIGHT)
     return answer
+
+
+def children_running(words, parent):
+    """The living children of a process that have these words in their command."""
+    # `process_iter` allows for a process that has ended, whose command cannot be read.
+    processes = psutil.process_iter(["ppid", "cmdline"], ad_value=[])
+    children = [each for each in processes if each.info["ppid"] == parent]
+    return [each for each in children if words in " ".join(each.info["cmdline"])]

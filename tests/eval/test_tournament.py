@@ -12,6 +12,7 @@ import pytest
 from helpers import (
     COMMAND,
     SAMPLES,
+    children_running,
     cli,
     cli_json,
     contents,
@@ -161,8 +162,7 @@ def test_a_killed_worker_costs_nothing(tmp_path, unbroken):
     ]
     with subprocess.Popen(arguments, stdout=subprocess.PIPE) as run:
         wait_until(lambda: stored_deals(tmp_path))
-        children = psutil.Process(run.pid).children()
-        next(child for child in children if "LokyProcess" in " ".join(child.cmdline())).kill()
+        children_running("LokyProcess", run.pid)[0].kill()
         assert without_timing(json.load(run.stdout)) == unbroken
 
 

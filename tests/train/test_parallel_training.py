@@ -10,7 +10,7 @@ import psutil
 import pytest
 import torch.distributed as dist
 from counting_learner import COLUMNS
-from helpers import train_in
+from helpers import children_running, train_in
 
 import fivecrowns_env as fc
 from fivecrowns_env.train import train
@@ -30,8 +30,7 @@ def notes_in(folder):
 
 
 def followers():
-    children = psutil.Process().children()
-    return [each for each in children if "parallel.follower" in " ".join(each.cmdline())]
+    return children_running("parallel.follower", os.getpid())
 
 
 def test_two_processes_carry_on_one_run(tmp_path):
