@@ -8,7 +8,7 @@ import numpy as np
 from fivecrowns_env._core.state import DECLARE, TAKE
 from fivecrowns_env.agents.builtin.master import MasterAgent
 from fivecrowns_env.agents.move_value import MoveValue
-from fivecrowns_env.agents.search.mcts import ChampionAgent
+from fivecrowns_env.agents.search.mcts import ChampionAgent, margins_of
 from fivecrowns_env.agents.search.root_posterior import RootPosterior
 from fivecrowns_env.coach.counting import (
     ends_the_round,
@@ -116,7 +116,7 @@ def refined(view: View, opinion: Sequence[MoveValue], stages: Sequence[Stage]) -
         if len(places := np.array(sorted({0, *wanted}))) > 1:
             search = ChampionAgent(deals * len(places))
             search.reset(len(stages) * deals + seed)  # other deals than any prior was measured on
-            results = search.try_actions(view, actions[places])
+            results = margins_of(search.try_actions(view, actions[places]))
             posterior.add(places, results)
             first_margins += results[:, 0].tolist()
     leads, errors = posterior.believed()

@@ -8,6 +8,7 @@ import pettingzoo
 
 from fivecrowns_env._moved import MovedModules
 from fivecrowns_env.actions import action, action_name
+from fivecrowns_env.beliefs import hand_chances
 from fivecrowns_env.cards import Card
 from fivecrowns_env.discard_ratings import DiscardRating, rate_discards
 from fivecrowns_env.encodings.registry import DEFAULT_ENCODING, observe
@@ -60,6 +61,7 @@ __all__ = [
     "best_discard",
     "encoding",
     "env",
+    "hand_chances",
     "observe",
     "parallel_env",
     "rate_discards",

@@ -5,6 +5,7 @@ from typing import Any, NoReturn, Self
 import numpy as np
 
 from fivecrowns_env._core.engine import fill_mask
+from fivecrowns_env._core.knowledge import count_unseen
 from fivecrowns_env._core.state import NO_CARD, NOBODY
 from fivecrowns_env._table_bytes import FIRST_TABLE_LAYOUT, TABLE_LAYOUT, table_from
 from fivecrowns_env.cards import ALL_CARDS, Card, cards_from
@@ -150,6 +151,13 @@ class SeatState(_Fields):
     def restocked(self) -> tuple[Card, ...]:
         """The cards that the round's latest reshuffle put into the stock, in order of number."""
         return cards_from(np.repeat(np.arange(len(ALL_CARDS)), self._field("restocked")).tolist())
+
+    @property
+    def unseen(self) -> tuple[Card, ...]:
+        """The cards that are in the stock or hidden in another hand, in order of number."""
+        copies = np.empty(len(ALL_CARDS), np.int8)
+        count_unseen(self._table[0], self.seat, copies, self._packed[0])
+        return cards_from(np.repeat(np.arange(len(ALL_CARDS)), copies).tolist())
 
     @property
     def stock_size(self) -> int:

@@ -5,11 +5,13 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
+from fivecrowns_env._core.reading import sample_informed
 from fivecrowns_env._core.sampling import sample_table
 from fivecrowns_env._table_bytes import table_from
-from fivecrowns_env._util.checks import seed_word
+from fivecrowns_env._util.checks import checked_flag, seed_word
 from fivecrowns_env.rules import RulesLike, packed_rules
 from fivecrowns_env.seat_state import SeatState
+from fivecrowns_env.typical_player import typical_player
 
 if TYPE_CHECKING:
     from fivecrowns_env.game import Game
@@ -68,10 +70,19 @@ class View(SeatState):
 
         return describe(self)
 
-    def sample(self, seed: int = 0) -> "Game":
-        """A game that agrees with this view, with the hidden cards dealt at random."""
-        table = table_from(self._table.tobytes())
-        sample_table(table, self.seat, seed_word(seed), self._packed)
+    def sample(self, seed: int = 0, *, informed: bool = False) -> "Game":
+        """A game that agrees with this view, with the hidden cards dealt at random.
+
+        Args:
+            seed: Decides the hidden cards, and the later rounds.
+            informed: Whether the rivals' hands are dealt by how well they explain the round's
+                moves. Otherwise every deal is equally likely, which makes those hands too poor.
+        """
+        table, word = table_from(self._table.tobytes()), seed_word(seed)
+        if checked_flag("informed", informed):
+            sample_informed(typical_player(self.rules), table, self.seat, word, self._packed)
+        else:
+            sample_table(table, self.seat, word, self._packed)
         if self.phase == "discard" and (taken := self.history[-1].card) is not None:
             table["drawn"] = taken.number
         return View._resume_game(self, table)

@@ -14,6 +14,7 @@ from fivecrowns_env.agents._core.master import (
     action_of,
     list_moves,
     rate_moves,
+    refine_ratings,
 )
 
 _FURTHEST = 20.0  # points behind; the expert's figures beyond that only order the moves
@@ -49,6 +50,7 @@ def value_actions(
     moves.rating[best] = 0
     if rated > 1 or not gaps:
         best = rate_moves(master, table, moves, rated, rules)
+        best = refine_ratings(master, table, moves, best, rules)
     level = 0.0 if gaps else _level(table, moves, best, rules)
     played = action_of(table, moves, best, rules)
     for action in range(len(values)):

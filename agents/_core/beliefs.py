@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 from fivecrowns_env._core.intrinsics import bit_count, clear_record, scratch
 from fivecrowns_env._core.jit import compiled, standalone
 from fivecrowns_env._core.knowledge import laps, left_of, refusals_of_rank
+from fivecrowns_env._core.layers import put
 from fivecrowns_env._core.partners import adjacent_ranks, near_ranks, ranks_in_reach
 from fivecrowns_env._core.state import (
     CARDS,
@@ -23,7 +24,6 @@ from fivecrowns_env._core.state import (
     record,
     suit_of,
 )
-from fivecrowns_env.agents._core.layers import put
 from fivecrowns_env.agents._core.prospects import Prospects
 
 Beliefs: TypeAlias = Any

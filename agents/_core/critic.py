@@ -11,6 +11,13 @@ from typing import Any, TypeAlias
 from fivecrowns_env._core.engine import next_seat, round_score
 from fivecrowns_env._core.intrinsics import bit_count, scratch
 from fivecrowns_env._core.jit import compiled, standalone
+from fivecrowns_env._core.layers import (
+    POINTS_PER_OUTPUT,
+    dense,
+    network_record,
+    put,
+    weigh_active,
+)
 from fivecrowns_env._core.partners import RUN_REACH, STRANGERS, partnership
 from fivecrowns_env._core.simd import higher, load, store, total
 from fivecrowns_env._core.state import (
@@ -28,13 +35,6 @@ from fivecrowns_env._core.state import (
     is_wild,
     rank_of,
     record,
-)
-from fivecrowns_env.agents._core.layers import (
-    POINTS_PER_OUTPUT,
-    dense,
-    network_record,
-    put,
-    weigh_active,
 )
 from fivecrowns_env.agents._core.prospects import (
     HAND_INPUTS,
@@ -74,6 +74,10 @@ CRITIC = network_record(LAYERS, spread=("f4", (1,)))
 # Clear it once. It then keeps each seat's prospects for as long as that hand is unchanged.
 VALUATION = record(
     margin=("f8", MAX_PLAYERS),  # by seat: the expected margin of the round, without penalties
+    points=(
+        "f8",
+        MAX_PLAYERS,
+    ),  # by place: what `margin` is made of
     luck=("f8", (CARDS, MAX_PLAYERS)),  # by card and seat: what drawing that card adds to it
     chances=("f4", CARDS),
     seats="i8",
@@ -217,15 +221,15 @@ def put_card(valuation: Valuation, card: int, inputs: Array, rules: PackedRules)
 @standalone
 def value_table(critic: Critic, table: Table, valuation: Valuation, rules: PackedRules) -> None:
     """Fill in `margin`. Once someone is out, it is counted directly, without the network."""
-    work = scratch(_WORK)
+    work, points = scratch(_WORK), valuation.points
     _read_table(table, valuation, rules)
     if table.went_out != NOBODY:
         to_play = True
         for place in range(valuation.seats):
             hand = valuation.prospects[valuation.seat_at[place]]
             to_play &= valuation.seat_at[place] != table.went_out
-            work.points[place] = expected_score(hand, valuation.chances) if to_play else hand.score
-        _to_margins(work.points, valuation, valuation.margin)
+            points[place] = expected_score(hand, valuation.chances) if to_play else hand.score
+        _to_margins(points, valuation, valuation.margin)
         return
     put_round(table, valuation.round_inputs, 0, rules)
     for place in range(valuation.seats):
@@ -246,9 +250,9 @@ def value_table(critic: Critic, table: Table, valuation: Valuation, rules: Packe
     for place in range(valuation.seats):
         hidden = shared + dense(critic.seat_weight, critic.seat_bias, inputs[place])
         store(valuation.seat_hidden, place, higher(hidden, 0))
-        points = dense(critic.points_weight, critic.points_bias, valuation.seat_hidden[place])
-        work.points[place] = total(points) * POINTS_PER_OUTPUT
-    _to_margins(work.points, valuation, valuation.margin)
+        output = dense(critic.points_weight, critic.points_bias, valuation.seat_hidden[place])
+        points[place] = total(output) * POINTS_PER_OUTPUT
+    _to_margins(points, valuation, valuation.margin)
 
 
 @standalone

@@ -2,20 +2,31 @@
 
 A move is named by the card that it throws. Before a pick-up, throwing the offered card back stands
 for drawing, and any other card for taking the offered one. It reads only what the mover knows.
+
+The first network learned from the critic. A second, the *refiner*, learned from playouts, and has
+the last word where moves are close.
 """
 
 from typing import Any, TypeAlias
 
-from fivecrowns_env._core.intrinsics import scratch
+from fivecrowns_env._core.intrinsics import bit_count, scratch
 from fivecrowns_env._core.jit import compiled, standalone
+from fivecrowns_env._core.layers import (
+    POINTS_PER_OUTPUT,
+    dense,
+    network_record,
+    put,
+    weigh_active,
+)
 from fivecrowns_env._core.lookahead import LOOKAHEAD, lane_of, look_ahead, score_discards
-from fivecrowns_env._core.simd import higher, load, store
+from fivecrowns_env._core.simd import higher, load, store, total
 from fivecrowns_env._core.state import (
     DRAW,
     MAX_HAND,
     NO_CARD,
     NOBODY,
     TAKE,
+    Array,
     PackedRules,
     Table,
     record,
@@ -32,13 +43,7 @@ from fivecrowns_env.agents._core.beliefs import (
 )
 from fivecrowns_env.agents._core.choices import Choices, add_choice, throw
 from fivecrowns_env.agents._core.expert import ALL_IDEAS, rate_throw, round_risk, weights_for
-from fivecrowns_env.agents._core.layers import (
-    POINTS_PER_OUTPUT,
-    dense,
-    network_record,
-    put,
-    weigh_active,
-)
+from fivecrowns_env.agents._core.futures import FUTURE_INPUTS, put_futures
 from fivecrowns_env.agents._core.prospects import (
     HAND_INPUTS,
     PROSPECTS,
@@ -59,7 +64,16 @@ EXPERT_LEAD = 0  # this input is also added to the rating, so an untrained netwo
 _WIDE, _NARROW = 128, 64
 # The outputs are a rating, whose gaps between moves are in points, and the expected margin.
 LAYERS = {"wide": (MOVE_INPUTS, _WIDE), "narrow": (_WIDE, _NARROW), "outputs": (_NARROW, 2)}
-MASTER = network_record(LAYERS)
+FIRST_NETWORK_FIELDS = network_record(LAYERS).names or ()
+# The refiner also sees where each kept hand may be one draw later, and corrects close ratings.
+REFINER_INPUTS = MOVE_INPUTS + FUTURE_INPUTS
+REFINER_LAYERS = {
+    "refiner_wide": (REFINER_INPUTS, _WIDE),
+    "refiner_narrow": (_WIDE, _NARROW),
+    "refiner_output": (_NARROW, 1),
+}
+# Moves are close within `refiner_window` points. A master without a refiner has only zeros there.
+MASTER = network_record(LAYERS | REFINER_LAYERS, refiner_window=("f4", (1,)))
 
 MOVES = record(
     count="i8",
@@ -70,11 +84,16 @@ MOVES = record(
     rating=("f8", MAX_HAND),
     margin=("f8", MAX_HAND),
     inputs=("f4", (MAX_HAND, MOVE_INPUTS)),
+    kept=(PROSPECTS, MAX_HAND),  # of the hand that each move keeps
     lookahead=LOOKAHEAD,
     beliefs=BELIEFS,
 )
 _WORK = record(
-    cards=("i1", MAX_HAND), wide=("f4", _WIDE), narrow=("f4", _NARROW), outputs=("f4", 2)
+    cards=("i1", MAX_HAND),
+    inputs=("f4", REFINER_INPUTS),
+    wide=("f4", _WIDE),
+    narrow=("f4", _NARROW),
+    outputs=("f4", 2),
 )
 
 
@@ -102,6 +121,7 @@ def list_moves(table: Table, moves: Moves, rules: PackedRules) -> None:
             moves.card[place], leads[place] = moves.card[place - 1], leads[place - 1]
             place -= 1
         moves.card[place], leads[place] = card, logit
+        moves.kept[moves.count].wild = 0  # not read yet
         moves.count += 1
     # A last turn is counted exactly, so only a tie is left to the network.
     most, window = candidate_limits(rules.flush)
@@ -125,17 +145,24 @@ def action_of(table: Table, moves: Moves, place: int, rules: PackedRules) -> int
 
 
 @compiled
+def write_kept_cards(moves: Moves, place: int, cards: Array) -> None:
+    """Write the sorted hand that a move keeps."""
+    lookahead = moves.lookahead
+    for index in range(MAX_HAND):
+        cards[index] = lookahead.cards[index]
+    remove_card(cards, lookahead.size, moves.card[place])
+
+
+@compiled
 def describe_moves(table: Table, moves: Moves, count: int, rules: PackedRules) -> None:
     """Fill in the network's inputs for the first `count` moves."""
     lookahead, beliefs = moves.lookahead, moves.beliefs
-    cards, kept = scratch(_WORK).cards, scratch(PROSPECTS)
-    kept.wild = 0
+    cards = scratch(_WORK).cards
     read_beliefs(beliefs, table, lookahead.drawable, rules)
     for place in range(count):
         card, inputs, lead = moves.card[place], moves.inputs[place], moves.expert_lead[place]
-        for index in range(MAX_HAND):
-            cards[index] = lookahead.cards[index]
-        remove_card(cards, lookahead.size, card)
+        kept = moves.kept[place]
+        write_kept_cards(moves, place, cards)
         read_prospects(kept, cards, table.wild, rules)
         draws = card == lookahead.offered
         at = put(
@@ -153,7 +180,7 @@ def describe_moves(table: Table, moves: Moves, count: int, rules: PackedRules) -
 
 @standalone
 def rate_moves(master: Master, table: Table, moves: Moves, count: int, rules: PackedRules) -> int:
-    """Rate the first `count` moves, and return the place of the best candidate."""
+    """Rate the first `count` moves by the first network, and return the best candidate's place."""
     work, best = scratch(_WORK), 0
     describe_moves(table, moves, count, rules)
     for place in range(count):
@@ -173,10 +200,80 @@ def rate_moves(master: Master, table: Table, moves: Moves, count: int, rules: Pa
 
 
 @compiled
+def close_moves(table: Table, moves: Moves, best: int, window: float) -> int:
+    """The places of the rated candidates within so many points of the best, as a mask.
+
+    Before a pick-up, only the best way to take the offered card counts. A last turn is counted
+    exactly, so it has no close moves.
+    """
+    if table.went_out != NOBODY:
+        return 1 << best
+    close, best_take = 0, -1
+    for place in range(moves.candidates):
+        if moves.rating[place] < moves.rating[best] - window:
+            continue
+        if table.drawn != NO_CARD or moves.card[place] == moves.lookahead.offered:
+            close |= 1 << place
+        elif best_take < 0 or moves.rating[place] > moves.rating[best_take]:
+            best_take = place
+    if best_take >= 0:
+        close |= 1 << best_take
+    return close
+
+
+@compiled
+def describe_for_refiner(moves: Moves, place: int, inputs: Array, rules: PackedRules) -> None:
+    """Write the refiner's inputs for a move that `describe_moves` has described."""
+    for index in range(MOVE_INPUTS):
+        inputs[index] = moves.inputs[place, index]
+    put_futures(moves.kept[place], moves.beliefs.chances, inputs, MOVE_INPUTS, rules)
+
+
+@compiled
+def _correction(master: Master, moves: Moves, place: int, rules: PackedRules) -> float:
+    """What the refiner adds to a move's rating. Only the gaps between corrections mean anything."""
+    work = scratch(_WORK)
+    describe_for_refiner(moves, place, work.inputs, rules)
+    wide = dense(master.refiner_wide_weight, master.refiner_wide_bias, work.inputs)
+    store(work.wide, 0, higher(wide, 0))
+    narrow = load(master.refiner_narrow_bias, 0)
+    narrow = weigh_active(narrow, master.refiner_narrow_weight, work.wide)
+    store(work.narrow, 0, higher(narrow, 0))
+    return total(dense(master.refiner_output_weight, master.refiner_output_bias, work.narrow))
+
+
+@standalone
+def refine_ratings(
+    master: Master, table: Table, moves: Moves, best: int, rules: PackedRules
+) -> int:
+    """After `rate_moves`, correct the gaps of the close moves, and return the best one's place."""
+    close = close_moves(table, moves, best, master.refiner_window[0])
+    if master.refiner_window[0] == 0 or bit_count(close) < 2:
+        return best
+    first_best, baseline = best, _correction(master, moves, best, rules)
+    for place in range(moves.candidates):
+        if place != first_best and close >> place & 1:
+            moves.rating[place] += _correction(master, moves, place, rules) - baseline
+            if moves.rating[place] > moves.rating[best]:
+                best = place
+    return best
+
+
+@compiled
+def _rate_candidates(master: Master, table: Table, moves: Moves, rules: PackedRules) -> int:
+    """List the moves, rate the candidates by both networks, and return the best one's place."""
+    list_moves(table, moves, rules)
+    moves.rating[0] = 0
+    if moves.candidates == 1:
+        return 0
+    best = rate_moves(master, table, moves, moves.candidates, rules)
+    return refine_ratings(master, table, moves, best, rules)
+
+
+@compiled
 def master_action(master: Master, table: Table, rules: PackedRules) -> int:
     moves = scratch(MOVES)
-    list_moves(table, moves, rules)
-    best = rate_moves(master, table, moves, moves.candidates, rules) if moves.candidates > 1 else 0
+    best = _rate_candidates(master, table, moves, rules)
     return action_of(table, moves, best, rules)
 
 
@@ -184,10 +281,7 @@ def master_action(master: Master, table: Table, rules: PackedRules) -> int:
 def master_choices(master: Master, table: Table, choices: Choices, rules: PackedRules) -> None:
     """Fill in the candidate actions, with ratings in points as their logits."""
     moves = scratch(MOVES)
-    list_moves(table, moves, rules)
-    moves.rating[0] = 0
-    if moves.candidates > 1:
-        rate_moves(master, table, moves, moves.candidates, rules)
+    _rate_candidates(master, table, moves, rules)
     choices_of_ratings(table, moves, choices, rules)
 
 

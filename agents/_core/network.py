@@ -4,11 +4,11 @@ from typing import Any, TypeAlias
 
 from fivecrowns_env._core.intrinsics import scratch
 from fivecrowns_env._core.jit import compiled
+from fivecrowns_env._core.layers import weigh, weigh_active
 from fivecrowns_env._core.lookahead import LOOKAHEAD, look_ahead, score_discards
 from fivecrowns_env._core.simd import higher, load, store, total
 from fivecrowns_env._core.state import DRAW, NO_CARD, TAKE, Array, PackedRules, Table, record
 from fivecrowns_env.agents._core.choices import CHOICES, Choices, favourite, throw
-from fivecrowns_env.agents._core.layers import weigh, weigh_active
 from fivecrowns_env.encodings.features import (
     CARD_FEATURES_SIZE,
     CARD_SCALE,

@@ -16,8 +16,10 @@ from fivecrowns_env._core.intrinsics import (
 )
 from fivecrowns_env._core.jit import compiled, inlined, standalone
 from fivecrowns_env._core.knowledge import laps
+from fivecrowns_env._core.layers import put, put_one_hot
 from fivecrowns_env._core.lookahead import KEPT_LANE, LOOKAHEAD, Lookahead, look_ahead_kept
 from fivecrowns_env._core.partners import adjacent_ranks, near_ranks
+from fivecrowns_env._core.rng import random_word
 from fivecrowns_env._core.state import (
     CARDS,
     KING,
@@ -33,7 +35,6 @@ from fivecrowns_env._core.state import (
     record,
     suit_of,
 )
-from fivecrowns_env.agents._core.layers import put, put_one_hot
 
 Prospects: TypeAlias = Any
 
@@ -133,6 +134,23 @@ def read_prospects(prospects: Prospects, cards: Array, wild: int, rules: PackedR
     for place in range(lookahead.hand.plain):
         if lookahead.loose >> place & 1:
             prospects.unmelded_points += rules.rank_points[lookahead.hand.rank[place]]
+
+
+@compiled
+def recall_prospects(
+    prospects: Prospects, cards: Array, wild: int, memory: Array, rules: PackedRules
+) -> None:
+    """`read_prospects`, through a `memory` of earlier hands' prospects under the same rules.
+
+    A playout meets each hand several times, and other playouts of the same deal meet it again.
+    The memory's length is a power of two.
+    """
+    key = 0
+    for index in range(wild):
+        key = key * CARDS + cards[index]
+    remembered = memory[random_word(key, 0) & (len(memory) - 1)]
+    read_prospects(remembered, cards, wild, rules)
+    copy_record(prospects, remembered)
 
 
 @compiled

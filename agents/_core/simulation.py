@@ -1,20 +1,21 @@
-"""Information-set search: deal the hidden cards, walk down the tree, and ask the critic.
+"""One simulation: walk down the tree on a deal of the hidden cards, and play on to the round's end.
 
 Moves differ by tenths of a point and rounds by tens, so noise is cut three ways. Every root move
-is tried on the same determinization. Each turn has its own card of the stock, so that a take does
-not shift everyone's later draws. And the luck of each draw is taken out of the result.
+is tried on the same deal. Each turn has its own card of the stock, so that a take does not shift
+everyone's later draws. And the luck of each draw, as the critic rates it, is taken out.
 """
 
-from typing import NamedTuple
+from typing import Any, TypeAlias
 
-from fivecrowns_env._core.engine import advance
-from fivecrowns_env._core.intrinsics import bit_count, clear_record, copy_record, scratch
-from fivecrowns_env._core.jit import compiled
+from fivecrowns_env._core.engine import advance, round_score
+from fivecrowns_env._core.intrinsics import bit_count, copy_record, scratch
+from fivecrowns_env._core.jit import compiled, standalone
 from fivecrowns_env._core.lookahead import LOOKAHEAD, look_ahead, score_discards
 from fivecrowns_env._core.rng import random_word
-from fivecrowns_env._core.sampling import deal_hidden
 from fivecrowns_env._core.state import (
     DRAW,
+    MAX_HAND,
+    MAX_PLAYERS,
     NO_CARD,
     NOBODY,
     TABLE,
@@ -28,7 +29,6 @@ from fivecrowns_env.agents._core.critic import (
     VALUATION,
     Critic,
     Valuation,
-    final_margin,
     value_cards,
     value_table,
 )
@@ -38,27 +38,40 @@ from fivecrowns_env.agents._core.expert import (
     rate_parting_cards,
     weights_for,
 )
-from fivecrowns_env.agents._core.hand_sampling import guess_hands
-from fivecrowns_env.agents._core.master import master_choices
-from fivecrowns_env.agents._core.tree import back_up, count_visit, expand, find_slot, select
+from fivecrowns_env.agents._core.master import (
+    MOVES,
+    choices_of_ratings,
+    list_moves,
+    rate_moves,
+    write_kept_cards,
+)
+from fivecrowns_env.agents._core.prospects import PROSPECTS, recall_prospects
+from fivecrowns_env.agents._core.tree import back_up, expand, find_slot, select
+
+Workspace: TypeAlias = Any
+Outcome: TypeAlias = Any
 
 _DEEPEST = 16  # of the searcher's decisions in the tree
-_LONGEST = 12  # laps in one simulation
+_HORIZON = 24  # draws from the stock, after which the critic values a round that has not ended
 _EXPERT_SLOPE = 0.4  # the true lead for each point of lead that the expert sees
 _PATH = record(slot=("i8", _DEEPEST), branch=("i8", _DEEPEST))
+_HAND = record(cards=("i1", MAX_HAND))
+_BY_SEAT = record(points=("f8", MAX_PLAYERS))
 
-
-class SearchParams(NamedTuple):
-    guesses: int  # at each opponent's hand, for one determinization; 0 deals blindly
-    expansion: int  # visits to a leaf before the tree grows past it
+# What a simulation found, for the searcher. The round's margin is `rivals_points - own_points`.
+OUTCOME = record(
+    own_points="f8",  # without the luck of the searcher's draws
+    rivals_points="f8",  # their mean, without the luck of their draws
+    went_out="f8",  # 1 if the searcher went out first, and else 0
+    first_value="f8",  # the critic's margin at the first draw from the stock
+)
+# What simulations under one set of rules reuse. It starts as zeros, and changes no result.
+WORKSPACE = record(valuation=VALUATION, memory=(PROSPECTS, 256))
 
 
 @compiled
-def rate_actions(table: Table, masters: Array, choices: Choices, rules: PackedRules) -> None:
-    """The mover's priors in points, from its own view: the master's if given, else the expert's."""
-    if len(masters):
-        master_choices(masters[0], table, choices, rules)
-        return
+def rate_by_expert(table: Table, choices: Choices, rules: PackedRules) -> None:
+    """Fill in the mover's choices, with the expert's leads in points as their logits."""
     lookahead = scratch(LOOKAHEAD)
     score_discards(lookahead, table, table.seat, rules)
     if table.drawn != NO_CARD and (table.went_out != NOBODY or lookahead.least == 0):
@@ -71,6 +84,36 @@ def rate_actions(table: Table, masters: Array, choices: Choices, rules: PackedRu
 
 
 @compiled
+def _rate_in_playout(
+    table: Table, masters: Array, workspace: Workspace, choices: Choices, rules: PackedRules
+) -> None:
+    """Fill in the mover's choices: by the master's first network if given, else by the expert."""
+    if not len(masters):
+        rate_by_expert(table, choices, rules)
+        return
+    moves, cards = scratch(MOVES), scratch(_HAND).cards
+    list_moves(table, moves, rules)
+    moves.rating[0] = 0
+    if moves.candidates > 1:
+        for place in range(moves.candidates):
+            write_kept_cards(moves, place, cards)
+            recall_prospects(moves.kept[place], cards, table.wild, workspace.memory, rules)
+        rate_moves(masters[0], table, moves, moves.candidates, rules)
+    choices_of_ratings(table, moves, choices, rules)
+
+
+@compiled
+def _ask_critic(critic: Critic, table: Table, workspace: Workspace, rules: PackedRules) -> None:
+    """`value_table`, with the prospects of hands that were met before taken from memory."""
+    valuation = workspace.valuation
+    for seat in range(rules.players):
+        if table.hand_size[seat]:
+            hand = table.hands[seat]
+            recall_prospects(valuation.prospects[seat], hand, table.wild, workspace.memory, rules)
+    value_table(critic, table, valuation, rules)
+
+
+@compiled
 def _line_up_stock(table: Table, deal: Table) -> None:
     """Bring this turn's own card to the top. The order is random anyway, so it biases nothing."""
     place = deal.stock_size - 1 - (table.turns - deal.turns) + (deal.drawn != NO_CARD)
@@ -80,48 +123,96 @@ def _line_up_stock(table: Table, deal: Table) -> None:
 
 
 @compiled
-def _penalty_margin(table: Table, seat: int, rules: PackedRules) -> float:
-    rivals = -table.penalties[seat]
+def _shares(points: Array, table: Table, seat: int, rules: PackedRules) -> tuple[float, float]:
+    """A seat's own points and the mean of its rivals', from the points of each seat."""
+    rivals = 0.0
     for other in range(rules.players):
-        rivals += table.penalties[other]
-    return rivals / (bit_count(table.playing) - 1) - table.penalties[seat]
+        if other != seat and table.playing >> other & 1:
+            rivals += points[other]
+    return points[seat], rivals / (bit_count(table.playing) - 1)
 
 
 @compiled
+def _final_points(table: Table, seat: int, rules: PackedRules) -> tuple[float, float]:
+    """`_shares` of the scores of a round that has ended."""
+    points = scratch(_BY_SEAT).points
+    for other in range(rules.players):
+        if table.playing >> other & 1:
+            points[other] = round_score(table, other, rules)
+    return _shares(points, table, seat, rules)
+
+
+@compiled
+def _expected_points(
+    table: Table, valuation: Valuation, seat: int, rules: PackedRules
+) -> tuple[float, float]:
+    """`_shares` of the scores that the critic expects, after `_ask_critic`."""
+    points = scratch(_BY_SEAT).points
+    for place in range(valuation.seats):
+        other = valuation.seat_at[place]
+        points[other] = valuation.points[place] + table.penalties[other]
+    return _shares(points, table, seat, rules)
+
+
+@standalone
 def simulate(
     deal: Table,
     action: int,
     tree: Array,
     critic: Critic,
-    valuation: Valuation,
     masters: Array,
-    params: SearchParams,
+    workspace: Workspace,
+    outcome: Outcome,
     rules: PackedRules,
-) -> float:
-    """Play `action` on a determinization, and return the searcher's margin for the round."""
+) -> None:
+    """Play an action on a deal, and value the round for the seat that plays it.
+
+    Args:
+        deal: A table with every card dealt. It is not changed.
+        action: A legal action of the seat to move.
+        tree: The searcher's nodes, which gain one. With an empty array, the policy alone plays.
+        critic: The critic that values draws.
+        masters: An array of the one `MASTER` that plays every seat, or an empty one for the expert.
+        workspace: A `WORKSPACE`.
+        outcome: The `OUTCOME` to fill in.
+        rules: The rules.
+    """
     table, choices, path, seat = scratch(TABLE), scratch(CHOICES), scratch(_PATH), deal.seat
+    valuation = workspace.valuation
     copy_record(table, deal)
-    key, depth, result = 1, 0, 0.0
+    key, depth, is_in_tree = 1, 0, len(tree) > 0
+    draws, own_luck, rivals_luck = 0, 0.0, 0.0
     while True:
-        too_long = table.turns - deal.turns > _LONGEST * rules.players
-        if action == DRAW or too_long:
-            value_table(critic, table, valuation, rules)
-            if too_long or count_visit(tree, key) <= params.expansion or table.went_out != NOBODY:
-                result += valuation.margin[seat]
+        if action == DRAW:
+            _ask_critic(critic, table, workspace, rules)
+            own, rivals = _expected_points(table, valuation, seat, rules)
+            if draws == 0:
+                outcome.first_value = rivals - own
+            if draws == _HORIZON or table.went_out != NOBODY:  # last turns are counted
                 break
             value_cards(critic, table, valuation, rules)
             _line_up_stock(table, deal)
         if advance(table, action, rules):
-            result += final_margin(table, seat, rules)
+            own, rivals = _final_points(table, seat, rules)
+            if draws == 0:
+                outcome.first_value = rivals - own
             break
         if action == DRAW:
-            result -= valuation.luck[table.drawn, seat]
-        mine = table.seat == seat
-        seen = table.drawn if mine else NO_CARD
+            draws += 1
+            if table.seat == seat:
+                own_luck += valuation.luck[table.drawn, seat]
+            else:
+                rivals_luck += valuation.luck[table.drawn, seat]
+
+        is_own_move = table.seat == seat
+        seen = table.drawn if is_own_move else NO_CARD
         key = random_word(key, (action * 128 + seen) * 16 + table.went_out) | 1
-        slot = find_slot(tree, key) if mine and depth < _DEEPEST else -1
+        slot = -1
+        if is_own_move and is_in_tree:
+            slot = find_slot(tree, key)
+            is_in_tree = slot >= 0 and tree[slot].count > 0 and depth + 1 < _DEEPEST
         if slot < 0 or tree[slot].count == 0:
-            rate_actions(table, masters if mine else masters[:0], choices, rules)
+            _rate_in_playout(table, masters, workspace, choices, rules)
             action = choices.action[favourite(choices)]
         if slot >= 0:
             if tree[slot].count == 0:
@@ -129,38 +220,9 @@ def simulate(
             path.slot[depth], path.branch[depth] = slot, select(tree[slot])
             action = tree[slot].action[path.branch[depth]]
             depth += 1
-    result += _penalty_margin(table, seat, rules)
+
+    outcome.own_points, outcome.rivals_points = own + own_luck, rivals - rivals_luck
+    outcome.went_out = table.went_out == seat
+    margin = outcome.rivals_points - outcome.own_points
     for step in range(depth):
-        back_up(tree[path.slot[step]], path.branch[step], result)
-    return result
-
-
-@compiled
-def rate_root(views: Array, masters: Array, choices: Array, packed: Array) -> None:
-    """`rate_actions` for Python."""
-    rate_actions(views[0], masters, choices[0], packed[0])
-
-
-@compiled
-def simulate_deals(
-    views: Array,
-    actions: Array,
-    seed: int,
-    tree: Array,
-    critics: Array,
-    masters: Array,
-    params: SearchParams,
-    results: Array,
-    packed: Array,
-) -> None:
-    """Fill `results[deal, action]`. The critic sees only the hands that are dealt here."""
-    deal, valuation, rules, seat = scratch(TABLE), scratch(VALUATION), packed[0], views[0].seat
-    clear_record(valuation)
-    for row in range(len(results)):
-        copy_record(deal, views[0])
-        deal_hidden(deal, seat, random_word(seed, 2 * row), rules)
-        guess_hands(deal, seat, random_word(seed, 2 * row + 1), params.guesses, rules)
-        for column, action in enumerate(actions):
-            results[row, column] = simulate(
-                deal, action, tree, critics[0], valuation, masters, params, rules
-            )
+        back_up(tree[path.slot[step]], path.branch[step], margin)

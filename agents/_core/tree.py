@@ -16,14 +16,14 @@ Node: TypeAlias = Any
 BRANCHES = 3
 _PROBES = 16
 _WIDENING = 24  # visits before a node tries its second move; four times that for its third
-_PRIOR_VISITS = 60.0  # how many simulations a move's prior is worth
+# How many simulations a move's prior is worth. Below the root they share no deals, so are noisy.
+_PRIOR_VISITS = 600.0
 _EXPLORATION = 0.25  # points
 
 NODE = record(
     key="i8",  # 0 while the slot is free
     visits="i4",
-    draws="i4",  # how often the mover went on to draw from the stock, which is a leaf at first
-    count="i4",  # 0 where another seat moves
+    count="i4",
     action=("i2", BRANCHES),  # best prior first
     prior=("f4", BRANCHES),  # points behind the first
     tries=("i4", BRANCHES),
@@ -39,17 +39,6 @@ def find_slot(tree: Array, key: int) -> int:
         if tree[slot].key == key or tree[slot].key == 0:
             return slot
     return -1
-
-
-@compiled
-def count_visit(tree: Array, key: int) -> int:
-    """Note a draw from the stock at this node, and say how many there have been."""
-    slot = find_slot(tree, key)
-    if slot < 0:
-        return 0
-    tree[slot].key = key
-    tree[slot].draws += 1
-    return tree[slot].draws
 
 
 @compiled

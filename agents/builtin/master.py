@@ -13,6 +13,7 @@ def master_network(rules: Rules) -> np.ndarray:
 
 class MasterAgent(AfterstateAgent):
     built_in_name = "master"
+    version = 2
     weights = ("master-{preset}",)
 
     def __init__(self) -> None:

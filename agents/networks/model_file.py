@@ -100,12 +100,20 @@ def read_model(path: PathLike) -> Model:
     weights = ARCHITECTURES[_architecture_in(header, path)].weights
     try:
         rules = Rules.from_dict(json.loads(header["rules"]))
-        network = network_from(tensors, weights)
+        network = network_from(_with_refiner(tensors, weights), weights)
         more_presets = tuple(header.get("more_presets", "").split())
         temperature = stored_temperature(header.get("temperature", "0"))
         return Model(network, rules, json.loads(header["training"]), more_presets, temperature)
     except (ValueError, KeyError, TypeError, AgentError) as error:
         raise FileError(f"{path} is damaged: {error}") from None
+
+
+def _with_refiner(tensors: dict[str, np.ndarray], weights: np.dtype) -> dict[str, np.ndarray]:
+    """Give a guided model that was stored without a refiner an empty one, which changes no move."""
+    names = [name for name in weights.names or () if name.startswith("refiner_")]
+    if any(name in tensors for name in names):
+        return tensors
+    return tensors | {name: np.zeros(weights[name].shape, np.float32) for name in names}
 
 
 def _architecture_in(header: dict[str, str], path: PathLike) -> str:

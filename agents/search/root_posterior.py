@@ -2,7 +2,7 @@
 
 import numpy as np
 
-_USUAL_NOISE = 3.0  # points between two moves on one deal, until the deals say otherwise
+_USUAL_NOISE = 4.0  # points between two moves on one deal, until the deals say otherwise
 _NOISE_PRIOR_DEALS = 20
 
 

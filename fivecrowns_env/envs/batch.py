@@ -27,6 +27,7 @@ from fivecrowns_env.envs.snapshot import Snapshot, Variant, checked_rows, snapsh
 from fivecrowns_env.errors import FiveCrownsError, IllegalAction
 from fivecrowns_env.game import why_illegal
 from fivecrowns_env.rules import RulesLike, as_rules, checked_players, packed_rules
+from fivecrowns_env.typical_player import typical_player
 from fivecrowns_env.view import View
 
 if TYPE_CHECKING:
@@ -162,7 +163,13 @@ class BatchEnv:
 
     @classmethod
     def from_views(
-        cls, views: Iterable[View], copies: int = 1, seed: Any = 0, **options: Any
+        cls,
+        views: Iterable[View],
+        copies: int = 1,
+        seed: Any = 0,
+        *,
+        informed: bool = False,
+        **options: Any,
     ) -> "BatchEnv":
         """`copies` tables in a row for each mover's view, with the hidden cards dealt at random.
 
@@ -170,6 +177,7 @@ class BatchEnv:
             views: Views of seats that are to move, all with the same rules and players.
             copies: The number of tables for each view.
             seed: Decides the hidden cards, as in `resample`. None gives a random seed.
+            informed: Whether the hands are dealt by the rivals' moves, as in `resample`.
             **options: The options of `BatchEnv` from `encoding` on.
 
         Returns:
@@ -187,7 +195,7 @@ class BatchEnv:
         env = cls(len(saved) * copies, rules, players, **options)
         if seed is None:
             seed = secrets.randbits(63)
-        env.restore(saved[np.arange(len(saved)).repeat(copies)], seed=seed)
+        env.restore(saved[np.arange(len(saved)).repeat(copies)], seed=seed, informed=informed)
         return env
 
     @property
@@ -311,7 +319,9 @@ class BatchEnv:
         streams = self._streams.take(rows)
         return Snapshot(self._variants, copies, self._kinds[rows], places, streams)
 
-    def restore(self, saved: Snapshot, rows: Any = None, *, seed: Any = None) -> Step:
+    def restore(
+        self, saved: Snapshot, rows: Any = None, *, seed: Any = None, informed: bool = False
+    ) -> Step:
         """Put saved tables into all the rows, or into some. With `seed`, also resample those.
 
         The random numbers of `random_actions` and `actions_of` go back with the tables. A batched
@@ -321,6 +331,7 @@ class BatchEnv:
             saved: As many tables as there are rows to fill.
             rows: The rows to fill, in any form that `snapshot` takes.
             seed: A seed, or one for each of the rows, as in `resample`.
+            informed: As in `resample`. It needs a `seed`.
 
         Returns:
             All the tables as they then stand.
@@ -333,6 +344,8 @@ class BatchEnv:
         kinds = saved._kinds_among(self._variants)
         if (kinds < 0).any():
             raise FiveCrownsError("the snapshot has other rules or players than this batch")
+        if checked_flag("informed", informed) and seed is None:
+            raise FiveCrownsError("informed=True deals the hidden cards again, so it needs a seed")
         targets = self._rows_to_fill(rows, len(saved))
         seeds = None if seed is None else _sample_seeds(seed, len(targets))
         batch.copy_records(self._tables, targets, saved._tables, saved._rows)
@@ -342,21 +355,24 @@ class BatchEnv:
         self._kinds[targets] = kinds
         self._started = True
         if seeds is not None:
-            self._resample(targets, seeds)
+            self._resample(targets, seeds, informed)
         return self.observe()
 
-    def resample(self, seed: Any) -> Step:
+    def resample(self, seed: Any, *, informed: bool = False) -> Step:
         """Deal again whatever each table's mover cannot see, and the later rounds too.
 
         Args:
             seed: One seed gives each table a deal of its own. With a seed for each table, equal
                 tables with equal seeds get the same deal, which is that of `view.sample(seed)`.
+            informed: Whether the rivals' hands are dealt by how well they explain the round's
+                moves, as by `view.sample(seed, informed=True)`.
 
         Returns:
             The tables as they then stand.
         """
         self._check_started()
-        self._resample(np.arange(self.num_envs), _sample_seeds(seed, self.num_envs))
+        seeds = _sample_seeds(seed, self.num_envs)
+        self._resample(np.arange(self.num_envs), seeds, checked_flag("informed", informed))
         return self.observe()
 
     def random_actions(self) -> np.ndarray:
@@ -449,10 +465,14 @@ class BatchEnv:
         if self._guests is not None:
             self._guests.forget_games(rows)
 
-    def _resample(self, rows: np.ndarray, seeds: np.ndarray) -> None:
+    def _resample(self, rows: np.ndarray, seeds: np.ndarray, informed: bool) -> None:
         """Deal the hidden cards of the tables `rows` again, each from its own one of the seeds."""
         arguments = (self._tables, rows, seeds, self._kinds, self._packed)
-        run_in_slices(batch.resample_tables, len(rows), self._threads, *arguments)
+        if informed:
+            players = np.concatenate([typical_player(rules) for rules, _ in self._variants])
+            run_in_slices(batch.resample_informed, len(rows), self._threads, *arguments, players)
+        else:
+            run_in_slices(batch.resample_tables, len(rows), self._threads, *arguments)
         if len(seeds):  # so that not even random play depends on the real deal
             self._restart_random_numbers(rows, int(seeds[0]))
         self._forget_games(rows)

@@ -113,7 +113,7 @@ def test_saving_a_model_again_leaves_its_bytes(tmp_path):
 
 def test_a_built_in_is_its_options_version_and_weights(tmp_path, monkeypatch):
     assert digest("mcts:simulations=9,guesses=2") == digest(" mcts: guesses = 2, simulations=9")
-    assert digest("mcts:guesses=8") == digest("mcts") != digest("mcts:guesses=2")
+    assert digest("mcts:guesses=4") == digest("mcts") != digest("mcts:guesses=2")
     assert digest("ppo") != digest("ppo", "three-thirteen")
     before = {name: digest(name) for name in ("greedy", "expert", "mcts", "champion", "ppo")}
     monkeypatch.setattr(specs.built_in_class("expert"), "version", 99)

@@ -49,7 +49,7 @@ def test_without_its_history_it_keeps_every_fact_and_can_be_played_on(table, see
     for view in own_turns(fc.Game(*table, seed), seed):
         made = described(view)
         assert all(getattr(made, name) == getattr(view, name) for name in FIELDS.split())
-        game = made.sample(seed)
+        game = made.sample(seed, informed=seed % 4 == 0)
         assert game.view() == made
         game.apply(make_agent("master").act(made))
 

@@ -15,7 +15,6 @@ import fivecrowns_env as fc
 from fivecrowns_env._core.lookahead import KEPT_LANE, LOOKAHEAD, look_ahead_kept
 from fivecrowns_env._core.solver import scores_zero
 from fivecrowns_env.agents import make_agent
-from fivecrowns_env.agents._core.hand_sampling import guess_hands
 from fivecrowns_env.agents.networks.critic import luck
 from fivecrowns_env.coach.advice import advise
 from fivecrowns_env.coach.kinds import fits_of_next
@@ -179,14 +178,13 @@ def cards_on(table):
     return np.sort(np.concatenate([*hands, *piles])).tolist()
 
 
-def test_a_guess_at_a_hand_borrows_no_card_from_an_empty_stock():
+def test_an_informed_sample_borrows_no_card_from_an_empty_stock():
     rules = fc.as_rules(ODD_PACKS["no wild"])
     for seed in range(20):
         game = fc.Game(rules, seed=seed)
         game.apply(fc.action("draw"))
         game.apply(game.view().legal_actions[0])
-        table = game._table[0]
-        guess_hands(table, 1, seed, 4, game._packed[0])
+        table = game.view().sample(seed, informed=True)._table[0]
         assert cards_on(table) == numbers_of(rules.pack()).tolist()
 
 

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from fivecrowns_env._core.compiler.build import only_cached
 from fivecrowns_env.actions import action
 from fivecrowns_env.agents.specs import make_built_in
+from fivecrowns_env.beliefs import hand_chances
 from fivecrowns_env.discard_ratings import rate_discards
 from fivecrowns_env.encodings.registry import ENCODINGS, observe
 from fivecrowns_env.game import Game
@@ -34,6 +35,7 @@ _COMMON_CALLS: list[Callable[[View], object]] = [
     lambda view: best_discard(view.hand, view.wild),
     rate_discards,
     View.sample,
+    lambda view: (view.sample(informed=True), view.unseen, hand_chances(view, samples=1)),
     *(functools.partial(observe, encoding=name) for name in ENCODINGS),
     *(functools.partial(_move_of_built_in, name) for name in _FAST_AGENTS),
 ]

@@ -11,6 +11,7 @@ from fivecrowns_env._core.intrinsics import call, copy_record, prefetch
 from fivecrowns_env._core.jit import compiled
 from fivecrowns_env._core.knowledge import forget_hidden
 from fivecrowns_env._core.random_play import random_action
+from fivecrowns_env._core.reading import deal_informed
 from fivecrowns_env._core.rewards import reward_for
 from fivecrowns_env._core.rng import SAMPLE, derive
 from fivecrowns_env._core.sampling import deal_hidden
@@ -99,6 +100,24 @@ def resample_tables(
         table = tables[rows[index]]
         forget_hidden(table, table.seat)
         deal_hidden(table, table.seat, seeds[index], packed[kinds[rows[index]]])
+
+
+@compiled
+def resample_informed(
+    start: int,
+    stop: int,
+    tables: Array,
+    rows: Array,
+    seeds: Array,
+    kinds: Array,
+    packed: Array,
+    typical_players: Array,
+) -> None:
+    """`resample_tables`, by the rivals' moves. Each kind of table has its typical player."""
+    for index in range(start, stop):
+        table, kind = tables[rows[index]], kinds[rows[index]]
+        forget_hidden(table, table.seat)
+        deal_informed(typical_players[kind], table, table.seat, seeds[index], packed[kind])
 
 
 @compiled

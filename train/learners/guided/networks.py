@@ -4,8 +4,8 @@ import numpy as np
 import torch
 from torch import nn
 
+from fivecrowns_env._core.layers import POINTS_PER_OUTPUT
 from fivecrowns_env.agents._core import critic, master
-from fivecrowns_env.agents._core.layers import POINTS_PER_OUTPUT
 from fivecrowns_env.train.learners.guided.experience import Decisions, Draws
 
 _MARGIN_WEIGHT = 0.01  # the margin is far noisier than the gaps, and must not crowd them out

@@ -1,4 +1,4 @@
-"""What the critic's and the master's networks are built from."""
+"""What the small networks of compiled code are built from."""
 
 from typing import Any
 

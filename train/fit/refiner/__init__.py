@@ -1,0 +1,1 @@
+"""Fit the network by which `master` decides its close moves."""
