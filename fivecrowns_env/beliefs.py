@@ -2,13 +2,20 @@
 
 import numpy as np
 
-from fivecrowns_env._core.reading import count_hands
+from fivecrowns_env._core.reading import deal_hands
 from fivecrowns_env._core.state import CARDS
 from fivecrowns_env._util.checks import seed_word, whole_number
 from fivecrowns_env.typical_player import typical_player
 from fivecrowns_env.view import View, checked_view
 
-MAX_SAMPLES = 10**6
+MAX_SAMPLES = 100_000
+
+
+def likely_hands(view: View, samples: int, seed: int = 0) -> np.ndarray:
+    """Return `[deal, seat, card]` copies. Each deal is a small change of the one before."""
+    copies = np.zeros((samples, view.players, CARDS), np.int8)
+    deal_hands(typical_player(view.rules), view._table, view.seat, seed, copies, view._packed)
+    return copies
 
 
 def hand_chances(view: View, samples: int = 1000, seed: int = 0) -> np.ndarray:
@@ -26,7 +33,4 @@ def hand_chances(view: View, samples: int = 1000, seed: int = 0) -> np.ndarray:
     """
     view = checked_view(view)
     samples = whole_number("samples", samples, 1, MAX_SAMPLES)
-    copies = np.zeros((view.players, CARDS))
-    player = typical_player(view.rules)
-    count_hands(player, view._table, view.seat, seed_word(seed), samples, copies, view._packed)
-    return copies / samples
+    return likely_hands(view, samples, seed_word(seed)).mean(axis=0)

@@ -24,14 +24,17 @@ class RootPosterior:
         self._sums[places] += differences.sum(axis=0)
         self._squares[places] += (differences**2).sum(axis=0)
 
+    def trust(self) -> np.ndarray:
+        """The weight of the results in each lead, from 0 to 1. The prior has the rest."""
+        scatter = self._squares - self._sums**2 / np.maximum(self.visits, 1)
+        usual_scatter = _NOISE_PRIOR_DEALS * _USUAL_NOISE**2
+        noise = (scatter + usual_scatter) / (self.visits + _NOISE_PRIOR_DEALS)
+        return self.visits * self._doubt / (self.visits * self._doubt + noise)
+
     def believed(self) -> tuple[np.ndarray, np.ndarray]:
         """Each lead and its standard deviation."""
-        scatter = self._squares - self._sums**2 / np.maximum(self.visits, 1)
-        noise = (scatter + _NOISE_PRIOR_DEALS * _USUAL_NOISE**2) / (
-            self.visits + _NOISE_PRIOR_DEALS
-        )
-        precision = 1 / self._doubt + self.visits / noise
-        return (self._prior / self._doubt + self._sums / noise) / precision, precision**-0.5
+        trust, means = self.trust(), self._sums / np.maximum(self.visits, 1)
+        return trust * means + (1 - trust) * self._prior, np.sqrt((1 - trust) * self._doubt)
 
     def contenders(self, deviations: float) -> np.ndarray:
         """The moves that may yet prove best, with the first as yardstick; none once it is clear."""

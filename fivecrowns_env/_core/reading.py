@@ -60,7 +60,7 @@ _DOUBLE_SWAPS = 0.2  # the share of steps that swap twice, to get past a deal th
 _OWN_SWAPS = 0.25  # the share of swaps that only change when two of one rival's cards came
 _IMPOSSIBLE = -1000.0  # a log chance. It is finite so that a chain can leave an impossible start.
 _REMEMBERED = 512
-_SAMPLES_A_CHAIN = 100  # several chains are averaged, in case one is slow to leave its start
+_DEALS_A_CHAIN = 100  # several chains are averaged, in case one is slow to leave its start
 
 CHAIN = record(
     table=TABLE,  # the blind deal that the chain began with
@@ -305,16 +305,16 @@ def sample_informed(players: Array, tables: Array, seat: int, seed: int, packed:
 
 
 @compiled
-def count_hands(
-    players: Array, views: Array, seat: int, seed: int, samples: int, copies: Array, packed: Array
+def deal_hands(
+    players: Array, views: Array, seat: int, seed: int, copies: Array, packed: Array
 ) -> None:
-    """Add to `copies[seat, card]` the hands of so many deals, which lie one sweep apart."""
+    """Count into `copies[deal, seat, card]` the hands of deals that lie one sweep apart."""
     chain, table, rules = scratch(CHAIN), scratch(TABLE), packed[0]
-    for sample in range(samples):
-        if sample % _SAMPLES_A_CHAIN == 0:
-            start_chain(chain, players[0], views[0], seat, derive(seed, SAMPLE, sample), rules)
+    for deal in range(len(copies)):
+        if deal % _DEALS_A_CHAIN == 0:
+            start_chain(chain, players[0], views[0], seat, derive(seed, SAMPLE, deal), rules)
         run_chain(chain, players[0], 1, rules)
         write_deal(chain, table)
         for holder in range(rules.players):
             for index in range(table.hand_size[holder]):
-                copies[holder, table.hands[holder, index]] += 1
+                copies[deal, holder, table.hands[holder, index]] += 1
