@@ -60,8 +60,8 @@ _BY_SEAT = record(points=("f8", MAX_PLAYERS))
 
 # What a simulation found, for the searcher. The round's margin is `rivals_points - own_points`.
 OUTCOME = record(
-    own_points="f8",  # without the luck of the searcher's draws
-    rivals_points="f8",  # their mean, without the luck of their draws
+    own_points="f8",  # with half of the draws' luck taken out
+    rivals_points="f8",  # their mean, with the other half taken out
     went_out="f8",  # 1 if the searcher went out first, and else 0
     first_value="f8",  # the critic's margin at the first draw from the stock
 )
@@ -181,7 +181,7 @@ def simulate(
     valuation = workspace.valuation
     copy_record(table, deal)
     key, depth, is_in_tree = 1, 0, len(tree) > 0
-    draws, own_luck, rivals_luck = 0, 0.0, 0.0
+    draws, luck = 0, 0.0
     while True:
         if action == DRAW:
             _ask_critic(critic, table, workspace, rules)
@@ -199,10 +199,7 @@ def simulate(
             break
         if action == DRAW:
             draws += 1
-            if table.seat == seat:
-                own_luck += valuation.luck[table.drawn, seat]
-            else:
-                rivals_luck += valuation.luck[table.drawn, seat]
+            luck += valuation.luck[table.drawn, seat]
 
         is_own_move = table.seat == seat
         seen = table.drawn if is_own_move else NO_CARD
@@ -221,7 +218,8 @@ def simulate(
             action = tree[slot].action[path.branch[depth]]
             depth += 1
 
-    outcome.own_points, outcome.rivals_points = own + own_luck, rivals - rivals_luck
+    # Luck averages zero, so any split of it is fair. Halves leave the least noise in the two.
+    outcome.own_points, outcome.rivals_points = own + luck / 2, rivals - luck / 2
     outcome.went_out = table.went_out == seat
     margin = outcome.rivals_points - outcome.own_points
     for step in range(depth):
