@@ -239,9 +239,9 @@ def test_a_batch_deals_what_the_view_does(threads):
     batch.resample(seeds, informed=True)
     resampled = batch._tables.copy()
     batch.restore(saved, seed=seeds, informed=True)
-    for tables in (resampled, batch._tables):
+    for dealt_tables in (resampled, batch._tables):
         for field in ("hands", "stock", "seed"):
-            assert np.array_equal(tables[field], [game._table[field][0] for game in wanted])
+            assert np.array_equal(dealt_tables[field], [game._table[field][0] for game in wanted])
     alone = fc.BatchEnv.from_views(views[:1], 1, seeds[:1], informed=True)
     assert np.array_equal(alone._tables["hands"], wanted[0]._table["hands"])
 

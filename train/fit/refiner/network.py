@@ -9,7 +9,7 @@ from fivecrowns_env.agents._core import master
 from fivecrowns_env.train.fit.refiner.lessons import Lessons
 from fivecrowns_env.train.learners.guided.networks import DenseLayers
 
-WINDOW = 0.45  # points. Refining moves that lie further apart gains little, and takes time.
+WINDOW = 0.4  # points. Refining moves that lie further apart gains little, and takes time.
 _EPOCHS, _DECISIONS_A_BATCH = 2, 2048
 _FIRST_RATE, _WEIGHT_DECAY = 2e-3, 0.1
 
