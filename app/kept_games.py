@@ -73,7 +73,16 @@ class KeptGames:
                 with contextlib.suppress(OSError, FileError):
                     os.utime(self.file_of(other), (times[name] - _COARSEST_TICK,) * 2)
 
-    def forget(self, name: str) -> None:
-        if self.folder:
-            with contextlib.suppress(OSError):
-                (self.folder / f"{name}.json").unlink()
+    def delete(self, name: object) -> None:
+        """Delete a game's file, or raise `FileError`."""
+        try:
+            self.file_of(name).unlink()
+        except OSError as error:
+            raise FileError(f"that game cannot be deleted: {error}") from None
+
+    def content_of(self, name: str) -> bytes | None:
+        """Return a game's file as it stands, or None if it cannot be read."""
+        try:
+            return self.file_of(name).read_bytes()
+        except (OSError, FileError):
+            return None

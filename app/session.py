@@ -10,7 +10,7 @@ from fivecrowns_env._util.names import distinct_names, printable
 from fivecrowns_env._util.passwords import without_passwords
 from fivecrowns_env.actions import ACTION_NAMES, action_card
 from fivecrowns_env.agents.base import check_agent
-from fivecrowns_env.agents.outside.faults import BotFault
+from fivecrowns_env.agents.outside.faults import BotFault, Stage
 from fivecrowns_env.agents.outside.outside_bot import Limits
 from fivecrowns_env.coach.counting import left_by
 from fivecrowns_env.errors import IllegalAction
@@ -194,7 +194,8 @@ class Session:
     def _note_fault(self, seat: int, fault: BotFault) -> None:
         """Add to the output what the bot in this seat last printed, and how it failed."""
         self._note(seat, self._seats[seat].take_log())
-        self._note(seat, f"failed at move {len(self.game.actions) + 1}: {fault}")
+        when = f" at move {len(self.game.actions) + 1}" if fault.stage is Stage.MOVE else ""
+        self._note(seat, f"failed{when}: {fault}")
 
     def _play(self, make_move: Callable[[], None]) -> None:
         """Call a function that plays one move, and note in `ended_round` if that ends a round."""

@@ -39,7 +39,7 @@ def _ask(session: Session) -> bool:
         if typed == "quit":
             return False
         if typed == "hint":
-            print(*advice_lines(advice_on(view, search=True)), sep="\n")
+            print(*advice_lines(advice_on(view, search=True), session.game.names), sep="\n")
             continue
         is_card = (
             view.phase == "discard" and len(typed.split()) == 1 and typed not in _SHORT.values()

@@ -8,20 +8,21 @@ python benchmarks/coach.py reasons GAMES
 
 import itertools
 import random
-import re
 import shutil
 import subprocess
 import sys
 import time
 from collections import Counter
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import fivecrowns_env as fc
+import fivecrowns_env.app.starter
 from fivecrowns_env.agents import make_agent
-from fivecrowns_env.agents.search.mcts import ChampionAgent
+from fivecrowns_env.agents.search.mcts import ChampionAgent, margins_of
 from fivecrowns_env.coach.counting import ends_the_round
 from fivecrowns_env.eval import advise, review
 
@@ -119,7 +120,7 @@ def opinions(games: int) -> None:
             if others and not ends_the_round(view) and dice.random() < 0.25:
                 other = next((m for m in others if m.action == action), dice.choice(others))
                 pair = np.array([best.action, other.action])
-                gaps = np.subtract(*ChampionAgent(500).try_actions(view, pair).T)
+                gaps = np.subtract(*margins_of(ChampionAgent(500).try_actions(view, pair)).T)
                 stated = view.went_out is not None, best.value - other.value, other.error
                 rows.append((*stated, gaps.mean(), gaps.var(ddof=1) / len(gaps)))
     is_last, stated, error, found, noise = np.array(rows).T
@@ -134,43 +135,37 @@ def opinions(games: int) -> None:
             )
 
 
-def _figures(facts: list[str]) -> dict[str, float]:
-    """As a reader finds them in the sentences, with each turned so that lower is better."""
-    text = " ".join(facts)
-    points = re.findall(r"(?:(?:turn|round) on|would have left) ([\d.]+)", text) or [0]
-    penalty = sum(map(int, re.findall(r"so it costs (\d+)", text)))
-    found = {"points": float(points[-1]) + penalty}
-    if mean := re.search(r"Next turn, a draw leaves ([\d.]+)", text):
-        found["next turn"] = float(mean[1])
-    if outs := re.search(r"(\d+|None) of its (\d+)", text):
-        found[f"outs {bool(mean)}"] = -int(outs[1].replace("None", "0")) / int(outs[2])
-    if re.search(r"(which|declaring) puts", text):
-        found["outs False"] = -1
-    if melds := re.search(r"(\d+) of the (\d+) would meld|take melds (no )?more", text):
-        found["melds"] = -int(melds[1]) / int(melds[2]) if melds[1] else -(not melds[3])
-    return found
-
-
-def figures_for_the_move_played(mistake: dict[str, Any]) -> list[str]:
-    played, better = (_figures(mistake[side]["facts"]) for side in ("played", "better"))
-    return [name for name in played.keys() & better.keys() if played[name] < better[name]]
+def adds_up(gap: dict[str, Any]) -> bool:
+    """Whether the figures that a reader sees, in tenths, add up to the gap."""
+    own, rivals, opinion, total = (
+        round(10 * gap[key]) for key in ("own", "rivals", "opinion", "points")
+    )
+    better, worse = gap["better"], gap["worse"]
+    if better and round(10 * (worse["own"] - better["own"])) != own:
+        return False
+    is_played_out = better and better["rivals"] is not None
+    if is_played_out and round(10 * (better["rivals"] - worse["rivals"])) != rivals:
+        return False
+    return own + rivals + opinion == total
 
 
 def reasons(games: int) -> None:
-    """How often a mistake's figures favour the move played, and whether the review then says so."""
-    counts, specs = Counter[str](), ["greedy", "expert", "random", "greedy"]
-    presets = ["five-crowns", "three-thirteen", "three-thirteen-classic"]
+    """Review the starter's and the expert's games, and count what each mistake is given."""
+    starter = str(Path(fivecrowns_env.app.starter.__file__).with_name("bot.py"))
+    presets = ["five-crowns", "five-crowns", "three-thirteen", "three-thirteen-classic"]
+    counts = {"starter": Counter[str](), "expert": Counter[str]()}
     for seed in range(games):
-        game = fc.Game(presets[seed % 3], 2 + seed // 3 % 3, 9000 + seed)
-        list(decisions(game, specs))
-        for mistake in (each for seat in review(game)["seats"] for each in seat["mistakes"]):
-            is_judgement = "judgement" in mistake["why"]
-            is_against = bool(figures_for_the_move_played(mistake))
-            counts["mistakes"] += 1
-            counts["called master's judgement"] += is_judgement
-            counts["with a figure for the move played"] += is_against
-            counts["of which unexplained"] += is_against and not is_judgement
-    print(dict(counts))
+        game = fc.Game(presets[seed % 4], 2 + seed // 4 % 3, 19_000 + seed)
+        list(decisions(game, [starter, "expert"] * 2))
+        for seat in review(game)["seats"]:
+            own = counts["expert" if seat["seat"] % 2 else "starter"]
+            for mistake in seat["mistakes"]:
+                own["mistakes"] += 1
+                own["without a reason"] += not mistake["reasons"]
+                own["whose figures do not add up"] += not adds_up(mistake["gap"])
+                own[f"decided by {mistake['gap']['decided_by']}"] += 1
+    for name, own in counts.items():
+        print(f"{name}: {dict(own)}")
 
 
 if __name__ == "__main__":

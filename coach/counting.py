@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from fivecrowns_env._core.knowledge import count_drawable
-from fivecrowns_env._core.state import DECLARE, DRAW, TAKE
+from fivecrowns_env._core.state import DECLARE, DISCARD, DRAW, TAKE
 from fivecrowns_env.actions import action_card
+from fivecrowns_env.agents.builtin.master import MasterAgent
 from fivecrowns_env.cards import ALL_CARDS, Card
 from fivecrowns_env.scoring import Layout, best_discard, score
 from fivecrowns_env.view import View
@@ -19,24 +20,52 @@ class Outlook(NamedTuple):
 
     draws: int  # the cards that it might be, with their copies
     outs: Counter[Card]  # those that leave no points
-    expected_points: float
+    points: Counter[int]  # how many draws leave each number of points
+    expected_loose: float  # the mean number of cards that are left loose
     melding: int  # the draws that leave fewer cards loose
+
+    @property
+    def expected_points(self) -> float:
+        """The mean of the points that are left."""
+        return sum(points * draws for points, draws in self.points.items()) / self.draws
+
+
+def drawable_copies(view: View) -> Counter[Card]:
+    """Count the copies of each card that the seat's next draw might bring."""
+    copies = np.zeros(len(ALL_CARDS), np.int8)
+    count_drawable(view._table[0], view.seat, copies, view._packed[0])
+    return +Counter(dict(zip(ALL_CARDS, copies.tolist(), strict=True)))
 
 
 def outlook(view: View, kept: Sequence[Card]) -> Outlook:
-    copies = np.zeros(len(ALL_CARDS), np.int8)
-    count_drawable(view._table[0], view.seat, copies, view._packed[0])
-    wild, rules = view.wild, view.rules
-    outs, total, melding, loose = Counter[Card](), 0, 0, len(score(kept, wild, rules).loose)
-    for card, count in zip(ALL_CARDS, copies.tolist(), strict=True):
-        if count:
-            layout = best_discard([*kept, card], wild, rules)[1]
-            if not layout.points:
-                outs[card] = count
-            total += count * layout.points
-            melding += count * (len(layout.loose) < loose)
-    draws = int(copies.sum())
-    return Outlook(draws, outs, total / draws, melding)
+    """Try every card that the view's seat could draw to a hand."""
+    wild, rules, copies = view.wild, view.rules, drawable_copies(view)
+    loose_now = len(score(kept, wild, rules).loose)
+    outs, points, loose, melding = Counter[Card](), Counter[int](), 0, 0
+    for card, count in copies.items():
+        _, layout = best_discard([*kept, card], wild, rules)
+        points[layout.points] += count
+        loose += count * len(layout.loose)
+        if not layout.points:
+            outs[card] = count
+        if len(layout.loose) < loose_now:
+            melding += count
+    return Outlook(copies.total(), outs, points, loose / copies.total(), melding)
+
+
+def view_after_taking(view: View) -> View:
+    """Return the seat's view once it has taken the top discard."""
+    game = view.sample()  # the hidden cards that this deals are in no view of the seat
+    game.apply(TAKE)
+    return game.view()
+
+
+def advised_throw(view: View) -> int:
+    """Return the action with which the coach would follow a take."""
+    after = view_after_taking(view)
+    if is_last_turn(view):
+        return DISCARD + best_discard(after.hand, view.wild, view.rules)[0].number
+    return MasterAgent().act(after)
 
 
 def without(hand: Sequence[Card], card: Card) -> list[Card]:

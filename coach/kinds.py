@@ -1,89 +1,110 @@
-"""The kinds of mistake, in the game's words. Every review, report and check names these."""
+"""The kinds of mistake, in the game's words. Every review, report and check names these.
+
+A mistake is of the kind of its first reason, so a kind's advice is true of the moves under it.
+"""
 
 from typing import NamedTuple
 
-from fivecrowns_env._core.partners import STRANGERS, partnership
-from fivecrowns_env._core.state import DECLARE, DRAW, TAKE
-from fivecrowns_env.actions import action_card
-from fivecrowns_env.cards import Card
-from fivecrowns_env.coach.counting import is_last_turn, left_by, rivals
-from fivecrowns_env.scoring import score
-from fivecrowns_env.view import View
-
 
 class Kind(NamedTuple):
+    """A kind of mistake: its name in plain words, and how to avoid it."""
+
     title: str
     advice: str
 
 
 KINDS = {
-    "bad_take": Kind(
-        "Took a weak discard",
-        "Take the discard only if it is wild or goes straight into a meld, since saving a few "
-        "points is worth less than a draw that may meld.",
-    ),
-    "missed_take": Kind(
-        "Passed over a good discard",
-        "Take the discard if it is wild, goes into a meld or puts you out.",
-    ),
-    "threw_wild": Kind(
-        "Threw a wild card",
-        "Keep wild cards until your last turn, even loose ones, since each completes any pair.",
+    "false_declare": Kind(
+        "Declared falsely", "Declare only when the cards that you keep leave no points."
     ),
     "last_turn": Kind(
         "Misplayed the last turn",
-        "On your last turn only points count, so take the discard if it beats the average draw, "
-        "and throw what leaves the fewest points.",
+        "On your last turn, pairs are worth nothing and a loose wild is costly. Take the discard "
+        "if it beats the average draw, and throw whatever leaves the fewest points.",
     ),
     "missed_out": Kind(
         "Did not go out",
         "When a discard leaves no points, make it, and declare if the rules ask for that.",
     ),
-    "false_declare": Kind(
-        "Declared falsely", "Declare only when the cards that you keep leave no points."
+    "missed_take": Kind(
+        "Passed over a good discard",
+        "Take the discard if it is wild, goes into a meld or puts you out. Look for melds that it "
+        "makes with the help of your wilds too.",
     ),
-    "broke_meld": Kind("Broke up a meld", "Throw a loose card, and keep the melds that you have."),
-    "fed_opponent": Kind(
-        "Fed the next player",
-        "Among loose cards, avoid those that fit what the next player has picked up.",
+    "missed_pair": Kind(
+        "Passed over a pair",
+        "A discard need not meld to be worth taking. One that makes a pair or two cards of a run "
+        "is sure progress, above all when it replaces a higher card.",
+    ),
+    "missed_swap": Kind(
+        "Passed over a sure saving",
+        "A low discard in the place of a high loose card saves points for certain. That can beat "
+        "a draw when few cards would help you, or when the round may soon end.",
+    ),
+    "bad_take": Kind(
+        "Took a weak discard",
+        "A take gives up a draw, which may bring a wild or complete a meld. Saving a few points "
+        "seldom makes up for that.",
+    ),
+    "took_for_pair": Kind(
+        "Took a discard for a pair",
+        "A pair is not yet a meld. When many draws would improve your hand at once, a draw is "
+        "worth more than one more pair.",
+    ),
+    "small_meld": Kind(
+        "Took a card that melds but gains little",
+        "A card that fits a meld still costs your draw. Count the cards that it leaves loose, and "
+        "draw if many cards would do more for those.",
+    ),
+    "threw_wild": Kind(
+        "Threw a wild card",
+        "Keep wild cards until your last turn, even loose ones, since each completes any pair.",
+    ),
+    "spent_wilds": Kind(
+        "Spent wilds on one card",
+        "Two wilds around a lone card hide its points, but each of them could complete a pair. "
+        "Judge your hand by its pairs, and not only by its score.",
+    ),
+    "broke_meld": Kind(
+        "Broke up a meld",
+        "Throw a loose card before one that is in a meld, even a meld that leans on a wild.",
+    ),
+    "broke_pair": Kind(
+        "Threw a promising card",
+        "Keep a pair or two cards of a run, which one more card would meld. Throw a card that "
+        "has no partner, even if it is lower.",
+    ),
+    "weaker_pair": Kind(
+        "Kept the weaker pair",
+        "When you must give up a pair, count the unseen cards that would complete each, and keep "
+        "the one with more. A run with a gap has the fewest.",
+    ),
+    "kept_high_pair": Kind(
+        "Held on to a costly pair",
+        "A high pair is a bet that a third card comes before anyone goes out. In a short round, "
+        "or late in any round, its points can outweigh its chance.",
     ),
     "kept_points": Kind(
         "Kept costly cards",
         "Throw high loose cards first, since the round often ends before they meld.",
     ),
-    "broke_pair": Kind(
-        "Threw a promising card",
-        "Keep the cards that one more would meld, such as pairs and neighbours in a suit, and "
-        "throw a lone card even if it is lower.",
+    "fed_opponent": Kind(
+        "Fed the next player",
+        "Think of what the next player can use. Cards near those that they took may meld for "
+        "them, and low cards cut their points. Ranks that they threw or passed over are safer.",
+    ),
+    "parting_gift": Kind(
+        "Left a gift for a last turn",
+        "The next player may take your last discard, so among equals throw the card that would "
+        "save them the fewest points.",
+    ),
+    "fewer_draws": Kind(
+        "Left fewer good draws",
+        "Between discards that look alike, count the draws that would help each hand. A card in "
+        "a meld may be spare, and another may open a second way to meld.",
+    ),
+    "judgement": Kind(
+        "Other close calls",
+        "No single feature of the hand explains these, and most cost little.",
     ),
 }
-
-
-def fits_of_next(view: View, card: Card) -> list[Card]:
-    """The plain cards that the next player is known to hold, and that this one could meld with."""
-    return [
-        held
-        for held in view.known[rivals(view)[0]]
-        if not held.is_wild(view.wild)
-        and partnership(card.number, held.number, view._packed[0]) != STRANGERS
-    ]
-
-
-def kind_of(view: View, played: int, better: int) -> str:
-    """The first that applies."""
-    is_false = played >= DECLARE and left_by(view, played).points
-    if is_false or is_last_turn(view):
-        return "false_declare" if is_false else "last_turn"
-    if played in (DRAW, TAKE):
-        return "bad_take" if played == TAKE else "missed_take"
-    thrown, spare = action_card(played), action_card(better)
-    left, best_left = left_by(view, played).points, left_by(view, better).points
-    if thrown.is_wild(view.wild) and not spare.is_wild(view.wild):
-        return "threw_wild"
-    if not best_left and (left or better >= DECLARE > played):
-        return "missed_out"
-    if left > best_left and thrown not in score(view.hand, view.wild, view.rules).loose:
-        return "broke_meld"
-    if len(fits_of_next(view, thrown)) > len(fits_of_next(view, spare)):
-        return "fed_opponent"
-    return "kept_points" if left > best_left else "broke_pair"

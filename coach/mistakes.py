@@ -10,8 +10,9 @@ from fivecrowns_env.actions import ACTION_NAMES
 from fivecrowns_env.coach.advice import first_opinion
 from fivecrowns_env.coach.kinds import KINDS
 from fivecrowns_env.coach.positions import position_line
-from fivecrowns_env.coach.reasons import move_words, plain
+from fivecrowns_env.coach.reasons import reasons
 from fivecrowns_env.coach.verdicts import Verdict, first_verdicts
+from fivecrowns_env.coach.wording import move_words, plain
 from fivecrowns_env.game import Game
 from fivecrowns_env.view import View
 
@@ -48,6 +49,8 @@ class Example:
         better: The name of the action that the coach prefers.
         played_words: The played action, in plain words.
         better_words: The better action, in plain words.
+        reason: Why the better action is better, in the game's words. It is empty if no single
+            feature of the hand says so.
         loss: The points that the played action gave up.
         position: A line of Python that builds the position.
     """
@@ -61,6 +64,7 @@ class Example:
     better: str
     played_words: str
     better_words: str
+    reason: str
     loss: float
     position: str
 
@@ -225,6 +229,7 @@ def _reproducing_line(candidate: _Candidate) -> str | None:
 def _example(candidate: _Candidate, position: str) -> Example:
     """Describe a mistaken move, whose position the given line of Python builds."""
     verdict, view, game_number = candidate
+    reason = next(reasons(view, verdict.better.action, verdict.played.action), None)
     return Example(
         game=game_number,
         move=verdict.move + 1,
@@ -235,6 +240,7 @@ def _example(candidate: _Candidate, position: str) -> Example:
         better=ACTION_NAMES[verdict.better.action],
         played_words=plain(move_words(view, verdict.played.action)),
         better_words=plain(move_words(view, verdict.better.action)),
+        reason=plain(reason.words) if reason else "",
         loss=verdict.loss,
         position=position,
     )

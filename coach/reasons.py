@@ -1,185 +1,279 @@
-"""The facts about a move, in the game's words. A card is its code in square brackets."""
+"""Why one move is better than another: what each does to the hand, in the game's words.
 
-import re
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Literal, NamedTuple
+Every reason is a fact about the position that favours the better move. They come in the order in
+which a player would look for them, and the first gives a mistake its kind.
+"""
 
-from fivecrowns_env._core.state import DECLARE, DISCARD, DRAW, TAKE
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from fivecrowns_env._core.melds import MIN_MELD
+from fivecrowns_env._core.state import DECLARE, DRAW, TAKE
 from fivecrowns_env.actions import action_card
-from fivecrowns_env.agents.builtin.master import MasterAgent
-from fivecrowns_env.cards import RANK_CODES, Card
+from fivecrowns_env.cards import Card
 from fivecrowns_env.coach.counting import (
-    Outlook,
+    advised_throw,
     ends_the_round,
     is_last_turn,
     last_turn_points,
     left_by,
     outlook,
-    rivals,
-    turns_left,
     without,
 )
-from fivecrowns_env.coach.kinds import fits_of_next
+from fivecrowns_env.coach.pairs import meld_with, pairing_of, plain_cards
+from fivecrowns_env.coach.rival_hands import gift_of
+from fivecrowns_env.coach.wording import listed
 from fivecrowns_env.render.rules_description import counted
-from fivecrowns_env.scoring import Layout, best_discard, score
+from fivecrowns_env.scoring import Layout, score
 from fivecrowns_env.view import View
 
-Throw = int | Literal["advised"] | None
-_LOWEST = "the lowest-scoring throw"
+# Smaller differences are no reason: a chance of melding, points saved, and what a draw leaves.
+_CLEAR_CHANCE, _CLEAR_SAVING, _CLEAR_POINTS, _CLEAR_CARDS = 0.1, 0.5, 0.1, 0.02
 
 
-class Reasons(NamedTuple):
-    """A pick-up is followed to the end of this turn, and a discard to the end of the next."""
+class Reason(NamedTuple):
+    """One reason.
 
-    facts: list[str]
-    figures: dict[str, float]  # those that the facts state, by the names in `comparison.py`
-
-
-def plain(sentence: str) -> str:
-    """For a terminal, where a card is its bare code."""
-    return re.sub(r"\[(\w+)\]", r"\1", sentence)
-
-
-def move_words(view: View, action: int) -> str:
-    if action in (DRAW, TAKE):
-        return "draw from the stock" if action == DRAW else f"take [{view.discards[-1]}]"
-    return f"discard [{action_card(action)}]{' and declare' * (action >= DECLARE)}"
-
-
-def reasons(view: View, action: int, whom: str = "you", then: Throw = "advised") -> Reasons:
-    """Only what the view's seat knows goes into them.
-
-    `then` is the discard after a take, or None if its player made none.
+    Attributes:
+        kind: The key in `KINDS` of a mistake that ignores it.
+        words: One or two sentences.
     """
-    figures: dict[str, float] = {}
-    if action == DRAW:
-        facts = _drawing(view, whom, figures)
-    elif action == TAKE:
-        facts = _taking(view, then, whom, figures)
+
+    kind: str
+    words: str
+
+
+class _Kept(NamedTuple):
+    """The hand that a move keeps, and the card that it throws."""
+
+    thrown: Card
+    cards: list[Card]
+    layout: Layout
+
+
+def reasons(view: View, better: int, worse: int) -> Iterator[Reason]:
+    """Yield the reasons for one legal move over another. Each is found only on demand."""
+    if worse >= DECLARE and left_by(view, worse).points:
+        loose, cost = left_by(view, worse).loose, view.rules.false_declare_points
+        words = f"Declaring with {listed(loose)} loose is false, and costs {_points(cost)}."
+        yield Reason("false_declare", words)
+    elif is_last_turn(view):
+        yield from _on_a_last_turn(view, better, worse)
+    elif better == TAKE:
+        yield from _for_taking(view)
+    elif better == DRAW:
+        yield from _for_drawing(view)
     else:
-        facts = _throwing(view, action, whom, figures)
-    return Reasons(list(facts), figures)
+        yield from _for_throwing(view, better, worse)
 
 
-def _cards(cards: Iterable[Card]) -> str:
-    return " ".join(f"[{card}]" for card in cards)
+def kind_of(view: View, better: int, played: int) -> str:
+    """Return the key in `KINDS` of a move that was played in the place of a better one."""
+    first = next(reasons(view, better, played), None)
+    return first.kind if first else "judgement"
 
 
-def _loose(layout: Layout, word: str) -> str:
-    cards = f" in {_cards(layout.loose)}" if layout.loose else ""
-    return f"{counted(layout.points, 'point')} {word}{cards}"
+def _points(points: int) -> str:
+    return counted(points, "point")
 
 
-def _drawing(view: View, whom: str, figures: dict[str, float]) -> Iterator[str]:
-    chances = outlook(view, view.hand)
-    figures["points"] = chances.expected_points
-    yield f"A draw and {_LOWEST} end this turn on {figures['points']:.1f} points on average."
-    if view.went_out is None:
-        figures["out"] = chances.outs.total() / chances.draws
-        yield _outs(view, view.hand, chances, whom)
-    if not is_last_turn(view):
-        figures["melding"] = chances.melding / chances.draws
-        yield f"{chances.melding} of the {chances.draws} would meld more of the hand."
+def _kept(view: View, cards: list[Card], thrown: Card) -> _Kept:
+    kept = without(cards, thrown)
+    return _Kept(thrown, kept, score(kept, view.wild, view.rules))
 
 
-def _taking(view: View, then: Throw, whom: str, figures: dict[str, float]) -> Iterator[str]:
-    """The figures are for the lowest throw, as a draw's are. A worse one is judged apart."""
-    taken = view.sample()  # the hidden cards that this deals are in no view of the seat
-    taken.apply(TAKE)
-    after, top = taken.view(), view.discards[-1]
-    spare, least = best_discard(after.hand, view.wild, view.rules)
-    if then == "advised":
-        then = DISCARD + spare.number if is_last_turn(view) else MasterAgent().act(after)
-    if then is None:
-        yield f"Taking [{top}] and {_LOWEST} end this turn on {_loose(least, 'loose')}."
-    else:
-        yield from _left(after, then, whom, f"Taking [{top}] and throwing", figures)
-        if figures["points"] > least.points:
-            yield f"With {_LOWEST}, the take would have left {least.points}."
-    figures["points"] = least.points
-    if view.went_out is None:
-        figures["out"] = not least.points
-    if least.points and not is_last_turn(view):
-        melds = len(least.loose) < len(score(view.hand, view.wild, view.rules).loose)
-        figures["melding"] = melds
-        wild = f", but [{top}] is wild" * (top.is_wild(view.wild) and not melds)
-        yield f"The take melds {'more' if melds else 'no more'} of the hand{wild}."
+def _kept_after_taking(view: View) -> _Kept:
+    return _kept(view, [*view.hand, view.discards[-1]], action_card(advised_throw(view)))
 
 
-def _left(
-    view: View, action: int, whom: str, verb: str, figures: dict[str, float]
-) -> Iterator[str]:
-    """How a discard leaves the hand."""
-    deed, layout, rules = f"{verb} [{action_card(action)}]", left_by(view, action), view.rules
-    figures["points"] = last_turn_points(view, action)
-    if view.went_out is not None:
-        yield f"{deed} ends the round on {_loose(layout, 'loose')}."
-        return
-    figures["out"] = not layout.points and (action >= DECLARE or rules.declare == "auto")
-    if figures["out"]:
-        how = "so declaring" if action >= DECLARE else "which"
-        yield f"{deed} melds all the other cards, {how} puts {whom} out."
-    elif not layout.points:
-        yield f"{deed} melds all the other cards, but only a declaration puts {whom} out."
-    else:
-        if action >= DECLARE:
-            cost = counted(rules.false_declare_points, "point")
-            yield f"This declaration is false, so it costs {cost} and shows the hand."
-        yield f"{deed} ends this turn on {_loose(layout, 'at risk')}."
+def _on_a_last_turn(view: View, better: int, worse: int) -> Iterator[Reason]:
+    def ending(action: int) -> str:
+        points = last_turn_points(view, action)
+        if action == DRAW:
+            return f"a draw leaves {points:.1f} points on average"
+        if action == TAKE:
+            return f"taking [{view.discards[-1]}] leaves {_points(int(points))}"
+        return f"throwing [{action_card(action)}] leaves {_points(left_by(view, action).points)}"
+
+    if last_turn_points(view, better) < last_turn_points(view, worse):
+        words = f"On a last turn only points count: {ending(better)}, and {ending(worse)}."
+        yield Reason("last_turn", words)
+    elif view.phase == "discard":
+        yield from _parting_gift(view, action_card(better), action_card(worse))
 
 
-def _throwing(view: View, action: int, whom: str, figures: dict[str, float]) -> Iterator[str]:
-    yield from _left(view, action, whom, "Throwing", figures)
-    card, points = action_card(action), left_by(view, action).points
-    if view.went_out is None and turns_left(view) <= len(rivals(view)) + 1:
-        is_gift = bool(figures["out"]) and view.rules.last_turn and is_last_turn(view)
-        gift = ", but going out gives the others one more turn" * is_gift
-        yield f"The turn limit is about to end the round{gift}."
-    elif view.went_out is None and points:
-        chances = outlook(view, kept := without(view.hand, card))
-        figures["next_points"] = chances.expected_points
-        figures["next_out"] = chances.outs.total() / chances.draws
-        yield (
-            f"Next turn, a draw leaves {chances.expected_points:.1f} on average. "
-            f"{_outs(view, kept, chances, whom)}"
+def _for_taking(view: View) -> Iterator[Reason]:
+    top, kept = view.discards[-1], _kept_after_taking(view)
+    now = score(view.hand, view.wild, view.rules)
+    if not kept.layout.points:
+        yield Reason(
+            "missed_take", f"Taking [{top}] and throwing [{kept.thrown}] goes out at once."
         )
-    if not ends_the_round(view) and (points or view.rules.last_turn):
-        figures["gift"] = 2 if card.is_wild(view.wild) else bool(fits_of_next(view, card))
-        yield from _next_player(view, card)
-
-
-def _outs(view: View, kept: Sequence[Card], chances: Outlook, whom: str) -> str:
-    if not chances.outs:
-        return f"None of its {chances.draws} possible cards would put {whom} out."
-    wild = view.wild
-    pack, parts, outs = set(view.rules.pack(view.players)), [], set(chances.outs)
-    families = {"any wild": {card for card in pack if card.is_wild(wild)}} | {
-        f"any {code}": {card for card in pack if card.rank == rank}
-        for rank, code in enumerate(RANK_CODES, 1)
-    }
-    for name, family in families.items():
-        if len(family & outs) > 1 and all(_puts_out(view, kept, card) for card in family - outs):
-            parts.append(name)
-            outs -= family
-    singles = [_cards(sorted(outs, key=lambda card: card.number))] if outs else []
-    odds = f"{chances.outs.total()} of its {chances.draws} possible cards"
-    return f"{odds} would put {whom} out: {', '.join(singles + parts)}."
-
-
-def _puts_out(view: View, kept: Sequence[Card], card: Card) -> bool:
-    """For a card that cannot be drawn. One whose copies are all in the hand is no exception."""
-    if kept.count(card) >= view.rules.pack().count(card):
-        return True
-    return not best_discard([*kept, card], view.wild, view.rules)[1].points
-
-
-def _next_player(view: View, card: Card) -> Iterator[str]:
-    held, wild = view.known[rivals(view)[0]], view.wild
-    if card.is_wild(wild):
-        yield f"[{card}] is wild, and the next player may take it."
         return
-    plain_cards = [each for each in held if not each.is_wild(wild)]
-    if fits := fits_of_next(view, card):
-        yield f"The next player is collecting {_cards(fits)}, which [{card}] could meld with."
-    elif plain_cards:
-        yield f"The next player is collecting {_cards(plain_cards)}, and [{card}] does not fit."
+    if kept.thrown == top:
+        return
+    if top.is_wild(view.wild):
+        yield Reason("missed_take", f"[{top}] is wild, so it completes any pair.")
+        return
+    meld, pairing = meld_with(kept.layout, top), pairing_of(top, kept.cards, view)
+    is_settled = len(plain_cards(meld, view.wild)) >= MIN_MELD
+    if meld and (is_settled or len(kept.layout.loose) < len(now.loose)):
+        yield Reason("missed_take", f"[{top}] goes straight into the meld {listed(meld)}.")
+    elif pairing.outs:
+        yield Reason(
+            "missed_pair",
+            f"Taking [{top}] in the place of [{kept.thrown}] makes {pairing.words}, which "
+            f"{counted(pairing.outs, 'unseen plain card')} would complete.",
+        )
+    if kept.layout.points < now.points:
+        yield Reason(
+            "missed_swap",
+            f"Swapping [{kept.thrown}] for [{top}] cuts the hand from {now.points} to "
+            f"{_points(kept.layout.points)} for certain.",
+        )
+
+
+def _for_drawing(view: View) -> Iterator[Reason]:
+    top, kept = view.discards[-1], _kept_after_taking(view)
+    if top.is_wild(view.wild) or not kept.layout.points:
+        return
+    meld, pairing = meld_with(kept.layout, top), pairing_of(top, kept.cards, view)
+    now = score(view.hand, view.wild, view.rules)
+    if kept.thrown == top:
+        kind, words = "bad_take", f"[{top}] is not worth keeping in the place of any card held."
+    elif meld and _rests_on_wilds(meld, view):
+        kind, words = "spent_wilds", f"[{top}] melds only by using up {_wilds_of(meld, view)}."
+    elif meld:
+        kind = "small_meld"
+        words = (
+            f"[{top}] fits {listed(meld)}, but the hand keeps {listed(kept.layout.loose)} loose."
+        )
+    elif pairing.outs:
+        kind, words = "took_for_pair", f"[{top}] only makes {pairing.words}, and melds nothing."
+    else:
+        kind, words = "bad_take", f"[{top}] melds nothing, and makes no pair that can be completed."
+    yield Reason(kind, words)
+
+    chances = outlook(view, view.hand)
+    lower = sum(n for points, n in chances.points.items() if points < kept.layout.points)
+    if chances.outs:
+        yield Reason(kind, f"{chances.outs.total()} of {chances.draws} draws would go out at once.")
+    elif chances.melding and len(kept.layout.loose) >= len(now.loose):
+        yield Reason(kind, f"{chances.melding} of {chances.draws} draws would meld more cards.")
+    elif lower:
+        yield Reason(kind, f"{lower} of {chances.draws} draws would leave fewer points than it.")
+
+
+def _rests_on_wilds(meld: tuple[Card, ...], view: View) -> bool:
+    """Say whether a meld has one plain card, and wilds for the rest."""
+    return len(plain_cards(meld, view.wild)) == 1
+
+
+def _wilds_of(meld: tuple[Card, ...], view: View) -> str:
+    return f"the wilds {listed(card for card in meld if card.is_wild(view.wild))}"
+
+
+def _for_throwing(view: View, better_action: int, worse_action: int) -> Iterator[Reason]:
+    better, worse = (
+        _kept(view, list(view.hand), action_card(each)) for each in (better_action, worse_action)
+    )
+    goes_out = not better.layout.points and (
+        better_action >= DECLARE or view.rules.declare == "auto"
+    )
+    if goes_out and worse.layout.points:
+        yield Reason("missed_out", f"Throwing [{better.thrown}] melds all the rest, and goes out.")
+    elif goes_out and better_action >= DECLARE > worse_action:
+        yield Reason("missed_out", "The hand is melded, but only a declaration goes out.")
+    elif worse.thrown.is_wild(view.wild) and not better.thrown.is_wild(view.wild):
+        words = f"[{worse.thrown}] is wild, and the next player may take it."
+        if goes_out:
+            yield Reason("parting_gift", words)
+        else:
+            yield Reason("threw_wild", f"{words} Kept, it completes any pair.")
+    elif goes_out:
+        yield from _parting_gift(view, better.thrown, worse.thrown)
+    elif better.thrown != worse.thrown:
+        yield from _by_melds(view, better, worse)
+        yield from _by_pairs_and_points(view, better, worse)
+        yield from _by_gift(view, better.thrown, worse.thrown)
+        yield from _by_draws(view, better, worse)
+        yield from _by_saving(view, better.thrown, worse.thrown, "fed_opponent")
+
+
+def _by_melds(view: View, better: _Kept, worse: _Kept) -> Iterator[Reason]:
+    """Each hand holds the card that the other move throws."""
+    lost_meld = meld_with(better.layout, worse.thrown)
+    kept_meld = meld_with(worse.layout, better.thrown)
+    is_spent = _rests_on_wilds(kept_meld, view) and not better.thrown.is_wild(view.wild)
+    if is_spent and not any(_rests_on_wilds(meld, view) for meld in better.layout.melds):
+        words = f"Keeping [{better.thrown}] spends {_wilds_of(kept_meld, view)} on that one card."
+        yield Reason("spent_wilds", words)
+    is_looser = len(worse.layout.loose) > len(better.layout.loose)
+    if is_looser and len(plain_cards(lost_meld, view.wild)) > 1:
+        words = f"Throwing [{worse.thrown}] takes it out of the meld {listed(lost_meld)}."
+        yield Reason("broke_meld", words)
+
+
+def _by_pairs_and_points(view: View, better: _Kept, worse: _Kept) -> Iterator[Reason]:
+    lost = pairing_of(worse.thrown, better.cards, view)
+    kept = pairing_of(better.thrown, worse.cards, view)
+    if lost.outs > kept.outs:
+        words = (
+            f"Throwing [{worse.thrown}] gives up {lost.words}, which "
+            f"{counted(lost.outs, 'unseen plain card')} would complete."
+        )
+        if kept.outs:
+            words += f" Throwing [{better.thrown}] gives up {kept.words}, with only {kept.outs}."
+            yield Reason("weaker_pair", words)
+        else:
+            yield Reason("broke_pair", f"{words} Throwing [{better.thrown}] gives up no such pair.")
+    if worse.layout.points > better.layout.points and better.thrown in worse.layout.loose:
+        extra = _points(worse.layout.points - better.layout.points)
+        risk = f"leaves {extra} more at risk if someone goes out"
+        if kept.outs > lost.outs:
+            yield Reason("kept_high_pair", f"Holding on to {kept.words} {risk}.")
+        else:
+            yield Reason("kept_points", f"Keeping [{better.thrown}] {risk}.")
+
+
+def _by_gift(view: View, better: Card, worse: Card) -> Iterator[Reason]:
+    safer, riskier = gift_of(view, better).melds, gift_of(view, worse).melds
+    if riskier > safer + _CLEAR_CHANCE:
+        yield Reason(
+            "fed_opponent",
+            f"The next player can use [{worse}] to meld in about {riskier:.0%} of the hands that "
+            f"fit their moves, and [{better}] in {safer:.0%}.",
+        )
+
+
+def _parting_gift(view: View, better: Card, worse: Card) -> Iterator[Reason]:
+    if view.rules.last_turn and not ends_the_round(view):
+        yield from _by_saving(view, better, worse, "parting_gift")
+
+
+def _by_saving(view: View, better: Card, worse: Card, kind: str) -> Iterator[Reason]:
+    less, more = gift_of(view, better).saves, gift_of(view, worse).saves
+    if more > less + _CLEAR_SAVING:
+        yield Reason(
+            kind,
+            f"Taking [{worse}] would save the next player about {more:.1f} points, and taking "
+            f"[{better}] only {less:.1f}.",
+        )
+
+
+def _by_draws(view: View, better: _Kept, worse: _Kept) -> Iterator[Reason]:
+    good, poor = outlook(view, better.cards), outlook(view, worse.cards)
+    after, versus = f"After throwing [{better.thrown}]", f"after throwing [{worse.thrown}]"
+    if good.outs.total() > poor.outs.total():
+        outs = f"{good.outs.total()} of {good.draws} draws would go out next turn"
+        yield Reason("fewer_draws", f"{after}, {outs}, against {poor.outs.total()} {versus}.")
+    elif good.expected_loose < poor.expected_loose - _CLEAR_CARDS:
+        loose = f"a draw leaves {good.expected_loose:.2f} cards loose on average"
+        yield Reason(
+            "fewer_draws", f"{after}, {loose}, against {poor.expected_loose:.2f} {versus}."
+        )
+    elif good.expected_points < poor.expected_points - _CLEAR_POINTS:
+        points = f"a draw leaves {good.expected_points:.1f} points on average"
+        yield Reason(
+            "fewer_draws", f"{after}, {points}, against {poor.expected_points:.1f} {versus}."
+        )

@@ -1,84 +1,130 @@
 """Split a game's result into luck and play, and find the moves that cost most."""
 
-import heapq
-from collections.abc import Callable, Iterator, Sequence
+import itertools
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
 
+from fivecrowns_env._util.threads import checked_threads
 from fivecrowns_env.actions import ACTION_NAMES
 from fivecrowns_env.agents.networks.critic import luck
 from fivecrowns_env.coach.advice import refined
-from fivecrowns_env.coach.comparison import why_better
+from fivecrowns_env.coach.explanation import explanation
+from fivecrowns_env.coach.facts import facts
 from fivecrowns_env.coach.kinds import KINDS
 from fivecrowns_env.coach.mistakes import by_kind
-from fivecrowns_env.coach.reasons import Reasons, move_words, reasons
-from fivecrowns_env.coach.verdicts import SMALLEST_MISTAKE, Verdict, first_verdicts
+from fivecrowns_env.coach.verdicts import SMALLEST_MISTAKE, Verdict, first_verdict, first_verdicts
+from fivecrowns_env.coach.wording import move_words
 from fivecrowns_env.errors import FiveCrownsError
 from fivecrowns_env.game import Game, steps
 from fivecrowns_env.view import View
 
-_MOST_SEARCHED = 400  # moves of a game, so that a very long one stays quick
+Progress = Callable[[float], None]
+Judged = tuple[Verdict, View]
+
+# So that any game stays quick, its moves share a budget of deals, which shrinks with more seats.
+_MOST_SEARCHED, _DEALS_A_GAME = 400, 48_000
+_FEWEST_DEALS, _MOST_DEALS = 8, 96  # for a move. One that is then undecided gets as many again.
 
 
 def review(
     game: Game,
     search: bool = True,
-    progress: Callable[[float], None] = lambda _: None,
+    progress: Progress = lambda _: None,
     viewer: int | None = None,
 ) -> dict[str, Any]:
     """Review a game, and return what `fivecrowns replay --json` prints.
 
-    With a `viewer`, the other seats' moves in a round that is still being played are left out.
+    Args:
+        game: The game, finished or not.
+        search: Whether playouts check `master`'s first opinion.
+        progress: Is called with the share of the search that is done.
+        viewer: A seat. The others' moves in a round that is still being played are left out.
+
+    Raises:
+        FiveCrownsError: If the game came from `view.sample`.
     """
     if not isinstance(game, Game):
         raise TypeError(f"expected a Game, not {type(game).__name__}")
     if game._seed is None:
         raise FiveCrownsError("a game made by view.sample has no deal, so it has no review")
-    verdicts = {
-        each.move: each
-        for each, view in first_verdicts(game, range(game.players))
+    judged = [
+        (verdict, view)
+        for verdict, view in first_verdicts(game, range(game.players))
         if viewer in (None, view.seat) or view.round < len(game.round_results)
-    }
+    ]
     if search:
-        doubtful = heapq.nlargest(_MOST_SEARCHED, verdicts, lambda move: verdicts[move].loss)
-        for done, (move, view) in enumerate(_views(game, doubtful), 1):
-            verdicts[move] = _searched(view, verdicts[move])
-            progress(done / len(doubtful))
+        judged = _searched(judged, progress)
     replaced = game._replaced_by(len(game.actions))
     seats = []
     for seat, name in enumerate(game.names):
-        own = [verdict for verdict in verdicts.values() if verdict.seat == seat]
-        mistakes = sorted((each for each in own if each.is_mistake), key=lambda each: -each.loss)
+        own = [(verdict, view) for verdict, view in judged if verdict.seat == seat]
         seats.append(
             {"seat": seat, "name": name, "faulted": seat in game.faults}
             | {"against_random": any(other != seat for other in replaced)}
             | result_of(game, seat)
-            | {
-                "lost": sum(verdict.loss for verdict in own),
-                "kinds": by_kind(own),
-                "mistake_count": len(mistakes),
-                "mistakes": _explained(game, mistakes, name),
-            }
+            | _findings(own, "you" if name == "You" else "the player")
         )
     return {"version": 1, "searched": search, "seats": seats}
 
 
-def _views(game: Game, moves: Sequence[int]) -> Iterator[tuple[int, View]]:
-    wanted = set(moves)
-    for move, (view, _, _) in zip(range(max(wanted, default=-1) + 1), steps(game), strict=False):
-        if move in wanted:
-            yield move, view
+def review_moves(moves: Iterable[tuple[View, int]], progress: Progress) -> dict[str, Any]:
+    """Review the reader's own moves, each given as a view and its action, with a search.
+
+    Returns:
+        The keys of a seat's review that need no deal: `lost`, `kinds`, `mistake_count` and
+        `mistakes`.
+    """
+    judged = []
+    for move, (view, action) in enumerate(moves):
+        verdict = first_verdict(view, action, move)
+        if verdict:
+            judged.append((verdict, view))
+    return _findings(_searched(judged, progress), "you")
 
 
-def _if_undecided(leads: np.ndarray, errors: np.ndarray) -> tuple[list[int], int]:
-    return [1] * bool(abs(-leads[1] - SMALLEST_MISTAKE) < 3 * errors[1]), 128
+def _searched(judged: Sequence[Judged], progress: Progress) -> list[Judged]:
+    """Play out the costliest moves and their better ones, on every core."""
+    by_loss = sorted(judged, key=lambda each: each[0].loss, reverse=True)
+    doubtful, searched = by_loss[:_MOST_SEARCHED], []
+
+    def search(each: Judged) -> Judged:
+        verdict, view = each
+        share = _DEALS_A_GAME // (view.players + 2) // len(doubtful)
+        deals = min(max(share, _FEWEST_DEALS), _MOST_DEALS)
+
+        def again_if_undecided(leads: np.ndarray, errors: np.ndarray) -> tuple[list[int], int]:
+            is_undecided = abs(-leads[1] - SMALLEST_MISTAKE) < 3 * errors[1]
+            return [1] if is_undecided else [], deals
+
+        pair = verdict.better, verdict.played
+        ratings = refined(view, pair, [lambda *_: ([1], deals), again_if_undecided])
+        found = {rating.action: rating for rating in ratings}
+        return verdict._replace(better=found[pair[0].action], played=found[pair[1].action]), view
+
+    pool = ThreadPoolExecutor(checked_threads("all"))
+    try:
+        for each in pool.map(search, doubtful):
+            searched.append(each)
+            progress(len(searched) / len(doubtful))
+    finally:
+        pool.shutdown(cancel_futures=True)
+    return sorted([*searched, *by_loss[_MOST_SEARCHED:]], key=lambda each: each[0].move)
 
 
-def _searched(view: View, verdict: Verdict) -> Verdict:
-    pair = verdict.better, verdict.played
-    found = {m.action: m for m in refined(view, pair, [lambda *_: ([1], 48), _if_undecided])}
-    return verdict._replace(better=found[pair[0].action], played=found[pair[1].action])
+def _findings(judged: Sequence[Judged], whom: str) -> dict[str, Any]:
+    """Sum up one seat's moves. One that the search found to be the best after all loses nothing."""
+    losing = [verdict for verdict, _ in judged if verdict.loss > 0]
+    mistakes = [(verdict, view) for verdict, view in judged if verdict.is_mistake]
+    mistakes.sort(key=lambda each: each[0].loss, reverse=True)
+    return {
+        "lost": sum(verdict.loss for verdict in losing),
+        "kinds": by_kind(losing),
+        "mistake_count": len(mistakes),
+        "mistakes": [_explained(verdict, view, whom) for verdict, view in mistakes],
+    }
 
 
 def result_of(game: Game, seat: int) -> dict[str, Any]:
@@ -86,7 +132,8 @@ def result_of(game: Game, seat: int) -> dict[str, Any]:
     rows = []
     scores = game.round_scores
     if seat in game._replaced_by(len(game.actions)):
-        scores = scores[: next(_views(game, [game.faults[seat].move]))[1].round]
+        view, _, _ = next(itertools.islice(steps(game), game.faults[seat].move, None))
+        scores = scores[: view.round]
     for cards, points, fortune in zip(game.rules.rounds, scores, luck(game), strict=False):
         margin = (sum(points) - points[seat]) / (game.players - 1) - points[seat]
         split = {"luck": fortune[seat], "play": margin - fortune[seat]}
@@ -95,30 +142,21 @@ def result_of(game: Game, seat: int) -> dict[str, Any]:
     return totals | {"rounds": rows}
 
 
-def _explained(game: Game, mistakes: Sequence[Verdict], name: str) -> list[dict[str, Any]]:
-    views, actions = dict(_views(game, [each.move for each in mistakes])), game.actions
-    whom = "you" if name == "You" else "the player"
+def _explained(mistake: Verdict, view: View, whom: str) -> dict[str, Any]:
+    def side(action: int) -> dict[str, Any]:
+        words, counted = move_words(view, action), facts(view, action, whom)
+        return {"action": ACTION_NAMES[action], "words": words, "facts": counted}
 
-    def side(view: View, action: int, found: Reasons) -> dict[str, Any]:
-        words = move_words(view, action)
-        return {"action": ACTION_NAMES[action], "words": words, "facts": found.facts}
-
-    def explained(mistake: Verdict) -> dict[str, Any]:
-        view, following = views[mistake.move], mistake.move + 1
-        is_own = following < len(actions) and view.seat not in game._replaced_by(following + 1)
-        played = reasons(view, mistake.played.action, whom, actions[following] if is_own else None)
-        better = reasons(view, mistake.better.action, whom)
-        return {
-            "move": following,
-            "round": view.round + 1,
-            "wild": view.wild,
-            "kind": mistake.kind,
-            "title": KINDS[mistake.kind].title,
-            "loss": mistake.loss,
-            "uncertainty": mistake.uncertainty,
-            "played": side(view, mistake.played.action, played),
-            "better": side(view, mistake.better.action, better),
-            "why": why_better(view, better, played, "The move played"),
-        }
-
-    return list(map(explained, mistakes))
+    return {
+        "move": mistake.move + 1,
+        "round": view.round + 1,
+        "wild": view.wild,
+        "hand": view.hand,
+        "top_discard": view.discards[-1] if view.discards else None,
+        "kind": mistake.kind,
+        "title": KINDS[mistake.kind].title,
+        "loss": mistake.loss,
+        "uncertainty": mistake.uncertainty,
+        "played": side(mistake.played.action),
+        "better": side(mistake.better.action),
+    } | explanation(view, mistake.better, mistake.played, whom)

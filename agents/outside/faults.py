@@ -44,6 +44,11 @@ class Stage(Enum):
     GAME_OVER = "in game_over: "
 
 
+def is_between_rounds(cause: str) -> bool:
+    """Say whether a stored fault came in `round_over`. A record keeps its stage in its cause."""
+    return cause.startswith(Stage.ROUND_OVER.value)
+
+
 class BotFault(AgentError):
     """An outside bot has failed, by its own doing.
 

@@ -1,104 +1,150 @@
 """A game with real cards. It is the sum of its steps, so undoing one is playing the others."""
 
 import dataclasses
-import inspect
+from collections.abc import Sequence
 
 from fivecrowns_env._util.files import PathLike
 from fivecrowns_env._util.names import distinct_names
-from fivecrowns_env.app.companion.record import MOST_STEPS, Record, Seating, Step, read_record
+from fivecrowns_env.app.companion.followed_round import FollowedRound, Setting
+from fivecrowns_env.app.companion.record import MOST_STEPS, Part, Record, Seating, Step, read_record
 from fivecrowns_env.app.companion.score_pad import ScorePad
+from fivecrowns_env.app.companion.stepping import Deed, take_step
 from fivecrowns_env.cards import Card
 from fivecrowns_env.errors import CardError, FileError, FiveCrownsError, IllegalAction
-from fivecrowns_env.real_round import RealRound
 from fivecrowns_env.results import RoundResult
 from fivecrowns_env.rules import Rules, check_supply, checked_players
-from fivecrowns_env.scoring import score
+from fivecrowns_env.scoring import Layout, score
 from fivecrowns_env.view import View
 
 # The steps that each phase takes. The first is what a tap on a card means.
 STEPS = {
     "deal": ("deal", "put_back", "stop"),
     "turn_up": ("turn_up", "put_back", "stop"),
-    "own_draw": ("draw", "take", "go_out", "stop"),
+    "own_top": ("my_turn", "go_out", "stop"),
+    "own_draw": ("draw", "take", "go_out", "my_turn", "stop"),
     "own_discard": ("discard", "declare", "stop"),
-    "rival_draw": ("discard", "take", "go_out", "stop"),
-    "rival_discard": ("discard", "stop"),
-    "show": ("show", "done"),
-    "count": ("show", "done"),
-    "scores": ("score", "count", "go_out", "next_round"),
+    "rival_draw": ("discard", "take", "miss", "go_out", "my_turn", "stop"),
+    "rival_discard": ("discard", "my_turn", "stop"),
+    "show": ("show", "done", "my_turn"),
+    "scores": ("score", "hand", "go_out", "my_turn", "next_round"),
     "over": (),
 }
+SCORING = ("score", "hand", "amend", "next_round")  # these name their round, and may come late
+_GAME_STEPS = (*SCORING, "correct", "my_turn", "stop")
 
 
 class RealGame:
+    """A game that is followed from one seat, or only scored.
+
+    Attributes:
+        steps: What has been entered, in order.
+        undone: The steps that can be redone, with the next one last.
+        deeds: What each of `steps` did, and then each of those that can be redone.
+        pad: The finished rounds.
+        followed: The round in play, or None if the user has no seat in it.
+    """
+
     def __init__(self, seating: Seating) -> None:
         self.seating, self.seat, self.rules = seating, seating.seat, Rules.from_dict(seating.rules)
         self.players = checked_players(self.rules, len(seating.names))
+        if seating.round >= len(self.rules.rounds):
+            raise FiveCrownsError(f"this game has no round {seating.round + 1}")
         self.names = distinct_names(
             [name.strip() or f"Player {number}" for number, name in enumerate(seating.names, 1)]
         )
+        self.undone: list[Step] = []
+        self.deeds: list[Deed] = []
         self._replay([])
 
     @classmethod
     def load(cls, path: PathLike) -> "RealGame":
+        """Open a game's file, or raise `FileError`."""
         record = read_record(path)
         try:
-            (game := cls(record.seating))._replay(record.steps)
+            game = cls(record.seating)
+            game.deeds = game._replay([*record.steps, *reversed(record.undone)])
+            if record.undone:
+                game._replay(record.steps)
         except FiveCrownsError as error:
             raise FileError(f"{path}: {error}") from None
+        game.undone = list(record.undone)
         return game
 
     def save(self, path: PathLike) -> None:
-        Record(seating=self.seating, steps=self.steps).save(path)
+        """Write the game's file."""
+        Record(seating=self.seating, steps=self.steps, undone=self.undone).save(path)
 
     def enter(self, step: Step) -> None:
-        """Take a step, or raise and change nothing."""
+        """Take a step, or raise `FiveCrownsError` and change nothing."""
         if len(self.steps) >= MOST_STEPS:
             raise FiveCrownsError(f"a game holds at most {MOST_STEPS:,} steps")
+        if step.kind == "next_round" and (step.round or 0) < len(self.pad.results):
+            return  # another phone has just done that
+        if step.kind == "hand" and step.round == len(self.pad.results):
+            self.counted_layout(step.seat, step.cards or ())
+        followed = self.followed
+        entries, showing = (followed.entries.copy(), followed.showing) if followed else (None, None)
         try:
-            self._apply(step)
+            deed = self._apply(step)
         except FiveCrownsError:
-            self._replay(self.steps)
+            if followed and entries:  # a refused move leaves the round unfit for use
+                self.followed = followed.played_again(entries)
+                self.followed.showing = showing
             raise
-        typed = {(each.kind, each.round, each.seat) for each in self.steps[-2:]}
-        if step.kind == "score" and len(self.steps) > 1 and len(typed) == 1:
-            del self.steps[-2]  # a score comes a digit at a time, and is undone at once
+        self.deeds[len(self.steps) - 1 :] = [deed]
+        self.undone = []
 
     def undo(self) -> None:
+        """Take back the latest step, if there is one."""
+        self.undone += self.steps[-1:]
         self._replay(self.steps[:-1])
 
+    def redo(self) -> None:
+        """Take the step that was undone last, if there is one."""
+        if self.undone:
+            self._apply(self.undone.pop())
+
     def view(self) -> View | None:
-        return self._round.view(self.pad.results) if self._round else None
+        """Return the user's view, once the round's first discard has been entered."""
+        if self.followed and self.followed.real:
+            return self.followed.real.view(self.pad.results)
+        return None
 
     @property
     def phase(self) -> str:
+        """The key in `STEPS` of what is to be entered next."""
         if self.pad.over:
             return "over"
-        if self.showing is not None:
-            return "count" if self._is_counting else "show"
-        if self._is_stopped or self.seat not in self.pad.playing:
+        if self.followed is None:
             return "scores"
-        if self._round is None:
-            return "deal" if len(self.cards) < self.pad.wild else "turn_up"
-        if self._round.over:
-            return "scores"
-        view = self._round.view()
-        return f"{'own' if view.player == self.seat else 'rival'}_{view.phase}"
+        phase = self.followed.phase
+        is_scored = phase == "ended" or (self._is_stopped and phase != "show")
+        return "scores" if is_scored else phase
+
+    @property
+    def own_moves(self) -> list[tuple[View, int]]:
+        """The user's view and action at each move so far, but for those of tie-breaks."""
+        rounds = [*self._earlier_rounds, self.followed]
+        moves = [move for each in rounds if each for move in each.own_moves]
+        return [(view, action) for view, action in moves if view.round < len(self.rules.rounds)]
 
     @property
     def may_go_out(self) -> int | None:
         """The rival whose discard, just entered, may have put it out."""
-        moves = (step.kind for step in reversed(self.steps) if step.kind != "score")
-        return self._round.may_lay_down if self._round and next(moves) == "discard" else None
+        followed = self.followed
+        if not (followed and followed.real and followed.entries.turns):
+            return None
+        return None if followed.entries.turns[-1].lays_down else followed.real.may_lay_down
 
     @property
     def hands(self) -> dict[int, tuple[Card, ...]]:
-        """The cards to score: those that were tapped in, or else a whole hand that was followed."""
-        if not (self._round and self._round.over):
-            return self._counted
-        view = self._round.view()
-        seen = dict(enumerate(view.known)) | {view.seat: view.hand}
-        return {seat: hand for seat, hand in seen.items() if len(hand) == view.wild} | self._counted
+        """The cards to score: those that were counted, or else a whole hand that was followed."""
+        view, seen = self.view(), {}
+        if view and self.followed and self.phase == "scores":
+            seen = dict(enumerate(view.known)) if self.followed.phase == "ended" else {}
+            seen[view.seat] = view.hand
+        whole = {seat: hand for seat, hand in seen.items() if len(hand) == self.pad.wild}
+        return whole | self._counted
 
     @property
     def scores(self) -> dict[int, int | None]:
@@ -111,134 +157,146 @@ class RealGame:
     @property
     def penalties(self) -> tuple[int, ...]:
         """For false declarations. They come on top of the scores."""
-        return view._penalties if (view := self.view()) else (0,) * self.players
+        view = self.view()
+        return view._penalties if view else (0,) * self.players
 
-    def _replay(self, steps: list[Step]) -> None:
+    def counted_layout(self, seat: int | None, cards: Sequence[str]) -> Layout:
+        """Lay out some of a seat's cards, or raise `CardError` if the seat cannot hold them."""
+        if len(cards) > self.pad.wild:
+            raise CardError(f"a hand has only {self.pad.wild} cards in this round")
+        hand = [Card(card) for card in cards]
+        check_supply(hand, self.rules, self.players)
+        elsewhere = [card for other, held in self.hands.items() if other != seat for card in held]
+        pack = self.rules.pack(self.players)
+        for card in hand:
+            if hand.count(card) + elsewhere.count(card) > pack.count(card):
+                raise CardError(f"there is no other {card}, beside those in the other hands")
+        return score(hand, self.pad.wild, self.rules)
+
+    def _replay(self, steps: list[Step]) -> list[Deed]:
+        seating = self.seating
         self.steps: list[Step] = []
-        self.pad = ScorePad(self.rules, self.players, self.seating.dealer)
+        self.pad = ScorePad(
+            self.rules, self.players, seating.dealer, seating.round, seating.totals or ()
+        )
+        self._earlier_rounds: list[FollowedRound | None] = []
+        self._earlier_penalties: dict[int, tuple[int, ...]] = {}
         self._open_round()
-        for step in steps:
-            self._apply(step)
+        return [self._apply(step) for step in steps]
 
     def _open_round(self) -> None:
-        self.cards: list[Card] = []  # those being tapped in: the user's deal, or a hand shown
-        self.showing: int | None = None  # whose hand that is
-        self._round: RealRound | None = None
-        self._is_stopped = self._is_counting = False
+        pad = self.pad
+        self.followed: FollowedRound | None = None
+        if self.seat is not None and self.seat in pad.playing and not pad.over:
+            table = self.rules, self.players, pad.playing, len(pad.results)
+            self.followed = FollowedRound(Setting(*table, self.seat, pad.wild))
+        self._is_stopped = False
         self._typed: dict[int, int | None] = {}
         self._counted: dict[int, tuple[Card, ...]] = {}
-        self._first_step = len(self.steps)
 
-    def _apply(self, step: Step) -> None:
-        corrects = step.kind == "score" and (step.round or 0) < len(self.pad.results)
-        if not (corrects or step.kind in STEPS[self.phase]):
+    def _apply(self, step: Step) -> Deed:
+        is_late = step.kind in SCORING and (step.round or 0) < len(self.pad.results)
+        if not (is_late or step.kind == "correct" or step.kind in STEPS[self.phase]):
             raise IllegalAction(f"this is not the moment for {step.kind!r}")
-        fields = step.model_dump(exclude={"kind"}, exclude_none=True)
-        method = getattr(self, f"_{step.kind}")
-        try:
-            inspect.signature(method).bind(**fields)
-        except TypeError as error:
-            raise IllegalAction(f"{step.kind!r}: {error}") from None
-        if step.card is not None:
-            fields["card"] = Card(step.card)
-        method(**fields)
+        if step.kind not in (*SCORING, "correct", "stop", "deal", "put_back", "turn_up"):
+            self._require_begun_round()
+        deed = take_step(self if step.kind in _GAME_STEPS else self.followed, step)
         self.steps.append(step)
+        return deed
 
-    @property
-    def _followed(self) -> RealRound:
-        assert self._round
-        return self._round
+    def _require_begun_round(self) -> FollowedRound:
+        if not (self.followed and self.followed.real):
+            raise IllegalAction("no cards have been entered in this round")
+        return self.followed
 
-    def _deal(self, card: Card) -> None:
-        self.cards.append(card)
-        check_supply(self.cards, self.rules, self.players)
+    def _correct(
+        self,
+        part: Part,
+        turn: int | None = None,
+        place: int | None = None,
+        card: Card | None = None,
+    ) -> Deed:
+        if self.followed is None:
+            raise IllegalAction("no round is being followed")
+        entries = self.followed.entries.corrected(part, turn, place, card)
+        self.followed = self.followed.played_again(entries)
+        where = "the deal" if turn is None else f"turn {turn + 1}"
+        naming = f", naming [{card}]" if card else ""
+        return Deed(None, f"a correction to {where}{naming}")
 
-    def _put_back(self, card: Card) -> None:
-        if card not in self.cards:
-            raise CardError(f"your hand holds no {card}")
-        self.cards.remove(card)
+    def _my_turn(self, card: Card) -> Deed:
+        followed = self._require_begun_round()
+        if followed.phase == "own_discard":
+            self._is_stopped = False  # the user's own discard must be entered first
+            return Deed(None, "the return to the round")
+        self.followed, self._is_stopped = followed.at_own_turn(card), False
+        return Deed(None, f"the jump to your turn, with [{card}] on top")
 
-    def _turn_up(self, card: Card) -> None:
-        assert self.seat is not None
-        table = self.rules, self.players, self.pad.playing, len(self.pad.results)
-        self._round = RealRound(*table, self.seat, self.cards, card)
-
-    def _draw(self, card: Card) -> None:
-        self._followed.draw(card)
-
-    def _take(self) -> None:
-        self._followed.take()
-
-    def _discard(self, card: Card) -> None:
-        if self.phase == "rival_draw":  # so that a rival's usual turn is one tap
-            self._followed.draw()
-        self._followed.discard(card)
-
-    def _declare(self, card: Card) -> None:
-        self._followed.discard(card, declaring=True)
-
-    def _go_out(self) -> None:
-        if (seat := self.may_go_out) is None:
-            raise IllegalAction("only another player who has just discarded can go out")
-        self.cards, self.showing = [], seat
-        self._lay_down()
-
-    def _lay_down(self) -> None:
-        self._followed.lay_down(self.cards)
-        view = self._followed.view()
-        is_moot = self._followed.over and self.rules.declare == "auto"
-        if is_moot or len(view.known[self.showing or 0]) == view.wild:
-            self._done()
-
-    def _show(self, card: Card) -> None:
-        self._deal(card)
-        if not self._is_counting:
-            self._lay_down()
-        elif len(self.cards) == self.pad.wild:
-            self._done()
-
-    def _stop(self) -> None:
+    def _stop(self) -> Deed:
         self._is_stopped = True
+        return Deed(None, "the jump to the scores")
 
-    def _count(self, seat: int) -> None:
-        self._check_plays(seat, len(self.pad.results))
-        self.cards, self.showing, self._is_counting = [], seat, True
+    def _hand(self, round: int, seat: int, cards: list[Card]) -> Deed:
+        self._check_plays(seat, round)
+        if not cards:
+            raise CardError("a count needs at least one card")
+        if round < len(self.pad.results):
+            points = score(cards, self.pad.results[round].wild, self.rules).points
+            return self._score(round, seat, points)
+        self._counted[seat] = tuple(sorted(cards, key=lambda card: card.number))
+        self._typed.pop(seat, None)
+        return Deed(seat, f"scored {self.scores[seat]} in round {round + 1}")
 
-    def _done(self) -> None:
-        if self._is_counting and self.showing is not None:
-            self._counted[self.showing] = tuple(sorted(self.cards, key=lambda card: card.number))
-            self._typed.pop(self.showing, None)
-        self.showing, self._is_counting = None, False
+    def _score(self, round: int, seat: int, points: int | None = None) -> Deed:
+        self._check_plays(seat, round)
+        if round < len(self.pad.results):  # another phone closed the round meanwhile
+            penalty = self._earlier_penalties.get(round, (0,) * self.players)[seat]
+            return self._amend(round, seat, None if points is None else points + penalty)
+        self._typed[seat] = points
+        if points is None:
+            return Deed(seat, f"had no score in round {round + 1}")
+        return Deed(seat, f"scored {points} in round {round + 1}")
 
-    def _score(self, round: int, seat: int, points: int | None = None) -> None:
+    def _amend(self, round: int, seat: int, points: int | None = None) -> Deed:
+        """Change a finished round's score, which includes any penalty."""
         pad = self.pad
         self._check_plays(seat, round)
-        if round == len(pad.results):
-            self._typed[seat] = points
-            return
         if points is None:
             raise IllegalAction("a finished round needs a score")
-        orders, scores = pad.orders_of_play(), list(pad.results[round].scores)
+        orders, result = pad.orders_of_play(), pad.results[round]
+        before, scores = result.scores[seat], list(result.scores)
         scores[seat] = points
-        pad.results[round] = dataclasses.replace(pad.results[round], scores=tuple(scores))
-        is_begun = any(step.kind != "score" for step in self.steps[self._first_step + 1 :])
-        played = len(pad.results) + (is_begun or bool(self._typed))
+        pad.results[round] = dataclasses.replace(result, scores=tuple(scores))
+        is_dealt = self.followed is not None and bool(self.followed.entries.dealt)
+        is_begun = is_dealt or self._is_stopped or bool(self._typed or self._counted)
+        played = len(pad.results) + is_begun
         if pad.orders_of_play()[:played] != orders[:played]:
+            pad.results[round] = result
             raise IllegalAction("that changes who plays off the tie, so undo the tie-break first")
+        if not is_begun:
+            self._open_round()
+        return Deed(seat, f"scored {points}, and not {before}, in round {round + 1}")
 
     def _check_plays(self, seat: int, round: int) -> None:
-        if round > len(self.pad.results) or seat not in self.pad.orders_of_play()[round]:
+        is_on_the_sheet = self.seating.round - 1 <= round <= len(self.pad.results)
+        if not is_on_the_sheet or seat not in self.pad.orders_of_play()[round]:
             raise IllegalAction(f"seat {seat} has no part in round {round + 1}")
 
-    def _next_round(self) -> None:
+    def _next_round(self, round: int) -> Deed:
         pad, view, scores, seats = self.pad, self.view(), self.scores, range(self.players)
-        if missing := [self.names[seat] for seat in seats if scores.get(seat, 0) is None]:
+        if round != len(pad.results):
+            raise IllegalAction(f"round {round + 1} is not in play")
+        missing = [self.names[seat] for seat in seats if scores.get(seat, 0) is None]
+        if missing:
             raise IllegalAction(f"a score is missing for {', '.join(missing)}")
         whole = {seat: hand for seat, hand in self.hands.items() if len(hand) == pad.wild}
         hands = tuple(whole.get(seat, ()) for seat in seats)
         points = tuple((scores.get(seat) or 0) + each for seat, each in enumerate(self.penalties))
         went_out = view.went_out if view else None
+        self._earlier_penalties[round] = self.penalties
+        self._earlier_rounds.append(self.followed)
         pad.results.append(
             RoundResult(self.rules, pad.wild, hands, points, went_out, pad.is_tie_break)
         )
         self._open_round()
+        return Deed(None, f"the end of round {round + 1}")

@@ -7,11 +7,24 @@ from fivecrowns_env.rules import MAX_TIE_BREAKS, TIE_BREAK_CARDS, Rules
 
 
 class ScorePad:
-    """A hand that was not entered is empty in its round's result."""
+    """A hand that was not entered is empty in its round's result.
 
-    def __init__(self, rules: Rules, players: int, first_dealer: int) -> None:
-        self.rules, self._players, self._first_dealer = rules, players, first_dealer
+    Args:
+        rules: The game's rules.
+        players: The number of seats.
+        dealer: The dealer of the round that is joined.
+        joined: That round's number, from 0. The rounds before it get empty results.
+        totals: The totals before that round. The last of those empty results carries them.
+    """
+
+    def __init__(
+        self, rules: Rules, players: int, dealer: int, joined: int, totals: Sequence[int]
+    ) -> None:
+        self.rules, self._players, self._first_dealer = rules, players, dealer - joined
         self.results: list[RoundResult] = []
+        for number, wild in enumerate(rules.rounds[:joined], 1):
+            scores = tuple(totals) if number == joined else (0,) * players
+            self.results.append(RoundResult(rules, wild, ((),) * players, scores, None, False))
 
     @property
     def totals(self) -> list[int]:

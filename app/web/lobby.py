@@ -43,6 +43,7 @@ class Lobby:
         self._offered = {without_passwords(spec): spec for spec in [*BUILT_IN, *against]}
         self._session: Session | None = None
         self.name: str | None = None  # of the game at the table
+        self._content: bytes | None = None  # of its file, as this table left it
         self._trouble: str | None = None
         self._token = secrets.token_hex(8)
 
@@ -111,6 +112,13 @@ class Lobby:
             return f"to carry it on, start fivecrowns play with --against {missing[0]}"
         return None
 
+    def delete(self, name: object) -> None:
+        """Delete a kept game, and take it off the table if it is there."""
+        self.kept.delete(name)
+        if name == self.name:
+            self.close()
+            self._session, self.name, self._token = None, None, secrets.token_hex(8)
+
     def close(self) -> None:
         if self._session is not None:
             self._session.close()
@@ -125,11 +133,15 @@ class Lobby:
         return self._session
 
     def _keep(self) -> None:
-        self._trouble = self.kept.save(self.name or "", self._current().game)
+        """Save the game. If another table has played on in its file, this one takes a new file."""
+        if self.name is None or self.kept.content_of(self.name) not in (None, self._content):
+            self.name = new_name()
+        self._trouble = self.kept.save(self.name, self._current().game)
+        self._content = self.kept.content_of(self.name)
 
     def _seat(self, session: Session) -> None:
         self.close()
-        self._session, self.name = session, new_name()
+        self._session, self.name = session, None
 
     def _start(self, rules: Rules, opponents: Any) -> None:
         if not isinstance(opponents, list) or not 1 <= len(opponents) <= MOST_OPPONENTS:
@@ -140,15 +152,11 @@ class Lobby:
         self._seed = None if self._seed is None else (self._seed + 1) % 2**64
 
     def _resume(self, name: Any) -> None:
-        times, game = self.kept.times(), self.kept.load(name)
+        content, game = self.kept.content_of(name), self.kept.load(name)
         opponents = without_passwords(game._opponents)
         if reason := "it is over" if game.over else self.why_not_resumable(opponents):
             raise FiveCrownsError(reason)
         specs = [self._offered[spec] for spec in opponents or ()]
-        # It gets a new name, so that two tables with one game never write over each other.
         self._seat(Session(game.rules, specs, game._seed, self._limits, game))
         self._rules, self._against = game.rules, specs
-        is_untouched = self.kept.times().get(name) == times.get(name)
-        self._keep()
-        if is_untouched and not self._trouble:
-            self.kept.forget(name)
+        self.name, self._content = name, content

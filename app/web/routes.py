@@ -80,8 +80,9 @@ class Routes:
     """The lock guards the games. Searches run outside it, so that a move never waits for one."""
 
     def __init__(self, lobby: Lobby) -> None:
-        self._lobby, self._library, self._lock = lobby, Library(lobby), threading.Lock()
+        self._lobby, self._lock = lobby, threading.Lock()
         self._companion = Companion(lobby.kept.folder)
+        self._library = Library(lobby, self._companion)
 
     def all(self) -> list[Route]:
         lobby, locked = self._lobby, self._locked
@@ -93,6 +94,8 @@ class Routes:
             "/api/companion/games": lambda _: locked(self._companion.earlier_games),
             "/api/record": self._record,
             "/api/review": self._own_review,
+            "/api/companion/review": self._followed_review,
+            "/api/progress": lambda _: {"share": self._library.progress},
             "/api/games": lambda _: self._library.listing(0),
             "/api/games/{start}": lambda request: self._library.listing(_start(request)),
             "/games/{name}": self._replay,
@@ -100,6 +103,9 @@ class Routes:
         posts: dict[str, Callable[[Request], Any]] = {
             "/api/advise": lambda request: _advise(_body(request)),
             "/api/rules": lambda request: _rules(_body(request)),
+            "/api/delete": lambda request: self._delete(lobby.delete, request),
+            "/api/companion/delete": lambda request: self._delete(self._companion.delete, request),
+            "/api/companion/count": lambda request: locked(self._companion.count, _body(request)),
             "/api/companion/{verb}": self._post_to_companion,
             "/api/{verb}": self._post_to_table,
         }
@@ -149,8 +155,16 @@ class Routes:
         headers = {"Content-Disposition": 'attachment; filename="fivecrowns-game.json"'}
         return Response(game._record().text(), headers=headers, media_type="application/json")
 
-    def _own_review(self, _: Request) -> dict[str, Any]:
-        return self._library.review(self._locked(self._lobby.finished))["seats"][HUMAN]
+    def _delete(self, delete: Callable[[object], None], request: Request) -> dict[str, Any]:
+        self._locked(delete, _body(request).get("name"))
+        return {}
+
+    def _own_review(self, request: Request) -> dict[str, Any]:
+        game = self._locked(self._lobby.finished, request.query_params.get("name"))
+        return self._library.review(game)["seats"][HUMAN]
+
+    def _followed_review(self, request: Request) -> dict[str, Any]:
+        return self._library.review_followed(request.query_params.get("name", ""))
 
     def _replay(self, request: Request) -> Response:
         game = self._locked(self._lobby.finished, request.path_params["name"])

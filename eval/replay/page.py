@@ -5,6 +5,7 @@ from typing import Any
 
 from fivecrowns_env._util.names import printable
 from fivecrowns_env.actions import ACTION_NAMES
+from fivecrowns_env.agents.outside.faults import is_between_rounds
 from fivecrowns_env.eval.pages import render_page
 from fivecrowns_env.eval.replay.scenes import (
     Scene,
@@ -46,6 +47,7 @@ def replay_page(
         {
             "seat": seat,
             "move": fault.move + 1,
+            "betweenRounds": is_between_rounds(fault.cause),
             "kind": printable(fault.kind),
             "cause": printable(shown_cause(game, seat, viewer)),
         }

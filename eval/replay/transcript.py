@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from fivecrowns_env._util.names import printable
 from fivecrowns_env.actions import action_name
+from fivecrowns_env.agents.outside.faults import is_between_rounds
 from fivecrowns_env.eval.replay.page import shown_cause
 from fivecrowns_env.game import Game, steps
 from fivecrowns_env.render import text
@@ -52,6 +53,8 @@ def _fault_lines(
             continue
         if game._failed_after_last_move(seat):
             when = "after the last move"
+        elif is_between_rounds(fault.cause):
+            when = "on hearing how the last round ended"
         else:
             when = f"at move {moves_played + 1}"
         cause = printable(f"{fault.kind}: {shown_cause(game, seat, viewer)}")

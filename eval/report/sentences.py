@@ -149,6 +149,8 @@ def fault_text(fault: FaultReport, with_seeds: bool = False) -> str:
         text += f" (game seed {fault.game_seed}, agent seed {fault.agent_seed})"
     if fault.phase == "over":
         return f"{text}, seat {fault.seat}, after the last move."
+    if fault.is_between_rounds:
+        return f"{text}, seat {fault.seat}, at the end of round {fault.round}."
     return (
         f"{text}, move {len(fault.actions) + 1}: "
         f"round {fault.round + 1}, seat {fault.seat} to {fault.phase}, "
@@ -198,5 +200,5 @@ def example_text(example: Example) -> str:
     wild_rank = RANK_CODES[example.wild - 1]
     return (
         f"{wild_rank}s wild, holding {' '.join(example.hand)}: {example.played_words}. "
-        f"Better by {example.loss:.1f}: {example.better_words}."
-    )
+        f"Better by {example.loss:.1f}: {example.better_words}. {example.reason}"
+    ).rstrip()

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
+from fivecrowns_env.agents.outside.faults import is_between_rounds
 from fivecrowns_env.eval.stats.answers import Answer
 from fivecrowns_env.eval.stats.figures import Figure
 from fivecrowns_env.eval.stats.json_form import HIDDEN, INLINE, OPTIONAL, JsonResult
@@ -72,6 +73,11 @@ class FaultReport:
     game_seed: str
     agent_seed: int
     actions: tuple[str, ...]
+
+    @property
+    def is_between_rounds(self) -> bool:
+        """Whether the bot failed in `round_over`, just before `round`, and so not at a move."""
+        return is_between_rounds(self.cause)
 
 
 @dataclass(frozen=True)

@@ -1,19 +1,21 @@
 import re
-import runpy
 from collections import Counter
 
 import numpy as np
 import pytest
 import reference
-from helpers import ROOT, dealt, finished, named, play, positions
+from helpers import dealt, finished, named, play, positions
 
 import fivecrowns_env as fc
 from fivecrowns_env.agents import make_agent
-from fivecrowns_env.agents.move_value import MoveValue
 from fivecrowns_env.app.coaching import advice_on
-from fivecrowns_env.coach.reasons import reasons
+from fivecrowns_env.coach.counting import turns_left
+from fivecrowns_env.coach.facts import facts
+from fivecrowns_env.coach.rating import Parts, Rating
+from fivecrowns_env.coach.reasons import kind_of
 from fivecrowns_env.coach.review import Verdict
 from fivecrowns_env.eval import advise, luck, review
+from fivecrowns_env.game import steps
 from fivecrowns_env.results import SeatFault
 
 
@@ -97,7 +99,8 @@ def test_a_move_is_judged_alike_whatever_the_hidden_cards_were():
     ("loss", "error", "is_mistake"), [(3, 1, True), (3, 2, False), (0.4, 0, False), (-3, 0, False)]
 )
 def test_a_loss_within_the_noise_is_no_mistake(loss, error, is_mistake):
-    verdict = Verdict(0, 0, MoveValue(0, loss, 0, 0), MoveValue(1, 0, 0, error), "bad_take")
+    better, played = Rating(0, loss, 0, 0, Parts()), Rating(1, 0, 0, error, Parts())
+    verdict = Verdict(0, 0, better, played, "bad_take")
     assert verdict.is_mistake == is_mistake
 
 
@@ -128,26 +131,25 @@ def test_declarations_are_advised_and_both_kinds_of_slip_are_charged():
     assert false["loss"] > 20 and "is false" in false["played"]["facts"][0]
 
 
-def test_the_reasons_are_the_facts_of_the_position():
+def test_the_facts_are_those_of_the_position():
     view = fc.View.from_position(wild=3, hand="9H 10H 4C KD", discards="6D", known={1: "KS 5T"})
-    risk, outs, rival = reasons(view, fc.action("discard KD")).facts
+    risk, outs = facts(view, fc.action("discard KD"))
     assert risk == "Throwing [KD] ends this turn on 23 points at risk in [4C] [9H] [10H]."
     assert outs.endswith("20 of its 109 possible cards would put you out: [8H] [JH], any wild.")
     row = next(each for each in fc.rate_discards(view) if each.card == "KD")
     assert f"leaves {row.expected_points:.1f} on average" in outs
-    assert rival == "The next player is collecting [KS], which [KD] could meld with."
     capped = fc.View.from_position(wild=3, hand=view.hand, discards="6D", rules={"max_turns": 1})
-    assert "turn limit" in reasons(capped, fc.action("discard KD")).facts[1]
+    assert "turn limit" in facts(capped, fc.action("discard KD"))[1]
     pair = fc.View.from_position(wild=3, hand="9H 9S 4C", discards="9D")
-    assert reasons(pair, 0).facts[1].endswith("any wild, any 9.")
-    assert reasons(pair, 1).facts[0].startswith("Taking [9D] and throwing [4C] melds all")
+    assert facts(pair, 0)[1].endswith("any wild, any 9.")
+    assert "throwing [4C] melds all" in facts(pair, 1)[0]
 
 
 def test_every_card_that_is_said_to_go_out_does():
     game, checked = fc.Game({"rounds": [4, 5, 6, 7]}, seed=3), 0
     for _ in positions(game, 0, 0.9):
         if (view := game.view()).phase == "draw":
-            for card in re.findall(r"\[(\w+)\]", " ".join(reasons(view, 0).facts)):
+            for card in re.findall(r"\[(\w+)\]", " ".join(facts(view, 0))):
                 assert fc.best_discard([*view.hand, card], view.wild)[1].points == 0
                 checked += 1
     assert checked > 5
@@ -196,46 +198,8 @@ def test_the_turn_that_a_cap_makes_the_last_is_counted_exactly(preset, players):
     assert checked["draw", "exact"] and checked["discard", "exact"]
 
 
-@pytest.mark.parametrize(
-    "rules", [{}, {"preset": "three-thirteen"}, {"declare": "manual", "max_turns": 4}]
-)
-def test_no_mistake_shows_a_figure_for_the_move_played_without_saying_why(rules):
-    favoured = runpy.run_path(ROOT / "benchmarks" / "coach.py")["figures_for_the_move_played"]
-    explained = takes = 0
-    for seed, specs in enumerate([["greedy", "random"], ["greedy", "greedy", "expert"]] * 2):
-        game = between(specs, seed, rounds=[3, 5, 8, 11], **rules)
-        for seat in review(game, search=seed == 0)["seats"]:
-            assert seat["mistake_count"] == len(seat["mistakes"])
-            for mistake in seat["mistakes"]:
-                if favoured(mistake):
-                    assert "The move played" in mistake["why"] and "judgement" in mistake["why"]
-                    explained += 1
-                if mistake["played"]["action"] == "take":
-                    thrown = fc.action_name(game.actions[mistake["move"]]).split()[1]
-                    assert re.findall(r"hrowing \[(\w+)", str(mistake["played"])) == [thrown]
-                    assert "Next turn" not in str(mistake)
-                    takes += 1
-    assert explained > 3 < takes
-
-
-def test_a_take_is_not_given_a_throw_that_its_player_never_made():
-    game = dealt("9H 9S KD", "4S 8C QT", then="QC")
-    for moves, faults in [("take", {}), ("discard 9H", {0: SeatFault(1, "crash", "")})]:
-        (mistake,) = review(named(play(game, moves), ["a", "b"], faults))["seats"][0]["mistakes"]
-        assert mistake["played"]["facts"][0].startswith(
-            "Taking [QC] and the lowest-scoring throw end"
-        )
-
-
-def test_a_take_is_not_blamed_for_the_throw_that_followed():
-    view = fc.View.from_position(wild=3, hand="4H 5S KD", discards="6C")
-    found = reasons(view, fc.action("take"), then=fc.action("discard 4H"))
-    assert "on 24 points" in found.facts[0] and found.facts[1].endswith("would have left 15.")
-    assert found.figures["points"] == 15
-
-
 def test_without_a_last_turn_every_seats_final_turn_of_a_capped_round_is_a_last_one():
     game = between(["greedy"] * 2, 17, rounds=[7], max_turns=2, last_turn=False)
-    (mistake,) = (each for each in review(game)["seats"][0]["mistakes"] if each["move"] == 6)
-    assert mistake["kind"] == "last_turn" and "later turns" not in mistake["why"]
-    assert "on 3 points" in mistake["better"]["facts"][0]  # the fewest
+    view, _, _ = list(steps(game))[5]
+    assert view.went_out is None and turns_left(view) == 2
+    assert kind_of(view, fc.action("discard 5T"), fc.action("discard 5C")) == "last_turn"

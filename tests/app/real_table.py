@@ -25,12 +25,16 @@ def entries(game, seat, choose, counted=lambda seat: True):
             if not hand or other == seat:
                 continue
             if counted(other):
-                yield {"kind": "count", "seat": other}
-                yield from ({"kind": "show", "card": str(card)} for card in hand)
+                yield {
+                    "kind": "hand",
+                    "round": view.round,
+                    "seat": other,
+                    "cards": [*map(str, hand)],
+                }
             else:
                 points = result.layouts[other].points
                 yield {"kind": "score", "round": view.round, "seat": other, "points": points}
-        yield {"kind": "next_round"}
+        yield {"kind": "next_round", "round": view.round}
 
 
 def _move(game, seat, action):

@@ -1,6 +1,7 @@
 """The companion's game, against the engine's."""
 
 import contextlib
+import json
 import random
 from collections import Counter
 
@@ -10,17 +11,18 @@ from real_table import assert_same, entries
 
 import fivecrowns_env as fc
 from fivecrowns_env.agents import make_agent
-from fivecrowns_env.app.companion.real_game import RealGame
-from fivecrowns_env.app.companion.record import Seating, Step
+from fivecrowns_env.app.companion.page_state import page_state
+from fivecrowns_env.app.companion.real_game import SCORING, RealGame
+from fivecrowns_env.app.companion.record import Part, Seating, Step
 
 RESHUFFLING = {"preset": "three-thirteen-classic", "decks": 1, "rounds": [11, 12], "max_turns": 9}
 
 
-def start(rules=(), players=2, seat=0, dealer=None):
+def start(rules=(), players=2, seat=0, dealer=None, **joining):
     rules = fc.Rules.from_dict(dict(rules)).to_dict()
     dealer = players - 1 if dealer is None else dealer
     return RealGame(
-        Seating(rules=rules, names=list("abcdefgh"[:players]), seat=seat, dealer=dealer)
+        Seating(rules=rules, names=list("abcdefgh"[:players]), seat=seat, dealer=dealer, **joining)
     )
 
 
@@ -36,7 +38,7 @@ def write(real, *scores):
     for seat, points in enumerate(scores):
         if points is not None:
             real.enter(Step(kind="score", round=len(real.pad.results), seat=seat, points=points))
-    enter(real, "next_round")
+    real.enter(Step(kind="next_round", round=len(real.pad.results)))
 
 
 def player(seed, care=0.8):
@@ -91,9 +93,15 @@ def test_with_every_hand_counted_the_views_are_equal_and_each_step_is_undone(tmp
         else:
             real.save(tmp_path / "game.json")
             assert real.view() == entry == RealGame.load(tmp_path / "game.json").view()
-    while moments:
+    for moment in reversed(moments):
         real.undo()
-        assert (real.phase, real.view(), real.scores, real.pad.totals) == moments.pop()
+        assert (real.phase, real.view(), real.scores, real.pad.totals) == moment
+    real.save(tmp_path / "game.json")
+    real = RealGame.load(tmp_path / "game.json")
+    for moment in moments:
+        assert (real.phase, real.view(), real.scores, real.pad.totals) == moment
+        real.redo()
+    assert real.phase == "over"
 
 
 def test_whatever_is_tapped_after_a_reshuffle_the_hidden_cards_can_be_dealt():
@@ -158,7 +166,7 @@ def test_a_card_that_cannot_be_there_is_refused_by_name():
     ]:
         with pytest.raises(fc.FiveCrownsError, match=cause):
             enter(real, steps)
-    assert (real.phase, real.cards) == ("show", ["6S", "7S"])
+    assert (real.phase, real.followed.entries.turns[-1].shown) == ("show", ("6S", "7S"))
     view = enter(real, "done").view()
     assert (view.hand, view.went_out, view.known[1]) == (("9H", "KD", "KD"), 1, ("6S", "7S"))
     assert enter(real, "draw KS, discard 9H").scores == {0: 0, 1: 0}
@@ -167,16 +175,27 @@ def test_a_card_that_cannot_be_there_is_refused_by_name():
 def test_any_step_at_any_moment_is_taken_or_refused_cleanly():
     dice, kinds = random.Random(0), Step.model_fields["kind"].annotation.__args__
     real, phases = start({"rounds": [3] * 50, "declare": "manual"}, 3), set()
-    values = {"card": ["4S", "5S", "6S", "7S", "8S", "9S", "JK", "x"], "seat": [0, 1, 2, 9]}
-    for _ in range(1500):
-        fields = {key: dice.choice(each) for key, each in values.items() if dice.random() < 0.4}
-        if (kind := dice.choice(kinds)) == "score":
-            fields |= {"round": len(real.pad.results) + dice.choice([0, 0, 1]), "points": 5}
+    cards = ["4S", "5S", "6S", "7S", "8S", "9S", "JK", "x"]
+    for _ in range(2500):
+        kind = dice.choice(kinds)
+        values = {"card": cards}
+        if kind == "correct":
+            values |= {"part": Part.__args__, "turn": [0, 1, 2, 5], "place": [0, 1, 4]}
+        fields = {key: dice.choice(each) for key, each in values.items() if dice.random() < 0.7}
+        if kind in SCORING:
+            fields = {"round": max(0, len(real.pad.results) + dice.choice([-1, 0, 0, 0, 1]))}
+        if kind in ("score", "amend", "hand"):
+            score = {"cards": dice.sample(cards, 2)} if kind == "hand" else {"points": 5}
+            fields |= score | {"seat": dice.choice([0, 1, 2, 9])}
         with contextlib.suppress(fc.FiveCrownsError):
             if kind != "stop" or real.phase == "rival_draw":
                 real.enter(Step(kind=kind, **fields))
-        phases.add(real.phase)
-    assert phases >= {"own_discard", "rival_draw", "scores", "count"}
+        phases.add(page_state(real)["phase"])
+    assert phases >= {"own_discard", "own_top", "rival_draw", "scores", "show"}
+
+
+def count(real, seat, cards):
+    real.enter(Step(kind="hand", round=len(real.pad.results), seat=seat, cards=cards.split()))
 
 
 def test_a_score_pad_alone_carries_the_dealer_the_wild_rank_and_corrections():
@@ -184,25 +203,75 @@ def test_a_score_pad_alone_carries_the_dealer_the_wild_rank_and_corrections():
     assert (real.phase, real.pad.wild, real.pad.playing[-1]) == ("scores", 3, 1)
     with pytest.raises(fc.FiveCrownsError, match="missing for b, c"):
         write(real, 7)
-    real.enter(Step(kind="count", seat=1))
-    enter(real, "show KD JK, done")
+    count(real, 1, "KD JK")
     write(real, None, None, 0)
     assert (real.pad.totals, real.pad.wild, real.pad.playing[-1]) == ([7, 63, 0], 4, 2)
-    for points in (6, 60):
-        real.enter(Step(kind="score", round=0, seat=1, points=points))
+    real.enter(Step(kind="amend", round=0, seat=1, points=60))
     assert real.pad.totals == [7, 60, 0]
     real.undo()
-    real.enter(Step(kind="count", seat=0))
-    write(enter(real, "done"), None, 1, 7)
+    assert real.deeds[-1] == (1, "scored 60, and not 63, in round 1")
+    write(real, 0, 1, 7)
     assert (real.pad.totals, real.pad.wild, sorted(real.pad.playing)) == ([7, 64, 7], 6, [0, 2])
     write(real, 5, None, 0)
     with pytest.raises(fc.FiveCrownsError, match="undo the tie-break"):
-        real.enter(Step(kind="score", round=0, seat=0, points=1))
+        real.enter(Step(kind="amend", round=0, seat=0, points=1))
     assert (real.phase, real.pad.playing, real.pad.totals) == ("over", [2], [7, 64, 7])
+
+
+def test_a_score_that_comes_after_its_round_was_closed_still_counts():
+    real = start({"rounds": [3, 4, 5], "declare": "manual"})
+    enter(real, "deal 4S 8H KD, turn_up 9C, take, declare KD, stop")
+    write(real, None, 2)
+    real.enter(Step(kind="next_round", round=0))
+    real.enter(Step(kind="score", round=0, seat=0, points=25))
+    assert (real.pad.totals, real.pad.wild) == ([25 + 20, 2], 4)
+
+
+def test_score_now_keeps_the_users_hand_and_a_count_refuses_its_cards():
+    real = enter(start(), "deal KD KD 4C, turn_up 9H, stop")
+    assert real.scores == {0: 30, 1: None}
+    with pytest.raises(fc.CardError, match="no other KD"):
+        count(real, 1, "KD")
+
+
+def test_a_game_is_joined_in_any_round():
+    real = start(players=3, seat=0, dealer=1, round=4, totals=[10, 0, 31])
+    assert (real.pad.wild, real.pad.playing) == (7, [2, 0, 1])
+    enter(real, "deal 4S 5S 6S 9H 10H KD QC, turn_up 3C, discard JD")
+    assert (real.view().round, real.view().totals, real.phase) == (4, (10, 0, 31), "own_draw")
+    real.enter(Step(kind="amend", round=3, seat=1, points=8))
+    write(enter(real, "stop"), 1, 2, 3)
+    assert (real.pad.totals, real.pad.wild, real.pad.playing) == ([11, 10, 34], 8, [0, 1, 2])
+    with pytest.raises(fc.FiveCrownsError, match="no round 12"):
+        start(round=11, totals=[0, 0])
 
 
 def test_the_first_format_opens():
     real = RealGame.load(SAMPLES / "companion-v1.json")
-    assert {step.kind for step in real.steps} == set(Step.model_fields["kind"].annotation.__args__)
     assert (real.names, real.pad.totals) == (["Zoë", "b"], [20, 17])
     assert (real.view().hand, real.view().known[1]) == (("7S", "8S", "QH", "KC", "JK"), ("5D",))
+
+
+def test_the_first_formats_counts_and_corrections_keep_their_scores(tmp_path):
+    record = json.loads((SAMPLES / "companion-v1.json").read_text(encoding="utf-8"))
+    record["seating"]["seat"] = None
+    record["steps"] = [
+        {"kind": "count", "seat": 0},
+        {"kind": "done"},
+        {"kind": "count", "seat": 1},
+        *({"kind": "show", "card": card} for card in ("4S", "8H", "KD")),
+        {"kind": "next_round"},
+        {"kind": "score", "round": 0, "seat": 0, "points": 3},
+        {"kind": "count", "seat": 1},
+        {"kind": "show", "card": "QH"},
+    ]
+    (tmp_path / "old.json").write_text(json.dumps(record), encoding="utf-8")
+    real = RealGame.load(tmp_path / "old.json")
+    assert (real.pad.totals, real.scores) == ([3, 25], {0: None, 1: 12})
+
+
+def test_the_second_format_opens():
+    real = RealGame.load(SAMPLES / "companion-v2.json")
+    kinds = {step.kind for step in [*real.steps, *real.undone]}
+    assert kinds == set(Step.model_fields["kind"].annotation.__args__)
+    assert (real.pad.totals, real.view().hand) == ([37, 32, 12], ("7S", "8S", "QH", "KC", "JK"))

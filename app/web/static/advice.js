@@ -1,15 +1,21 @@
 // Asks for advice on a move (see coaching.py), and draws it.
 import { capital, element, facts, signed, worded } from "./cards.js";
-import { ask } from "./server.js";
+import { gapTable } from "./review.js";
+import { askUntilAnswered } from "./server.js";
 
 const MOVES_SHOWN = 5;
 
 // First for an opinion, and then for a search. A reply that is no longer wanted is dropped.
+// `notify` hears why a reply is late, and is called with nothing once it has come.
 export async function askTwice(path, body, notify, isWanted, use) {
   for (const quick of [true, false]) {
-    let wasSlow = false;
-    const reply = await ask(path, { ...body, quick }, (why) => (wasSlow = true) && notify(why));
-    if (wasSlow) notify();
+    let wasLate = false;
+    const onTrouble = (why) => {
+      wasLate = true;
+      notify(why);
+    };
+    const reply = await askUntilAnswered(path, { ...body, quick }, onTrouble, isWanted);
+    if (wasLate) notify();
     if (!isWanted()) return;
     use(reply, quick);
     if (!reply.moves) return;
@@ -27,20 +33,32 @@ export function drawRatings({ moves }, placesOf) {
   });
 }
 
-export function adviceParts({ moves, note, wild, assumed }) {
-  const [best, ...others] = moves;
-  const other = (move) => {
-    const [gap, doubt] = [best.value - move.value, 1.96 * move.error];
-    const behind = `${gap.toFixed(1)}${doubt ? ` ± ${doubt.toFixed(1)}` : ""} behind${gap < doubt ? ", too close to call" : ""}`;
-    const line = [...worded(capital(move.words), wild), ` ${signed(move.value)}: ${behind}`];
-    if (move.facts.length === 0) return element("div", { className: "other worded" }, line);
-    return element("details", { className: "other" }, element("summary", { className: "worded" }, line), facts([...move.facts, move.why], wild));
-  };
+function otherMove(move, best, wild, isNext) {
+  const [gap, doubt] = [move.gap?.points ?? best.value - move.value, 1.96 * move.error];
+  const behind = `${gap.toFixed(1)}${doubt ? ` ± ${doubt.toFixed(1)}` : ""} behind${gap < doubt ? ", too close to call" : ""}`;
+  const line = [isNext && "Next best: ", ...worded(isNext ? move.words : capital(move.words), wild), ` is ${behind}`];
+  if (!move.gap) return element("div", { className: "other worded" }, line);
+  return element(
+    "details",
+    { className: "other", open: isNext },
+    element("summary", { className: "worded" }, line),
+    element("p", { className: "why worded" }, worded(move.why, wild)),
+    gapTable(move.gap, best, move, wild, "Your points"),
+    !isNext && facts(move.facts, wild),
+  );
+}
+
+// `nameOf` gives a seat's name.
+export function adviceParts({ moves, rivals, note, wild, assumed }, nameOf) {
+  const [best, next, ...others] = moves;
+  const rival = ({ seat, words }) => element("li", {}, `${nameOf(seat)} `, worded(words, wild));
   return [
     element("h3", { className: "worded better" }, worded(capital(best.words), wild), ` ${signed(best.value)}`),
-    facts(best.facts, wild),
-    element("p", {}, `Higher is better: each figure is the others' expected points this round, minus yours. ${note}`),
-    ...others.slice(0, MOVES_SHOWN - 1).map(other),
+    next && otherMove(next, best, wild, true),
+    rivals.length > 0 && element("ul", { className: "facts worded collecting" }, rivals.map(rival)),
+    facts([...best.facts, ...(next?.facts ?? [])], wild),
+    ...others.slice(0, MOVES_SHOWN - 2).map((move) => otherMove(move, best, wild, false)),
+    element("p", {}, `A figure such as ${signed(best.value)} is the points that the others can expect this round, minus yours, so higher is better. ${note}`),
     assumed && [element("h3", {}, "Assumed"), facts(assumed, wild)],
   ];
 }

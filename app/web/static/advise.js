@@ -30,7 +30,7 @@ function change(fields, earlier = positions) {
   next.zones = range(0, next.players).map((place) => next.zones[place] ?? []);
   next.active = Math.min(next.active, next.players);
   if (!next.rules.last_turn || next.wentOut >= next.players) next.wentOut = null;
-  if (next.zones[HAND].length <= next.wild || next.zones[HAND].at(-1) !== next.taken) next.taken = null;
+  if (next.zones[HAND].at(-1) !== next.taken) next.taken = null;
   show([...earlier, next]);
 }
 
@@ -46,11 +46,13 @@ function take() {
   change({ taken, zones: [[...zones[HAND], taken], zones[PILE].slice(0, -1), ...zones.slice(2)] });
 }
 
-const mayTake = () => now().zones[HAND].length === now().wild && now().zones[PILE].length > 0;
+const mayTake = () => !now().taken && now().zones[HAND].length === now().wild && now().zones[PILE].length > 0;
 
 function add(code) {
-  const { zones, active } = now();
-  const put = () => change({ zones: zones.with(active, [...zones[active], code]) });
+  const { zones, active, taken } = now();
+  // A card that was taken stays last, so one that replaces another goes in before it.
+  const place = active === HAND && taken ? -1 : zones[active].length;
+  const put = () => change({ zones: zones.with(active, zones[active].toSpliced(place, 0, code)) });
   if (active === HAND && mayTake() && code === zones[PILE].at(-1)) askIfTaken(code, now().wild, "you", "Drew", take, put);
   else put();
 }
@@ -61,7 +63,8 @@ function zone(cards, place) {
   const remove = (index) => () => {
     const isTaken = taken && place === HAND && index === cards.length - 1;
     const rest = zones.with(place, cards.toSpliced(index, 1));
-    change({ active: place, zones: isTaken ? rest.with(PILE, [...zones[PILE], taken]) : rest });
+    if (isTaken) change({ active: place, taken: null, zones: rest.with(PILE, [...zones[PILE], taken]) });
+    else change({ active: place, zones: rest });
   };
   const choose = () => change({ active: place }, positions.slice(0, -1));
   const tab = element("button", { className: "tab", ariaPressed: `${place === active}`, onclick: choose }, `${title} (${cards.length})`);
@@ -72,6 +75,8 @@ function prompt() {
   const { active, wild, zones, taken } = now();
   if (active === PILE) return "Tap the discards that you know of, with the top one last.";
   if (active !== HAND) return "Tap the cards that this player took and still holds, or has laid down.";
+  if (zones[HAND].length <= wild && taken) return "Tap the cards that are missing from your hand.";
+  if (zones[HAND].length === wild && zones[PILE].length > 0) return "If you draw from the stock, tap the card that you get.";
   if (zones[HAND].length <= wild) return `Tap your ${wild} cards, then any that you drew. Tap an entered card to remove it.`;
   return taken ? "You took your last card from the pile." : "You drew your last card from the stock.";
 }
@@ -105,13 +110,15 @@ function draw() {
 }
 
 function advise() {
+  // What comes next is the card that is drawn, or a change to the hand.
+  if (now().active !== HAND) change({ active: HAND }, positions.slice(0, -1));
   const asked = now();
   const { rules, players, wild, zones, taken, wentOut, turns } = asked;
   const [hand, discards, ...known] = zones;
   const position = { rules: { ...rules, rounds: [wild] }, players, wild, hand, discards, known: [taken ? [taken] : [], ...known], went_out: wentOut, turns };
   askTwice("advise", position, showNotice, () => asked === now(), (reply, isFirst) => {
     if (reply.error) return drawProblem(reply.error, wild);
-    fill(byId("advice"), element("h2", {}, "Advice"), ...adviceParts(reply));
+    fill(byId("advice"), element("h2", {}, "Advice"), ...adviceParts(reply, (seat) => `Seat ${seat}`));
     Object.assign(byId("advice"), { hidden: false }).dataset.basis = reply.basis;
     if (isFirst) byId("advice").scrollIntoView({ block: "nearest" });
   });

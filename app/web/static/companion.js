@@ -1,70 +1,193 @@
 // Follows a game with real cards. The server holds the game (see page_state.py); this page sends each tap.
 import { adviceParts, askTwice, drawRatings } from "./advice.js";
-import { box, byId, capital, card, counted, element, fill } from "./cards.js";
+import { box, byId, capital, card, counted, element, fill, worded } from "./cards.js";
+import { connect } from "./companion_link.js";
 import { askIfTaken, drawPack, drawProblem, drawPrompt, ignoreDoubleTaps } from "./keypad.js";
 import { shareGame, sharedGame } from "./presets.js";
-import { drawScoreForm } from "./score_form.js";
+import { roundList } from "./round_list.js";
+import { drawScoreForm, isTypingAScore } from "./score_form.js";
 import { chosenSeating, showSeating } from "./seating.js";
-import { ask, button, showNotice } from "./server.js";
+import { ask, askUntilAnswered, button } from "./server.js";
 import { openSetup } from "./setup.js";
 import { drawSheet, groups, lastMove } from "./table.js";
 
-let state = { token: null, game: null };
-let sending = Promise.resolve();
-let failures = 0;
-let corrected = null; // the finished round whose scores are being changed
+const link = connect(show, refused);
+const { notify, send } = link;
+const game = () => link.state.game;
+const nameOf = (seat) => game().sheet.shortNames[seat];
+const roundInPlay = () => game().sheet.results.length;
 
-const notify = (...messages) => showNotice(...messages, state.trouble);
+// What this page alone is doing, beside following the game. `name` is one of the keys of MODES.
+let mode = null;
+let drawnRound = null; // the game and the round that the page shows
+let advisedToken = null;
 
-// Taps wait their turn, and `fields` is asked only then, since a card means what the last tap left it to.
-// Those behind one that fails, or that has no fields, are dropped. Gives an error message, if there is one.
-function send(verb, fields = () => ({})) {
-  const failuresThen = failures;
-  return (sending = sending.then(async () => {
-    if (failures !== failuresThen) return undefined;
-    const sent = fields();
-    if (!sent) return void (failures += 1);
-    document.body.ariaBusy = "true";
-    const reply = await ask(`companion/${verb}`, { token: state.token, ...sent }, notify);
-    const stale = reply.stale && "The game had moved on in another window, so that tap was not entered.";
-    if (reply.token) show(reply);
-    if (reply.error || stale) failures += 1;
-    notify(stale, reply.unanswered && `That tap was not entered. ${reply.error}`);
-    if (reply.error && !reply.unanswered && verb === "step") refused(reply.error, sent);
-    document.body.ariaBusy = "false";
-    return reply.error || stale || undefined;
-  }));
+function setMode(name, fields) {
+  document.activeElement.blur(); // which sends a score that is being typed
+  mode = name && { name, ...fields };
+  show();
 }
 
-function refused(error, { card: code }) {
-  if (code) return drawProblem(error, state.game.wild);
-  notify(`${capital(error)}.`); // it may hold a name, which must stay text
+function refused(error, { kind }) {
+  const namesNoPlayer = !["score", "amend", "next_round"].includes(kind);
+  if (namesNoPlayer) drawProblem(error, game().wild);
+  else notify(`${capital(error)}.`); // a name must stay text
 }
 
 const step = (kind, fields) => () => send("step", () => ({ kind, ...fields }));
-const nameOf = (seat) => state.game.sheet.shortNames[seat];
+
+// Enters a step, and goes to another mode unless it is refused.
+async function stepThen(kind, fields, nextMode = null) {
+  if (!(await step(kind, fields)())) setMode(nextMode);
+}
 
 // What is no whole number is never sent, so the server could only call it missing.
 const withWholeScores = (goOn) => () => {
+  document.activeElement.blur();
   const seat = document.querySelector(".score input:invalid")?.parentNode.dataset.seat;
-  if (seat === undefined) return goOn();
-  return sending.then(() => notify(`${nameOf(seat)}'s score must be a whole number.`));
+  if (seat === undefined) goOn();
+  else notify(`${nameOf(seat)}'s score must be a whole number.`);
 };
 
-const tapCard = (code) =>
+const followCard = (code) =>
   send("step", () => {
-    const { allowed, scene, phase, wild } = state.game;
-    if (!allowed.includes("take") || code !== scene.top) return { kind: allowed[0], card: code };
-    const [who, deed] = phase === "own_draw" ? ["you", "Drew"] : [nameOf(scene.player), "Threw"];
-    askIfTaken(code, wild, who, deed, step("take"), step(allowed[0], { card: code }));
+    const { allowed, scene, phase, wild } = game();
+    const isKeypadGone = ["own_discard", "scores"].includes(phase) || (phase === "own_draw" && mode?.name !== "drawing");
+    if (isKeypadGone) return null;
+    if (phase !== "rival_draw" || code !== scene.top) return { kind: allowed[0], card: code };
+    askIfTaken(code, wild, nameOf(scene.player), "Threw", step("take"), step("discard", { card: code }));
     byId("actions").dataset.layout = "";
     return null;
   });
 
+const correct = (fields) => stepThen("correct", { ...mode.chosen, ...fields }, "list");
+const chooseEntry = (chosen) => setMode(chosen.part === "how" ? "how" : "card", { chosen });
+
+// Each change is checked in turn, so that quick taps all count.
+let counting = Promise.resolve();
+function changeCount(change) {
+  const counted = mode;
+  counting = counting.then(async () => {
+    const cards = change(counted.cards);
+    const reply = await askUntilAnswered("companion/count", { seat: counted.seat, cards }, notify);
+    if (mode !== counted) return;
+    notify();
+    if (reply.error) return drawProblem(reply.error, game().wild);
+    Object.assign(mode, { cards, layout: reply.layout });
+    show();
+  });
+}
+
+async function finishCount() {
+  await counting;
+  const { round, seat, cards } = mode;
+  if (cards.length === 0) setMode(null);
+  else stepThen("hand", { round, seat, cards });
+}
+
+const primary = (id, text, onclick) => button(id, text, onclick, { className: "primary" });
+const back = (name = null) => button("back", "Cancel", () => setMode(name));
+
+// Each mode's `task` gives the prompt and its buttons, and `tap` takes a card from the keypad.
+const MODES = {
+  drawing: {
+    task: () => ["Tap the card that you drew.", back()],
+    tap: followCard,
+    lastsWhile: () => game().phase === "own_draw",
+  },
+  lost: {
+    task() {
+      const { allowed, phase, scene } = game();
+      const missed = phase.startsWith("rival") && button("missed", `Missed ${nameOf(scene.player)}`, () => stepThen(phase === "rival_draw" ? "miss" : "discard"));
+      const myTurn = scene && button("my-turn", "It's my turn", () => setMode("myTurn"));
+      const stop = allowed.includes("stop") && button("stop", "Score now", () => stepThen("stop"));
+      return ["Skip one turn that you missed, jump to your own turn, or go to the scores.", missed, myTurn, stop, back()];
+    },
+  },
+  myTurn: {
+    task() {
+      if (game().phase === "own_discard") return ["First tap the card in your hand that you threw on your last turn.", back()];
+      return ["Tap the card that is now on top of the discard pile.", back()];
+    },
+    tap: (code) => stepThen("my_turn", { card: code }),
+    lastsWhile: () => Boolean(game().scene),
+  },
+  list: { task: () => ["Tap any card or word to correct it. The later moves are kept.", primary("done", "Done", () => setMode(null))] },
+  card: {
+    task() {
+      const { part, turn } = mode.chosen;
+      const mayBeUnknown = part === "turned_up" || (part === "thrown" && game().entries.turns[turn].seat !== game().seat);
+      return ["Tap the right card.", mayBeUnknown && button("unknown", "I didn't see it", () => correct({})), back("list")];
+    },
+    tap: (code) => correct({ card: code }),
+  },
+  how: {
+    task() {
+      const { turn } = mode.chosen;
+      const entry = game().entries.turns[turn];
+      const [isOwn, isManual] = [entry.seat === game().seat, game().rules.declare === "manual"];
+      const drew = isOwn ? () => chooseEntry({ part: "draw", turn }) : () => correct({ part: "draw" });
+      const [yes, no] = isManual ? ["Declared", "Didn't declare"] : ["Went out", "Wasn't out"];
+      return [
+        "What really happened on that turn?",
+        entry.pick_up !== "draw" && button("drew", "Drew", drew),
+        entry.pick_up !== "take" && button("took", "Took", () => correct({ part: "take" })),
+        !isOwn && entry.pick_up !== "missed" && button("unknown", "Didn't see", () => correct({ part: "missed" })),
+        entry.is_finished && (isManual || !isOwn) && button("lay-down", entry.lays_down ? no : yes, () => correct({ part: "lay_down" })),
+        back("list"),
+      ];
+    },
+  },
+  count: {
+    task: () => [`Tap ${nameOf(mode.seat)}'s cards, or only the loose ones: ${counted(mode.layout.points, "point")}.`, back(), primary("done", "Done", finishCount)],
+    tap: (code) => changeCount((cards) => [...cards, code]),
+  },
+  amend: {
+    task() {
+      const title = mode.round === game().sheet.joined - 1 ? "the totals that you joined with" : `the scores of round ${mode.round + 1}`;
+      return [`Correct ${title}.`, primary("done", "Done", withWholeScores(() => setMode(null)))];
+    },
+    lastsWhile: () => mode.round < roundInPlay(),
+  },
+};
+
+function phaseTask() {
+  const { phase, scene, wild, entries, showing, mayGoOut, rules, sheet } = game();
+  const [mover, last] = [nameOf(scene?.player), scene && scene.wentOut !== null ? "Last turn. " : ""];
+  const take = (text) => button("take", [`${text} `, card(scene.top, wild)], step("take"), { className: "worded" });
+  const out = mayGoOut !== null && button("went-out", `${nameOf(mayGoOut)} ${rules.declare === "manual" ? "declared" : "went out"}`, step("go_out"));
+  const lost = button("lost", "Lost track", () => setMode("lost"));
+  const toggle = ({ target }) => (target.ariaPressed = `${target.ariaPressed !== "true"}`);
+  const round = roundInPlay();
+  const tasks = {
+    deal: () => [`Tap the ${wild} cards that you were dealt. You have entered ${entries.dealt.length}.`, button("stop", "Score now", step("stop"))],
+    turn_up: () => ["Tap the card that was turned up.", button("unknown", "I didn't see it", step("turn_up")), button("stop", "Score now", step("stop"))],
+    own_top: () => [`${last}It is your turn. Tap the card on top of the discard pile.`, out, lost],
+    own_draw: () => [`${last}Did you draw from the stock, or take the discard?`, button("drew", "I drew", () => setMode("drawing")), take("I took"), out, lost],
+    own_discard() {
+      if (rules.declare !== "manual" || last) return [`${last}Tap the card in your hand that you threw.`, lost];
+      const canGoOut = scene.seats[scene.player].layout.points === 0;
+      const prompt = canGoOut ? "Tap the card that you threw as you declared." : "Tap the card that you threw. If you declared, press Declaring first.";
+      return [prompt, button("declaring", "Declaring", toggle, { ariaPressed: `${canGoOut}` }), lost];
+    },
+    rival_draw: () => [`${last}If ${mover} drew, tap the card that they threw.`, take(`${mover} took`), out, lost],
+    rival_discard: () => [`${last}Tap the card that ${mover} threw.`, lost],
+    show: () => [`Tap the cards that ${nameOf(showing)} laid down, less any shown above: ${wild - scene.seats[showing].known.length} to go.`, primary("done", "Skip", step("done"))],
+    scores: () => [
+      "Type each score, or press Count and tap in the hand.",
+      out,
+      scene && button("my-turn", "It's my turn", () => setMode("myTurn")),
+      primary("next-round", round + 1 >= sheet.rounds.length ? "Finish" : "Next round", withWholeScores(step("next_round", { round }))),
+    ],
+    over: () => ["", primary("again", "New game", setUp)],
+  };
+  return tasks[phase]();
+}
+
 function seatChip(seat) {
-  const { scene, totals, dealer, wild, sheet, phase } = state.game;
+  const { scene, totals, dealer, wild, sheet, phase } = game();
   const own = scene?.seats[seat];
-  const known = seat === state.game.seat ? [] : (own?.known ?? []);
+  const known = seat === game().seat ? [] : (own?.known ?? []);
   const node = box(
     "chip",
     element("strong", { title: sheet.names[seat] }, nameOf(seat)),
@@ -79,18 +202,22 @@ function seatChip(seat) {
 }
 
 function latestMove() {
-  const { latest, scene, seat, wild } = state.game;
-  return latest !== null && [latest === seat ? "You" : nameOf(latest), lastMove(scene.seats[latest], wild)];
+  const { entries, scene, seat, wild } = game();
+  const turn = entries?.turns.at(-1);
+  if (!turn) return null;
+  const move = turn.pick_up === "missed" ? box("move", "threw", card(turn.thrown, wild)) : lastMove(scene.seats[turn.seat], wild);
+  return [turn.seat === seat ? "You" : nameOf(turn.seat), move];
 }
 
 function hand() {
-  const { phase, scene, seat, wild, cards, layout, rules } = state.game;
-  if (phase === "deal" || phase === "turn_up") return box("hand", cards.map((code) => card(code, wild, step("put_back", { card: code }))));
-  if (phase === "count" || phase === "show") return groups(layout, (code) => card(code, wild));
+  const { phase, scene, seat, wild, entries } = game();
+  const without = (code) => (cards) => cards.toSpliced(cards.indexOf(code), Number(cards.includes(code)));
+  if (mode?.name === "count") return groups(mode.layout, (code) => card(code, wild, () => changeCount(without(code))));
+  if (phase === "deal" || phase === "turn_up") return box("hand", entries.dealt.map((code) => card(code, wild, step("put_back", { card: code }))));
+  if (phase === "show") return box("hand", entries.turns.at(-1).shown.map((code) => card(code, wild)));
   if (!scene || phase === "scores") return null;
   let { drawn } = scene.seats[seat];
-  const mayDeclare = rules.declare === "manual" && scene.wentOut === null;
-  const discard = (code) => () => step(mayDeclare && byId("declaring").ariaPressed === "true" ? "declare" : "discard", { card: code })();
+  const discard = (code) => () => step(byId("declaring")?.ariaPressed === "true" ? "declare" : "discard", { card: code })();
   return groups(scene.seats[seat].layout, (code) => {
     const node = card(code, wild, phase === "own_discard" && discard(code));
     if (code === drawn) [drawn, node.className] = [null, `${node.className} drawn`];
@@ -98,93 +225,108 @@ function hand() {
   });
 }
 
-// The prompt, and the buttons that go with it.
-function task() {
-  const { phase, scene, wild, cards, layout, showing, mayGoOut, rules } = state.game;
-  const [mover, last] = [nameOf(scene?.player), scene && scene.wentOut !== null ? "Last turn. " : ""];
-  const take = (text) => button("take", [`${text} `, card(scene.top, wild)], step("take"), { className: "worded" });
-  const out = mayGoOut !== null && button("went-out", `${nameOf(mayGoOut)} ${rules.declare === "manual" ? "declared" : "went out"}`, step("go_out"));
-  const toggle = ({ target }) => (target.ariaPressed = `${target.ariaPressed !== "true"}`);
-  const done = (text) => button("done", text, step("done"), { className: "primary" });
-  const tasks = {
-    deal: () => [`Tap the ${wild} cards that you were dealt. You have entered ${cards.length}.`],
-    turn_up: () => ["Tap the card that was turned up."],
-    own_draw: () => [`${last}If you drew from the stock, tap the card that you got.`, take("I took"), out],
-    own_discard: () => {
-      if (rules.declare !== "manual" || last) return [`${last}Tap the card in your hand that you threw.`];
-      const canGoOut = scene.seats[scene.player].layout.points === 0;
-      const prompt = canGoOut ? "Tap the card that you threw as you declared." : "Tap the card that you threw. If you declared, press Declaring first.";
-      return [prompt, button("declaring", "Declaring", toggle, { ariaPressed: `${canGoOut}` })];
-    },
-    rival_draw: () => [`${last}If ${mover} drew, tap the card that they threw.`, take(`${mover} took`), out],
-    rival_discard: () => [`${last}Tap the card that ${mover} threw.`],
-    show: () => [`Tap the cards that ${nameOf(showing)} laid down, less any shown above: ${wild - scene.seats[showing].known.length} to go.`, done("Skip")],
-    count: () => [`Tap ${nameOf(showing)}'s cards, or only the loose ones: ${counted(layout.points, "point")}.`, done("Done")],
-    scores: () => ["Type each score, or have a hand counted.", out, button("next-round", isLastRound() ? "Finish" : "Next round", withWholeScores(step("next_round")), { className: "primary" })],
-    over: () => ["Tap a round on the score sheet to correct it.", button("again", "New game", setUp, { className: "primary" })],
-  };
-  if (corrected === null) return tasks[phase]();
-  return [`Correct the scores of round ${corrected + 1}.`, button("done", "Done", withWholeScores(() => correct(null)), { className: "primary" })];
-}
+let advice = null; // for the position of `advisedToken`
 
-const isLastRound = () => state.game.sheet.results.length + 1 >= state.game.sheet.rounds.length;
-
-function correct(round) {
-  document.activeElement.blur(); // which sends a score that is being corrected
-  corrected = round;
-  show(state);
-  scrollTo(0, 0);
-}
-
-function drawTip() {
-  const { phase, sheet, scores, totals } = state.game;
-  const shown = state;
-  const type = (round) => (seat, points) => step("score", { round, seat, points })();
-  byId("tip").dataset.basis = "";
-  if (corrected !== null) {
-    const [round, { scores: old, playing }] = [corrected, sheet.results[corrected]];
-    const retype = (seat, points) => points !== null && type(round)(seat, points);
-    return drawScoreForm(byId("tip"), state.game, corrected, Object.fromEntries([...old.entries()].filter(([seat]) => playing[seat])), retype);
+function drawAdvice() {
+  const { token } = link.state;
+  if (advisedToken !== token) {
+    [advisedToken, advice] = [token, null];
+    const onTrouble = (why) => {
+      if (!advice && byId("tip").dataset.basis === "waiting") fill(byId("tip"), box("panel", why));
+    };
+    askTwice("companion/advice", { token }, onTrouble, () => link.state.token === token, (reply) => {
+      if (reply.stale) return link.accept(reply);
+      advice = reply;
+      if (byId("tip").dataset.basis) drawAdvice();
+    });
   }
-  if (phase === "scores") return drawScoreForm(byId("tip"), state.game, sheet.results.length, scores, type(sheet.results.length), (seat) => step("count", { seat })());
-  const ranked = [...totals.keys()].sort((a, b) => totals[a] - totals[b]);
-  const standings = element("ol", { id: "standings" }, ranked.map((seat) => element("li", {}, `${sheet.names[seat]}: ${totals[seat]}`)));
-  fill(byId("tip"), phase === "over" && [box("banner", `Winner${sheet.winners.length > 1 ? "s" : ""}: ${sheet.winners.map(nameOf).join(", ")}`), standings]);
-  if (!phase.startsWith("own")) return;
-  askTwice("companion/advice", { token: state.token }, notify, () => shown === state && corrected === null, (advice) => {
-    if (advice.stale) show(advice);
-    if (!advice.moves) return;
-    fill(byId("tip"), box("panel", ...adviceParts(advice)));
-    byId("tip").dataset.basis = advice.basis;
-    drawRatings(advice, (action) => [...document.querySelectorAll(`#hand [data-card="${action.split(" ")[1]}"]`)]);
-  });
+  byId("tip").dataset.basis = advice?.basis ?? "waiting";
+  if (!advice?.moves) return fill(byId("tip"), box("panel", advice ? capital(advice.error) : "Thinking…"));
+  fill(byId("tip"), box("panel", ...adviceParts(advice, nameOf)));
+  drawRatings(advice, (action) => [...document.querySelectorAll(`#hand [data-card="${action.split(" ")[1]}"]`)]);
 }
 
-function show(next) {
-  state = next;
-  const { game } = state;
-  byId("board").hidden = byId("sheet").hidden = !game;
-  if (!game) return;
-  const { phase, sheet, scene, allowed } = game;
-  if (corrected >= sheet.results.length) corrected = null;
-  shareGame(game.rules, sheet.names.length);
-  byId("board").dataset.phase = corrected === null ? phase : "scores";
-  byId("title").textContent = phase === "over" ? "Game over" : game.title;
-  byId("undo").disabled = !game.canUndo;
-  byId("stop").hidden = !allowed.includes("stop");
+function drawScores() {
+  const { sheet, scores } = game();
+  const round = mode?.round ?? roundInPlay();
+  const save = (kind) => (seat, points) => step(kind, { round, seat, points })();
+  if (mode?.name === "amend") {
+    const { scores: old, playing } = sheet.results[round];
+    const amend = (seat, points) => points !== null && save("amend")(seat, points);
+    drawScoreForm(byId("tip"), game(), round, Object.fromEntries([...old.entries()].filter(([seat]) => playing[seat])), amend);
+  } else {
+    const count = (seat) => setMode("count", { round, seat, cards: [], layout: { points: 0, melds: [], loose: [] } });
+    drawScoreForm(byId("tip"), game(), round, scores, save("score"), count);
+  }
+}
+
+// What the middle of the page holds. The style sheet hides whatever a screen has no use for.
+function screenOf() {
+  const screens = { list: "list", how: "list", card: "pick", count: "count", amend: "scores", drawing: "keys" };
+  const { phase } = game();
+  if (mode?.name === "myTurn" && phase !== "own_discard") return "keys";
+  if (mode?.name === "lost" && phase !== "scores") return "choice";
+  return screens[mode?.name] ?? phase;
+}
+
+function drawMiddle(screen) {
+  const { sheet, totals } = game();
+  const tip = byId("tip");
+  tip.dataset.basis = "";
+  if (screen === "own_draw" || screen === "own_discard") drawAdvice();
+  else if (screen === "scores") drawScores();
+  else if (screen === "list" || screen === "pick") {
+    const scrolled = tip.querySelector(".entries") ? tip.scrollTop : Infinity;
+    fill(tip, roundList(game(), nameOf, mode.chosen, chooseEntry));
+    tip.scrollTop = Math.min(scrolled, tip.scrollHeight);
+  } else if (screen === "over") {
+    const ranked = [...totals.keys()].sort((a, b) => totals[a] - totals[b]);
+    const standings = element("ol", { id: "standings" }, ranked.map((seat) => element("li", {}, `${sheet.names[seat]}: ${totals[seat]}`)));
+    fill(tip, box("banner", `Winner${sheet.winners.length > 1 ? "s" : ""}: ${sheet.winners.map(nameOf).join(", ")}`), standings);
+  } else fill(tip);
+}
+
+// A mode ends once another phone, or a step of this one, has taken away what it is about.
+function isModeCurrent() {
+  const turn = mode.chosen?.turn;
+  const isThere = turn === undefined || turn < game().entries?.turns.length;
+  const isSameRound = drawnRound === `${link.state.name} ${roundInPlay()}`;
+  return isThere && (isSameRound || mode.name === "count") && (MODES[mode.name].lastsWhile?.() ?? true);
+}
+
+function show() {
+  byId("board").hidden = byId("sheet").hidden = !game();
+  if (!game()) return;
+  const { phase, sheet, scene, rules, entries } = game();
+  // A score that is being typed stays in its field, even if another phone has closed its round.
+  const typedRound = JSON.parse(byId("tip").firstChild?.dataset.key ?? "[]")[1];
+  if (isTypingAScore() && typedRound < roundInPlay() && !mode) return;
+  if (mode && !isModeCurrent()) mode = null;
+  drawnRound = `${link.state.name} ${roundInPlay()}`;
+  shareGame(rules, sheet.names.length);
+  const screen = screenOf();
+  Object.assign(byId("board").dataset, { phase, screen });
+  byId("title").textContent = phase === "over" ? "Game over" : game().title;
+  byId("undo").disabled = !game().undo;
+  byId("redo").hidden = !game().redo;
+  byId("moves").hidden = !entries?.dealt.length;
   fill(byId("seats"), [...sheet.names.keys()].map(seatChip));
-  fill(byId("latest"), latestMove(), scene && box("stock", `Stock: ${scene.stock}${game.reshuffled ? ", reshuffled" : ""}`));
+  fill(byId("latest"), latestMove(), scene && box("stock", `Stock: ${scene.stock}${scene.reshuffled ? ", reshuffled" : ""}`));
   fill(byId("hand"), hand());
-  const [prompt, ...actions] = task();
+  const [prompt, ...actions] = mode ? MODES[mode.name].task() : phaseTask();
   drawPrompt(prompt);
   // The buttons outlive a typed score, whose reply may come in the middle of a tap on one.
-  const layout = JSON.stringify([prompt, actions.map((each) => each && each.outerHTML)]);
+  const layout = JSON.stringify([drawnRound, mode, prompt, actions.map((each) => each && each.outerHTML)]);
   if (byId("actions").dataset.layout !== layout) fill(byId("actions"), actions);
   byId("actions").dataset.layout = layout;
-  drawPack(game.rules, game.wild, tapCard);
-  drawTip();
+  drawPack(rules, game().wild, (code) => (MODES[mode?.name]?.tap ?? followCard)(code));
+  drawMiddle(screen);
   document.querySelector(".chip.moving")?.scrollIntoView({ block: "nearest" });
-  drawSheet(byId("sheet"), sheet, { finished: sheet.results.length, seats: scene?.seats ?? [] }, correct);
+  document.querySelector(".entries .chosen")?.scrollIntoView({ block: "nearest" });
+  drawSheet(byId("sheet"), sheet, { finished: sheet.results.length, seats: scene?.seats ?? [] }, (round) => {
+    setMode("amend", { round });
+    scrollTo(0, 0);
+  });
 }
 
 async function setUp() {
@@ -197,26 +339,26 @@ async function setUp() {
   };
   fill(byId("earlier-games"), games.map(({ name, about }) => element("button", { type: "button", onclick: resume(name) }, about)));
   byId("earlier").hidden = games.length === 0;
-  showSeating(state.game?.sheet.names ?? [], state.game ? state.game.seat : 0);
-  const note = state.game ? `This puts your game aside. ${state.trouble ? "It will be lost." : "You can go back to it from this form."}` : "";
-  openSetup(options.presets, (state.game ?? sharedGame(options)).rules, note, (rules) => send("new", () => ({ rules, ...chosenSeating() })));
+  const note = game() ? `This puts your game aside. ${link.state.trouble ? "It will be lost." : "You can go back to it from this form."}` : "";
+  openSetup(options.presets, (game() ?? sharedGame(options)).rules, note, (rules) => send("new", () => ({ rules, ...chosenSeating() })));
+  showSeating(game()?.sheet.names ?? [], game() ? game().seat : 0);
 }
 
-async function refresh() {
-  await sending;
-  const [before, reply] = [state, await ask("companion")];
-  if (reply.token && state === before && reply.token !== state.token) show(reply);
-  notify(reply.error);
+// Undo and Redo say what they did, since it may lie in an earlier round or come from another phone.
+async function travel(verb, heading, opposite) {
+  setMode(null);
+  if (await send(verb)) return;
+  const deed = game()[opposite];
+  if (!deed) return;
+  const who = deed.seat === null ? "" : `${nameOf(deed.seat)} `;
+  notify(element("p", { className: "worded" }, `${heading}: ${who}`, worded(`${deed.words}.`, game().wild)));
 }
 
 ignoreDoubleTaps(byId("board"));
 byId("new-game").onclick = setUp;
-byId("undo").onclick = () => {
-  document.activeElement.blur(); // Safari leaves the focus in a score, which would then not be redrawn
-  send("undo");
-};
-byId("stop").onclick = step("stop");
-addEventListener("focus", refresh);
-await refresh();
+byId("undo").onclick = () => travel("undo", "Undone", "redo");
+byId("redo").onclick = () => travel("redo", "Redone", "undo");
+byId("moves").onclick = () => setMode(mode?.name === "list" ? null : "list");
+await link.refresh();
 document.body.ariaBusy = "false";
-if (state.token && !state.game) setUp();
+if (link.state.token && !game()) setUp();

@@ -36,13 +36,16 @@ export function askIfTaken(code, wild, who, deed, took, twin) {
 }
 
 // The second tap would land on whatever the first had put under the finger. Safari does not count taps.
-// Undo stays where it is, and is often wanted many times.
+// Undo, Redo and the keypad's cards stay where they are, and are often wanted twice.
 export function ignoreDoubleTaps(root) {
   let last = { timeStamp: -Infinity };
+  let lastRepeatable = null;
   const check = (event) => {
+    const repeatable = event.target.closest("#undo, #redo, #pack .card");
     const isNear = Math.hypot(event.clientX - last.clientX, event.clientY - last.clientY) < DOUBLE_TAP.pixels;
-    if (event.detail > 0 && event.target.id !== "undo" && isNear && event.timeStamp - last.timeStamp < DOUBLE_TAP.ms) event.stopPropagation();
-    else last = event;
+    const isDouble = event.detail > 0 && isNear && event.timeStamp - last.timeStamp < DOUBLE_TAP.ms;
+    if (isDouble && !(repeatable && repeatable === lastRepeatable)) event.stopPropagation();
+    else [last, lastRepeatable] = [event, repeatable];
   };
   root.addEventListener("click", check, true);
 }

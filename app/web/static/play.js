@@ -4,17 +4,19 @@ import { box, byId, element, fill } from "./cards.js";
 import { chosenOpponents, showOpponents } from "./opponents.js";
 import { shareGame } from "./presets.js";
 import { seatReview } from "./review.js";
-import { ask, button, showNotice } from "./server.js";
+import { ask, askForReview, button, every, showNotice } from "./server.js";
 import { openSetup } from "./setup.js";
 import { drawSheet, drawTable, faultList, placesOf } from "./table.js";
 
 const BOT_PAUSE_MS = matchMedia("(prefers-reduced-motion)").matches ? 0 : 550;
 const RETRY_MS = 1500;
+const HANDS_IN_SIGHT_MS = 700; // for so long after a round ends, Enter does not deal the next
 const NO_SIDE_PANEL = matchMedia("(max-width: 60rem)");
 let state = { token: null, game: null };
 let busy = false;
 let botTimer;
 let hintsAsked = 0;
+let scoredAt = -Infinity;
 
 function notify(...messages) {
   const { notices = [], causes } = state.game ?? {};
@@ -61,7 +63,7 @@ const gamePage = () => `games/${encodeURIComponent(state.name)}`;
 function turnOptions({ scene, sheet, legal, over }) {
   if (over) {
     const review = element("a", { id: "open-review", className: "button primary", href: `${gamePage()}#show=review` }, "Review");
-    const save = element("a", { id: "save", className: "button", href: "api/record", download: "" }, "Save");
+    const save = element("a", { id: "save", className: "button", href: `api/record?name=${encodeURIComponent(state.name)}`, download: "" }, "Save");
     return { controls: [review, save, button("again", "Play again", setUp)] };
   }
   if (scene.phase === "scored") {
@@ -86,6 +88,7 @@ function show(next) {
   fill(byId("own-review"));
   if (!state.game) return fill(byId("table"), box("middle", "Choose New game to begin."));
   const { scene, sheet, legal, over } = state.game;
+  scoredAt = scene.phase === "scored" ? performance.now() : -Infinity;
   shareGame(state.game.rules, sheet.names.length);
   drawTable(byId("table"), scene, sheet, 0, turnOptions(state.game));
   drawSheet(byId("sheet"), sheet, scene);
@@ -101,8 +104,7 @@ async function letBotPlay() {
 async function showReview() {
   const shown = state;
   const say = (text) => shown === state && fill(byId("own-review"), box("panel", text));
-  say("Reviewing your game…");
-  const review = await ask("review", undefined, (why) => why && say(why));
+  const review = await askForReview(`review?name=${encodeURIComponent(state.name)}`, say);
   if (review.error) say(review.error);
   else if (shown === state) fill(byId("own-review"), seatReview(review, "Your review", true, ({ move }) => `${gamePage()}#at=${move}`));
 }
@@ -121,6 +123,7 @@ function placeHint() {
 // A hint never holds up a move. One that comes too late is dropped.
 function askForHint() {
   const asked = ++hintsAsked;
+  byId("ask-hint").blur(); // or Enter would press it again
   askTwice("hint", { token: state.token }, notify, () => asked === hintsAsked, (reply) => {
     if (reply.stale) show(reply);
     notify(reply.error);
@@ -131,7 +134,7 @@ function askForHint() {
 function showHint(advice) {
   drawRatings(advice, placesOf);
   const close = button("close-hint", "×", closeHint, { ariaLabel: "Close the hint" });
-  fill(byId("hint"), close, element("h2", {}, "Hint"), ...adviceParts(advice));
+  fill(byId("hint"), close, element("h2", {}, "Hint"), ...adviceParts(advice, (seat) => state.game.sheet.shortNames[seat]));
   Object.assign(byId("hint"), { hidden: false }).dataset.basis = advice.basis;
   placeHint();
 }
@@ -158,7 +161,7 @@ const KEYS = {
   t: press("top"),
   h: press("ask-hint"),
   o: press("declare"),
-  enter: () => document.querySelector("#table button.primary")?.click(),
+  enter: () => performance.now() - scoredAt > HANDS_IN_SIGHT_MS && document.querySelector("#table .primary")?.click(),
   escape: closeHint,
   arrowleft: () => shiftChoice(-1),
   arrowright: () => shiftChoice(1),
@@ -181,6 +184,13 @@ addEventListener(
   true,
 );
 
+async function follow() {
+  const before = state;
+  const reply = !busy && (await ask("state"));
+  if (reply.token && !busy && state === before && reply.token !== state.token) show(reply);
+}
+
+every(follow);
 byId("new-game").onclick = setUp;
 NO_SIDE_PANEL.onchange = placeHint;
 const first = await ask("state");

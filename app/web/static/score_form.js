@@ -1,31 +1,57 @@
-// A round's scores, to type or to have counted.
+// A round's scores, to type or to have counted. A number is sent only whole, when its field is left.
 import { box, element, fill } from "./cards.js";
 
-// `type` gets a seat and its points, which are null for none. `count` gets a seat, and is left out for a finished round.
-export function drawScoreForm(root, { sheet, totals, dealer, penalties }, round, scores, type, count) {
-  const row = (seat) => {
-    const input = element("input", { inputMode: "numeric", pattern: "-?[0-9]{0,5}", maxLength: 5, enterKeyHint: "next", ariaLabel: `Points of ${sheet.names[seat]}` });
-    // A correction has a score to lose, so it waits until the number is whole.
-    input[count ? "oninput" : "onchange"] = () => type(seat, input.validity.valid && /\d/.test(input.value) ? Number(input.value) : null);
-    input.onkeydown = ({ key }) => {
-      if (key !== "Enter") return;
-      input.blur();
-      node.nextSibling?.querySelector("input").focus();
-    };
-    const tags = count && [seat === dealer && box("tag plain", "deals"), penalties[seat] > 0 && box("tag warning", `+${penalties[seat]} penalty`)];
-    const name = box("", element("strong", {}, sheet.shortNames[seat]), tags);
-    const node = box("score", name, element("span", { className: "total" }), input, count && element("button", { onclick: () => count(seat) }, "Count"));
-    node.dataset.seat = seat;
-    return node;
+export const isTypingAScore = () => Boolean(document.querySelector(".score.draft input:focus"));
+
+// Shows the saved number, unless the field holds a draft, which is then marked as not saved.
+function settle(node) {
+  const input = node.querySelector("input");
+  if (!node.classList.contains("draft")) input.value = node.dataset.saved;
+}
+
+function scoreRow(seat, { sheet, dealer, penalties }, save, count) {
+  const input = element("input", { inputMode: "numeric", pattern: " *-?[0-9]{0,5} *", enterKeyHint: "next", ariaLabel: `Points of ${sheet.names[seat]}` });
+  const tags = count && [seat === dealer && box("tag plain", "deals"), penalties[seat] > 0 && box("tag warning", `+${penalties[seat]} penalty`)];
+  const name = box("", element("strong", {}, sheet.shortNames[seat]), tags);
+  const notes = [element("span", { className: "total" }), element("span", { className: "unsaved" }, "not saved yet")];
+  const node = box("score", name, notes, input, count && element("button", { onclick: () => count(seat) }, "Count"));
+  node.dataset.seat = seat;
+  let edits = 0;
+  input.oninput = () => {
+    edits += 1;
+    node.classList.add("draft");
   };
+  input.onblur = async () => {
+    const isLeft = document.activeElement !== input; // and not just hidden by another app
+    if (!isLeft || !node.classList.contains("draft") || !input.validity.valid) return;
+    const editsThen = edits;
+    await save(seat, /\d/.test(input.value) ? Number(input.value) : null);
+    if (edits === editsThen) node.classList.remove("draft");
+    settle(node);
+  };
+  input.onkeydown = ({ key }) => {
+    if (key !== "Enter") return;
+    input.blur();
+    node.nextSibling?.querySelector("input").focus();
+  };
+  return node;
+}
+
+// `save` gets a seat and its points, which are null for none, and resolves once the server has answered.
+// `count` gets a seat, and is left out for a finished round.
+export function drawScoreForm(root, game, round, scores, save, count) {
+  const { sheet, totals, dealer, penalties } = game;
   // The fields stay while they are typed in, or a phone would close its keyboard.
   const key = JSON.stringify([sheet.names, round, dealer, penalties, Object.keys(scores), Boolean(count)]);
-  if (root.firstChild?.dataset.key !== key) fill(root, box("scores", Object.keys(scores).map(Number).map(row)));
-  root.firstChild.dataset.key = key;
+  if (root.firstChild?.dataset.key !== key) {
+    fill(root, box("scores", Object.keys(scores).map((seat) => scoreRow(Number(seat), game, save, count))));
+    root.firstChild.dataset.key = key;
+  }
   for (const node of root.firstChild.children) {
-    const [input, { seat }] = [node.querySelector("input"), node.dataset];
+    const { seat } = node.dataset;
     const added = count && round < sheet.rounds.length ? (scores[seat] ?? 0) + penalties[seat] : 0;
     node.querySelector(".total").textContent = `total ${totals[seat] + added}`;
-    if (input !== document.activeElement) input.value = scores[seat] ?? "";
+    node.dataset.saved = scores[seat] ?? "";
+    settle(node);
   }
 }

@@ -1,22 +1,37 @@
-// The part of the form that says who sits at a real table.
-import { byId, element, fill } from "./cards.js";
+// The part of the form that says who sits at a real table, and where their game stands.
+import { RANKS, byId, element, fill } from "./cards.js";
 import { option, range } from "./server.js";
+import { chosenRounds } from "./setup.js";
 
 const MOST_PLAYERS = 8;
 const typedNames = () => [...byId("names").children].map(({ value, placeholder }) => value.trim() || placeholder);
+const typedTotals = () => [...byId("totals").querySelectorAll("input")].map(({ value }) => value);
+let isDealerChosen = false; // until then, the last player deals
 
 export function chosenSeating() {
-  const [seat, dealer] = ["seat", "dealer"].map((id) => byId(id).value);
-  return { names: typedNames(), seat: seat === "" ? null : Number(seat), dealer: Number(dealer) };
+  const [seat, dealer, round] = ["seat", "dealer", "round"].map((id) => byId(id).value);
+  const totals = round > 0 ? typedTotals().map(Number) : null;
+  return { names: typedNames(), seat: seat === "" ? null : Number(seat), dealer: Number(dealer), round: Number(round), totals };
 }
 
-function showMenus(seat, dealer) {
+function showMenus(seat) {
   const seats = () => typedNames().map((name, place) => option(place, name));
   const last = typedNames().length - 1;
+  const dealer = isDealerChosen ? Math.min(byId("dealer").value, last) : last;
   fill(byId("seat"), seats(), option("", "Nobody: only keep score"));
   fill(byId("dealer"), seats());
   byId("seat").value = seat > last ? 0 : (seat ?? "");
-  byId("dealer").value = Math.min(dealer ?? last, last);
+  byId("dealer").value = dealer;
+}
+
+function showRound() {
+  const [round, typed] = [Number(byId("round").value), typedTotals()];
+  const title = (size, place) => `${place + 1}, with ${RANKS[size - 1] ?? size}s wild`;
+  fill(byId("round"), chosenRounds().map((size, place) => option(place, title(size, place))));
+  byId("round").value = round < chosenRounds().length ? round : 0;
+  const field = (place) => element("input", { value: typed[place] ?? "", inputMode: "numeric", pattern: " *-?[0-9]{1,5} *", required: true });
+  const total = (name, place) => element("label", {}, `${name}'s total so far`, field(place));
+  fill(byId("totals"), byId("round").value > 0 && typedNames().map(total));
 }
 
 export function showSeating(names, seat) {
@@ -31,7 +46,13 @@ export function showSeating(names, seat) {
     showNames([...byId("names").children].map(({ value }) => value));
     showMenus(chosenSeating().seat);
   };
-  byId("names").oninput = () => showMenus(chosenSeating().seat, chosenSeating().dealer);
+  byId("names").oninput = () => showMenus(chosenSeating().seat);
+  isDealerChosen = false;
+  byId("dealer").onchange = () => (isDealerChosen = true);
+  byId("setup-form").onchange = ({ target }) => byId("totals").contains(target) || showRound();
   showNames(names.map((name) => name.replace(/^Player \d$/, "")));
   showMenus(seat);
+  fill(byId("round"));
+  fill(byId("totals"));
+  showRound();
 }

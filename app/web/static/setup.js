@@ -62,6 +62,7 @@ function ruleValue({ name, type, checked, value }) {
 
 const ruleInputs = () => [...byId("house-rules").querySelectorAll("[name]")];
 const chosenRules = () => Object.fromEntries(ruleInputs().map((input) => [input.name, ruleValue(input)]));
+export const chosenRounds = () => chosenRules().rounds;
 const changesFrom = (preset) => Object.entries(chosenRules()).filter(([name, value]) => `${value}` !== `${preset[name]}`);
 
 // The server names a rule by its key, and the form by its label.

@@ -44,7 +44,8 @@ function faultNotice(fault, frame) {
   // A cause may name the bot's cards, which are public once their round is scored.
   const isPublic = frame && (at < 0 ? frame === frames.at(-1) : frame.finished > frames[at].finished);
   const cause = maySee(fault.seat) || isPublic ? `${fault.kind}: ${fault.cause}` : fault.kind;
-  const when = at < 0 ? "after the last move" : ["at ", element("a", { href: address({ at: fault.move }) }, `move ${fault.move}`)];
+  const moment = fault.betweenRounds ? `the end of round ${frames[at]?.finished}` : `move ${fault.move}`;
+  const when = at < 0 ? "after the last move" : ["at ", element("a", { href: address({ at: fault.move }) }, moment)];
   const sequel = frames[at]?.action ? " From there, random played its seat." : "";
   return [`${sheet.shortNames[fault.seat]} failed `, when, `, and so forfeited (${cause}).${sequel}`];
 }
@@ -90,6 +91,8 @@ function draw(reviewing) {
   [byId("moves").hidden, byId("review").hidden] = [reviewing, !reviewing];
   [byId("show-moves").ariaPressed, byId("show-review").ariaPressed] = [`${!reviewing}`, `${reviewing}`];
   fill(byId("faults"), faultList(faults.map((fault) => faultNotice(fault, !reviewing && frame))));
+  byId("closed").hidden = reviewing || frame.viewer === undefined || eyes.value === `${frame.viewer}`;
+  byId("closed").textContent = `This round is still being played, so the page holds only the cards of ${sheet.shortNames[frame.viewer]}. fivecrowns replay --reveal shows the others.`;
   if (reviewing) return drawReviews();
   fill(byId("review"));
   drawMoves(frame);

@@ -138,7 +138,9 @@ export function drawSheet(root, sheet, scene, correct) {
       const text = result?.playing[seat] && `${result.scores[seat]}${result.penalties[seat] ? "*" : ""}`;
       return element("td", { className: result?.wentOut === seat ? "out" : "" }, text);
     };
-    const title = round < sheet.rounds.length ? `${RANKS[sheet.rounds[round] - 1]}s` : "tie";
+    const rank = round < sheet.rounds.length ? `${RANKS[sheet.rounds[round] - 1]}s` : "tie";
+    if (round < sheet.joined - 1) return null; // a game that was joined late has one row for these
+    const title = round === sheet.joined - 1 ? `to ${rank}` : rank;
     if (!(result && correct)) return row(title, sheet.names.map(cell));
     const label = element("button", { ariaLabel: `Correct round ${round + 1}` }, title);
     return Object.assign(row(label, sheet.names.map(cell), "correctable"), { onclick: () => correct(round) });

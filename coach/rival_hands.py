@@ -1,0 +1,78 @@
+"""What the others probably hold, from hands that are sampled by how well they explain the moves."""
+
+import functools
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from fivecrowns_env._core.partners import SUIT_PARTNERS, partnership
+from fivecrowns_env.beliefs import likely_hands
+from fivecrowns_env.cards import ALL_CARDS, RANK_CODES, Card
+from fivecrowns_env.coach.counting import rivals
+from fivecrowns_env.coach.pairs import plain_cards
+from fivecrowns_env.coach.wording import listed
+from fivecrowns_env.scoring import best_discard, lay_out
+from fivecrowns_env.view import View
+
+_DEALS = 200
+_LIKELY, _MOST_NAMED = 0.3, 3
+
+
+class Gift(NamedTuple):
+    """What a discard would do for the next player, over the hands that they may hold.
+
+    Attributes:
+        melds: The chance that it leaves them fewer loose cards.
+        saves: The points that it saves them, on average.
+    """
+
+    melds: float
+    saves: float
+
+
+@functools.lru_cache(maxsize=4)
+def _likely_hands(view: View) -> np.ndarray:
+    return likely_hands(view, _DEALS)
+
+
+def gift_of(view: View, card: Card) -> Gift:
+    """Estimate what the next player would gain by taking a card that the view's seat holds."""
+    hands, counts = np.unique(_likely_hands(view)[:, rivals(view)[0]], axis=0, return_counts=True)
+    melds = saves = 0
+    for copies, count in zip(hands, counts.tolist(), strict=True):
+        numbers = np.repeat(np.arange(len(ALL_CARDS)), copies).tolist()
+        before = lay_out(numbers, view.wild, view.rules)
+        hand = [card, *(ALL_CARDS[number] for number in numbers)]
+        _, after = best_discard(hand, view.wild, view.rules)
+        melds += count * (len(after.loose) < len(before.loose))
+        saves += count * (before.points - after.points)
+    return Gift(melds / _DEALS, saves / _DEALS)
+
+
+def _collections(view: View, seat: int) -> Iterator[tuple[float, str]]:
+    """Yield the chance and the name of each book or run that a seat may have begun."""
+    hands = _likely_hands(view)[:, seat]
+    plain = plain_cards(list(dict.fromkeys(view.rules.pack())), view.wild)
+    for rank, code in enumerate(RANK_CODES, 1):
+        of_rank = [card.number for card in plain if card.rank == rank]
+        yield (hands[:, of_rank].sum(axis=1) > 1).mean(), f"two or more {code}s"
+    for taken in dict.fromkeys(plain_cards(view.known[seat], view.wild)):
+        near = [
+            card.number
+            for card in plain
+            if partnership(taken.number, card.number, view._packed[0]) == SUIT_PARTNERS
+        ]
+        meld = "a flush" if view.rules.flush else "a run"
+        yield hands[:, near].any(axis=1).mean(), f"part of {meld} with [{taken}]"
+
+
+def collecting(view: View, seat: int) -> str:
+    """Say what another seat is probably collecting, in words that follow its name."""
+    known = view.known[seat]
+    if len(known) == view.wild:
+        return f"holds {listed(known)}."
+    likeliest = sorted(_collections(view, seat), reverse=True)[:_MOST_NAMED]
+    named = [f"{name} ({chance:.0%})" for chance, name in likeliest if chance >= _LIKELY]
+    guess = f"may have {', '.join(named)}" if named else "shows no sign of any one meld"
+    return f"took {listed(known)}, and {guess}." if known else f"{guess}."

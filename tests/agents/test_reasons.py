@@ -1,0 +1,197 @@
+"""The coach's reasons are true of their positions, and its figures add up to each gap."""
+
+import functools
+import re
+import runpy
+from collections import Counter
+
+import numpy as np
+import pytest
+import reference
+from helpers import ROOT, dealt, play
+
+import fivecrowns_env as fc
+from fivecrowns_env.agents import make_agent
+from fivecrowns_env.app.coaching import advice_on
+from fivecrowns_env.coach.kinds import KINDS
+from fivecrowns_env.coach.reasons import kind_of, reasons
+from fivecrowns_env.eval import advise, review
+from fivecrowns_env.game import steps
+
+adds_up = runpy.run_path(ROOT / "benchmarks" / "coach.py")["adds_up"]
+
+# Each kind, with a position, the better move, the move played, and words of the first reason.
+POSITIONS = {
+    "missed_take": ({"hand": "9H 9S 4C KD QC", "discards": "9D"}, "take", "draw", "[9S] [9H] [9D]"),
+    "missed_pair": ({"hand": "4H 7S 9C KD QC", "discards": "4D"}, "take", "draw", "pair [4H] [4D]"),
+    "missed_swap": ({"hand": "6H 8S 10C KD QC", "discards": "3T"}, "take", "draw", "from 49 to 39"),
+    "bad_take": (
+        {"hand": "4H 4S 8C 8D KD", "discards": "JT"},
+        "draw",
+        "take",
+        "[JT] melds nothing",
+    ),
+    "took_for_pair": (
+        {"hand": "4H 4S 8C JD KT", "discards": "9C"},
+        "draw",
+        "take",
+        "open run [8C] [9C]",
+    ),
+    "small_meld": ({"hand": "4H 4S 4C 9D 9T", "discards": "4D"}, "draw", "take", "loose"),
+    "threw_wild": ({"hand": "JK 4S 8C 10D QH KT"}, "discard KT", "discard JK", "[JK] is wild"),
+    "missed_out": ({"hand": "4H 4S 4C 4D 4T KT"}, "discard KT", "discard 4T", "goes out"),
+    "broke_meld": ({"hand": "4H 4S 4C 7D 9T KS"}, "discard KS", "discard 4C", "[4S] [4H] [4C]"),
+    "spent_wilds": (
+        {"hand": "JK 5S 4H 4S 7D KS"},
+        "discard KS",
+        "discard 4H",
+        "[KS] spends the wilds",
+    ),
+    "broke_pair": (
+        {"hand": "9H 10H 3C 6D QS KT"},
+        "discard KT",
+        "discard 10H",
+        "open run [9H] [10H]",
+    ),
+    "weaker_pair": (
+        {"hand": "9H 9S 6D 8D 3C 3T"},
+        "discard 8D",
+        "discard 9H",
+        "gapped run [6D] [8D]",
+    ),
+    "kept_high_pair": (
+        {"hand": "KH KS 3C 6D 8T 10C"},
+        "discard KH",
+        "discard 3C",
+        "pair [KS] [KH]",
+    ),
+    "kept_points": ({"hand": "KH 10S 3C 6D 8T QC"}, "discard KH", "discard 3C", "10 points more"),
+    "fed_opponent": (
+        {"hand": "QH 10S 3C 6D 8T KC", "known": {1: "KS KD"}},
+        "discard QH",
+        "discard KC",
+        "next player can use [KC]",
+    ),
+    "parting_gift": (
+        {"hand": "7H 8H 9H 10H JH QH"},
+        "discard QH",
+        "discard 7H",
+        "Taking [7H] would save",
+    ),
+    "last_turn": (
+        {"hand": "KH KS 3C 6D 8T 10C", "went_out": 1},
+        "discard KH",
+        "discard 3C",
+        "throwing [KH] leaves 40 points, and throwing [3C] leaves 50",
+    ),
+}
+
+
+def position(**given):
+    return fc.View.from_position(wild=5, **{"discards": "6C"} | given)
+
+
+@pytest.mark.parametrize("kind", POSITIONS)
+def test_a_kind_is_named_with_its_reason(kind):
+    given, better, played, words = POSITIONS[kind]
+    view, better, played = position(**given), fc.action(better), fc.action(played)
+    assert kind_of(view, better, played) == kind
+    assert words in next(reasons(view, better, played)).words
+
+
+def test_the_manual_names_every_kind():
+    manual = (ROOT / "docs" / "check.md").read_text(encoding="utf-8")
+    assert [kind for kind in KINDS if f"`{kind}`" not in manual] == []
+
+
+@functools.cache
+def reviewed(preset, players):
+    """The view and the entry of each mistake of some games, and each seat's whole review."""
+    mistakes, seats = [], []
+    for seed in range(3):
+        game = fc.Game({"preset": preset, "rounds": [3, 5, 8]}, players, seed)
+        agents = [make_agent(spec, seed) for spec in ("greedy", "random", "expert")]
+        while not game.over:
+            game.apply(agents[(game.player + seed) % 3].act(game.view()))
+        views = [view for view, _, _ in steps(game)]
+        for seat in review(game)["seats"]:
+            seats.append(seat)
+            mistakes += [(views[each["move"] - 1], each) for each in seat["mistakes"]]
+    return mistakes, seats
+
+
+TABLES = pytest.mark.parametrize(("preset", "players"), [("five-crowns", 2), ("three-thirteen", 3)])
+
+
+@TABLES
+def test_the_figures_shown_add_up_to_each_gap(preset, players):
+    mistakes, seats = reviewed(preset, players)
+    assert len(mistakes) > 20
+    for _, mistake in mistakes:
+        gap = mistake["gap"]
+        assert adds_up(gap) and gap["points"] == round(mistake["loss"], 1)
+        assert gap[gap["decided_by"]] == max(gap["own"], gap["rivals"], gap["opinion"])
+    for seat in seats:
+        assert seat["lost"] >= sum(each["loss"] for each in seat["mistakes"]) - 1e-9
+
+
+@TABLES
+def test_a_reason_names_only_the_positions_cards_and_counts_them_rightly(preset, players):
+    pairs_checked = 0
+    for view, mistake in reviewed(preset, players)[0]:
+        assert mistake["reasons"] or mistake["kind"] in ("judgement", "last_turn")
+        for words in mistake["reasons"]:
+            assert set(re.findall(r"\[(\w+)\]", words)) <= {*view.hand, *view.discards[-1:]}
+            for meld in re.findall(r"(?:the meld|fits)((?: \[\w+\])+)", words):
+                cards = [fc.Card(code) for code in re.findall(r"\w+", meld)]
+                assert reference.score(cards, view.wild, view.rules) == 0
+            named = re.search(r"(?:gives up|makes) (.*?), which (\d+) unseen", words)
+            if named and not view.restocked:
+                pairs = [
+                    list(map(fc.Card, two)) for two in re.findall(r"\[(\w+)\] \[(\w+)\]", named[1])
+                ]
+                outs = [
+                    card
+                    for card in view.unseen
+                    if not card.is_wild(view.wild)
+                    and any(
+                        reference.score([*two, card], view.wild, view.rules) == 0 for two in pairs
+                    )
+                ]
+                assert len(outs) == int(named[2])
+                pairs_checked += 1
+    assert pairs_checked > 0
+
+
+def test_a_forecast_is_how_the_round_really_ends():
+    view = play(dealt("9H 10H 4C 6D", "5S 8C QD KT", then="7T JD"), "draw").view()
+    best, master, endings = advise(view)[0], make_agent("master"), []
+    for seed in range(1500):
+        game = view.sample(seed)  # before any rival has moved, a blind deal is exact
+        game.apply(best.action)
+        while not game.over:
+            game.apply(master.act(game.view()))
+        endings.append([*game.totals, game.round_results[0].went_out == 0])
+    own, rivals, out_first = np.mean(endings, axis=0)
+    assert (best.forecast.own, best.forecast.rivals) == pytest.approx((own, rivals), abs=1.5)
+    assert best.forecast.out_first == pytest.approx(out_first, abs=0.09)
+
+
+def test_a_hint_explains_its_gaps_and_says_what_each_rival_collects():
+    view = position(hand="4H 7S 9C KD QC", discards="4D", players=3, known={1: "8S 8H", 2: "JK"})
+    for search in (False, True):
+        advice = advice_on(view, search)
+        best, other = advice["moves"]
+        assert adds_up(other["gap"]) and "[4H] [4D]" in other["why"]
+        assert other["gap"]["points"] == round(best["value"] - other["value"], 1)
+        assert (other["gap"]["better"] is not None) == search
+    first, second = (rival["words"] for rival in advice["rivals"])
+    assert first.startswith("took [8S] [8H], and") and "two or more 8s (100%)" in first
+    assert second == "took [JK], and shows no sign of any one meld."
+
+
+def test_a_discard_that_goes_out_is_never_called_promising():
+    view, kinds = position(hand="7H 8H 9H 10H JH QH"), Counter()
+    for better, played in (("QH", "7H"), ("7H", "QH")):
+        kinds[kind_of(view, fc.action(f"discard {better}"), fc.action(f"discard {played}"))] += 1
+    assert set(kinds) == {"parting_gift", "judgement"}
