@@ -53,7 +53,7 @@ Outcome: TypeAlias = Any
 
 _DEEPEST = 16  # of the searcher's decisions in the tree
 _HORIZON = 24  # draws from the stock, after which the critic values a round that has not ended
-_EXPERT_SLOPE = 0.4  # the true lead for each point of lead that the expert sees
+_EXPERT_SLOPE = 0.5  # the true lead for each point of lead that the expert sees
 _PATH = record(slot=("i8", _DEEPEST), branch=("i8", _DEEPEST))
 _HAND = record(cards=("i1", MAX_HAND))
 _BY_SEAT = record(points=("f8", MAX_PLAYERS))

@@ -59,7 +59,6 @@ class MctsAgent(ManagedAgent):
     built_in_name = "mcts"
     version = 3
     weights: tuple[str, ...] = ("critic-{preset}",)
-    _SPREAD = 0.55  # in points: how far a move's true lead strays from its prior
 
     def __init__(
         self,
@@ -92,7 +91,7 @@ class MctsAgent(ManagedAgent):
         self.note_call()
         began = time.perf_counter()
         actions, leads = self._priors(view)
-        posterior = RootPosterior(leads, self._SPREAD)
+        posterior = RootPosterior(leads, self._spreads(leads))
         # With a larger budget, a move needs less hope to be worth a look.
         deviations = 0.2 * math.log(self._simulations + 1)
         stages = self._stages(
@@ -124,6 +123,11 @@ class MctsAgent(ManagedAgent):
 
     def _masters(self, rules: Rules) -> np.ndarray:
         return np.zeros(0, MASTER)
+
+    def _spreads(self, leads: np.ndarray) -> np.ndarray:
+        """How many points each move's true lead strays from its prior, as a standard deviation."""
+        # The expert is further out about the moves that it likes less.
+        return np.minimum(0.6 + 0.5 * np.abs(leads), 1.5)
 
     def _priors(self, view: View) -> tuple[np.ndarray, np.ndarray]:
         """The candidates, best first, and each one's lead over the first in points."""
@@ -203,7 +207,9 @@ class ChampionAgent(MctsAgent):
 
     built_in_name = "champion"
     weights = ("critic-{preset}", "master-{preset}")
-    _SPREAD = 0.3
 
     def _masters(self, rules: Rules) -> np.ndarray:
         return master_network(rules)
+
+    def _spreads(self, leads: np.ndarray) -> np.ndarray:
+        return np.full(len(leads), 0.3)
