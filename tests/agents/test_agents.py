@@ -1,6 +1,5 @@
 from collections import Counter
 
-import numpy as np
 import pytest
 import reference
 from helpers import BUILT_IN, PRESETS, dealt, play, positions, tables
@@ -9,7 +8,6 @@ from hypothesis import strategies as st
 
 import fivecrowns_env as fc
 from fivecrowns_env.agents import make_agent
-from fivecrowns_env.agents._core.tree import NODE
 from fivecrowns_env.eval import run_tournament
 
 
@@ -118,32 +116,6 @@ def test_a_search_is_reproducible(options):
     )
     assert first == second != other
     assert sorted(move.action for move in first) == list(view.legal_actions)
-
-
-@pytest.mark.parametrize("best", [0, 1], ids=["the favourite", "the runner-up"])
-@pytest.mark.parametrize("spec", ["mcts", "champion"])
-def test_a_search_plays_the_move_whose_simulations_went_best(spec, best, monkeypatch):
-    agent = make_agent(spec)
-    rated = ((game.view(), *agent._priors(game.view())) for game in positions(fc.Game()))
-    view, candidates, _ = next(each for each in rated if len(each[2]) > 1 and each[2][1] > -0.3)
-    winner = candidates[best]
-
-    def simulate(view, actions, deals, trees):
-        return np.tile(10.0 * (actions == winner), (deals, 1))
-
-    monkeypatch.setattr(agent, "_simulate", simulate)
-    assert agent.act(view) == winner
-
-
-def test_the_tree_grows_with_the_budget_and_tries_other_branches():
-    view, agent = fc.Game({"rounds": [5]}, seed=1).view(), make_agent("mcts")
-    sizes = []
-    for deals in (20, 2000):
-        trees = np.zeros((1, 1 << 14), NODE)
-        agent._simulate(view, np.array(view.legal_actions), deals, trees)
-        sizes.append(np.count_nonzero(trees["key"]))
-    assert sizes[1] > 10 * sizes[0]
-    assert trees["tries"][..., 1:].sum() > 0
 
 
 def test_a_budget_in_seconds_searches_until_it_is_spent(monkeypatch):

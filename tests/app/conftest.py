@@ -16,37 +16,61 @@ from fivecrowns_env.app.web.lobby import Lobby
 from fivecrowns_env.app.web.server import make_app
 
 CHROMIUM = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
-expect.set_options(timeout=180_000)  # a first hint compiles the search
+FIREFOX = os.environ.get("FIREFOX") or shutil.which("firefox-esr") or shutil.which("firefox")
+PATIENCE_MS = 25_000  # a first hint compiles the search
+expect.set_options(timeout=PATIENCE_MS)
 
 
 @pytest.fixture(scope="module")
-def browser():
-    if not CHROMIUM:
+def browser(request):
+    """Chromium, unless a test asks for Firefox."""
+    is_firefox = getattr(request, "param", None) == "firefox"
+    if is_firefox and not FIREFOX:
+        pytest.skip("needs Firefox on PATH, or in $FIREFOX")
+    if not is_firefox and not CHROMIUM:
         pytest.skip("needs Chromium on PATH, or in $CHROMIUM")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM)
+        if is_firefox:  # this channel drives an ordinary Firefox, through WebDriver BiDi
+            yield playwright.firefox.launch(channel="moz-firefox", executable_path=FIREFOX)
+        else:
+            yield playwright.chromium.launch(executable_path=CHROMIUM)
 
 
 @pytest.fixture
-def page(browser):
-    """Any console error or request to another host fails the test."""
-    context, problems = browser.new_context(reduced_motion="reduce", has_touch=True), []
-    context.set_default_timeout(180_000)
-    page = context.new_page()
+def new_page(browser):
+    """Opens a page on another device. A console error or a request to another host fails."""
+    problems, local = [], ("http://127.0.0.1", "file:", "data:")
 
-    def note(message):  # a request that the server refuses is the page's to show
+    def note_message(message):  # a request that the server refuses is the page's to show
         if message.type == "error" and not re.search("/(api|games)/", message.location["url"]):
             problems.append(message.text)
 
-    page.on("console", note)
-    page.on("pageerror", problems.append)
-    local = ("http://127.0.0.1", "file:", "data:")
-    page.on(
-        "request", lambda request: request.url.startswith(local) or problems.append(request.url)
-    )
-    yield page
-    context.close()
+    def note_request(request):
+        if not request.url.startswith(local):
+            problems.append(request.url)
+
+    with contextlib.ExitStack() as stack:
+
+        def open_page():
+            if browser.browser_type.name == "firefox":  # which cannot emulate these
+                context = browser.new_context()
+            else:
+                context = browser.new_context(reduced_motion="reduce", has_touch=True)
+            stack.callback(context.close)
+            context.set_default_timeout(PATIENCE_MS)
+            page = context.new_page()
+            page.on("console", note_message)
+            page.on("pageerror", lambda error: problems.append(error))
+            page.on("request", note_request)
+            return page
+
+        yield open_page
     assert not problems
+
+
+@pytest.fixture
+def page(new_page):
+    return new_page()
 
 
 @pytest.fixture

@@ -73,7 +73,7 @@ def test_seven_players_and_a_hint_fit_a_phone(page, serve):
     assert page.locator(".own .rating").count() == 14
     assert is_in_sight(page, ".own .card, #hint h3, #discard")
     text = page.text_content("#hint")
-    assert "Higher is better" in text and not any(
+    assert "higher is better" in text and not any(
         card in text for card in cards_in(page, ".own") if card != "JK"
     )
     page.keyboard.press("ArrowLeft")
@@ -326,3 +326,92 @@ def test_the_review_of_a_removed_game_is_a_page_that_leads_back(page, serve, tmp
     expect(page.locator("p").first).to_have_text("There is no kept game named 'removed'.")
     page.get_by_role("link").click()
     expect(page.locator("#whereabouts")).to_contain_text("There are none yet")
+
+
+def play_one_turn(page):
+    page.click("button#stock")
+    page.locator(".own .drawn").click()
+    page.click("#discard")
+
+
+ONE_TURN = {"rounds": [9], "max_turns": 1, "last_turn": False}
+
+
+def test_a_second_browser_follows_the_table(page, new_page, serve):
+    deal(page, url := serve({"rounds": [9]}))
+    page.wait_for_selector("button#stock")
+    other = new_page()
+    other.goto(url)
+    expect(other.locator(".own .card")).to_have_count(9)
+    page.click("button#stock")
+    expect(other.locator(".own .card")).to_have_count(10)
+
+
+def test_save_gives_the_game_on_the_page_and_not_the_latest(page, new_page, serve, tmp_path):
+    deal(page, url := serve(ONE_TURN, folder=tmp_path / "games"))
+    play_one_turn(page)
+    address, totals = page.get_attribute("#save", "href"), totals_in(page)
+    page.click("#again")
+    page.click("#deal")
+    play_one_turn(page)
+    page.wait_for_selector("#save")
+    assert totals_in(page) != totals
+    restarted = serve(ONE_TURN, folder=tmp_path / "games")
+    for table in (url, restarted):
+        assert tuple(page.request.get(table + address).json()["totals"]) == totals
+
+
+def test_enter_goes_on_after_a_hint_and_at_the_end_but_skips_no_hands(page, serve):
+    deal(page, serve(ONE_TURN | {"rounds": [8, 9]}, seed=3))
+    page.click("button#stock")
+    page.locator(".own .drawn").click()
+    page.click("#ask-hint")
+    page.wait_for_selector("#hint h3")
+    page.clock.install()
+    page.keyboard.press("Enter")
+    page.wait_for_selector("#next-round")
+    page.clock.pause_at(page.evaluate("Date.now()") / 1000 + 0.2)
+    page.keyboard.press("Enter")
+    assert page.get_attribute("body", "aria-busy") == "false" and page.is_visible("#next-round")
+    page.clock.run_for(1000)
+    page.clock.resume()
+    page.keyboard.press("Enter")
+    play_one_turn(page)
+    page.wait_for_selector("#save")
+    page.wait_for_timeout(800)
+    page.keyboard.press("Enter")
+    page.wait_for_url("**/games/*")
+
+
+def test_on_a_sideways_phone_a_last_turn_and_the_piles_are_in_sight(page, serve):
+    def rival_goes_out(seed):
+        game, greedy = fc.Game({"rounds": [3]}, 4, seed=seed), make_agent("greedy")
+        game.apply(fc.action("draw"))
+        game.apply(fc.action(f"discard {game.view().drawn}"))
+        while not game.over and game.player != 0:
+            game.apply(greedy.act(game.view()))
+        return not game.over and game.view().went_out is not None
+
+    page.set_viewport_size({"width": 640, "height": 360})
+    deal(page, serve({"rounds": [3]}, ["greedy"] * 3, seed=next(filter(rival_goes_out, range(99)))))
+    play_one_turn(page)
+    page.wait_for_selector(".warning")
+    page.wait_for_selector("button#stock")
+    assert is_in_sight(page, ".piles .card, .banner.warning, .own .card")
+
+
+def test_on_the_advice_page_a_drawn_card_joins_the_hand_and_a_take_survives_a_change(page, serve):
+    page.goto(serve() + "advise")
+    for zone, cards in [(0, "9H 10H KD"), (1, "4C JH")]:
+        page.locator(".tab").nth(zone).tap()
+        for card in cards.split():
+            page.tap(f'#pack [data-card="{card}"]')
+    page.tap("#advise")
+    page.wait_for_selector("#advice h3")
+    page.tap('#pack [data-card="5S"]')
+    assert cards_in(page, ".zone:first-child") == ["10H", "5S", "9H", "KD"]
+    page.tap("#undo")
+    page.tap("#take")
+    page.tap('.zone [data-card="KD"]')
+    page.tap('#pack [data-card="QD"]')
+    expect(page.locator("#prompt")).to_have_text("You took your last card from the pile.")

@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 from helpers import COMMAND, SAMPLES, cards_in, is_in_sight, totals_in
+from phone import PHONE, SETTLED_ADVICE, key, perform, perform_all, seat_players, settle, tap
 from playwright.sync_api import expect
 from real_table import assert_same, entries
 from test_server import client_of
@@ -17,55 +18,7 @@ from fivecrowns_env.app.kept_games import KeptGames
 from fivecrowns_env.app.web.lobby import Lobby
 from fivecrowns_env.eval import advise
 
-PHONE = {"width": 360, "height": 640}
 NAMES = ["Ann", "Me", "<b>[KD]</b>", "Zoë"]
-SETTLED_ADVICE = "#tip:not([data-basis='']):not([data-basis=opinion])"
-BUTTONS = {"take": "#take", "go_out": "#went-out", "next_round": "#next-round", "done": "#done"}
-
-
-def settle(page):
-    page.wait_for_selector("body[aria-busy=false]")
-
-
-def tap(page, selector):
-    """As a finger would: only on what is in sight, and not twice at once in one place."""
-    target = page.locator(selector).first
-    page.evaluate("document.body.ariaBusy = 'true'")
-    assert is_in_sight(page, f"{selector} >> nth=0"), selector
-    box, last = target.bounding_box(), getattr(page, "last_tap", (0, 0))
-    page.last_tap = x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
-    if abs(x - last[0]) < 13 > abs(y - last[1]) and selector != "#undo":
-        page.wait_for_timeout(320)
-    page.touchscreen.tap(x, y)
-    settle(page)
-
-
-def perform(page, step):
-    if step["kind"] == "score":
-        page.fill(f'.score[data-seat="{step["seat"]}"] input', str(step["points"]))
-        settle(page)
-    elif step["kind"] == "count":
-        tap(page, f'.score[data-seat="{step["seat"]}"] button')
-    elif "card" in step:
-        is_own = page.get_attribute("#board", "data-phase") == "own_discard"
-        key = f'{"#hand" if is_own else "#pack"} [data-card="{step["card"]}"]'
-        if page.is_visible("#take") and cards_in(page, "#take") == [step["card"]]:
-            page.wait_for_timeout(320)
-            page.tap(key)
-            page.wait_for_selector(key := "#twin")
-        tap(page, key)
-    else:
-        tap(page, BUTTONS[step["kind"]])
-
-
-def seat_players(page, url, names, seat):
-    page.goto(f"{url}companion")
-    page.select_option("#player-count", str(len(names)))
-    for field, name in zip(page.locator("#names input").all(), names, strict=True):
-        field.fill(name)
-    page.select_option("#seat", seat)
-    page.tap("#deal")
-    expect(page.locator("#setup")).to_be_hidden()
 
 
 @contextlib.contextmanager
@@ -120,7 +73,7 @@ def test_two_rounds_of_four_with_an_undo_a_reload_and_a_restart(page, tmp_path):
                     server.enter_context(running(tmp_path, url.split(":")[2].split("/")[0])) == url
                 )
             check_view(page, tmp_path, entry)
-        assert turns > 6 and kinds >= {"take", "draw", "go_out", "show", "count", "score"}
+        assert turns > 6 and kinds >= {"take", "draw", "go_out", "show", "hand", "score"}
         assert totals_in(page) == game.totals
         assert page.locator(".chip strong").all_text_contents() == NAMES
         assert "5s" in page.inner_text("#title") and "deals" in page.inner_text(
@@ -133,19 +86,21 @@ def test_a_score_pad_alone_counts_corrects_and_names_the_winner(page, serve, tmp
     page.set_viewport_size(PHONE)
     seat_players(page, serve({"rounds": [3, 4]}, folder=tmp_path), ["Ann", "Bo"], "")
     page.locator(".score input").first.press_sequentially("12")
+    page.keyboard.press("Enter")
     settle(page)
     page.reload()
     expect(page.locator(".score input").first).to_have_value("12")
     tap(page, "#next-round")
     expect(page.locator("#notice")).to_have_text("A score is missing for Bo.")
-    perform(page, {"kind": "count", "seat": 1})
-    for selector in ('#pack [data-card="JK"]', '#pack [data-card="QT"]', "#done", "#next-round"):
+    for selector in ('.score[data-seat="0"] button', "#done"):  # which counts nothing
         tap(page, selector)
+    perform(page, {"kind": "hand", "seat": 1, "cards": ["JK", "QT"]})
+    tap(page, "#next-round")
     assert totals_in(page) == (12, 62) and "deals" in page.inner_text(".score:first-child")
     page.tap(".correctable")
     page.locator(".score input").last.focus()
-    for key in ("End", "Backspace", "Backspace"):  # which changes nothing
-        page.keyboard.press(key)
+    for name in ("End", "Backspace", "Backspace"):  # which changes nothing
+        page.keyboard.press(name)
     page.fill(".score input >> nth=0", "70")
     page.wait_for_timeout(320)  # the button lies where the last one did
     page.tap("#done")
@@ -163,21 +118,45 @@ def test_a_score_pad_alone_counts_corrects_and_names_the_winner(page, serve, tmp
     expect(page.locator("#title")).to_have_text("Game over")
 
 
-def test_quick_taps_all_count_and_a_double_tap_counts_once(page, serve):
-    seat_players(page, serve({"rounds": [4]}), ["Ann", "Bo"], "0")
+def test_quick_taps_all_count_even_for_twins(page, serve):
+    seat_players(page, serve({"rounds": [4]}), ["Ann", "Bo", "Cy"], "1")
     held = []
     page.route("**/api/companion/step", lambda route: held.append(route), times=1)
-    page.dblclick('#pack [data-card="9H"]')
-    for card in ("KD", "3S", "QC", "7T"):
-        page.tap(f'#pack [data-card="{card}"]')
+    page.dblclick(key("9H"))
+    for card in ("KD", "3S", "7T"):
+        page.tap(key(card))
     held[0].continue_()
     page.wait_for_selector("#take")
-    assert (cards_in(page, "#hand"), cards_in(page, "#take")) == (["3S", "9H", "KD", "QC"], ["7T"])
-    page.wait_for_timeout(320)
-    page.tap('#pack [data-card="7T"]')
-    expect(page.locator("#prompt")).to_contain_text("Did you take it?")
+    assert (cards_in(page, "#hand"), cards_in(page, "#take")) == (["3S", "9H", "9H", "KD"], ["7T"])
+    tap(page, key("7T"))
+    expect(page.locator("#prompt")).to_contain_text("Did Ann take it?")
     tap(page, "#take")
-    assert page.inner_text("#latest").split()[:2] == ["You", "took"]
+    assert page.inner_text("#latest").split()[:2] == ["Ann", "took"]
+
+
+def test_a_count_shows_its_melds_and_refuses_a_card_that_the_user_holds(page, serve):
+    seat_players(page, serve({"rounds": [4], "decks": 1}), ["Ann", "Bo"], "0")
+    perform_all(page, "deal 4S 5S KC 9H, turn_up 10D")
+    for selector in ("#lost", "#stop", '.score[data-seat="1"] button', key("KC")):
+        tap(page, selector)
+    expect(page.locator("#prompt")).to_contain_text("There is no other")
+    for card in ("7H", "7S", "7D", "QC"):
+        tap(page, key(card))
+    expect(page.locator("#prompt")).to_contain_text("12 points")
+    assert cards_in(page, "#hand .meld") == ["7D", "7H", "7S"]
+
+
+def test_a_followed_game_is_listed_reviewed_and_deleted(page, serve, tmp_path):
+    seat_players(page, serve({"rounds": [4]}, folder=tmp_path), ["Ann", "Bo"], "0")
+    perform_all(page, "deal JK 5S KC 9H, turn_up 10D, draw 7T, discard JK")
+    page.get_by_role("link", name="Games").click()
+    expect(page.locator("#games li")).to_contain_text("with real cards")
+    page.get_by_role("button", name="Review").click()
+    expect(page.locator(".review summary").first).to_contain_text("Threw a wild card")
+    page.on("dialog", lambda dialog: dialog.accept())
+    page.get_by_role("button", name="Delete").click()
+    expect(page.locator("#whereabouts")).to_contain_text("There are none yet")
+    assert not list((tmp_path / "companion").iterdir())
 
 
 def test_a_tap_in_a_window_that_is_behind_is_refused_and_stays_told(page, serve):
@@ -185,6 +164,7 @@ def test_a_tap_in_a_window_that_is_behind_is_refused_and_stays_told(page, serve)
     for card in ("9H", "KD", "3S"):
         perform(page, {"kind": "deal", "card": card})
     step = {"token": page.request.get(f"{url}api/companion").json()["token"], "card": "7T"}
+    page.route("**/api/companion", lambda route: None)  # or the page would catch up
     page.request.post(f"{url}api/companion/step", data=step | {"kind": "turn_up"})
     assert page.request.post(f"{url}api/companion/advice", data=step).status == 409
     perform(page, {"kind": "turn_up", "card": "QC"})
@@ -207,9 +187,7 @@ def test_seven_players_and_thirteen_cards_fit_a_phone(page, serve, size):
             perform(page, entry)
             continue
         page.wait_for_selector(SETTLED_ADVICE)
-        assert is_in_sight(
-            page, "#tip h3, #hand .card, .chip, #prompt, #undo, .card:visible:is(#pack *)"
-        )
+        assert is_in_sight(page, "#tip h3, #tip .why:visible, #hand .card, .chip, #prompt, #undo")
         assert page.locator("#board").evaluate("(node) => node.scrollWidth <= node.clientWidth")
         assert page.inner_text(".stock") == f"Stock: {entry.stock_size}"
         if entry.phase == "discard":
@@ -219,9 +197,7 @@ def test_seven_players_and_thirteen_cards_fit_a_phone(page, serve, size):
 def test_a_declaration_goes_out_as_advised_and_a_false_one_is_charged(page, serve):
     seat_players(page, serve({"rounds": [3], "declare": "manual"}), ["Bo", "Me"], "1")
     moves = "deal 4S 5S KC, turn_up 9D, discard 9C, go_out, show 5H 7D 9H, draw 6S, discard KC"
-    for kind, *cards in map(str.split, f"{moves}, discard QD".split(",")):
-        for fields in [{"card": card} for card in cards] or [{}]:
-            perform(page, {"kind": kind} | fields)
+    perform_all(page, f"{moves}, discard QD")
     expect(page.locator(".score input").last).to_have_value("0")
     perform(page, {"kind": "score", "seat": 0, "points": 5})
     tap(page, "#next-round")

@@ -17,8 +17,8 @@ from fivecrowns_env._core.solver import scores_zero
 from fivecrowns_env.agents import make_agent
 from fivecrowns_env.agents.networks.critic import luck
 from fivecrowns_env.coach.advice import advise
-from fivecrowns_env.coach.kinds import fits_of_next
-from fivecrowns_env.coach.reasons import reasons
+from fivecrowns_env.coach.facts import facts
+from fivecrowns_env.coach.pairs import pairing_of
 from fivecrowns_env.encodings.registry import ENCODINGS
 from fivecrowns_env.rules import packed_rules
 
@@ -108,11 +108,10 @@ def test_a_wild_is_laid_below_a_run_that_reaches_the_highest_rank():
 
 
 def test_neighbours_are_no_partners_where_no_run_fits():
-    for highest, fits in ((5, []), (6, ["4S"])):
-        rules = tiny(ranks=[4, highest], suits=2)
-        hand = {"hand": "4H 5H 5S", "discards": "4H", "known": {1: "4S"}}
-        view = fc.View.from_position(wild=3, rules=rules, **hand)
-        assert fits_of_next(view, fc.Card("5S")) == fits
+    for highest, words in ((5, ""), (6, "the open run [4S] [5S]")):
+        rules = tiny(ranks=[4, highest], suits=3)
+        view = fc.View.from_position(wild=3, rules=rules, hand="4S 5S 4H", discards="4H")
+        assert pairing_of(fc.Card("5S"), view.hand, view).words == words
 
 
 @st.composite
@@ -199,7 +198,7 @@ def test_agents_encodings_and_the_coach_serve_a_small_pack(pack):
             assert all(np.isfinite(fc.observe(view, name)).all() for name in ENCODINGS)
             assert cards_on(view.sample(seed)._table[0]) == numbers_of(rules.pack()).tolist()
             for move in advise(view, search=False):
-                assert np.isfinite(move.value) and reasons(view, move.action)
+                assert np.isfinite(move.value) and facts(view, move.action)
         assert np.isfinite(luck(game)).all()
 
 

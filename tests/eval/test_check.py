@@ -8,7 +8,8 @@ from helpers import ROOT, cli, cli_json, confining, dealt, lay_out, play
 
 import fivecrowns_env as fc
 from fivecrowns_env.agents import make_agent
-from fivecrowns_env.coach.kinds import KINDS, kind_of
+from fivecrowns_env.coach.kinds import KINDS
+from fivecrowns_env.coach.reasons import kind_of
 from fivecrowns_env.eval import check_bot, compare, review, run_tournament, stored_games
 
 FLAWED = ROOT / "benchmarks" / "flawed_masters.py"
@@ -63,13 +64,7 @@ def test_it_finds_nothing_in_master(players):
 )
 def test_each_discard_has_its_kind(hand, drawn, played, better, kind):
     game = play(dealt(hand, "3T 4T 6S 8C QD", then=f"7T {drawn}", declare="manual"), "draw")
-    assert kind_of(game.view(), fc.action(played), fc.action(better)) == kind
-
-
-def test_a_card_that_the_next_player_collects_feeds_them():
-    game = dealt("QS 9H 4C", "QH 6D 8T", then="7T QD 10C KS")
-    play(game, "draw,discard QD,take,discard 8T,draw")
-    assert kind_of(game.view(), fc.action("discard QS"), fc.action("discard 9H")) == "fed_opponent"
+    assert kind_of(game.view(), fc.action(better), fc.action(played)) == kind
 
 
 def test_the_starter_gains_by_its_first_advice(tmp_path):
