@@ -84,6 +84,16 @@ class Identity:
             return f"its {label} was {_shown(old)}, and is now {_shown(new)}"
         return None
 
+    def change_besides_upgrades(self, stored: Parts) -> str | None:
+        """As `change_since`, but a built-in agent is the same in every release.
+
+        Only its user's choices count, since nobody can undo a new version of such an agent.
+        """
+        if stored.get("kind") == "built-in" and stored.get("name") == self.parts.get("name"):
+            labels = [label for label in self.parts | stored if _comes_with_the_release(label)]
+            stored = stored | {label: self.parts.get(label) for label in labels}
+        return self.change_since(stored)
+
     def _labels_to_compare(self, stored: Parts) -> list[str]:
         """List the labels of this identity and of the stored parts that can be compared."""
         labels = []
@@ -96,6 +106,11 @@ class Identity:
                 continue  # earlier releases did not list these
             labels.append(label)
         return labels
+
+
+def _comes_with_the_release(label: str) -> bool:
+    """Return whether a part of a built-in agent's identity is its version or shipped weights."""
+    return label == "version" or label.startswith("weights ")
 
 
 def _is_hash(part: Any) -> bool:

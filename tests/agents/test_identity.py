@@ -134,3 +134,12 @@ def test_every_shipped_weights_file_is_declared():
 @pytest.mark.parametrize("other", ["http://127.0.0.1:1/b", "greedy"])
 def test_a_web_bot_is_its_address(other):
     assert digest("http://127.0.0.1:1/a") != digest(other)
+
+
+def test_an_upgrade_of_a_built_in_agent_is_not_its_users_change():
+    present = identify("mcts:simulations=9", fc.Rules())
+    earlier = present.parts | {"version": 1, "weights gone.safetensors": "sha256:0"}
+    assert "version was 1" in present.change_since(earlier)
+    assert present.change_besides_upgrades(earlier) is None
+    assert "simulations" in present.change_besides_upgrades(earlier | {"option simulations": 8})
+    assert present.change_besides_upgrades(identify("champion:simulations=9", fc.Rules()).parts)

@@ -62,6 +62,7 @@ def test_two_phones_type_scores_at_once(phone, new_page, serve, tmp_path):
     expect(phone.locator(".score.draft .unsaved")).to_be_visible()
     assert saved(tmp_path).scores == {0: None, 1: None}
     for page in (phone, other):
+        page.bring_to_front()  # Firefox's windows share one focus
         page.click("#title")
     for page in (phone, other):
         expect(score_field(page, 0)).to_have_value("25")

@@ -85,7 +85,7 @@ def _have_same_identities(known_agents: Sequence[KnownAgent], entrants: Sequence
         if (
             known_agent.parts
             and entrant.content
-            and entrant.content.change_since(known_agent.parts)
+            and entrant.content.change_besides_upgrades(known_agent.parts)
         ):
             return False
     return True

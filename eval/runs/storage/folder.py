@@ -308,7 +308,7 @@ def _agents_difference(known: KnownAgent, entrant: Entrant) -> str | None:
     assert entrant.content is not None
     change = None
     if known.parts:
-        change = entrant.content.change_since(known.parts)
+        change = entrant.content.change_besides_upgrades(known.parts)
         if not change:
             return None
     if known.spec != entrant.shown_spec:
