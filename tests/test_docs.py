@@ -35,6 +35,13 @@ def test_the_examples_play_a_whole_game(name):
     assert (names.get("game") or names["env"].unwrapped.game).over
 
 
+def test_the_example_of_reading_hands_gives_a_row_for_each_seat():
+    names = {}
+    page = (ROOT / "docs/search.md").read_text()
+    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names)
+    assert names["chances"].sum(axis=1) == pytest.approx([5, 5])
+
+
 def test_the_example_of_advice_rates_each_card(capsys):
     exec(re.search(r"```python\n(.*?)```", (ROOT / "docs/coach.md").read_text(), re.DOTALL)[1], {})
     assert capsys.readouterr().out.count("discard") == 6

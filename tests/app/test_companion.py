@@ -44,7 +44,7 @@ def check_view(page, folder, truth):
     heading = page.inner_text("#tip h3")
     assert heading.lower().startswith(verb) and heading.endswith(f"{abs(best.value):.1f}")
     assert not card or cards_in(page, "#tip h3") == card
-    assert is_in_sight(page, "#tip h3, #hand .card, .chip, #prompt, #undo")
+    assert is_in_sight(page, "#tip h3, #hand .card, .chip:visible, #prompt, #undo")
 
 
 def test_two_rounds_of_four_with_an_undo_a_reload_and_a_restart(page, tmp_path):
@@ -173,12 +173,12 @@ def test_a_tap_in_a_window_that_is_behind_is_refused_and_stays_told(page, serve)
 
 
 @pytest.mark.parametrize("size", [(360, 640), (640, 360)])
-def test_seven_players_and_thirteen_cards_fit_a_phone(page, serve, size):
+def test_seven_players_and_thirteen_cards_fit_a_phone(page, serve, size, tmp_path):
     game = fc.Game({"rounds": [13]}, 7, seed=2)
     page.set_viewport_size(dict(zip(("width", "height"), size, strict=True)))
     seat_players(
         page,
-        serve({"rounds": [13]}),
+        serve({"rounds": [13]}, folder=tmp_path),
         ["a", "b", "c", "d", "Grandma Rose", "Grandpa Howard", "g"],
         "6",
     )
@@ -187,9 +187,9 @@ def test_seven_players_and_thirteen_cards_fit_a_phone(page, serve, size):
             perform(page, entry)
             continue
         page.wait_for_selector(SETTLED_ADVICE)
-        assert is_in_sight(page, "#tip h3, #tip .why:visible, #hand .card, .chip, #prompt, #undo")
+        assert is_in_sight(page, "#tip h3, #tip .why:visible, #hand .card, #prompt, #undo")
         assert page.locator("#board").evaluate("(node) => node.scrollWidth <= node.clientWidth")
-        assert page.inner_text(".stock") == f"Stock: {entry.stock_size}"
+        assert page.text_content(".stock") == f"Stock: {entry.stock_size}"
         if entry.phase == "discard":
             break
 

@@ -35,8 +35,8 @@ export function drawRatings({ moves }, placesOf) {
 
 function otherMove(move, best, wild, isNext) {
   const [gap, doubt] = [move.gap?.points ?? best.value - move.value, 1.96 * move.error];
-  const behind = `${gap.toFixed(1)}${doubt ? ` ± ${doubt.toFixed(1)}` : ""} behind${gap < doubt ? ", too close to call" : ""}`;
-  const line = [isNext && "Next best: ", ...worded(isNext ? move.words : capital(move.words), wild), ` is ${behind}`];
+  const behind = `${gap.toFixed(1)}${doubt ? ` ± ${doubt.toFixed(1)}` : ""} behind${gap < doubt ? " and too close to call" : ""}`;
+  const line = [isNext && "Next best: ", ...worded(isNext ? move.words : capital(move.words), wild), `, ${behind}`];
   if (!move.gap) return element("div", { className: "other worded" }, line);
   return element(
     "details",
