@@ -52,6 +52,7 @@ class RealGame:
         self.names = distinct_names(
             [name.strip() or f"Player {number}" for number, name in enumerate(seating.names, 1)]
         )
+        self.followed: FollowedRound | None = None
         self.undone: list[Step] = []
         self.deeds: list[Deed] = []
         self._replay([])
@@ -186,7 +187,7 @@ class RealGame:
 
     def _open_round(self) -> None:
         pad = self.pad
-        self.followed: FollowedRound | None = None
+        self.followed = None
         if self.seat is not None and self.seat in pad.playing and not pad.over:
             table = self.rules, self.players, pad.playing, len(pad.results)
             self.followed = FollowedRound(Setting(*table, self.seat, pad.wild))

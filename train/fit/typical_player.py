@@ -85,7 +85,7 @@ def _describe(tables: Array, actions: Array, moves: Moves, packed: Array) -> Non
 
 def watch_agents(rules: Rules, moves_a_table: int, seed: int) -> Moves:
     """Let the built-in agents play, and write down every move."""
-    parts = []
+    parts: list[Moves] = []
     for spec, seats, tables in _GAMES:
         batch = BatchEnv(tables, rules, seats, encoding="raw-v1")
         batch.reset(seed=seed + len(parts))
