@@ -242,6 +242,18 @@ def _correction(master: Master, moves: Moves, place: int, rules: PackedRules) ->
     return total(dense(master.refiner_output_weight, master.refiner_output_bias, work.narrow))
 
 
+@compiled
+def _correct(table: Table, moves: Moves, place: int, points: float) -> None:
+    """Add to a move's rating. All ways to take the offered card are one action, so move as one."""
+    offered = moves.lookahead.offered
+    if table.drawn != NO_CARD or moves.card[place] == offered:
+        moves.rating[place] += points
+        return
+    for take in range(moves.count):
+        if moves.card[take] != offered:
+            moves.rating[take] += points
+
+
 @standalone
 def refine_ratings(
     master: Master, table: Table, moves: Moves, best: int, rules: PackedRules
@@ -253,7 +265,7 @@ def refine_ratings(
     first_best, baseline = best, _correction(master, moves, best, rules)
     for place in range(moves.candidates):
         if place != first_best and close >> place & 1:
-            moves.rating[place] += _correction(master, moves, place, rules) - baseline
+            _correct(table, moves, place, _correction(master, moves, place, rules) - baseline)
             if moves.rating[place] > moves.rating[best]:
                 best = place
     return best

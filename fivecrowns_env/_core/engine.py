@@ -235,6 +235,8 @@ def _discard(table: Table, card: int, declaring: bool, rules: PackedRules) -> No
 
 @compiled
 def round_score(table: Table, seat: int, rules: PackedRules) -> int:
+    if seat == table.went_out:  # a sample may hold guesses in the place of the cards it laid down
+        return table.penalties[seat]
     points = score_cards(table.hands[seat], table.hand_size[seat], table.wild, NO_BOUND, rules)
     return points + table.penalties[seat]
 

@@ -64,6 +64,7 @@ _DEALS_A_CHAIN = 100  # several chains are averaged, in case one is slow to leav
 
 CHAIN = record(
     table=TABLE,  # the blind deal that the chain began with
+    seat="i8",  # whose view it is
     slots=SLOTS,
     seed="i8",
     steps="i8",
@@ -232,7 +233,8 @@ def _take_step(chain: Chain, player: Player, rules: PackedRules) -> None:
         if changed >> place & 1:
             fits[place] = _fit(chain, player, chain.slots.rivals[place], floor, rules)
             floor -= fits[place]
-            if not floor <= 0:
+            is_still_hopeful = floor <= 0  # False for NaN too, which two impossible deals give
+            if not is_still_hopeful:
                 if is_double:
                     _swap(chain, second_dice)
                 _swap(chain, dice)
@@ -243,22 +245,13 @@ def _take_step(chain: Chain, player: Player, rules: PackedRules) -> None:
 
 
 @standalone
-def run_chain(chain: Chain, player: Player, sweeps: int, rules: PackedRules) -> None:
-    """Move a chain on. A sweep takes a step for each hidden card that a rival has held."""
-    for _ in range(sweeps * chain.hidden_count):
-        _take_step(chain, player, rules)
-
-
-@standalone
-def start_chain(
-    chain: Chain, player: Player, view: Table, seat: int, seed: int, rules: PackedRules
-) -> None:
-    """Start a chain from a blind deal of what a seat cannot see, and let it settle."""
+def _settle(chain: Chain, player: Player, seed: int, rules: PackedRules) -> None:
+    """Deal the chain's hidden cards blindly, and take steps until that deal is forgotten."""
     slots = chain.slots
-    copy_record(chain.table, view)
-    deal_hidden(chain.table, seat, seed, rules)
-    list_slots(chain.table, seat, slots, rules)
-    chain.seed, chain.steps, chain.hidden_count = derive(seed, SAMPLE, 4), 0, 0
+    deal_hidden(chain.table, chain.seat, seed, rules)
+    list_slots(chain.table, chain.seat, slots, rules)
+    chain.seed = derive(seed, SAMPLE, 4)
+    chain.steps = chain.hidden_count = 0
     for place in range(_REMEMBERED):
         chain.keys[place] = 0
     for pool in range(FRESH, FIXED):
@@ -277,6 +270,26 @@ def start_chain(
     if chain.hidden_count:
         for _ in range(_SETTLING_STEPS * slots.rival_count):
             _take_step(chain, player, rules)
+
+
+@standalone
+def start_chain(
+    chain: Chain, player: Player, view: Table, seat: int, seed: int, rules: PackedRules
+) -> None:
+    """Start a chain from a blind deal of what a seat cannot see, and let it settle."""
+    copy_record(chain.table, view)
+    chain.seat = seat
+    _settle(chain, player, seed, rules)
+
+
+@standalone
+def run_chain(chain: Chain, player: Player, sweeps: int, rules: PackedRules) -> None:
+    """Move a chain on. A sweep takes a step for each hidden card that a rival has held."""
+    if chain.slots.has_blind_cards:  # only a new deal changes those
+        _settle(chain, player, random_word(chain.seed, chain.steps), rules)
+        return
+    for _ in range(sweeps * chain.hidden_count):
+        _take_step(chain, player, rules)
 
 
 @compiled

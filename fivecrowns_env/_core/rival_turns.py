@@ -53,6 +53,7 @@ SLOTS = record(
     rivals=(RIVAL, MAX_PLAYERS),
     held="i8",  # the rivals' slots come first, and then the stock's
     count="i8",
+    has_blind_cards="?",  # whether some hidden card cannot be swapped, and so stays as it was dealt
     card=("i1", MAX_SLOTS),
     pool=("i1", MAX_SLOTS),
     owner=("i1", MAX_SLOTS),  # a place in `rivals`, or NOBODY
@@ -168,7 +169,9 @@ def _wind_back(table: Table, rival: Rival, slots: Slots, old_pool: int) -> bool:
                 return False
             insert_card(hand, size, rival.thrown[turn])
             size += 1
-            known[rival.thrown[turn]] += _was_taken_before(rival, turn)
+            # A throw uses up a known copy first, so if one is left, the thrown one was known too.
+            if known[rival.thrown[turn]] or _was_taken_before(rival, turn):
+                known[rival.thrown[turn]] += 1
         if rival.took[turn]:
             card, pool = rival.offered[turn], FIXED
             known[card] = max(0, known[card] - 1)
@@ -203,14 +206,16 @@ def list_slots(table: Table, seat: int, slots: Slots, rules: PackedRules) -> Non
         old_pool = OLD if _is_log_whole(table) else FIXED
     stock_size = table.stock_size
     slots.rival_count = slots.held = 0
+    slots.has_blind_cards = old_pool == FIXED
     for other in range(rules.players):
         is_hidden = table.hand_size[other] > table.known_size[other]
-        if other == seat or other == table.went_out or not is_hidden:
+        if other == seat or not is_hidden:
             continue
         rival = slots.rivals[slots.rival_count]
         rival.seat, rival.first_slot = other, slots.held
         _list_turns(table, rival, 0 if table.reshuffles else stock_size // 2, rules)
-        if not _wind_back(table, rival, slots, old_pool):
+        if other == table.went_out or not _wind_back(table, rival, slots, old_pool):
+            slots.has_blind_cards = True
             continue
         for turn in range(rival.unseen_turns):
             stock_size -= 1
