@@ -49,7 +49,7 @@ class Search:
         if len(moves) == 1:
             return int(moves[0])
         seeds = np.tile(self.random.integers(2**63, size=self.guesses), len(moves))
-        batch = fc.BatchEnv.from_views([view], len(seeds), seeds, autoreset=False)
+        batch = fc.BatchEnv.from_views([view], len(seeds), seeds, informed=True, autoreset=False)
         margins = self.play_out(batch, moves.repeat(self.guesses), view).reshape(len(moves), -1)
         gains = margins - margins[0]
         errors = gains.std(axis=1) / np.sqrt(self.guesses)

@@ -48,11 +48,11 @@ class Search:
     def play_out(self, sampled: fc.Game, action: int) -> float:
         """Play an action and the rest of the round. Return the mover's margin for that round."""
         game = sampled.clone()
-        seat, rounds = game.player, len(game.round_scores)
+        seat, rounds = game.player, len(game.round_results)
         game.apply(action)
-        while len(game.round_scores) == rounds:
+        while len(game.round_results) == rounds:
             game.apply(self.policy.act(game.view()))
-        scores = game.round_scores[-1]
+        scores = game.round_results[-1].scores
         rivals_mean = (sum(scores) - scores[seat]) / (len(scores) - 1)
         return rivals_mean - scores[seat]
 

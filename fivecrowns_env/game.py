@@ -91,6 +91,7 @@ class Game:
         self._over = False
         self._actions = bytearray()
         self._history: list[Event] = []
+        self._unknown_rounds = 0  # that were played before a position was typed in
         self._results: tuple[RoundResult, ...] = ()
         self.names = seat_names(self._players)  # each seat's name, which a record keeps
         self.faults: dict[int, SeatFault] = {}  # the fault of each seat that had one
@@ -111,6 +112,7 @@ class Game:
         game._over = view.over
         game._history = list(view.history)
         game._results = view.round_results
+        game._unknown_rounds = max(0, int(table["round"][0]) - len(view.round_results))
         game.names = seat_names(view.players)
         game.faults = {}
         game._opponents = None
@@ -126,7 +128,8 @@ class Game:
 
     def __setstate__(self, fields: dict[str, Any]) -> None:
         """Rebuild a game from a pickle of any release, or as a copy that shares nothing mutable."""
-        # The oldest pickles lack these three.
+        # The oldest pickles lack these four.
+        self._unknown_rounds = 0
         self.names = seat_names(fields["_players"])
         self.faults = {}
         self._opponents = None
@@ -233,7 +236,10 @@ class Game:
         """Add the result of the round that the engine has just scored, and begin a new history."""
         table = self._table[0]
         seats = range(self._players)
-        wild = state.TIE_BREAK_CARDS if tie_break else self._rules.rounds[len(self._results)]
+        if tie_break:
+            wild = state.TIE_BREAK_CARDS
+        else:
+            wild = self._rules.rounds[self._unknown_rounds + len(self._results)]
         rows = table["last_hands"][:, :wild].tolist()
         # A real hand is never all zeros: no pack has six aces of spades, and tie-breaks deal six.
         hands = tuple(() if tie_break and not any(rows[s]) else cards_from(rows[s]) for s in seats)

@@ -74,10 +74,7 @@ CRITIC = network_record(LAYERS, spread=("f4", (1,)))
 # Clear it once. It then keeps each seat's prospects for as long as that hand is unchanged.
 VALUATION = record(
     margin=("f8", MAX_PLAYERS),  # by seat: the expected margin of the round, without penalties
-    points=(
-        "f8",
-        MAX_PLAYERS,
-    ),  # by place: what `margin` is made of
+    points=("f8", MAX_PLAYERS),  # by place: what `margin` is made of
     luck=("f8", (CARDS, MAX_PLAYERS)),  # by card and seat: what drawing that card adds to it
     chances=("f4", CARDS),
     seats="i8",

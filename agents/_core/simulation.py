@@ -116,7 +116,10 @@ def _ask_critic(critic: Critic, table: Table, workspace: Workspace, rules: Packe
 @compiled
 def _line_up_stock(table: Table, deal: Table) -> None:
     """Bring this turn's own card to the top. The order is random anyway, so it biases nothing."""
-    place = deal.stock_size - 1 - (table.turns - deal.turns) + (deal.drawn != NO_CARD)
+    turns_since_deal = table.turns - deal.turns
+    if deal.drawn != NO_CARD:  # that turn had its card already
+        turns_since_deal -= 1
+    place = deal.stock_size - 1 - turns_since_deal
     if table.reshuffles == deal.reshuffles and place >= 0:
         top = table.stock_size - 1
         table.stock[place], table.stock[top] = table.stock[top], table.stock[place]

@@ -109,7 +109,7 @@ def read_model(path: PathLike) -> Model:
 
 
 def _with_refiner(tensors: dict[str, np.ndarray], weights: np.dtype) -> dict[str, np.ndarray]:
-    """Give a guided model that was stored without a refiner an empty one, which changes no move."""
+    """Give a model that was stored without a refiner an empty one, which changes no move."""
     names = [name for name in weights.names or () if name.startswith("refiner_")]
     if any(name in tensors for name in names):
         return tensors

@@ -107,15 +107,20 @@ def tensors_of(network: np.ndarray) -> dict[str, np.ndarray]:
     return {name: network[name][0] for name in network.dtype.names or ()}
 
 
+def _fingerprint(tensors: Mapping[str, np.ndarray]) -> str:
+    """The checksum without a refiner, since `master`'s first network makes most of its moves."""
+    return _checksum({name: each for name, each in tensors.items() if "refiner" not in name})
+
+
 @functools.cache
 def _shipped_names() -> dict[str, str]:
-    """Return the name of each shipped network, by the checksum of its weights."""
+    """Return the name of each shipped network, by its fingerprint."""
     names = {}
     for preset in FULL_GAMES:
         stems = {"ppo": preset, "master": f"master-{preset}", "critic": f"critic-{preset}"}
         for name, stem in stems.items():
-            header = _header(read_bytes(WEIGHTS / f"{stem}.safetensors", MAX_MODEL_BYTES))
-            names[header["sha256"]] = name
+            tensors = safetensors.numpy.load_file(WEIGHTS / f"{stem}.safetensors")
+            names[_fingerprint(tensors)] = name
     return names
 
 
@@ -126,9 +131,9 @@ def shipped_name(network: np.ndarray) -> str | None:
         network: An array of one record of weights.
 
     Returns:
-        "ppo", "master" or "critic", or None unless every weight is that of a shipped network.
+        "ppo", "master" or "critic", or None if the weights are not a shipped network's.
     """
-    return _shipped_names().get(_checksum(tensors_of(network)))
+    return _shipped_names().get(_fingerprint(tensors_of(network)))
 
 
 def network_from(tensors: Mapping[str, np.ndarray], kind: np.dtype) -> np.ndarray:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from fivecrowns_env import typical_player
 from fivecrowns_env._util.checks import brief
 from fivecrowns_env._util.passwords import without_passwords
 from fivecrowns_env.agents.networks.onnx_files import outside_weights
@@ -186,6 +187,8 @@ def _built_in_ingredients(spec: Spec, rules: Rules) -> _Ingredients:
     for name_pattern in getattr(agent_class, "weights", ()):
         file_name = f"{name_pattern.format(preset=rules.full_game)}.safetensors"
         files[f"weights {file_name}"] = WEIGHTS / file_name
+    if getattr(agent_class, "reads_hands", False):
+        files["weights of the typical player"] = typical_player.weights_file(rules.full_game)
     return _Ingredients(texts, files)
 
 

@@ -19,7 +19,7 @@ from fivecrowns_env.agents.builtin.master import master_network
 from fivecrowns_env.agents.move_value import MoveValue
 from fivecrowns_env.agents.networks.critic import shipped_critic
 from fivecrowns_env.agents.search.root_posterior import RootPosterior
-from fivecrowns_env.errors import AgentError
+from fivecrowns_env.errors import AgentError, IllegalAction
 from fivecrowns_env.rules import Rules
 from fivecrowns_env.typical_player import typical_player
 from fivecrowns_env.view import View
@@ -47,7 +47,7 @@ class MctsAgent(ManagedAgent):
 
     Args:
         simulations: The most simulations for one move.
-        seconds: The longest time for one move, in place of `simulations`.
+        seconds: About the longest time for one move, in place of `simulations`.
         threads: How many threads may search, or "all".
         guesses: How many other cards are tried in the place of each hidden card, between one deal
             of the hands and the next. With 0 the hands are dealt blindly.
@@ -59,6 +59,7 @@ class MctsAgent(ManagedAgent):
     built_in_name = "mcts"
     version = 3
     weights: tuple[str, ...] = ("critic-{preset}",)
+    reads_hands = True  # so the typical player's weights decide its moves too
 
     def __init__(
         self,
@@ -70,7 +71,8 @@ class MctsAgent(ManagedAgent):
         self._threads = checked_threads(threads)
         if seconds is not None:
             if not isinstance(seconds, int | float) or not 0 < seconds <= 86_400:
-                raise AgentError(f"seconds must be above 0 and at most a day, not {brief(seconds)}")
+                wanted = "a number above 0 and at most a day"
+                raise AgentError(f"seconds must be {wanted}, not {brief(seconds)}")
             if simulations is not None:
                 raise AgentError("give simulations or seconds, not both")
             expected = math.ceil(seconds * self._threads * _SIMULATIONS_A_SECOND)
@@ -102,8 +104,12 @@ class MctsAgent(ManagedAgent):
         believed_leads, _ = posterior.believed()
         return int(actions[believed_leads.argmax()])
 
-    def analyse(self, view: View) -> list[MoveValue]:
-        """Rate every legal action by simulations alone, on the same deals, best first."""
+    def analyse(self, view: View, *, thorough: bool = True) -> list[MoveValue]:
+        """Rate every legal action by simulations alone, on the same deals, best first.
+
+        Each action gets two simulations at least, whatever the budget. `thorough` is what
+        `master.analyse` takes, and changes nothing here, since no move is ruled out.
+        """
         check_turn(view)
         actions = np.array(view.legal_actions)
         margins = margins_of(self.try_actions(view, actions))
@@ -115,7 +121,15 @@ class MctsAgent(ManagedAgent):
         ]
 
     def try_actions(self, view: View, actions: np.ndarray) -> np.ndarray:
-        """Return `[deal, action]` outcomes of legal actions, which share a budget and deals."""
+        """Return `[deal, action]` outcomes of actions, which share a budget and deals.
+
+        Raises:
+            IllegalAction: If it is not the seat's turn, or an action is not legal.
+        """
+        check_turn(view)
+        illegal = set(actions.tolist()) - set(view.legal_actions)
+        if illegal:
+            raise IllegalAction(f"these actions are not legal now: {sorted(illegal)}")
         self.note_call()
         places, budget = np.arange(len(actions)), max(self._simulations, 2 * len(actions))
         stages = self._stages(view, actions, lambda: places, budget, time.perf_counter())

@@ -69,12 +69,18 @@ def _log_size(table: Table) -> int:
 
 
 @compiled
+def _logged(column: Array, entry: int) -> int:
+    """A seat or a card from the turn log, which adds one so that zero can mean unknown."""
+    return column[entry] - 1
+
+
+@compiled
 def _is_log_whole(table: Table) -> bool:
     """Whether the log holds every turn since the deal, and no hand was shown in play."""
     if table.turns + (table.drawn != NO_CARD) > LOGGED_TURNS:
         return False
     for entry in range(_log_size(table)):
-        seat = table.turn_seat[entry] - 1
+        seat = _logged(table.turn_seat, entry)
         if seat == NOBODY or (table.turn_move[entry] > DECLARED and seat != table.went_out):
             return False
     return True
@@ -95,9 +101,9 @@ def _list_turns(table: Table, rival: Rival, spare_cards: int, rules: PackedRules
     """Copy a rival's turns from the log, after as many unseen ones as `spare_cards` allows."""
     first_entry = logged = went_out_at = 0
     for entry in range(_log_size(table)):
-        if table.turn_seat[entry] - 1 == table.went_out:
+        if _logged(table.turn_seat, entry) == table.went_out:
             went_out_at = entry
-        if table.turn_seat[entry] - 1 != rival.seat:
+        if _logged(table.turn_seat, entry) != rival.seat:
             continue
         logged += 1
         if table.turn_move[entry] > DECLARED:  # it showed the hand, so nothing earlier matters
@@ -110,10 +116,10 @@ def _list_turns(table: Table, rival: Rival, spare_cards: int, rules: PackedRules
     for turn in range(rival.unseen_turns):
         rival.offered[turn], rival.took[turn], rival.thrown[turn] = NO_CARD, False, NO_CARD
     for entry in range(first_entry, _log_size(table)):
-        if table.turn_seat[entry] - 1 == rival.seat:
-            rival.offered[rival.turns] = table.turn_offered[entry] - 1
+        if _logged(table.turn_seat, entry) == rival.seat:
+            rival.offered[rival.turns] = _logged(table.turn_offered, entry)
             rival.took[rival.turns] = table.turn_move[entry] == TOOK
-            rival.thrown[rival.turns] = table.turn_thrown[entry] - 1
+            rival.thrown[rival.turns] = _logged(table.turn_thrown, entry)
             rival.has_last_turn = table.went_out != NOBODY and entry >= went_out_at
             rival.turns += 1
 

@@ -14,7 +14,9 @@ from helpers import SAMPLES, posix_only
 import fivecrowns_env as fc
 from fivecrowns_env._util import call_tally
 from fivecrowns_env.agents import make_agent
+from fivecrowns_env.agents.builtin.master import master_network
 from fivecrowns_env.agents.making import as_agent, build_agent
+from fivecrowns_env.agents.networks.afterstates import AfterstateAgent
 from fivecrowns_env.agents.networks.model_file import model_agent
 from fivecrowns_env.agents.networks.tensor_file import WEIGHTS
 from fivecrowns_env.agents.outside.outside_bot import Limits
@@ -200,6 +202,13 @@ def test_a_copy_of_shipped_weights_is_known_by_its_numbers(stem, name, tally, tm
     copy = shutil.copy(WEIGHTS / f"{stem}.safetensors", tmp_path / "mine.safetensors")
     make_agent(str(copy)).act(fc.Game().view())
     assert tally.names() == {name}
+
+
+def test_masters_first_network_counts_as_master(tally):
+    first_network = master_network(fc.Rules()).copy()
+    first_network["refiner_window"] = 0
+    AfterstateAgent(first_network).act(fc.Game().view())
+    assert tally.names() == {"master"}
 
 
 def test_an_exempt_call_is_not_counted_but_the_next_one_is(tally):

@@ -121,6 +121,8 @@ def test_a_built_in_is_its_options_version_and_weights(tmp_path, monkeypatch):
     shutil.copy(MODEL, tmp_path / "w" / "five-crowns.safetensors")
     shutil.copy(MODEL, tmp_path / "w" / "master-five-crowns.safetensors")
     assert [name for name in before if digest(name) == before[name]] == ["greedy", "mcts"]
+    monkeypatch.setattr(identity.typical_player, "weights_file", lambda preset: MODEL)
+    assert [name for name in before if digest(name) == before[name]] == ["greedy"]
 
 
 def test_every_shipped_weights_file_is_declared():

@@ -1,5 +1,6 @@
 """`mcts` and `champion`, and the example of a search in plain Python."""
 
+import itertools
 import runpy
 
 import numpy as np
@@ -108,3 +109,20 @@ def test_the_example_in_plain_python_beats_its_policy():
     results = run_tournament(agents=agents, rules={"rounds": [5]}, deals=60, seed=0, workers=1)
     best = results["agents"][0]
     assert best["name"] == "search" and best["adjusted_margin_ci"][0] > 0
+
+
+def test_the_example_in_plain_python_plays_a_tie_break():
+    search = runpy.run_path(str(ROOT / "examples" / "plain_search.py"))["Search"](samples=2)
+    greedy, rules = make_agent("greedy"), fc.Rules.preset(rounds=[3], tie_break=True)
+    for seed in itertools.count():
+        game = fc.Game(rules, seed=seed)
+        while not game.round_results:
+            game.apply(greedy.act(game.view()))
+        if not game.over:
+            break
+    assert search.act(game.view()) in game.view().legal_actions
+
+
+def test_a_search_tries_no_illegal_action():
+    with pytest.raises(fc.IllegalAction, match=r"not legal now: \[40\]"):
+        make_agent("mcts").try_actions(fc.Game().view(), np.array([0, 40]))

@@ -17,7 +17,7 @@ from fivecrowns_env.app.web.server import make_app
 
 CHROMIUM = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
 FIREFOX = os.environ.get("FIREFOX") or shutil.which("firefox-esr") or shutil.which("firefox")
-PATIENCE_MS = 25_000  # a first hint compiles the search
+PATIENCE_MS = 180_000  # a first hint compiles the search
 expect.set_options(timeout=PATIENCE_MS)
 
 

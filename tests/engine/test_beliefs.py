@@ -190,6 +190,32 @@ def test_an_informed_sample_agrees_with_the_view_and_with_the_pack(table, seed, 
         assert fc.hand_chances(view, 2).sum(axis=1) == pytest.approx(view.hand_sizes)
 
 
+def test_a_card_shown_by_a_false_declaration_stays_in_the_hand():
+    game = fc.Game({"rounds": [4], "declare": "manual", "max_turns": 6}, 3, seed=35)
+    for action in [0, 49, 0, 32, 1, 97, 1, 118, 1, 52, 1, 32, 0, 133, 1, 14, 0, 52, 1, 47, 1, 105]:
+        game.apply(action)
+    for action in [0, 54, 0, 18]:
+        game.apply(action)
+    view = game.view(1)
+    assert "7S" in view.known[2]
+    for seed in range(200):
+        hand = view.sample(seed, informed=True).view(2).hand
+        assert Counter(view.known[2]) <= Counter(hand)
+
+
+def test_cards_that_the_chain_cannot_swap_are_dealt_again_for_each_sample():
+    view = fc.View.from_position(wild=5, hand="5S 9H 10H KD 3C", discards="4D", went_out=1)
+    assert fc.hand_chances(view, 100)[1].max() < 0.5
+
+
+def test_a_seat_that_is_out_scores_nothing_for_the_cards_guessed_for_it():
+    view = fc.View.from_position(wild=5, hand="5S 9H 10H KD 3C", discards="4D", went_out=1)
+    game = play(view.sample(0, informed=True), "take, discard KD")
+    (result,) = game.round_results
+    assert (result.wild, result.scores) == (5, (7, 0))
+    assert set(result.hands[0]) == {"5S", "9H", "10H", "4D", "3C"}
+
+
 def test_the_unseen_cards_are_the_pack_without_those_seen():
     view = play(dealt("4S 8H KD", "5S 9H QD", then="JS"), "draw, discard KD, take").view(0)
     seen = Counter([*view.hand, "JS", "KD"])
@@ -205,6 +231,15 @@ def test_the_hidden_cards_leave_no_trace():
     assert np.array_equal(fc.hand_chances(first.view()), fc.hand_chances(second.view()))
     samples = [game.view().sample(4, informed=True) for game in (first, second)]
     assert pickle.dumps(samples[0]) == pickle.dumps(samples[1])
+
+    # A batch's snapshot holds the real cards, and nothing of those may last.
+    batch, dealt_tables = fc.BatchEnv.from_views([first.view()]), []
+    for game in (first, second):
+        batch._tables[:] = game._table
+        batch.restore(batch.snapshot(), seed=4, informed=True)
+        dealt_tables.append(batch._tables.copy())
+    for field in ("hands", "stock", "seed"):
+        assert np.array_equal(dealt_tables[0][field], dealt_tables[1][field])
 
 
 def test_a_take_shows_what_a_rival_collects():
