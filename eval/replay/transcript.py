@@ -54,7 +54,7 @@ def _fault_lines(
         if game._failed_after_last_move(seat):
             when = "after the last move"
         elif is_between_rounds(fault.cause):
-            when = "on hearing how the last round ended"
+            when = "on hearing how the round before ended"
         else:
             when = f"at move {moves_played + 1}"
         cause = printable(f"{fault.kind}: {shown_cause(game, seat, viewer)}")

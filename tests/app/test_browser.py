@@ -112,7 +112,7 @@ def test_a_false_declaration_is_announced_charged_and_reviewed(page, serve, tmp_
     expect(page.locator("#status")).to_contain_text("Move 2: You will discard")
     expect(page.locator("#verdict")).to_contain_text("This declaration is false")
     page.goto(page.url.rsplit("/", 1)[0])
-    page.get_by_role("link", name="Review").click()
+    page.get_by_role("button", name="Review").click()
     expect(page.locator("#review li a")).to_have_count(len(own["mistakes"]))
 
 

@@ -11,6 +11,7 @@ import fivecrowns_env as fc
 from fivecrowns_env.coach.review import review
 from fivecrowns_env.eval import run_tournament
 from fivecrowns_env.eval.replay.page import replay_page
+from fivecrowns_env.game import steps
 from fivecrowns_env.results import SeatFault
 
 # At each step: the cards drawn on the table, those drawn anywhere else, and all the words.
@@ -29,6 +30,9 @@ STEP_THROUGH = """() => {
   }
   return seen;
 }"""
+WORDS_WITH_CARDS = """(node) => [...node.childNodes]
+  .map((part) => (part.dataset?.card ? `[${part.dataset.card}]` : part.textContent))
+  .join("")"""
 
 
 def open_replay(page, folder, recorded, address=""):
@@ -153,7 +157,27 @@ def test_one_key_steps_through_every_mistake_with_its_kind(page, tmp_path):
         page.keyboard.press(key)
         assert page.inner_text("#status").startswith(f"Move {mistake['move']}:")
         assert page.inner_text("#verdict h2").startswith(mistake["title"])
-        assert page.inner_text(".why") == mistake["why"] and page.locator(".played").count()
+        assert page.eval_on_selector(".why", WORDS_WITH_CARDS) == mistake["why"]
+        assert page.locator(".played").count()
+
+
+def test_see_as_says_why_an_unfinished_round_stays_closed(page, tmp_path):
+    game = play(fc.Game(seed=2), "take")
+    html = replay_page(game, review(game, search=False), viewer=0)
+    (tmp_path / "game.html").write_text(html, "utf-8")
+    page.goto((tmp_path / "game.html").as_uri())
+    expect(page.locator("#closed")).to_be_hidden()
+    page.select_option("#eyes", "1")
+    expect(page.locator("#closed")).to_contain_text("This round is still being played")
+    expect(page.locator("#closed")).to_be_visible()
+
+
+def test_a_fault_in_round_over_is_not_called_a_move(page, tmp_path):
+    game = finished(fc.Game({"rounds": [3, 4]}, seed=2))
+    move = next(place for place, (view, _, _) in enumerate(steps(game)) if view.round == 1)
+    game.faults = {1: SeatFault(move, "exception", "in round_over: ValueError")}
+    open_replay(page, tmp_path, game)
+    expect(page.locator("#faults")).to_contain_text("failed at the end of round 1,")
 
 
 def test_four_open_hands_are_whole_on_a_phone_and_next_keeps_the_scroll(page, tmp_path):

@@ -26,7 +26,7 @@ export function gapTable(gap, better, worse, wild, own) {
     pointsRow("own", own),
     pointsRow("rivals", "Others' points"),
     gap.opinion !== 0 && row("Master's opinion", "", "", signed(gap.opinion)),
-    Object.assign(row("In all", "", "", signed(gap.points)), { className: "totals" }),
+    Object.assign(row("In all", "", "", signed(gap.points)), { className: "sum" }),
   );
 }
 
