@@ -1,5 +1,6 @@
 """What can be counted exactly: the cards that a draw may bring, and what each would do."""
 
+import functools
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -53,6 +54,12 @@ def outlook(view: View, kept: Sequence[Card]) -> Outlook:
     return Outlook(copies.total(), outs, points, loose / copies.total(), melding)
 
 
+@functools.cache
+def shared_master() -> MasterAgent:
+    """Return one agent for every move, since making one takes longer than asking it."""
+    return MasterAgent()
+
+
 def view_after_taking(view: View) -> View:
     """Return the seat's view once it has taken the top discard."""
     game = view.sample()  # the hidden cards that this deals are in no view of the seat
@@ -65,7 +72,7 @@ def advised_throw(view: View) -> int:
     after = view_after_taking(view)
     if is_last_turn(view):
         return DISCARD + best_discard(after.hand, view.wild, view.rules)[0].number
-    return MasterAgent().act(after)
+    return shared_master().act(after)
 
 
 def without(hand: Sequence[Card], card: Card) -> list[Card]:
@@ -77,6 +84,12 @@ def without(hand: Sequence[Card], card: Card) -> list[Card]:
 def left_by(view: View, action: int) -> Layout:
     """The hand after a discard or a declaration."""
     return score(without(view.hand, action_card(action)), view.wild, view.rules)
+
+
+def goes_out(view: View, action: int) -> bool:
+    """Say whether a discard or a declaration puts the mover out."""
+    is_declared = action >= DECLARE or view.rules.declare == "auto"
+    return is_declared and not left_by(view, action).points
 
 
 def last_turn_points(view: View, action: int) -> float:

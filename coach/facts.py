@@ -8,6 +8,7 @@ from fivecrowns_env.cards import RANK_CODES, Card
 from fivecrowns_env.coach.counting import (
     Outlook,
     advised_throw,
+    goes_out,
     is_last_turn,
     left_by,
     outlook,
@@ -58,7 +59,7 @@ def _left(view: View, action: int, whom: str, verb: str) -> Iterator[str]:
     deed, layout, rules = f"{verb} [{action_card(action)}]", left_by(view, action), view.rules
     if view.went_out is not None:
         yield f"{deed} ends the round on {_loose(layout, 'loose')}."
-    elif _goes_out(view, action):
+    elif goes_out(view, action):
         how = "so declaring" if action >= DECLARE else "which"
         yield f"{deed} melds all the other cards, {how} puts {whom} out."
     elif not layout.points:
@@ -70,18 +71,13 @@ def _left(view: View, action: int, whom: str, verb: str) -> Iterator[str]:
         yield f"{deed} ends this turn on {_loose(layout, 'at risk')}."
 
 
-def _goes_out(view: View, action: int) -> bool:
-    is_declared = action >= DECLARE or view.rules.declare == "auto"
-    return is_declared and not left_by(view, action).points
-
-
 def _throwing(view: View, action: int, whom: str) -> Iterator[str]:
     yield from _left(view, action, whom, "Throwing")
     if view.went_out is not None:
         return
     if turns_left(view) <= len(rivals(view)) + 1:
         ending = "The turn limit is about to end the round"
-        if _goes_out(view, action) and view.rules.last_turn and is_last_turn(view):
+        if goes_out(view, action) and view.rules.last_turn and is_last_turn(view):
             ending += ", but going out gives the others one more turn"
         yield f"{ending}."
     elif left_by(view, action).points:

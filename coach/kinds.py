@@ -28,8 +28,8 @@ KINDS = {
     ),
     "missed_take": Kind(
         "Passed over a good discard",
-        "Take the discard if it is wild, goes into a meld or puts you out. Look for melds that it "
-        "makes with the help of your wilds too.",
+        "Take the discard if it is wild or puts you out, and nearly always if it melds cards that "
+        "were loose. Look for melds that it makes with the help of your wilds too.",
     ),
     "missed_pair": Kind(
         "Passed over a pair",
@@ -91,7 +91,8 @@ KINDS = {
     "fed_opponent": Kind(
         "Fed the next player",
         "Think of what the next player can use. Cards near those that they took may meld for "
-        "them, and low cards cut their points. Ranks that they threw or passed over are safer.",
+        "them, so that they go out sooner and catch you with more points. Low cards cut their own "
+        "points. Ranks that they threw or passed over are safer.",
     ),
     "parting_gift": Kind(
         "Left a gift for a last turn",

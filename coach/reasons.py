@@ -14,6 +14,7 @@ from fivecrowns_env.cards import Card
 from fivecrowns_env.coach.counting import (
     advised_throw,
     ends_the_round,
+    goes_out,
     is_last_turn,
     last_turn_points,
     left_by,
@@ -137,31 +138,39 @@ def _for_drawing(view: View) -> Iterator[Reason]:
     top, kept = view.discards[-1], _kept_after_taking(view)
     if top.is_wild(view.wild) or not kept.layout.points:
         return
-    meld, pairing = meld_with(kept.layout, top), pairing_of(top, kept.cards, view)
-    now = score(view.hand, view.wild, view.rules)
-    if kept.thrown == top:
-        kind, words = "bad_take", f"[{top}] is not worth keeping in the place of any card held."
-    elif meld and _rests_on_wilds(meld, view):
-        kind, words = "spent_wilds", f"[{top}] melds only by using up {_wilds_of(meld, view)}."
-    elif meld:
-        kind = "small_meld"
-        words = (
-            f"[{top}] fits {listed(meld)}, but the hand keeps {listed(kept.layout.loose)} loose."
-        )
-    elif pairing.outs:
-        kind, words = "took_for_pair", f"[{top}] only makes {pairing.words}, and melds nothing."
-    else:
-        kind, words = "bad_take", f"[{top}] melds nothing, and makes no pair that can be completed."
-    yield Reason(kind, words)
+    first = _what_a_take_does(view, kept)
+    kind = first.kind
+    yield first
 
-    chances = outlook(view, view.hand)
+    now, chances = score(view.hand, view.wild, view.rules), outlook(view, view.hand)
     lower = sum(n for points, n in chances.points.items() if points < kept.layout.points)
     if chances.outs:
         yield Reason(kind, f"{chances.outs.total()} of {chances.draws} draws would go out at once.")
     elif chances.melding and len(kept.layout.loose) >= len(now.loose):
         yield Reason(kind, f"{chances.melding} of {chances.draws} draws would meld more cards.")
-    elif lower:
-        yield Reason(kind, f"{lower} of {chances.draws} draws would leave fewer points than it.")
+    elif lower > chances.draws / 2:
+        yield Reason(kind, f"{lower} of {chances.draws} draws would leave fewer points than that.")
+
+
+def _what_a_take_does(view: View, kept: _Kept) -> Reason:
+    """Name the card that would go for the top discard, since that may be its very partner."""
+    top = view.discards[-1]
+    if kept.thrown == top:
+        return Reason("bad_take", f"[{top}] is not worth keeping in the place of any card held.")
+    taken = f"Taken in the place of [{kept.thrown}], [{top}]"
+    meld, pairing = meld_with(kept.layout, top), pairing_of(top, kept.cards, view)
+    if meld and _rests_on_wilds(meld, view):
+        return Reason("spent_wilds", f"{taken} melds only by using up {_wilds_of(meld, view)}.")
+    if meld:
+        loose = listed(kept.layout.loose)
+        return Reason("small_meld", f"{taken} fits {listed(meld)}, but leaves {loose} loose.")
+    if pairing.outs:
+        return Reason("took_for_pair", f"{taken} makes {pairing.words}, but stays loose.")
+    return Reason(
+        "bad_take",
+        f"{taken} stays loose. With the other loose cards, it makes no new pair or run that a "
+        "plain card would complete.",
+    )
 
 
 def _rests_on_wilds(meld: tuple[Card, ...], view: View) -> bool:
@@ -177,20 +186,18 @@ def _for_throwing(view: View, better_action: int, worse_action: int) -> Iterator
     better, worse = (
         _kept(view, list(view.hand), action_card(each)) for each in (better_action, worse_action)
     )
-    goes_out = not better.layout.points and (
-        better_action >= DECLARE or view.rules.declare == "auto"
-    )
-    if goes_out and worse.layout.points:
+    is_going_out = goes_out(view, better_action)
+    if is_going_out and worse.layout.points:
         yield Reason("missed_out", f"Throwing [{better.thrown}] melds all the rest, and goes out.")
-    elif goes_out and better_action >= DECLARE > worse_action:
+    elif is_going_out and better_action >= DECLARE > worse_action:
         yield Reason("missed_out", "The hand is melded, but only a declaration goes out.")
     elif worse.thrown.is_wild(view.wild) and not better.thrown.is_wild(view.wild):
         words = f"[{worse.thrown}] is wild, and the next player may take it."
-        if goes_out:
-            yield Reason("parting_gift", words)
-        else:
+        if not is_going_out:
             yield Reason("threw_wild", f"{words} Kept, it completes any pair.")
-    elif goes_out:
+        elif _has_a_turn_left(view):
+            yield Reason("parting_gift", words)
+    elif is_going_out:
         yield from _parting_gift(view, better.thrown, worse.thrown)
     elif better.thrown != worse.thrown:
         yield from _by_melds(view, better, worse)
@@ -226,7 +233,9 @@ def _by_pairs_and_points(view: View, better: _Kept, worse: _Kept) -> Iterator[Re
             words += f" Throwing [{better.thrown}] gives up {kept.words}, with only {kept.outs}."
             yield Reason("weaker_pair", words)
         else:
-            yield Reason("broke_pair", f"{words} Throwing [{better.thrown}] gives up no such pair.")
+            yield Reason(
+                "broke_pair", f"{words} Throwing [{better.thrown}] gives up nothing like it."
+            )
     if worse.layout.points > better.layout.points and better.thrown in worse.layout.loose:
         extra = _points(worse.layout.points - better.layout.points)
         risk = f"leaves {extra} more at risk if someone goes out"
@@ -246,8 +255,13 @@ def _by_gift(view: View, better: Card, worse: Card) -> Iterator[Reason]:
         )
 
 
+def _has_a_turn_left(view: View) -> bool:
+    """Say whether the next player still moves, after the mover goes out or has a last turn."""
+    return view.rules.last_turn and not ends_the_round(view)
+
+
 def _parting_gift(view: View, better: Card, worse: Card) -> Iterator[Reason]:
-    if view.rules.last_turn and not ends_the_round(view):
+    if _has_a_turn_left(view):
         yield from _by_saving(view, better, worse, "parting_gift")
 
 

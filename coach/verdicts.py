@@ -1,11 +1,10 @@
 """Judge the moves of a game by the coach's first opinion."""
 
-import functools
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from fivecrowns_env.agents.builtin.master import MasterAgent
 from fivecrowns_env.coach.advice import first_opinion
+from fivecrowns_env.coach.counting import shared_master
 from fivecrowns_env.coach.rating import Rating
 from fivecrowns_env.coach.reasons import kind_of
 from fivecrowns_env.game import Game, steps
@@ -13,12 +12,6 @@ from fivecrowns_env.view import View
 
 SMALLEST_MISTAKE = 0.5  # points
 _Z = 1.96
-
-
-@functools.cache
-def _master() -> MasterAgent:
-    """One agent serves every move, since making one takes longer than asking it."""
-    return MasterAgent()
 
 
 class Verdict(NamedTuple):
@@ -46,7 +39,7 @@ class Verdict(NamedTuple):
 
 def first_verdict(view: View, action: int, move: int) -> Verdict | None:
     """Judge the action that was played as this move, or return None if nothing is better."""
-    if action == _master().act(view):
+    if action == shared_master().act(view):
         return None
     best, *others = first_opinion(view)
     for other in others:

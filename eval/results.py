@@ -7,6 +7,7 @@ import numpy as np
 
 from fivecrowns_env._seeds import entrant_seed
 from fivecrowns_env.actions import ACTION_NAMES
+from fivecrowns_env.agents.outside.faults import is_between_rounds
 from fivecrowns_env.coach.positions import position_line
 from fivecrowns_env.eval.runs.entrants import Entrant
 from fivecrowns_env.eval.runs.schedule import Schedule
@@ -200,7 +201,7 @@ def report_fault(store: Store, game_number: int, seat: int) -> FaultReport:
         round=view.round,
         phase="over" if game.over else view.phase,
         hand=tuple(view.hand),
-        position=_position_code(game, seat),
+        position=None if is_between_rounds(fault.cause) else _position_code(game, seat),
         game_seed=str(game._seed),
         agent_seed=entrant_seed(
             game._seed or 0, store.entrant_number_when_played(game_number, seat), seat

@@ -143,17 +143,12 @@ class RealRound:
 
     def miss_pick_up(self) -> None:
         """A rival picks up a card unseen. It may be the top discard, which so becomes unknown."""
-        table = self._table
-        top = table["discard_size"] - 1
-        table["discard_counts"][table["discards"][top]] -= 1
-        table["discards"][top] = _STAND_IN
-        table["discard_counts"][_STAND_IN] += 1
-        self._is_seen[-1], self._has_missed_a_card = False, True
+        self._forget_discard(self._table["discard_size"] - 1)
         self.draw()
 
     def discard(self, card: Card | None, declaring: bool = False) -> None:
         """The mover throws a card. A rival's is None if the seat missed it."""
-        view, table = self.view(), self._table
+        view = self.view()
         if view.player == self._seat:
             if card is None:
                 raise CardError("your own discard cannot be left unknown")
@@ -161,9 +156,9 @@ class RealRound:
             self._is_seen.append(True)
             return
         known = view.known[view.player]
-        if card is None and len(known) > view.wild:  # one of them went, but which is not known
+        if card is None:  # any of the known cards may have gone
             known = ()
-            table["known"][view.player], table["known_size"][view.player] = 0, 0
+            self._forget_hand(view.player)
         if card not in known and len(known) > view.wild:
             raise CardError(f"that player is known to hold {' '.join(known)}, and not {card}")
         before = self._tables.copy()
@@ -215,6 +210,22 @@ class RealRound:
                 self._table[field][entry] = 0
             self._history[-1] = self._history[-1]._replace(card=None)
 
+    def _forget_discard(self, place: int) -> None:
+        """Put a stand-in in the place of one card of the pile."""
+        table = self._table
+        table["discard_counts"][table["discards"][place]] -= 1
+        table["discards"][place] = _STAND_IN
+        table["discard_counts"][_STAND_IN] += 1
+        self._is_seen[place], self._has_missed_a_card = False, True
+
+    def _forget_hand(self, seat: int) -> None:
+        """Forget a rival's known cards, and the turns in which it took them."""
+        table = self._table
+        table["known"][seat], table["known_size"][seat] = 0, 0
+        its_turns = table["turn_seat"] == seat + 1  # the log counts seats from 1
+        for field in _LOG:
+            table[field][its_turns] = 0
+
     def _restore(self, before: np.ndarray, *fields: str) -> None:
         for field in fields:
             self._tables[field] = before[field]
@@ -262,6 +273,12 @@ class RealRound:
         check_supply([card], self._rules, self._players)
         table, unseen = self._public_table()[0], np.zeros(state.CARDS, np.int8)
         count_unseen(table, self._seat, unseen, self._packed[0])
+        if unseen[card.number] < 0 and self._has_missed_a_card and self.is_reshuffled:
+            # A missed take counts as a draw, so the real reshuffle may have come later than ours.
+            for place, is_seen in enumerate(self._is_seen[:-1]):
+                if is_seen and self._table["discards"][place] == card.number:
+                    self._forget_discard(place)
+                    return
         if unseen[card.number] < 0:
             raise CardError(f"every {card} in the pack is already in a hand or in the pile")
         if not is_dealable(table, self._seat, unseen):

@@ -14,8 +14,11 @@ def upgraded_steps(steps: Iterable[dict[str, Any]], rules: Rules) -> Iterator[di
     """Yield the steps of the present version that lead to the same game."""
     finished = 0
     hand: dict[str, Any] | None = None  # that is being counted
+    typed = set[tuple[int, int]]()  # the rounds and seats that were given a score
     for step in steps:
         kind = step["kind"]
+        if kind == "score" and step.get("points") is not None:
+            typed.add((step["round"], step["seat"]))
         if kind == "count":
             hand = {"kind": "hand", "round": finished, "seat": step["seat"], "cards": []}
         elif hand is not None and kind in ("show", "done"):
@@ -35,5 +38,6 @@ def upgraded_steps(steps: Iterable[dict[str, Any]], rules: Rules) -> Iterator[di
             finished += 1
         else:
             yield step
-    if hand is not None and hand["cards"]:
+    # An unfinished count was shown as the score, unless one had been typed.
+    if hand is not None and hand["cards"] and (finished, hand["seat"]) not in typed:
         yield hand

@@ -1,5 +1,6 @@
 """One round with real cards, entered step by step, and played again after a correction."""
 
+import contextlib
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -84,31 +85,44 @@ class FollowedRound:
         """Return the round with the user to draw, and this card on top of the pile.
 
         Any turns until then were missed. If an earlier discard rules the card out, then that
-        discard was entered wrongly, and becomes unknown.
-        """
-        entries, seat, playing = self.entries.copy(), self.setting.seat, self.setting.playing
-        if entries.turns and not entries.turns[-1].is_finished:
-            entries.turns[-1] = replace(entries.turns[-1], is_finished=True)
-        while playing[len(entries.turns) % len(playing)] != seat:
-            mover = playing[len(entries.turns) % len(playing)]
-            entries.turns.append(Turn(mover, "missed", is_finished=True))
-        latest = len(entries.turns) - 1
-        entries = entries.corrected("thrown" if entries.turns else "turned_up", latest, None, top)
+        discard was entered wrongly, and becomes unknown. If no one discard is to blame, the round
+        starts afresh from the user's present hand.
 
-        # Those that name the same card come first, since one of them is the likeliest slip.
-        earlier = [turn for turn in range(latest) if entries.turns[turn].seat != seat]
-        earlier.sort(key=lambda turn: (entries.turns[turn].thrown == top, turn), reverse=True)
-        attempts = [entries.corrected("thrown", turn, None, None) for turn in earlier]
-        if entries.turns:
-            unknown_first = entries.corrected("turned_up", None, None, None)
-            attempts.insert(0 if entries.turned_up == top else len(attempts), unknown_first)
-        refusals = []
-        for attempt in [entries, *attempts]:
-            try:
+        Raises:
+            CardError: If the user's own hand holds every copy of the card.
+        """
+        entries = self._up_to_own_turn(self.entries, top)
+        for attempt in [entries, *self._with_a_discard_unknown(entries, top)]:
+            with contextlib.suppress(CardError, IllegalAction):
                 return self._in_step(attempt)
-            except CardError as refusal:
-                refusals.append(refusal)
-        raise refusals[0]
+        fresh = Entries(dealt=list(self._real.view().hand), is_turned_up=True)
+        return self.played_again(self._up_to_own_turn(fresh, top))
+
+    def _up_to_own_turn(self, entries: Entries, top: Card) -> Entries:
+        """Add missed turns until it is the user's, with this card as the latest discard."""
+        entries, playing = entries.copy(), self.setting.playing
+        turns = entries.turns
+        if turns and not turns[-1].is_finished:
+            turns[-1] = replace(turns[-1], is_finished=True)
+        while (mover := playing[len(turns) % len(playing)]) != self.setting.seat:
+            turns.append(Turn(mover, "missed", is_finished=True))
+        if not turns:
+            return entries.corrected("turned_up", None, None, top)
+        return entries.corrected("thrown", len(turns) - 1, None, top)
+
+    def _with_a_discard_unknown(self, entries: Entries, top: Card) -> list[Entries]:
+        """List the entries with each earlier discard made unknown, the likeliest slip first."""
+        if not entries.turns:
+            return []
+        latest_first = [
+            (turn.thrown, entries.corrected("thrown", place, None, None))
+            for place, turn in reversed(list(enumerate(entries.turns[:-1])))
+            if turn.seat != self.setting.seat
+        ]
+        latest_first.append((entries.turned_up, entries.corrected("turned_up", None, None, None)))
+        same_card = [attempt for card, attempt in latest_first if card == top]
+        other_cards = [attempt for card, attempt in latest_first if card != top]
+        return same_card + other_cards
 
     def _in_step(self, entries: Entries) -> "FollowedRound":
         """Play the entries again. A round that they would end cannot have had anyone go out."""
@@ -139,6 +153,7 @@ class FollowedRound:
         if not turn.is_finished:
             return
         held, thrown = self.entries.turns[-1].held, turn.thrown
+        # The cards that corrections have put into this hand. One stands for a card that is gone.
         replacements = Counter(held) - Counter(turn.held)
         if is_own and thrown in turn.held and thrown not in held and replacements:
             thrown = next(iter(replacements))

@@ -62,5 +62,6 @@ def page_state(game: RealGame) -> dict[str, Any]:
         "mayGoOut": game.may_go_out,
         "showing": followed.showing if followed else None,
         "scores": game.scores,
+        "isOwnScoreAssumed": game.is_own_score_assumed,
         "penalties": game.penalties,
     }

@@ -1,7 +1,6 @@
 """A game with real cards. It is the sum of its steps, so undoing one is playing the others."""
 
 import dataclasses
-from collections.abc import Sequence
 
 from fivecrowns_env._util.files import PathLike
 from fivecrowns_env._util.names import distinct_names
@@ -81,8 +80,8 @@ class RealGame:
             raise FiveCrownsError(f"a game holds at most {MOST_STEPS:,} steps")
         if step.kind == "next_round" and (step.round or 0) < len(self.pad.results):
             return  # another phone has just done that
-        if step.kind == "hand" and step.round == len(self.pad.results):
-            self.counted_layout(step.seat, step.cards or ())
+        if step.kind == "hand":
+            self.counted_layout(step)
         followed = self.followed
         entries, showing = (followed.entries.copy(), followed.showing) if followed else (None, None)
         try:
@@ -92,13 +91,15 @@ class RealGame:
                 self.followed = followed.played_again(entries)
                 self.followed.showing = showing
             raise
-        self.deeds[len(self.steps) - 1 :] = [deed]
+        earlier_deeds = self.deeds[: len(self.steps) - 1]  # without those that could be redone
+        self.deeds = [*earlier_deeds, deed]
         self.undone = []
 
     def undo(self) -> None:
         """Take back the latest step, if there is one."""
-        self.undone += self.steps[-1:]
-        self._replay(self.steps[:-1])
+        if self.steps:
+            self.undone.append(self.steps[-1])
+            self._replay(self.steps[:-1])
 
     def redo(self) -> None:
         """Take the step that was undone last, if there is one."""
@@ -140,12 +141,22 @@ class RealGame:
     @property
     def hands(self) -> dict[int, tuple[Card, ...]]:
         """The cards to score: those that were counted, or else a whole hand that was followed."""
-        view, seen = self.view(), {}
-        if view and self.followed and self.phase == "scores":
-            seen = dict(enumerate(view.known)) if self.followed.phase == "ended" else {}
-            seen[view.seat] = view.hand
+        view, followed = self.view(), self.followed
+        seen: dict[int, tuple[Card, ...]] = {}
+        if followed and self.phase == "scores":
+            if view and followed.phase == "ended":
+                seen = dict(enumerate(view.known))
+            seen[followed.setting.seat] = view.hand if view else tuple(followed.entries.dealt)
         whole = {seat: hand for seat, hand in seen.items() if len(hand) == self.pad.wild}
         return whole | self._counted
+
+    @property
+    def is_own_score_assumed(self) -> bool:
+        """Whether the user's score is that of a hand which was not followed to the round's end."""
+        if self.followed is None or self.followed.phase == "ended":
+            return False
+        is_given = self.seat in self._typed or self.seat in self._counted
+        return self.seat in self.hands and not is_given
 
     @property
     def scores(self) -> dict[int, int | None]:
@@ -161,18 +172,22 @@ class RealGame:
         view = self.view()
         return view._penalties if view else (0,) * self.players
 
-    def counted_layout(self, seat: int | None, cards: Sequence[str]) -> Layout:
-        """Lay out some of a seat's cards, or raise `CardError` if the seat cannot hold them."""
-        if len(cards) > self.pad.wild:
-            raise CardError(f"a hand has only {self.pad.wild} cards in this round")
-        hand = [Card(card) for card in cards]
+    def counted_layout(self, step: Step) -> Layout:
+        """Lay out the cards of a `hand` step, or raise `CardError` if its seat cannot hold them."""
+        hand = [Card(card) for card in step.cards or ()]
+        if step.round is not None and step.round < len(self.pad.results):  # closed meanwhile
+            wild, hands = self.pad.results[step.round].wild, {}
+        else:
+            wild, hands = self.pad.wild, self.hands
+        if len(hand) > wild:
+            raise CardError(f"a hand has only {wild} cards in this round")
         check_supply(hand, self.rules, self.players)
-        elsewhere = [card for other, held in self.hands.items() if other != seat for card in held]
+        elsewhere = [card for other, held in hands.items() if other != step.seat for card in held]
         pack = self.rules.pack(self.players)
         for card in hand:
             if hand.count(card) + elsewhere.count(card) > pack.count(card):
                 raise CardError(f"there is no other {card}, beside those in the other hands")
-        return score(hand, self.pad.wild, self.rules)
+        return score(hand, wild, self.rules)
 
     def _replay(self, steps: list[Step]) -> list[Deed]:
         seating = self.seating
@@ -270,7 +285,9 @@ class RealGame:
         pad.results[round] = dataclasses.replace(result, scores=tuple(scores))
         is_dealt = self.followed is not None and bool(self.followed.entries.dealt)
         is_begun = is_dealt or self._is_stopped or bool(self._typed or self._counted)
-        played = len(pad.results) + is_begun
+        played = len(pad.results)
+        if is_begun:
+            played += 1
         if pad.orders_of_play()[:played] != orders[:played]:
             pad.results[round] = result
             raise IllegalAction("that changes who plays off the tie, so undo the tie-break first")

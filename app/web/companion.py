@@ -53,7 +53,7 @@ class Companion:
         """Lay out the cards that a page is counting. Nothing is entered."""
         self._catch_up()
         step = checked_settings(Step, request | {"kind": "hand"})
-        return {"layout": vars(self._current().counted_layout(step.seat, step.cards or ()))}
+        return {"layout": vars(self._current().counted_layout(step))}
 
     def earlier_games(self) -> dict[str, Any]:
         """List the kept games, but for the one that is shown."""

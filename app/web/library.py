@@ -57,9 +57,15 @@ class Library:
         found = self._reviews.get(record)
         if found is None:
             self.progress = 0.0
-            found = make(lambda share: setattr(self, "progress", share))
-            self._reviews = dict([*self._reviews.items(), (record, found)][-_REVIEWS_REMEMBERED:])
+            found = make(self._note_progress)
+            self._reviews[record] = found
+            if len(self._reviews) > _REVIEWS_REMEMBERED:
+                oldest = next(iter(self._reviews))
+                self._reviews.pop(oldest, None)
         return found
+
+    def _note_progress(self, share: float) -> None:
+        self.progress = share
 
     def _entry(self, seconds: float, name: str, is_followed: bool) -> dict[str, Any]:
         when = time.strftime("%Y-%m-%d %H:%M", time.localtime(seconds))

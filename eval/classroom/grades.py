@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
+from fivecrowns_env.agents.outside.faults import is_between_rounds
 from fivecrowns_env.agents.outside.loading.left_out_cells import LeftOutCell
 from fivecrowns_env.eval.classroom.exports import Student
 from fivecrowns_env.eval.runs.storage.logs import file_stem
@@ -39,6 +40,11 @@ class GradedFault:
     phase: str
     hand: tuple[str, ...]
     position: str | None
+
+    @property
+    def is_between_rounds(self) -> bool:
+        """Whether the entry failed in `round_over`, just before `round`, and so not at a move."""
+        return is_between_rounds(self.cause)
 
 
 @dataclass(frozen=True)

@@ -193,6 +193,8 @@ def test_a_failure_while_listening_is_a_fault_in_that_game_alone(
         assert each["cause"].startswith(f"in {news}: ")
         sentence = fault_text(FaultReport(**each))
         assert sentence.endswith("after the last move.") == (news == "game_over")
+        assert sentence.endswith("at the end of round 1.") == (news == "round_over")
+        assert each["position"] is None
     # It hears no more of a game after its fault, and all of the next.
     kept = {0: None, 1: 2 if news == "round_over" else None}
     assert heard(tmp_path) == [each for g, seat in games for each in due(g, seat)[: kept[seat]]]

@@ -151,7 +151,7 @@ def test_a_whole_game_in_the_terminal(tmp_path):
     arguments += ["--games", "kept"]
     output = cli(*arguments, "--save", "game.json", input="\n".join(typed), cwd=tmp_path).stdout
     assert f"Totals: You {game.totals[0]}, greedy {game.totals[1]}" in output
-    assert "unknown action 'nonsense'" in output and "expected margin" in output
+    assert "unknown action 'nonsense'" in output and "Higher is better" in output
     assert fc.Game.load(tmp_path / "game.json").actions == game.actions
     (kept,) = (tmp_path / "kept").iterdir()
     assert fc.Game.load(kept).actions == game.actions and "You: a margin of" in output

@@ -4,7 +4,7 @@ import random
 from collections import Counter
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from real_table import assert_same, entries
 from test_real_game import RESHUFFLING, enter, player, start
@@ -135,6 +135,7 @@ def test_going_out_is_added_and_taken_back_later():
 
 @settings(max_examples=60)
 @given(st.sampled_from(RULES), st.integers(2, 4), st.integers(0, 10**6))
+@example(RESHUFFLING, 4, 0)  # the real reshuffle comes later than the companion's
 def test_after_missed_turns_the_view_claims_nothing_false_and_is_advised(rules, players, seed):
     rules = rules | {"rounds": rules["rounds"][:1]}
     game, seat, dice = fc.Game(rules, players, seed), seed % players, random.Random(seed)
@@ -152,6 +153,8 @@ def test_after_missed_turns_the_view_claims_nothing_false_and_is_advised(rules, 
         view, is_away = real.view(), False
         assert (real.phase, view.hand) == (f"own_{entry.phase}", entry.hand)
         assert entry.phase == "discard" or view.discards[-1] == entry.discards[-1]
+        for other in range(players):
+            assert Counter(view.known[other]) <= Counter(game.view(other).hand)
         sample = view.sample(seed, informed=True)
         hands = [card for other in range(players) for card in sample.view(other).hand]
         assert len(hands) + len(view.discards) + view.stock_size == len(game.rules.pack(players))
@@ -159,6 +162,18 @@ def test_after_missed_turns_the_view_claims_nothing_false_and_is_advised(rules, 
         if not entry.restocked:
             assert Counter(view.discards) <= Counter(entry.discards)
         assert advise(view, search=False)[0].action in entry.legal_actions
+
+
+def test_an_unseen_discard_may_be_a_card_that_was_taken():
+    real = enter(start(), "deal 4S 8H KD, turn_up 9C, draw QH, discard QH, take, discard 5S")
+    assert real.view().known[1] == ("QH",)
+    assert enter(real, "draw 3C, discard 3C, miss").view().known[1] == ()
+
+
+def test_my_turn_gets_back_in_step_after_a_wrong_card_put_the_user_out():
+    real = enter(start(), "deal 4S 4H KD, turn_up 9C, draw 4D, discard KD, my_turn 5S")
+    view = real.view()
+    assert (real.phase, view.hand, view.discards[-1]) == ("own_draw", ("4S", "4H", "4D"), "5S")
 
 
 def test_an_unseen_card_is_counted_among_the_unseen_ones():

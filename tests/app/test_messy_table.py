@@ -16,6 +16,7 @@ from phone import (
 from playwright.sync_api import expect
 
 from fivecrowns_env.app.companion.real_game import RealGame
+from fivecrowns_env.app.companion.record import Step
 
 pytestmark = pytest.mark.parametrize("browser", ["chromium", "firefox"], indirect=True)
 OPENING = "deal 4S 5S KC 9H, turn_up 10D"
@@ -79,6 +80,22 @@ def test_two_phones_type_scores_at_once(phone, new_page, serve, tmp_path):
         expect(page.locator(".totals td")).to_have_text(["25", "38"])
         expect(page.locator("#title")).to_contain_text("Round 2")
     assert saved(tmp_path).pad.totals == [25, 38]
+
+
+def test_a_typed_score_never_lands_in_another_game(phone, serve, tmp_path):
+    url = serve({"rounds": [3, 4]}, folder=tmp_path)
+    seat_players(phone, url, ["Ann", "Bo"], "")
+    score_field(phone, 0).fill("25")
+    earlier = saved(tmp_path)
+    for seat in range(2):
+        earlier.enter(Step(kind="score", round=0, seat=seat, points=11))
+    earlier.enter(Step(kind="next_round", round=0))
+    earlier.save(tmp_path / "companion" / "earlier.json")  # the latest file is the one shown
+    expect(phone.locator("#title")).to_contain_text("Round 2")
+    phone.click("#title")
+    settle(phone)
+    assert phone.is_visible("#notice") and score_field(phone, 0).input_value() == ""
+    assert RealGame.load(tmp_path / "companion" / "earlier.json").steps == earlier.steps
 
 
 @pytest.mark.parametrize("is_reply", [False, True], ids=["request", "reply"])
@@ -147,8 +164,10 @@ def test_a_game_is_joined_in_a_later_round(phone, serve):
     phone.select_option("#dealer", "0")
     phone.select_option("#player-count", "3")
     phone.select_option("#round", "5")
+    phone.locator("#names input").first.fill("Ann")
     for field, total in zip(phone.locator("#totals input").all(), ["40", "7", "0"], strict=True):
-        field.fill(total)
+        field.click()
+        phone.keyboard.type(total)
     phone.click("#deal")
     expect(phone.locator("#title")).to_contain_text("Round 6 of 11")
     assert totals_in(phone) == (40, 7, 0) and "deals" in phone.inner_text(".chip:first-child")

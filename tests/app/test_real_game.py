@@ -234,6 +234,21 @@ def test_score_now_keeps_the_users_hand_and_a_count_refuses_its_cards():
         count(real, 1, "KD")
 
 
+def test_score_now_keeps_a_hand_that_was_only_dealt_and_says_that_it_is_assumed():
+    real = enter(start(), "deal KD KD 4C, stop")
+    assert (real.scores[0], real.is_own_score_assumed) == (30, True)
+    count(real, 0, "4C")
+    assert (real.scores[0], real.is_own_score_assumed) == (4, False)
+
+
+def test_a_late_count_has_its_own_rounds_wilds():
+    real = start({"rounds": [5, 3]}, seat=None)
+    write(real, 1, 2)
+    step = Step(kind="hand", round=0, seat=0, cards=["5S"])
+    real.enter(step)
+    assert real.counted_layout(step).points == real.pad.totals[0] == 20
+
+
 def test_a_game_is_joined_in_any_round():
     real = start(players=3, seat=0, dealer=1, round=4, totals=[10, 0, 31])
     assert (real.pad.wild, real.pad.playing) == (7, [2, 0, 1])
@@ -268,6 +283,10 @@ def test_the_first_formats_counts_and_corrections_keep_their_scores(tmp_path):
     (tmp_path / "old.json").write_text(json.dumps(record), encoding="utf-8")
     real = RealGame.load(tmp_path / "old.json")
     assert (real.pad.totals, real.scores) == ([3, 25], {0: None, 1: 12})
+
+    record["steps"].insert(-2, {"kind": "score", "round": 1, "seat": 1, "points": 25})
+    (tmp_path / "old.json").write_text(json.dumps(record), encoding="utf-8")
+    assert RealGame.load(tmp_path / "old.json").scores == {0: None, 1: 25}
 
 
 def test_the_second_format_opens():

@@ -54,7 +54,7 @@ def test_it_finds_nothing_in_master(players):
     ("hand", "drawn", "played", "better", "kind"),
     [
         ("9H 10H JH 5S KD", "3C", "discard 5S", "discard KD", "threw_wild"),
-        ("9H 10H JH QH KH", "3C", "discard KH", "discard 3C", "missed_out"),
+        ("9H 10H JH QH KH", "3C", "discard KH", "declare 3C", "missed_out"),
         ("9H 10H JH 4S KD", "3C", "discard JH", "discard KD", "broke_meld"),
         ("9H 10H JH 4S KD", "3C", "discard 3C", "discard KD", "kept_points"),
         ("KH KS 8H 4S 7D", "3C", "discard KH", "discard 8H", "broke_pair"),

@@ -34,9 +34,12 @@ export function drawRatings({ moves }, placesOf) {
 }
 
 function otherMove(move, best, wild, isNext) {
-  const [gap, doubt] = [move.gap?.points ?? best.value - move.value, 1.96 * move.error];
-  const behind = `${gap.toFixed(1)}${doubt ? ` ± ${doubt.toFixed(1)}` : ""} behind${gap < doubt ? " and too close to call" : ""}`;
-  const line = [isNext && "Next best: ", ...worded(isNext ? move.words : capital(move.words), wild), `, ${behind}`];
+  const gap = move.gap?.points ?? best.value - move.value;
+  const doubt = 1.96 * move.error;
+  let behind = doubt ? `${gap.toFixed(1)} ± ${doubt.toFixed(1)} behind` : `${gap.toFixed(1)} behind`;
+  if (gap < doubt) behind += " and too close to call";
+  const words = isNext ? `Next best: ${move.words}` : capital(move.words);
+  const line = worded(`${words}, ${behind}`, wild);
   if (!move.gap) return element("div", { className: "other worded" }, line);
   return element(
     "details",

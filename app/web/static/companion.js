@@ -5,14 +5,14 @@ import { connect } from "./companion_link.js";
 import { askIfTaken, drawPack, drawProblem, drawPrompt, ignoreDoubleTaps } from "./keypad.js";
 import { shareGame, sharedGame } from "./presets.js";
 import { roundList } from "./round_list.js";
-import { drawScoreForm, isTypingAScore } from "./score_form.js";
+import { drawScoreForm, scoreBeingTyped } from "./score_form.js";
 import { chosenSeating, showSeating } from "./seating.js";
 import { ask, askUntilAnswered, button } from "./server.js";
 import { openSetup } from "./setup.js";
 import { drawSheet, groups, lastMove } from "./table.js";
 
 const link = connect(show, refused);
-const { notify, send } = link;
+const { notify, send, sendScore } = link;
 const game = () => link.state.game;
 const nameOf = (seat) => game().sheet.shortNames[seat];
 const roundInPlay = () => game().sheet.results.length;
@@ -69,7 +69,7 @@ function changeCount(change) {
   const counted = mode;
   counting = counting.then(async () => {
     const cards = change(counted.cards);
-    const reply = await askUntilAnswered("companion/count", { seat: counted.seat, cards }, notify);
+    const reply = await askUntilAnswered("companion/count", { round: counted.round, seat: counted.seat, cards }, notify);
     if (mode !== counted) return;
     notify();
     if (reply.error) return drawProblem(reply.error, game().wild);
@@ -109,7 +109,10 @@ const MODES = {
       if (game().phase === "own_discard") return ["First tap the card in your hand that you threw on your last turn.", back()];
       return ["Tap the card that is now on top of the discard pile.", back()];
     },
-    tap: (code) => stepThen("my_turn", { card: code }),
+    async tap(code) {
+      await stepThen("my_turn", { card: code });
+      if (!mode) notify("Check your hand. If you have changed a card meanwhile, correct it under Moves.");
+    },
     lastsWhile: () => Boolean(game().scene),
   },
   list: { task: () => ["Tap any card or word to correct it. The later moves are kept.", primary("done", "Done", () => setMode(null))] },
@@ -174,7 +177,7 @@ function phaseTask() {
     rival_discard: () => [`${last}Tap the card that ${mover} threw.`, lost],
     show: () => [`Tap the cards that ${nameOf(showing)} laid down, less any shown above: ${wild - scene.seats[showing].known.length} to go.`, primary("done", "Skip", step("done"))],
     scores: () => [
-      "Type each score, or press Count and tap in the hand.",
+      game().isOwnScoreAssumed ? "Type each score. Yours is that of the hand last entered, so check it." : "Type each score, or press Count and tap in the hand.",
       out,
       scene && button("my-turn", "It's my turn", () => setMode("myTurn")),
       primary("next-round", round + 1 >= sheet.rounds.length ? "Finish" : "Next round", withWholeScores(step("next_round", { round }))),
@@ -205,14 +208,18 @@ function latestMove() {
   const { entries, scene, seat, wild } = game();
   const turn = entries?.turns.at(-1);
   if (!turn) return null;
-  const move = turn.pick_up === "missed" ? box("move", "threw", card(turn.thrown, wild)) : lastMove(scene.seats[turn.seat], wild);
-  return [turn.seat === seat ? "You" : nameOf(turn.seat), move];
+  const who = turn.seat === seat ? "You" : nameOf(turn.seat);
+  const threw = turn.is_finished && ["threw", card(turn.thrown, wild)];
+  if (turn.pick_up === "missed") return [who, box("move", threw)];
+  // The scene calls the take of an unseen card a draw, since it tells as little.
+  if (turn.pick_up === "take" && !turn.picked_up) return [who, box("move", "took", card(null, wild), threw)];
+  return [who, lastMove(scene.seats[turn.seat], wild)];
 }
 
 function hand() {
   const { phase, scene, seat, wild, entries } = game();
-  const without = (code) => (cards) => cards.toSpliced(cards.indexOf(code), Number(cards.includes(code)));
-  if (mode?.name === "count") return groups(mode.layout, (code) => card(code, wild, () => changeCount(without(code))));
+  const without = (code) => (cards) => cards.filter((_, place) => place !== cards.indexOf(code));
+  if (mode?.name === "count") return groups(mode.layout, (code) => card(code, mode.wild, () => changeCount(without(code))));
   if (phase === "deal" || phase === "turn_up") return box("hand", entries.dealt.map((code) => card(code, wild, step("put_back", { card: code }))));
   if (phase === "show") return box("hand", entries.turns.at(-1).shown.map((code) => card(code, wild)));
   if (!scene || phase === "scores") return null;
@@ -220,7 +227,10 @@ function hand() {
   const discard = (code) => () => step(byId("declaring")?.ariaPressed === "true" ? "declare" : "discard", { card: code })();
   return groups(scene.seats[seat].layout, (code) => {
     const node = card(code, wild, phase === "own_discard" && discard(code));
-    if (code === drawn) [drawn, node.className] = [null, `${node.className} drawn`];
+    if (code === drawn) {
+      node.classList.add("drawn");
+      drawn = null; // so that its twin is not marked too
+    }
     return node;
   });
 }
@@ -247,16 +257,17 @@ function drawAdvice() {
 }
 
 function drawScores() {
-  const { sheet, scores } = game();
+  const { sheet, scores, wild } = game();
   const round = mode?.round ?? roundInPlay();
-  const save = (kind) => (seat, points) => step(kind, { round, seat, points })();
+  const { name, token } = link.state; // as they are now, in case another phone opens another game
+  const save = (kind) => (seat, points) => sendScore({ kind, round, seat, points, token });
   if (mode?.name === "amend") {
     const { scores: old, playing } = sheet.results[round];
     const amend = (seat, points) => points !== null && save("amend")(seat, points);
-    drawScoreForm(byId("tip"), game(), round, Object.fromEntries([...old.entries()].filter(([seat]) => playing[seat])), amend);
+    drawScoreForm(byId("tip"), link.state, round, Object.fromEntries([...old.entries()].filter(([seat]) => playing[seat])), amend);
   } else {
-    const count = (seat) => setMode("count", { round, seat, cards: [], layout: { points: 0, melds: [], loose: [] } });
-    drawScoreForm(byId("tip"), game(), round, scores, save("score"), count);
+    const count = (seat) => setMode("count", { gameName: name, round, wild, seat, cards: [], layout: { points: 0, melds: [], loose: [] } });
+    drawScoreForm(byId("tip"), link.state, round, scores, save("score"), count);
   }
 }
 
@@ -291,7 +302,8 @@ function isModeCurrent() {
   const turn = mode.chosen?.turn;
   const isThere = turn === undefined || turn < game().entries?.turns.length;
   const isSameRound = drawnRound === `${link.state.name} ${roundInPlay()}`;
-  return isThere && (isSameRound || mode.name === "count") && (MODES[mode.name].lastsWhile?.() ?? true);
+  const isLateCount = mode.name === "count" && mode.gameName === link.state.name;
+  return isThere && (isSameRound || isLateCount) && (MODES[mode.name].lastsWhile?.() ?? true);
 }
 
 function show() {
@@ -299,8 +311,8 @@ function show() {
   if (!game()) return;
   const { phase, sheet, scene, rules, entries } = game();
   // A score that is being typed stays in its field, even if another phone has closed its round.
-  const typedRound = JSON.parse(byId("tip").firstChild?.dataset.key ?? "[]")[1];
-  if (isTypingAScore() && typedRound < roundInPlay() && !mode) return;
+  const typed = scoreBeingTyped();
+  if (typed?.name === link.state.name && typed.round < roundInPlay() && !mode) return;
   if (mode && !isModeCurrent()) mode = null;
   drawnRound = `${link.state.name} ${roundInPlay()}`;
   shareGame(rules, sheet.names.length);
@@ -319,7 +331,7 @@ function show() {
   const layout = JSON.stringify([drawnRound, mode, prompt, actions.map((each) => each && each.outerHTML)]);
   if (byId("actions").dataset.layout !== layout) fill(byId("actions"), actions);
   byId("actions").dataset.layout = layout;
-  drawPack(rules, game().wild, (code) => (MODES[mode?.name]?.tap ?? followCard)(code));
+  drawPack(rules, mode?.wild ?? game().wild, (code) => (MODES[mode?.name]?.tap ?? followCard)(code));
   drawMiddle(screen);
   document.querySelector(".chip.moving")?.scrollIntoView({ block: "nearest" });
   document.querySelector(".entries .chosen")?.scrollIntoView({ block: "nearest" });

@@ -3,11 +3,12 @@ import { ask, askUntilAnswered, every, showNotice } from "./server.js";
 
 const MOVED_ON = "The game had moved on, so that tap was not entered.";
 const MAY_HAVE_MOVED_ON = "The game has moved on. Check that your last tap is there.";
+const ANOTHER_GAME = "Someone has opened another game, or deleted the one that was here.";
 const RETRYING = "The server does not answer, so your last entry is not saved yet. Trying again…";
 
 // `show` is called for each new state. `refused` gets the server's error, and the fields that it refused.
 export function connect(show, refused) {
-  const link = { state: { token: null, game: null }, send, accept, notify, refresh };
+  const link = { state: { token: null, game: null }, send, sendScore, accept, notify, refresh };
   let sending = Promise.resolve();
   let [waiting, failures] = [0, 0];
   let isCutOff = false;
@@ -40,12 +41,22 @@ export function connect(show, refused) {
   // Those behind one that fails, or that has no fields, are dropped. Gives an error message, if there is one.
   function send(verb, fields = () => ({})) {
     const failuresThen = failures;
+    return inTurn(verb, () => failures === failuresThen && fields());
+  }
+
+  // A score names its round and seat, and its `token` names its game, so no earlier failure drops it.
+  function sendScore(fields) {
+    return inTurn("step", () => fields);
+  }
+
+  function inTurn(verb, fields) {
+    const failuresThen = failures;
     waiting += 1;
     document.body.ariaBusy = "true";
     sending = sending.then(async () => {
-      const sent = failures === failuresThen && fields();
+      const sent = fields();
       const error = sent ? await deliver(verb, sent) : "That tap was not entered.";
-      if (error && failures === failuresThen) failures += 1;
+      if (error && (sent || failures === failuresThen)) failures += 1;
       waiting -= 1;
       document.body.ariaBusy = `${waiting > 0}`;
       return error;
@@ -59,7 +70,9 @@ export function connect(show, refused) {
     if (!reply || waiting > 0 || link.state !== before) return;
     const hasChanged = Boolean(reply.token) && reply.token !== before.token;
     if (hasChanged) accept(reply);
-    if (hasChanged || reply.error || isCutOff) notify(reply.error);
+    const isAnotherGame = hasChanged && Boolean(before.game) && reply.name !== before.name;
+    if (isAnotherGame) notify(ANOTHER_GAME);
+    else if (hasChanged || reply.error || isCutOff) notify(reply.error);
     isCutOff = Boolean(reply.error);
   }
 

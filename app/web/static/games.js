@@ -16,7 +16,7 @@ async function resume(game) {
 }
 
 async function remove(game) {
-  if (!confirm(`Delete the game of ${game.time}? That cannot be undone.`)) return;
+  if (!confirm(`Delete the game of ${game.names.join(", ")}, last played at ${game.time}? That cannot be undone.`)) return;
   const { error } = await ask(`${prefixOf(game)}delete`, { name: game.name });
   if (error) return showNotice(capital(error));
   fill(byId("games"));

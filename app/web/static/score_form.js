@@ -1,7 +1,11 @@
 // A round's scores, to type or to have counted. A number is sent only whole, when its field is left.
 import { box, element, fill } from "./cards.js";
 
-export const isTypingAScore = () => Boolean(document.querySelector(".score.draft input:focus"));
+// The game's name and the round of a score that is being typed, or nothing.
+export function scoreBeingTyped() {
+  const form = document.querySelector(".scores:has(.draft input:focus)");
+  return form && { name: form.dataset.name, round: Number(form.dataset.round) };
+}
 
 // Shows the saved number, unless the field holds a draft, which is then marked as not saved.
 function settle(node) {
@@ -25,8 +29,8 @@ function scoreRow(seat, { sheet, dealer, penalties }, save, count) {
     const isLeft = document.activeElement !== input; // and not just hidden by another app
     if (!isLeft || !node.classList.contains("draft") || !input.validity.valid) return;
     const editsThen = edits;
-    await save(seat, /\d/.test(input.value) ? Number(input.value) : null);
-    if (edits === editsThen) node.classList.remove("draft");
+    const error = await save(seat, /\d/.test(input.value) ? Number(input.value) : null);
+    if (!error && edits === editsThen) node.classList.remove("draft");
     settle(node);
   };
   input.onkeydown = ({ key }) => {
@@ -37,15 +41,15 @@ function scoreRow(seat, { sheet, dealer, penalties }, save, count) {
   return node;
 }
 
-// `save` gets a seat and its points, which are null for none, and resolves once the server has answered.
+// `save` gets a seat and its points, which are null for none, and resolves to the server's error, if any.
 // `count` gets a seat, and is left out for a finished round.
-export function drawScoreForm(root, game, round, scores, save, count) {
+export function drawScoreForm(root, { name, game }, round, scores, save, count) {
   const { sheet, totals, dealer, penalties } = game;
   // The fields stay while they are typed in, or a phone would close its keyboard.
-  const key = JSON.stringify([sheet.names, round, dealer, penalties, Object.keys(scores), Boolean(count)]);
+  const key = JSON.stringify([name, sheet.names, round, dealer, penalties, Object.keys(scores), Boolean(count)]);
   if (root.firstChild?.dataset.key !== key) {
     fill(root, box("scores", Object.keys(scores).map((seat) => scoreRow(Number(seat), game, save, count))));
-    root.firstChild.dataset.key = key;
+    Object.assign(root.firstChild.dataset, { key, name, round });
   }
   for (const node of root.firstChild.children) {
     const { seat } = node.dataset;

@@ -46,10 +46,16 @@ export function showSeating(names, seat) {
     showNames([...byId("names").children].map(({ value }) => value));
     showMenus(chosenSeating().seat);
   };
-  byId("names").oninput = () => showMenus(chosenSeating().seat);
+  byId("names").oninput = () => {
+    showMenus(chosenSeating().seat);
+    showRound();
+  };
   isDealerChosen = false;
   byId("dealer").onchange = () => (isDealerChosen = true);
-  byId("setup-form").onchange = ({ target }) => byId("totals").contains(target) || showRound();
+  byId("setup-form").onchange = ({ target }) => {
+    // A typed field changes as it is left, and new fields would then lose the tap that left it.
+    if (!target.closest("#names, #totals")) showRound();
+  };
   showNames(names.map((name) => name.replace(/^Player \d$/, "")));
   showMenus(seat);
   fill(byId("round"));
