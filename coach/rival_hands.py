@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fivecrowns_env._core.gifts import total_gains
 from fivecrowns_env._core.partners import SUIT_PARTNERS, partnership
 from fivecrowns_env.beliefs import likely_hands
-from fivecrowns_env.cards import ALL_CARDS, RANK_CODES, Card
+from fivecrowns_env.cards import RANK_CODES, Card
 from fivecrowns_env.coach.counting import rivals
 from fivecrowns_env.coach.pairs import plain_cards
 from fivecrowns_env.coach.wording import listed
-from fivecrowns_env.scoring import best_discard, lay_out
 from fivecrowns_env.view import View
 
 _DEALS = 200
@@ -23,7 +23,7 @@ class Gift(NamedTuple):
     """What a discard would do for the next player, over the hands that they may hold.
 
     Attributes:
-        melds: The chance that it leaves them fewer loose cards.
+        melds: The chance that it leaves them fewer plain cards loose.
         saves: The points that it saves them, on average.
     """
 
@@ -38,15 +38,8 @@ def _likely_hands(view: View) -> np.ndarray:
 
 def gift_of(view: View, card: Card) -> Gift:
     """Estimate what the next player would gain by taking a card that the view's seat holds."""
-    hands, counts = np.unique(_likely_hands(view)[:, rivals(view)[0]], axis=0, return_counts=True)
-    melds = saves = 0
-    for copies, count in zip(hands, counts.tolist(), strict=True):
-        numbers = np.repeat(np.arange(len(ALL_CARDS)), copies).tolist()
-        before = lay_out(numbers, view.wild, view.rules)
-        hand = [card, *(ALL_CARDS[number] for number in numbers)]
-        _, after = best_discard(hand, view.wild, view.rules)
-        melds += count * (len(after.loose) < len(before.loose))
-        saves += count * (before.points - after.points)
+    hands = np.ascontiguousarray(_likely_hands(view)[:, rivals(view)[0]])
+    melds, saves = total_gains(hands, card.number, view.wild, view._packed)
     return Gift(melds / _DEALS, saves / _DEALS)
 
 

@@ -14,7 +14,8 @@ def table_under(heading: str) -> list[dict[str, str]]:
     section = (DOCS / "benchmarks.md").read_text("utf-8").split(f"## {heading}\n")[1]
     table = next(block for block in section.split("\n\n") if block.startswith("|"))
     names, _, *rows = (
-        [cell.strip(" `") for cell in line.strip("|").split("|")] for line in table.splitlines()
+        [cell.replace("`", "").strip() for cell in line.strip("|").split("|")]
+        for line in table.splitlines()
     )
     return [dict(zip(names, row, strict=True)) for row in rows]
 
@@ -33,7 +34,7 @@ def search_plot() -> Figure:
         own_rows = [row for row in rows if row["search"] == search]
         seconds = [float(row["seconds a game"]) for row in own_rows]
         margins, errors = zip(*(with_interval(row["margin"]) for row in own_rows), strict=True)
-        label = f"{search} over {own_rows[0]['rival'].replace('`', '')}"
+        label = f"{search} over {own_rows[0]['rival']}"
         axes.errorbar(seconds, margins, errors, marker="o", capsize=3, label=label)
     axes.axhline(0, color="grey", linewidth=0.8)
     axes.set(xscale="log", xlabel="seconds of search in a game", ylabel="points a game")

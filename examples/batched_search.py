@@ -48,8 +48,11 @@ class Search:
         moves = moves[ratings[moves] >= ratings[moves[0]] - 8]
         if len(moves) == 1:
             return int(moves[0])
-        seeds = np.tile(self.random.integers(2**63, size=self.guesses), len(moves))
-        batch = fc.BatchEnv.from_views([view], len(seeds), seeds, informed=True, autoreset=False)
+        # Reading the hands is the slow part, so each guess is made once, and copied for every move.
+        seeds = self.random.integers(2**63, size=self.guesses)
+        guesses = fc.BatchEnv.from_views([view], self.guesses, seeds, informed=True).snapshot()
+        batch = fc.BatchEnv(len(moves) * self.guesses, view.rules, view.players, autoreset=False)
+        batch.restore(guesses[np.tile(np.arange(self.guesses), len(moves))])
         margins = self.play_out(batch, moves.repeat(self.guesses), view).reshape(len(moves), -1)
         gains = margins - margins[0]
         errors = gains.std(axis=1) / np.sqrt(self.guesses)

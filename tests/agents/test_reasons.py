@@ -1,6 +1,7 @@
 """The coach's reasons are true of their positions, and its figures add up to each gap."""
 
 import functools
+import itertools
 import re
 import runpy
 from collections import Counter
@@ -13,8 +14,11 @@ from helpers import ROOT, dealt, play
 import fivecrowns_env as fc
 from fivecrowns_env.agents import make_agent
 from fivecrowns_env.app.coaching import advice_on
+from fivecrowns_env.beliefs import likely_hands
+from fivecrowns_env.cards import ALL_CARDS
 from fivecrowns_env.coach.kinds import KINDS
 from fivecrowns_env.coach.reasons import kind_of, reasons
+from fivecrowns_env.coach.rival_hands import gift_of
 from fivecrowns_env.eval import advise, review
 from fivecrowns_env.game import steps
 
@@ -194,6 +198,18 @@ def test_a_take_is_judged_beside_the_card_that_goes_for_it():
 def test_a_wild_is_no_gift_if_nobody_moves_after_going_out():
     view = position(hand="7H 8H 9H 10H JH JK", rules={"last_turn": False})
     assert list(reasons(view, fc.action("discard 7H"), fc.action("discard JK"))) == []
+
+
+def test_a_gift_is_what_the_likely_hands_gain_by_the_plain_scorer():
+    view, gift = position(hand="QH 10S 3C 6D 8T KC", known={1: "KS"}), fc.Card("KC")
+    melds, saves = [], []
+    for copies in likely_hands(view, 200)[:, 1]:
+        hand = [ALL_CARDS[number] for number in np.repeat(np.arange(66), copies)]
+        choices = itertools.combinations([*hand, gift], len(hand))
+        after = min(reference.score(list(kept), view.wild, view.rules) for kept in choices)
+        saves.append(reference.score(hand, view.wild, view.rules) - after)
+        melds.append(len(fc.best_discard([*hand, gift], 5)[1].loose) < len(fc.score(hand, 5).loose))
+    assert gift_of(view, gift) == pytest.approx((np.mean(melds), np.mean(saves)), abs=0.02)
 
 
 def test_a_forecast_is_how_the_round_really_ends():
