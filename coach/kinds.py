@@ -100,9 +100,9 @@ KINDS = {
         "save them the fewest points.",
     ),
     "fewer_draws": Kind(
-        "Left fewer good draws",
-        "Between discards that look alike, count the draws that would help each hand. A card in "
-        "a meld may be spare, and another may open a second way to meld.",
+        "Kept the hand that improves less",
+        "Between discards that look alike, think what the next draw would do for each hand. A "
+        "card in a meld may be spare, and another may open a second way to meld.",
     ),
     "judgement": Kind(
         "Other close calls",

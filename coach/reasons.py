@@ -156,7 +156,9 @@ def _what_a_take_does(view: View, kept: _Kept) -> Reason:
     """Name the card that would go for the top discard, since that may be its very partner."""
     top = view.discards[-1]
     if kept.thrown == top:
-        return Reason("bad_take", f"[{top}] is not worth keeping in the place of any card held.")
+        return Reason(
+            "bad_take", f"The coach would throw [{top}] straight back, which wastes a turn."
+        )
     taken = f"Taken in the place of [{kept.thrown}], [{top}]"
     meld, pairing = meld_with(kept.layout, top), pairing_of(top, kept.cards, view)
     if meld and _rests_on_wilds(meld, view):
@@ -233,9 +235,8 @@ def _by_pairs_and_points(view: View, better: _Kept, worse: _Kept) -> Iterator[Re
             words += f" Throwing [{better.thrown}] gives up {kept.words}, with only {kept.outs}."
             yield Reason("weaker_pair", words)
         else:
-            yield Reason(
-                "broke_pair", f"{words} Throwing [{better.thrown}] gives up nothing like it."
-            )
+            words += f" Throwing [{better.thrown}] gives up none that a plain card would complete."
+            yield Reason("broke_pair", words)
     if worse.layout.points > better.layout.points and better.thrown in worse.layout.loose:
         extra = _points(worse.layout.points - better.layout.points)
         risk = f"leaves {extra} more at risk if someone goes out"
