@@ -28,6 +28,8 @@ SIMULATIONS = 256
 MAX_SIMULATIONS = 10**8
 _SIMULATIONS_A_SECOND = 8_000  # roughly, on one thread; it only sizes the plan of a timed search
 _MOST_CANDIDATES = 4
+# In points between two moves. The critic has far less noise than a playout, but errors of its own.
+_CRITIC_NOISE, _CRITIC_BIAS = 1.0, 0.4
 _MOST_NODES = 1 << 21  # in all the trees
 # The budget alone decides how many trees grow, so that the threads change nothing but the time.
 # Each tree reads the hands afresh, which costs about as much as ten simulations.
@@ -59,6 +61,7 @@ class MctsAgent(ManagedAgent):
     built_in_name = "mcts"
     version = 3
     weights: tuple[str, ...] = ("critic-{preset}",)
+    _asks_critic = True  # for its value of each move, with which to correct the priors
     reads_hands = True  # so the typical player's weights decide its moves too
 
     def __init__(
@@ -94,6 +97,7 @@ class MctsAgent(ManagedAgent):
         began = time.perf_counter()
         actions, leads = self._priors(view)
         posterior = RootPosterior(leads, self._spreads(leads))
+        by_critic = RootPosterior(leads, self._spreads(leads), _CRITIC_NOISE, _CRITIC_BIAS)
         # With a larger budget, a move needs less hope to be worth a look.
         deviations = 0.2 * math.log(self._simulations + 1)
         stages = self._stages(
@@ -101,6 +105,9 @@ class MctsAgent(ManagedAgent):
         )
         for places, outcomes in stages:
             posterior.add(places, margins_of(outcomes))
+            if self._asks_critic:
+                by_critic.add(places, outcomes["first_value"])
+                posterior.set_prior(*by_critic.believed())
         believed_leads, _ = posterior.believed()
         return int(actions[believed_leads.argmax()])
 
@@ -221,6 +228,7 @@ class ChampionAgent(MctsAgent):
 
     built_in_name = "champion"
     weights = ("critic-{preset}", "master-{preset}")
+    _asks_critic = False  # the master has learned from the critic already
 
     def _masters(self, rules: Rules) -> np.ndarray:
         return master_network(rules)

@@ -61,6 +61,20 @@ def test_a_search_stops_once_the_best_move_is_clear(name, monkeypatch):
     assert 0 < 2 * spent["clear"] < spent["level"] <= 2000
 
 
+@pytest.mark.parametrize(("name", "chosen"), [("mcts", 1), ("champion", 0)])
+def test_only_mcts_lets_the_critic_decide_between_level_playouts(name, chosen, monkeypatch):
+    agent = make_agent(f"{name}:simulations=32")
+    view, candidates = close_position(agent)
+
+    def simulate(view, actions, deals, trees, searchers):
+        outcomes = np.zeros((deals, len(actions)), OUTCOME)
+        outcomes["first_value"] = 2.0 * (actions == candidates[1])
+        return outcomes
+
+    monkeypatch.setattr(agent, "_simulate", simulate)
+    assert agent.act(view) == candidates[chosen]
+
+
 def test_the_tree_grows_with_the_budget_and_tries_other_branches():
     view, agent = fc.Game({"rounds": [5]}, seed=1).view(), make_agent("mcts")
     sizes = []
