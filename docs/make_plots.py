@@ -4,6 +4,7 @@ from pathlib import Path
 
 import matplotlib
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 
 DOCS = Path(__file__).parent
 STYLE = {"svg.fonttype": "none", "svg.hashsalt": "fivecrowns", "font.size": 11}
@@ -38,7 +39,9 @@ def search_plot() -> Figure:
         axes.errorbar(seconds, margins, errors, marker="o", capsize=3, label=label)
     axes.axhline(0, color="grey", linewidth=0.8)
     axes.set(xscale="log", xlabel="seconds of search in a game", ylabel="points a game")
+    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     axes.xaxis.set_major_formatter("{x:g}")
+    axes.xaxis.set_minor_formatter("")
     axes.legend()
     return figure
 
