@@ -246,3 +246,13 @@ def test_a_score_that_is_no_whole_number_is_called_that(page, serve):
         page.wait_for_selector(f".correctable:has-text('{points}')")
         assert totals_in(page) == (5, points)
         page.tap(".correctable")
+
+
+def test_a_damaged_game_is_deleted(page, serve, tmp_path):
+    damaged = tmp_path / "damaged.json"
+    damaged.write_text("{", "utf-8")
+    page.on("dialog", lambda dialog: dialog.accept())
+    page.goto(f"{serve(folder=tmp_path)}games")
+    page.get_by_role("button", name="Delete").click()
+    expect(page.locator("#games .error")).to_have_count(0, timeout=10_000)
+    assert not damaged.exists()

@@ -16,7 +16,8 @@ async function resume(game) {
 }
 
 async function remove(game) {
-  if (!confirm(`Delete the game of ${game.names.join(", ")}, last played at ${game.time}? That cannot be undone.`)) return;
+  const which = game.problem ? "the damaged game" : `the game of ${game.names.join(", ")}`;
+  if (!confirm(`Delete ${which}, last played at ${game.time}? That cannot be undone.`)) return;
   const { error } = await ask(`${prefixOf(game)}delete`, { name: game.name });
   if (error) return showNotice(capital(error));
   fill(byId("games"));
