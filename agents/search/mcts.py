@@ -96,8 +96,9 @@ class MctsAgent(ManagedAgent):
         self.note_call()
         began = time.perf_counter()
         actions, leads = self._priors(view)
-        posterior = RootPosterior(leads, self._spreads(leads))
-        by_critic = RootPosterior(leads, self._spreads(leads), _CRITIC_NOISE, _CRITIC_BIAS)
+        spreads = self._spreads(leads)
+        posterior = RootPosterior(leads, spreads)
+        by_critic = RootPosterior(leads, spreads, _CRITIC_NOISE, _CRITIC_BIAS)
         # With a larger budget, a move needs less hope to be worth a look.
         deviations = 0.2 * math.log(self._simulations + 1)
         stages = self._stages(

@@ -39,29 +39,25 @@ export function connect(show, refused) {
 
   // Taps wait their turn, and `fields` is asked only then, since a card means what the last tap left it to.
   // Those behind one that fails, or that has no fields, are dropped. Gives an error message, if there is one.
-  function send(verb, fields = () => ({})) {
-    const failuresThen = failures;
-    return inTurn(verb, () => failures === failuresThen && fields());
-  }
-
-  // A score names its round and seat, and its `token` names its game, so no earlier failure drops it.
-  function sendScore(fields) {
-    return inTurn("step", () => fields);
-  }
-
-  function inTurn(verb, fields) {
+  function send(verb, fields = () => ({}), { outlastsFailures = false } = {}) {
     const failuresThen = failures;
     waiting += 1;
     document.body.ariaBusy = "true";
     sending = sending.then(async () => {
-      const sent = fields();
+      const isDropped = failures !== failuresThen && !outlastsFailures;
+      const sent = !isDropped && fields();
       const error = sent ? await deliver(verb, sent) : "That tap was not entered.";
-      if (error && (sent || failures === failuresThen)) failures += 1;
+      if (error && !isDropped) failures += 1;
       waiting -= 1;
       document.body.ariaBusy = `${waiting > 0}`;
       return error;
     });
     return sending;
+  }
+
+  // A score names its round and seat, and its `token` names its game, so no earlier failure drops it.
+  function sendScore(fields) {
+    return send("step", () => fields, { outlastsFailures: true });
   }
 
   async function refresh() {
