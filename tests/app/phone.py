@@ -19,7 +19,10 @@ def tap(page, selector, wait=True):
     target = page.locator(selector).first
     target.wait_for()
     assert is_in_sight(page, f"{selector} >> nth=0"), selector
-    box, last = target.bounding_box(), getattr(page, "last_tap", (0, 0))
+    box = None
+    while box is None:  # the page may redraw a node between its finding and its measuring
+        box = target.bounding_box()
+    last = getattr(page, "last_tap", (0, 0))
     page.last_tap = x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
     if abs(x - last[0]) < 13 and abs(y - last[1]) < 13:
         page.wait_for_timeout(_DOUBLE_TAP_MS)

@@ -82,6 +82,16 @@ def test_two_rounds_of_four_with_an_undo_a_reload_and_a_restart(page, tmp_path):
         assert page.evaluate("document.documentElement.scrollWidth") <= 360
 
 
+def test_a_counted_cards_reply_does_not_take_the_button_from_under_a_finger(page, serve, tmp_path):
+    page.set_viewport_size(PHONE)
+    seat_players(page, serve({"rounds": [3, 4]}, folder=tmp_path), ["Ann", "Bo"], "")
+    tap(page, '.score[data-seat="1"] button')
+    button = page.query_selector("#done")
+    tap(page, key("QT"))
+    assert "12 points" in page.inner_text("#prompt")
+    assert button.evaluate("node => node.isConnected")
+
+
 def test_a_score_pad_alone_counts_corrects_and_names_the_winner(page, serve, tmp_path):
     page.set_viewport_size(PHONE)
     seat_players(page, serve({"rounds": [3, 4]}, folder=tmp_path), ["Ann", "Bo"], "")

@@ -76,10 +76,12 @@ function changeCount(change) {
     Object.assign(mode, { cards, layout: reply.layout });
     show();
   });
+  link.whileBusy(counting);
 }
 
 async function finishCount() {
   await counting;
+  if (mode?.name !== "count") return; // Cancel was tapped meanwhile
   const { round, seat, cards } = mode;
   if (cards.length === 0) setMode(null);
   else stepThen("hand", { round, seat, cards });
@@ -327,8 +329,8 @@ function show() {
   fill(byId("hand"), hand());
   const [prompt, ...actions] = mode ? MODES[mode.name].task() : phaseTask();
   drawPrompt(prompt);
-  // The buttons outlive a typed score, whose reply may come in the middle of a tap on one.
-  const layout = JSON.stringify([drawnRound, mode, prompt, actions.map((each) => each && each.outerHTML)]);
+  // The buttons outlive a typed score or a counted card, whose reply may come in the middle of a tap on one.
+  const layout = JSON.stringify([drawnRound, phase, mode?.name, mode?.chosen, actions.map((each) => each && each.outerHTML)]);
   if (byId("actions").dataset.layout !== layout) fill(byId("actions"), actions);
   byId("actions").dataset.layout = layout;
   drawPack(rules, mode?.wild ?? game().wild, (code) => (MODES[mode?.name]?.tap ?? followCard)(code));

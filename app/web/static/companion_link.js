@@ -8,7 +8,7 @@ const RETRYING = "The server does not answer, so your last entry is not saved ye
 
 // `show` is called for each new state. `refused` gets the server's error, and the fields that it refused.
 export function connect(show, refused) {
-  const link = { state: { token: null, game: null }, send, sendScore, accept, notify, refresh };
+  const link = { state: { token: null, game: null }, send, sendScore, whileBusy, accept, notify, refresh };
   let sending = Promise.resolve();
   let [waiting, failures] = [0, 0];
   let isCutOff = false;
@@ -37,22 +37,30 @@ export function connect(show, refused) {
     return reply.error || stale || undefined;
   }
 
+  // The page counts as busy until `work`, which is a promise, has ended.
+  async function whileBusy(work) {
+    waiting += 1;
+    document.body.ariaBusy = "true";
+    try {
+      return await work;
+    } finally {
+      waiting -= 1;
+      document.body.ariaBusy = `${waiting > 0}`;
+    }
+  }
+
   // Taps wait their turn, and `fields` is asked only then, since a card means what the last tap left it to.
   // Those behind one that fails, or that has no fields, are dropped. Gives an error message, if there is one.
   function send(verb, fields = () => ({}), { outlastsFailures = false } = {}) {
     const failuresThen = failures;
-    waiting += 1;
-    document.body.ariaBusy = "true";
     sending = sending.then(async () => {
       const isDropped = failures !== failuresThen && !outlastsFailures;
       const sent = !isDropped && fields();
       const error = sent ? await deliver(verb, sent) : "That tap was not entered.";
       if (error && !isDropped) failures += 1;
-      waiting -= 1;
-      document.body.ariaBusy = `${waiting > 0}`;
       return error;
     });
-    return sending;
+    return whileBusy(sending);
   }
 
   // A score names its round and seat, and its `token` names its game, so no earlier failure drops it.
