@@ -4,10 +4,10 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 
-from fivecrowns_env._core.compiler import numba_internals
-from fivecrowns_env._core.compiler.numba_internals import cgutils
+from fivecrowns_env._core.compiler import calls
 
 
 @intrinsic
@@ -117,7 +117,7 @@ def call(typing: Any, address: Any, arguments: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         values = cgutils.unpack_tuple(builder, args[1])
-        return numba_internals.call(context, builder, args[0], types.int64(*arguments), values)
+        return calls.call(context, builder, args[0], types.int64(*arguments), values)
 
     return types.int64(types.int64, arguments), generate
 

@@ -1,70 +1,53 @@
-"""The decorators for compiled code."""
+"""The decorators for compiled code, and the choice of the compiler behind them."""
 
-import inspect
-import itertools
-import typing
+import functools
+import importlib
+import os
 from collections.abc import Callable
-from typing import Any, Literal, TypeVar, cast
+from typing import Any, Literal, NoReturn, TypeVar, cast
 
 import numba
-import numpy as np
 from numba import types
 
-from fivecrowns_env._core.compiler import build, numba_internals
-from fivecrowns_env._core.compiler.build import Instance
-from fivecrowns_env._core.compiler.cache import cache_of
+from fivecrowns_env.errors import FiveCrownsError
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Linking = Literal["compiled", "inlined", "standalone"]
 
-_RESULTS = {
-    None: types.none,
-    bool: types.boolean,
-    int: types.int64,
-    float: types.float64,
-    np.float32: types.float32,
-}
-_uncached = itertools.count()
+COMPILER_VARIABLE = "FIVECROWNS_COMPILER"
+NEWEST_KNOWN_NUMBA = (0, 68)  # our own compiler uses its private parts, so each release is tried
 
 
-def _declared(annotation: Any) -> Any:
-    """The type that an annotation stands for, or None if it has to be inferred."""
-    if typing.get_origin(annotation) is not tuple:
-        return _RESULTS.get(annotation)
-    parts = [*map(_declared, typing.get_args(annotation))]
-    return None if None in parts else types.Tuple(parts)
+def _why_nothing_compiles() -> str | None:
+    """Name the environment variable whose value we cannot work with, if there is one."""
+    if numba.config.DISABLE_JIT:
+        return "the engine runs only when it is compiled, so unset NUMBA_DISABLE_JIT"
+    if os.environ.get(COMPILER_VARIABLE, "") not in ("", "own", "plain"):
+        return f"{COMPILER_VARIABLE} must be own or plain, not {os.environ[COMPILER_VARIABLE]!r}"
+    return None
 
 
-class _Compiled(numba_internals.Dispatcher):
-    def __init__(self, function: Callable[..., Any], linking: Linking) -> None:
-        super().__init__(function)
-        self.linking, name = linking, function.__qualname__
-        self.declared_result = _declared(inspect.signature(function).return_annotation)
-        # The source alone does not say what a closure does.
-        self.cache = None if "<" in name else cache_of(function.__module__)
-        self.identity = (name, self.cache.version) if self.cache else next(_uncached)
+def _chosen_compiler() -> str:
+    """Return "own" or "plain", which is the name of a module in `compiler`."""
+    if os.environ.get(COMPILER_VARIABLE) in ("own", "plain"):
+        return os.environ[COMPILER_VARIABLE]
+    return "own" if numba.version_info.short <= NEWEST_KNOWN_NUMBA else "plain"
 
-    def __reduce_ex__(self, _: Any) -> str:
-        """Pickled by name, as a plain function is."""
-        return self.__qualname__
 
-    def wrapper_address(self, arguments: tuple[Any, ...]) -> int:
-        return build.address(Instance(self, arguments, is_wrapper=True))
+COMPILER = _chosen_compiler()
+_OBSTACLE = _why_nothing_compiles()
+_compiler = importlib.import_module(f"fivecrowns_env._core.compiler.{COMPILER}")
 
-    def signature_for(self, arguments: tuple[Any, ...]) -> Any:
-        return Instance.called_with(self, arguments).signature
 
-    def emit_call(self, context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        callee = Instance(self, tuple(signature.args))
-        if numba_internals.is_ours(context):
-            build.note_callee(callee)
-            return numba_internals.call(context, builder, callee.symbol, signature, values)
-        address = numba_internals.process_address(context, builder, build.address(callee))
-        return numba_internals.call(context, builder, address, signature, values)
+def _refuse(*arguments: Any) -> NoReturn:
+    """Raise the obstacle. An error at import would reach a command's user as a traceback."""
+    raise FiveCrownsError(_OBSTACLE)
 
 
 def _compile(function: Function, linking: Linking) -> Function:
-    return function if numba.config.DISABLE_JIT else cast(Function, _Compiled(function, linking))
+    if _OBSTACLE:
+        return cast(Function, functools.update_wrapper(functools.partial(_refuse), function))
+    return cast(Function, _compiler.dispatcher(function, linking))
 
 
 def compiled(function: Function) -> Function:
@@ -87,9 +70,14 @@ def address_of(function: Any, *examples: Any) -> int:
 
     An address holds only in this process, so it must never be stored or pickled.
     """
-    instance = Instance(function, tuple(map(numba.typeof, examples)))
-    with numba_internals.compiler_lock:
-        kind = instance.signature.return_type
-    if not isinstance(kind, types.Integer) or kind.bitwidth != 64:
-        raise TypeError(f"{function.__name__} must return a 64-bit integer, not {kind}")
-    return build.address(instance)
+    if _OBSTACLE:
+        _refuse()
+    address, result = _compiler.address_and_result(function, tuple(map(numba.typeof, examples)))
+    if not isinstance(result, types.Integer) or result.bitwidth != 64:
+        raise TypeError(f"{function.__name__} must return a 64-bit integer, not {result}")
+    return address
+
+
+def call_if_cached(call: Callable[[], object]) -> None:
+    """Make a call, to load its compiled code. Give up if any of that would have to be compiled."""
+    _compiler.call_if_cached(call)

@@ -13,9 +13,8 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
-
-from fivecrowns_env._core.compiler.numba_internals import cgutils
 
 WINDOW = 32  # the most entries that one test of a field covers
 

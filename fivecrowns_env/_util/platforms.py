@@ -20,6 +20,8 @@ from typing import Any
 
 WINDOWS = sys.platform == "win32"
 LINUX = sys.platform == "linux"  # where alone it is safe to fork, and bots can be confined
+# The variable makes Linux start unconfined bots as macOS and Windows must, to test that way.
+FORKS_BOTS = LINUX and not os.environ.get("FIVECROWNS_NO_FORK")
 _CREATE_NEW_PROCESS_GROUP = 0x200
 _CREATE_NO_WINDOW = 0x8000000
 _FIRST_WINDOWS_CRASH_STATUS = 0xC0000000

@@ -225,7 +225,7 @@ def test_it_holds_wherever_a_command_runs_a_class(place, monkeypatch):
     if place == "confined" and why_unconfinable():
         pytest.skip(why_unconfinable())
     if place == "spawned":
-        monkeypatch.setattr(platforms, "LINUX", False)
+        monkeypatch.setattr(platforms, "FORKS_BOTS", False)
     write(FORGETFUL)
     results = check_bot(
         "bot.py", rules=RULES, games=4, trust=place != "confined", debug=place == "debug"

@@ -1,46 +1,35 @@
 """Shut a process into its own folder, on Linux.
 
-Landlock, through nono, limits the files that it can open and the processes that it can signal.
-libseccomp refuses the system calls that Landlock does not cover.
+Landlock, through nono, limits the files that it can open and the processes that it can reach.
+`system_calls` refuses what the kernel's version of Landlock does not cover.
 """
 
 import ctypes
-import errno
 import functools
 import glob
 import os
 import site
-import socket
 import sys
 import sysconfig
 from pathlib import Path
 
 from fivecrowns_env._core.compiler.cache import cache_folder
+from fivecrowns_env._core.jit import COMPILER, COMPILER_VARIABLE
 from fivecrowns_env._util import platforms
 from fivecrowns_env.agents.outside.loading.own_files import our_folders
+from fivecrowns_env.agents.outside.processes import seccomp
+from fivecrowns_env.agents.outside.processes.system_calls import filter_system_calls
 from fivecrowns_env.agents.outside.workspace import MOST_WRITTEN, Confinement
 
 _SYSTEM_PATHS = """
     /bin /sbin /lib* /usr/bin /usr/sbin /usr/lib* /usr/share /usr/include /usr/local/bin
     /usr/local/lib* /usr/local/share /etc/ld.so.* /etc/localtime /etc/passwd /etc/group /etc/java*
     /etc/nsswitch.conf /etc/hosts /etc/resolv.conf /etc/ssl/certs /etc/ssl/openssl.cnf
-    /etc/pki/ca-trust /etc/crypto-policies /proc/cpuinfo /proc/meminfo /proc/stat /proc/sys/vm
-    /sys/devices/system/cpu /sys/fs/cgroup /dev/random /dev/urandom /dev/zero
+    /etc/pki/ca-trust /etc/pki/tls/certs /etc/crypto-policies /proc/cpuinfo /proc/meminfo
+    /proc/stat /proc/sys/vm /sys/devices/system/cpu /sys/fs/cgroup /dev/random /dev/urandom /dev/zero
 """
-_REFUSED_CALLS = """
-    setsid setpgid unshare setns io_uring_setup bpf perf_event_open inotify_add_watch fanotify_init
-    add_key request_key keyctl shmget shmat shmctl msgget msgsnd msgrcv msgctl semget semop
-    semtimedop semctl mq_open mq_unlink setpriority ioprio_set chown fchown lchown fchownat utime
-    utimes futimesat setxattr lsetxattr fsetxattr setxattrat removexattr lremovexattr fremovexattr
-    removexattrat
-"""
-_CALLS_ONLY_ON_ITSELF = (
-    "prlimit64 sched_setaffinity sched_setscheduler sched_setparam sched_setattr"
-)
-_IGNORED_CALLS = "chmod fchmod fchmodat fchmodat2"  # copying a file in its own folder must not fail
-# Some libseccomps are too old to know these calls by name.
-_CALL_NUMBERS = {"fchmodat2": 452, "setxattrat": 463, "removexattrat": 466}
-_INSTALLATION_FOLDERS = ("bin", "lib", "lib64", "libexec", "conf")
+# conda keeps its certificates in `ssl`. A `private` folder there would hold keys.
+_INSTALLATION_PARTS = "bin lib lib64 libexec conf ssl/cacert.pem ssl/cert.pem ssl/openssl.cnf"
 _NEW_USER_NAMESPACE = 0x10000000
 _NEW_MOUNT_NAMESPACE = 0x00020000
 _CAPABILITIES_VERSION = 0x20080522
@@ -54,12 +43,16 @@ def why_unconfinable() -> str | None:
         return "only Linux can confine bots"
     try:
         import nono_py
-        import pyseccomp  # noqa: F401
-
-        if not nono_py.detect_abi().has_scoping:
-            return "confining bots needs Linux 6.12 or later"
-    except (ImportError, OSError, RuntimeError) as error:
-        return f"confining bots needs Landlock and libseccomp ({error})"
+    except ImportError as error:
+        return f"confining bots needs the package nono-py, on x86-64 or aarch64 ({error})"
+    try:
+        nono_py.detect_abi()
+    except RuntimeError:
+        return "confining bots needs Linux 5.13 or later, with Landlock turned on"
+    try:
+        seccomp.library()
+    except OSError:
+        return "confining bots needs libseccomp, as from `apt install libseccomp2`"
     return None
 
 
@@ -105,7 +98,7 @@ def readable_paths(program: str | None = None) -> list[str]:
         str(cache_folder()),
     ]
     for root in _installations(program):
-        paths += [os.path.join(root, name) for name in _INSTALLATION_FOLDERS]
+        paths += [os.path.join(root, name) for name in _INSTALLATION_PARTS.split()]
     for pattern in _SYSTEM_PATHS.split():
         paths += glob.glob(pattern)
     return sorted({os.path.realpath(path) for path in paths if os.path.exists(path)})
@@ -117,6 +110,7 @@ def plain_environment() -> dict[str, str]:
         "PATH": os.pathsep.join(program_folders()),
         "LANG": "C.UTF-8",
         "NUMBA_CACHE_DIR": str(cache_folder().absolute()),
+        COMPILER_VARIABLE: COMPILER,
         "OMP_NUM_THREADS": "1",
         "OPENBLAS_NUM_THREADS": "1",
     }
@@ -192,32 +186,6 @@ def _drop_capabilities() -> None:
         raise OSError("cannot drop its capabilities")
 
 
-def _filter_system_calls(network: bool) -> None:
-    """Have seccomp refuse the calls that reach outside a bot, with all sockets unless `network`."""
-    import pyseccomp
-    from pyseccomp import EQ, MASKED_EQ, NE, Arg
-
-    rules = pyseccomp.SyscallFilter(pyseccomp.ALLOW)
-    refuse = pyseccomp.ERRNO(errno.EPERM)
-    ignore = pyseccomp.ERRNO(0)  # the call does nothing, and reports success
-    for name in _REFUSED_CALLS.split():
-        rules.add_rule(refuse, _CALL_NUMBERS.get(name, name))
-    for name in _IGNORED_CALLS.split():
-        rules.add_rule(ignore, _CALL_NUMBERS.get(name, name))
-    for name in _CALLS_ONLY_ON_ITSELF.split():
-        rules.add_rule(refuse, name, Arg(0, NE, 0))  # a process id of 0 means the caller
-    rules.add_rule(ignore, "utimensat", Arg(2, NE, 0))
-    rules.add_rule(refuse, "utimensat", Arg(2, EQ, 0))  # so that `touch` goes on to make the file
-    # The user's other programs listen on Unix sockets, which a pair for datagrams could reach too.
-    if network:
-        rules.add_rule(refuse, "socket", Arg(0, MASKED_EQ, 0xFFFFFFFF, socket.AF_UNIX))
-    else:
-        rules.add_rule(refuse, "socket")
-    for socket_type in (socket.SOCK_DGRAM, socket.SOCK_RAW):
-        rules.add_rule(refuse, "socketpair", Arg(1, MASKED_EQ, 0xF, socket_type))
-    rules.load()
-
-
 def confine(folder: str, readable: list[str], network: bool) -> None:
     """Confine this process and all that it starts. This cannot be undone.
 
@@ -231,6 +199,8 @@ def confine(folder: str, readable: list[str], network: bool) -> None:
     """
     import resource
 
+    import nono_py
+
     writable = [folder, "/dev/null"]
     if _mount_private_shared_memory():
         writable.append("/dev/shm")
@@ -238,4 +208,9 @@ def confine(folder: str, readable: list[str], network: bool) -> None:
     _drop_capabilities()
     resource.setrlimit(resource.RLIMIT_FSIZE, (_LARGEST_FILE_BYTES, _LARGEST_FILE_BYTES))
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    _filter_system_calls(network)
+    landlock = nono_py.detect_abi()
+    filter_system_calls(
+        network=network,
+        limit_signals=not landlock.has_scoping,
+        limit_truncating=not landlock.has_truncate,
+    )

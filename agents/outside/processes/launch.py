@@ -21,7 +21,7 @@ _CLASS_SERVER = "fivecrowns_env.agents.outside.servers.class_server"
 def _bot_environment(*, is_confined: bool) -> dict[str, str]:
     """Return the environment variables that a bot starts with. A confined bot gets none of ours."""
     environment = plain_environment() if is_confined else dict(os.environ)
-    environment.setdefault("PYTHONHASHSEED", "0")  # the instructions of a set of cards rests on it
+    environment.setdefault("PYTHONHASHSEED", "0")  # the order of a set of cards rests on it
     # We read UTF-8, and Python's default for a pipe may not even hold a suit's symbol.
     environment["PYTHONIOENCODING"] = "utf-8:backslashreplace"
     return environment
@@ -57,7 +57,7 @@ def launch(
             command, folder, variables, readable_paths(program), confinement.network
         )
         return Forked(instructions, environment, mark, confinement.memory)
-    if command is None and platforms.LINUX:
+    if command is None and platforms.FORKS_BOTS:
         instructions = ForkInstructions(None, folder, {mark: "1", **own_variables})
         return Forked(instructions, environment, mark, memory=None)
     if command is None:

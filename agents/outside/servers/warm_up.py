@@ -1,10 +1,9 @@
 """Load the compiled code that bots commonly call, so that their forks need not."""
 
-import contextlib
 import functools
 from collections.abc import Callable
 
-from fivecrowns_env._core.compiler.build import only_cached
+from fivecrowns_env._core.jit import call_if_cached
 from fivecrowns_env.actions import action
 from fivecrowns_env.agents.specs import make_built_in
 from fivecrowns_env.beliefs import hand_chances
@@ -41,6 +40,11 @@ _COMMON_CALLS: list[Callable[[View], object]] = [
 ]
 
 
+def _try_out(call: Callable[[View], object]) -> None:
+    """Make one of the common calls, on a new view."""
+    call(_view_after_drawing())
+
+
 def warm_up(*, may_compile: bool) -> None:
     """Make each call that bots commonly make, so that its compiled code is in this process.
 
@@ -48,5 +52,7 @@ def warm_up(*, may_compile: bool) -> None:
         may_compile: Whether to compile code that the cache lacks. Otherwise such a call is skipped.
     """
     for call in _COMMON_CALLS:
-        with contextlib.nullcontext() if may_compile else only_cached():
-            call(_view_after_drawing())
+        if may_compile:
+            _try_out(call)
+        else:
+            call_if_cached(functools.partial(_try_out, call))

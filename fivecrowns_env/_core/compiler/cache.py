@@ -50,6 +50,11 @@ def _hash_of(file: str) -> str:
 
 
 @functools.cache
+def _hash_of_compiler(file: Path) -> str:
+    return _hash_of(str(file))
+
+
+@functools.cache
 def _sources(module: str) -> dict[str, str]:
     """The hash of a module's file, and of every module's of ours that it imports from."""
     file = getattr(sys.modules.get(module), "__file__", None)
@@ -69,34 +74,37 @@ def _sources(module: str) -> dict[str, str]:
 class ModuleCache:
     def __init__(self, module: str) -> None:
         self._sources = _sources(module) | _sources("numba._version")
+        for file in sorted(Path(__file__).parent.glob("*.py")):  # either compiler may be in use
+            self._sources[str(file)] = _hash_of_compiler(file)
         self.version = digest(*self._sources.values(), numba.__version__, sys.version_info[:2])
-        self._folder = own_folder() / f"{module.rpartition('.')[2]}-{self.version}"
-        self._claim = self._folder / f"{digest(*self._sources)}.claim"
+        self.folder = own_folder() / f"{module.rpartition('.')[2]}-{self.version}"
+        self._claim = self.folder / f"{digest(*self._sources)}.claim"
 
-    def _stake_claim(self) -> None:
+    def stake_claim(self) -> None:
+        """Make the folder, and keep `prune` from it while our files stay as they are."""
         if not self._claim.exists():
-            self._folder.mkdir(parents=True, exist_ok=True)
+            self.folder.mkdir(parents=True, exist_ok=True)
             with replacing(self._claim) as partial:
                 partial.write_text(json.dumps(self._sources), "ascii")
 
     def load(self, name: str) -> Any:
         """None if it is missing or damaged."""
         try:
-            content = (self._folder / name).read_bytes()
+            content = (self.folder / name).read_bytes()
         except OSError:
             return None
         checksum, payload = content[:_DIGEST_BYTES], content[_DIGEST_BYTES:]
         if hashlib.sha256(payload).digest() != checksum:
             return None
         with contextlib.suppress(OSError, FileError):
-            self._stake_claim()
+            self.stake_claim()
         return pickle.loads(payload)
 
     def save(self, name: str, value: Any) -> None:
         with contextlib.suppress(OSError, FileError, pickle.PicklingError):  # an unnamed callee
-            self._stake_claim()
+            self.stake_claim()
             payload = pickle.dumps(value)
-            with replacing(self._folder / name) as partial:
+            with replacing(self.folder / name) as partial:
                 partial.write_bytes(hashlib.sha256(payload).digest() + payload)
 
     @contextlib.contextmanager
@@ -104,13 +112,13 @@ class ModuleCache:
         """False if another process is making this entry."""
         import filelock  # slow to import
 
-        lock, is_free = filelock.FileLock(self._folder / f"{name}.lock"), True
+        lock, is_free = filelock.FileLock(self.folder / f"{name}.lock"), True
         try:
-            self._stake_claim()
+            self.stake_claim()
             lock.acquire(blocking=False)
         except filelock.Timeout:
             is_free = False
-        except (OSError, FileError, NotImplementedError):  # then nobody shares this cache
+        except (OSError, FileError):  # then nobody shares this cache
             pass
         try:
             yield is_free

@@ -69,7 +69,7 @@ def working_on(root: Any) -> Iterator[Callable[[int], None]]:
 
     def recruit(wanted: int) -> None:
         while len(recruited) < wanted and (place := next(places, None)) is not None:
-            with contextlib.suppress(OSError, NotImplementedError, pickle.PicklingError):
+            with contextlib.suppress(OSError, pickle.PicklingError):
                 locks.enter_context(filelock.FileLock(own_folder() / f"{place}.lock", timeout=0))
                 _send(place, pickle.dumps(root))
                 recruited.append(place)

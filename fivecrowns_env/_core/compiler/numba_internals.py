@@ -20,7 +20,9 @@ from numba.core.registry import CPUDispatcher, cpu_target
 from numba.core.typing.templates import AbstractTemplate
 from numba.extending import lower_builtin
 
-__all__ = ["cgutils", "compiler_lock"]
+from fivecrowns_env._core.compiler.calls import call
+
+__all__ = ["compiler_lock"]
 
 # Without the runtime there is no reference counting, and no allocation: see `intrinsics.scratch`.
 _OPTIONS = {"nopython": True, "error_model": "numpy", "_nrt": False}
@@ -250,20 +252,6 @@ def lower_wrapper(
         ).build()
     library.add_ir_module(module)
     return library.exporting(symbol, symbol)
-
-
-def call(context: Any, builder: Any, target: Any, signature: Any, values: Sequence[Any]) -> Any:
-    """Emit a call to a symbol, or to an address that the code has worked out."""
-    convention, result = context.call_conv, signature.return_type
-    kind = convention.get_function_type(result, signature.args)
-    if isinstance(target, str):
-        function = cgutils.get_or_insert_function(builder.module, kind, target)
-    else:
-        function = builder.inttoptr(target, kind.as_pointer())
-    status, value = convention.call_function(builder, function, result, signature.args, values)
-    with cgutils.if_unlikely(builder, status.is_error):
-        convention.return_status_propagate(builder, status)
-    return value
 
 
 def is_ours(context: Any) -> bool:
