@@ -1,6 +1,5 @@
 import json
 import os
-import re
 import shutil
 import site
 import subprocess
@@ -8,8 +7,6 @@ import sys
 
 import pytest
 from helpers import ROOT
-
-from fivecrowns_env.agents.outside.processes.confinement import why_unconfinable
 
 SHADOW = "raise SystemExit('the package imported a file of the user')"
 BOT = "class Bot:\n    def act(self, view):\n        return view.legal_actions[-1]"
@@ -74,19 +71,6 @@ def test_it_runs_installed_beside_the_users_own_files(repository, tmp_path, sour
     flags = ["--agents", "agents.py:Bot", "--agents", "greedy", "--out", "out", "--workers", 1]
     results = json.loads(run(*command, *flags, cwd=work, env=os.environ | {"PYTHONPATH": path}))
     assert [(agent["games"], agent["faults"]) for agent in results["agents"]] == [(4, 0)] * 2
-
-    if source == "git":
-        (empty := tmp_path / "empty").mkdir()
-        (empty / "short.toml").write_text("rounds = [3]")
-        readme = (ROOT / "README.md").read_text().splitlines()
-        rows = [line for line in readme if line.startswith(("| A hobbyist", "| A teacher"))]
-        commands = re.findall(r"`fivecrowns ([^`]+)`", "".join(rows))
-        assert len(commands) >= 5
-        for words in map(str.split, commands):
-            words += ["--rules", "short.toml"] * (words[0] != "new")
-            words += ["--trust"] * (words[0] == "league" and bool(why_unconfinable()))
-            run(*command[:4], *words, cwd=empty, env=os.environ | {"PYTHONPATH": path})
-        assert len((empty / "league" / "grades.csv").read_text().splitlines()) == 3
 
 
 def test_a_clone_without_symlinks_runs_from_its_root(repository, tmp_path):

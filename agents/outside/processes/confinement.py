@@ -26,7 +26,8 @@ _SYSTEM_PATHS = """
     /usr/local/lib* /usr/local/share /etc/ld.so.* /etc/localtime /etc/passwd /etc/group /etc/java*
     /etc/nsswitch.conf /etc/hosts /etc/resolv.conf /etc/ssl/certs /etc/ssl/openssl.cnf
     /etc/pki/ca-trust /etc/pki/tls/certs /etc/crypto-policies /proc/cpuinfo /proc/meminfo
-    /proc/stat /proc/sys/vm /sys/devices/system/cpu /sys/fs/cgroup /dev/random /dev/urandom /dev/zero
+    /proc/stat /proc/sys/vm /sys/devices/system/cpu /sys/fs/cgroup /dev/random /dev/urandom
+    /dev/zero
 """
 # conda keeps its certificates in `ssl`. A `private` folder there would hold keys.
 _INSTALLATION_PARTS = "bin lib lib64 libexec conf ssl/cacert.pem ssl/cert.pem ssl/openssl.cnf"
