@@ -1,7 +1,10 @@
 """Start a bot as an ordinary child process, which every system can do."""
 
 import contextlib
+import functools
+import os
 import subprocess
+import threading
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -9,14 +12,32 @@ from fivecrowns_env._util import platforms
 from fivecrowns_env.agents.outside.processes import reaper
 
 
-def _start_reaper(mark: str) -> Any:
-    """Start the script that kills a bot's marked processes if we die, and return the pipe to it."""
-    command = [*reaper.BARE_PYTHON, reaper.__file__, "detach", platforms.__file__, mark]
+_reaper_lock = threading.RLock()  # collecting a forgotten bot stops it, at any moment
+
+
+@functools.cache
+def _pipe_to_reaper(owner: int) -> Any:
+    """Start the script that kills our bots if we die, once for each `owner`, which is our id."""
     launcher = subprocess.Popen(
-        command, bufsize=0, stdin=subprocess.PIPE, **platforms.own_process_group()
+        [*reaper.BARE_PYTHON, reaper.__file__, "detach", platforms.__file__],
+        bufsize=0,
+        cwd=os.path.abspath(os.sep),  # Windows cannot delete the folder that a process is in
+        stdin=subprocess.PIPE,
+        **platforms.own_process_group(),
     )
     launcher.wait()
     return launcher.stdin
+
+
+def _tell_reaper(mark: str, state: str | int) -> None:
+    """Tell this process's reaper a bot's state, and start another reaper if it was killed."""
+    line = f"{mark} {state}\n".encode()
+    with _reaper_lock:
+        try:
+            _pipe_to_reaper(os.getpid()).write(line)
+        except OSError:
+            _pipe_to_reaper.cache_clear()
+            _pipe_to_reaper(os.getpid()).write(line)
 
 
 class Spawned:
@@ -49,7 +70,7 @@ class Spawned:
         self, command: Sequence[str], folder: str, environment: Mapping[str, str], mark: str
     ) -> None:
         self._mark = mark
-        self._to_reaper = _start_reaper(mark)
+        _tell_reaper(mark, reaper.STARTING)
         try:
             self._child = subprocess.Popen(
                 command,
@@ -69,13 +90,13 @@ class Spawned:
         self.stdout = self._child.stdout
         self.stderr = self._child.stderr
         with contextlib.suppress(OSError):
-            self._to_reaper.write(b"%d " % self.pid)
+            _tell_reaper(mark, self.pid)
 
     def _kill_descendants(self, process_group: int | None) -> None:
-        """Kill all of the bot's processes, and tell the reaper that it is no longer needed."""
+        """Kill all of the bot's processes, and tell the reaper that they are gone."""
         platforms.kill_bot_processes(self._mark, process_group)
-        with contextlib.suppress(OSError), self._to_reaper:
-            self._to_reaper.write(reaper.DISMISSED)
+        with contextlib.suppress(OSError):
+            _tell_reaper(self._mark, reaper.STOPPED)
 
     def wait(self, timeout: float | None = None) -> int:
         """Wait for the process to end, and return its exit status, as `Popen.wait` does."""
