@@ -113,7 +113,7 @@ def check_games() -> None:
 if __name__ == "__main__":
     print(f"Python {platform.python_version()} on {platform.system()} {platform.machine()}")
     if sys.argv[1:] == ["--only-games"]:
-        print("left out: the README's commands, which are too slow under emulation")
+        print("left out: the README's commands, which are too slow here")
     else:
         follow_readme()
     check_games()

@@ -11,7 +11,6 @@ from fivecrowns_env.agents.networks.model_file import model_agent
 from fivecrowns_env.agents.networks.onnx_agent import OnnxAgent
 from fivecrowns_env.agents.outside.bots.class_bot import ClassBot
 from fivecrowns_env.agents.outside.bots.program import ProgramAgent
-from fivecrowns_env.agents.outside.bots.web import WebAgent
 from fivecrowns_env.agents.outside.diagnosis import CannotMakeAgent, Diagnosis, Reason, diagnose
 from fivecrowns_env.agents.outside.local_agents import load_local_agent
 from fivecrowns_env.agents.outside.outside_bot import Limits
@@ -96,6 +95,8 @@ def build_agent(
         case "command":
             return ProgramAgent(spec.target, limits, workspace)
         case "web":
+            from fivecrowns_env.agents.outside.bots.web import WebAgent  # slow to import
+
             return WebAgent(spec.target, limits)
         case _:
             return _class_agent(spec, limits, workspace)

@@ -46,6 +46,15 @@ def drawn_seeds():
 
 
 @pytest.hookimpl(tryfirst=True)
+def pytest_pyfunc_call():
+    """Each new environment gets a new fork server, and pytest's variable differs in every test."""
+    os.environ.pop("PYTEST_CURRENT_TEST", None)
+
+
+pytest_fixture_setup = pytest_pyfunc_call
+
+
+@pytest.hookimpl(tryfirst=True)
 def pytest_runtest_setup():
     """Start each test from the same state of every source of randomness that has no seed.
 

@@ -3,10 +3,9 @@
 import functools
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import numpy as np
-from scipy import sparse
 from threadpoolctl import threadpool_limits
 
 from fivecrowns_env._core.state import DRAW, MAX_HAND, NO_CARD, NOBODY, TABLE, TAKE
@@ -18,6 +17,9 @@ from fivecrowns_env.game import Game
 from fivecrowns_env.results import Event
 from fivecrowns_env.rules import Rules, packed_rules
 from fivecrowns_env.view import View
+
+if TYPE_CHECKING:
+    from scipy import sparse
 
 PICKS = 2  # `DRAW` is 0 and `TAKE` is 1, so they index an axis
 _Result = TypeVar("_Result")
@@ -180,8 +182,10 @@ class Turns:
         return [(pile, np.flatnonzero(numbers == number)) for number, pile in enumerate(piles)]
 
     @functools.cached_property
-    def adding_up(self) -> sparse.csr_array:
+    def adding_up(self) -> "sparse.csr_array":
         """The matrix that adds up `[node]` rows into the parent's flat `[node, pick, kind]`."""
+        from scipy import sparse  # slow to import, and every bot's process loads this module
+
         assert self.origin is not None
         parent, nodes, picks, discards, _, _ = self.origin
         shape = (len(parent), PICKS, len(self.hands.cards))

@@ -1,11 +1,9 @@
 """A hosted bot's calls of built-in agents are seen, however it wraps them, and only in a move."""
 
 import contextlib
-import os
 import shutil
 import sys
 import textwrap
-from unittest import mock
 
 import gymnasium
 import pytest
@@ -101,7 +99,6 @@ for line in sys.stdin:
 """
 
 
-@mock.patch.dict(os.environ, PYTEST_CURRENT_TEST="")  # so that all share one fork server
 def used_in_two_games(spec):
     """Host a bot for two short games, and return what it was seen to call."""
     bot = as_agent(build_agent(spec, Limits(move_seconds=120, startup_seconds=120)))

@@ -128,6 +128,32 @@ def test_no_process_outlives_a_tournament(folder, end):
     wait_until(lambda: not working_in(folder), 30)
 
 
+COUNTS_ITS_STARTS = """
+import os
+with open("starts", "a") as file:
+    print(os.getppid(), file=file)
+
+class Bot:
+    def act(self, view):
+        return view.legal_actions[-1]
+"""
+
+
+def test_without_fork_the_games_are_the_same_and_the_starts_are_few(folder):
+    """macOS and Windows start every bot in this way."""
+    (folder / "counts.py").write_text(COUNTS_ITS_STARTS)
+    arguments = ["compare", "counts.py", "greedy", "--rules=rules.toml", "--seed=1", "--workers=1"]
+    forked = cli_json(*arguments, cwd=folder)
+    (folder / "starts").unlink()
+    environment = os.environ | {"FIVECROWNS_NO_FORK": "1"}
+    command = [*COMMAND, *arguments, "--json"]
+    with subprocess.Popen(command, cwd=folder, env=environment, stdout=subprocess.PIPE) as run:
+        spawned = json.load(run.stdout)
+    assert (spawned["deals"], spawned["gap"]) == (forked["deals"], forked["gap"])
+    # One start admits the bot, and each rotation of the seats needs a process of its own.
+    assert (folder / "starts").read_text().split() == [str(run.pid)] * 3
+
+
 def test_a_class_plays_on_a_python_without_memfd_create(tmp_path, monkeypatch):
     """conda's Pythons have none."""
     monkeypatch.delattr(os, "memfd_create", raising=False)

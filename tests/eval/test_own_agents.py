@@ -204,6 +204,13 @@ def test_a_slow_agents_batches_grow_for_as_long_as_that_pays(call, row, largest)
     assert asked == largest
 
 
+@pytest.mark.parametrize(("may_stop_early", "deals"), [(False, 240), (True, 4)])
+def test_slow_starts_make_long_jobs_unless_a_verdict_may_come(may_stop_early, deals):
+    size = JobSize(2, has_bots=True, may_stop_early=may_stop_early)
+    size.learn(Played(0, [0], None, [], [], {}, seconds=0.125, startup_seconds=3.0), 1, 0.5)
+    assert size.deals == deals
+
+
 def test_a_bot_that_fails_only_on_batches_is_told_once_and_loses_nothing(file):
     keys = SHORT | {"deals": 4, "fresh_deals": False}
     with pytest.warns(

@@ -11,7 +11,6 @@ from typing import Any
 from fivecrowns_env._util import platforms
 from fivecrowns_env.agents.outside.processes import reaper
 
-
 _reaper_lock = threading.RLock()  # collecting a forgotten bot stops it, at any moment
 
 

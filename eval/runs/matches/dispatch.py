@@ -45,12 +45,15 @@ class Dispatcher:
         store: The run's store, with its schedule seated.
         machines: Where to play.
         watcher: Hears if a cluster has no workers.
+        may_stop_early: Whether a rule may end the match before its last deal.
 
     Attributes:
         store: The store whose schedule is played. It may be swapped for one with the same line-ups.
     """
 
-    def __init__(self, store: Store, machines: Machines, watcher: Watcher) -> None:
+    def __init__(
+        self, store: Store, machines: Machines, watcher: Watcher, *, may_stop_early: bool
+    ) -> None:
         self.store = store
         self._machines = machines
         self._watcher = watcher
@@ -59,7 +62,7 @@ class Dispatcher:
         self._bots = [number for number, entrant in enumerate(self._entrants) if entrant.can_fault]
         timed = {number for number, entrant in enumerate(self._entrants) if _is_timed(entrant)}
         self._sizes = [
-            JobSize(schedule.players, has_bots=not timed.isdisjoint(lineup))
+            JobSize(schedule.players, not timed.isdisjoint(lineup), may_stop_early)
             for lineup in schedule.lineups
         ]
         self._workers: Workers | None = None

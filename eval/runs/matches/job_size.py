@@ -19,15 +19,18 @@ class JobSize:
     Args:
         players: The number of seats.
         has_bots: Whether the line-up has an outside bot.
+        may_stop_early: Whether a rule may end the match before its last deal.
 
     Attributes:
         deals: The number of deals for the next job.
         patience: The seconds that a job should last to make up for starting its bots.
     """
 
-    def __init__(self, players: int, has_bots: bool) -> None:
+    def __init__(self, players: int, has_bots: bool, may_stop_early: bool = False) -> None:
         self.deals = 1 if has_bots else _FIRST_GAMES // players
         self.patience = 0.0
+        self._may_stop_early = may_stop_early
+        self._deals_played = 0
         self._most_deals = _MOST_GAMES // players
         self._last_batched_seconds_a_deal = math.inf
 
@@ -46,6 +49,9 @@ class JobSize:
         restart_seconds = len(played.faults) * job_seconds  # a guess, since a fault ends a bot
         seconds_a_deal = (played.seconds + restart_seconds) / deals
         self.patience = min(_STARTS_IN_A_JOB * played.startup_seconds, _LONGEST_JOB_SECONDS)
+        self._deals_played += deals
+        if self._may_stop_early:  # a long job would go on playing after the verdict was due
+            self.patience = min(self.patience, self._deals_played * seconds_a_deal)
         wanted_seconds = max(_BATCHED_JOB_SECONDS if played.batched else job_seconds, self.patience)
         size = wanted_seconds / max(seconds_a_deal, _LEAST_SECONDS_A_DEAL)
         if played.batched:

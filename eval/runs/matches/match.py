@@ -43,10 +43,8 @@ def play_match(
         HarnessError: The machine or the cluster failed, or a bot no longer starts.
         FileError: A bot's files changed, or the games cannot be stored.
     """
-    with (
-        contextlib.closing(Dispatcher(store, machines, watcher)) as dispatcher,
-        shortages_as_ours(),
-    ):
+    dispatcher = Dispatcher(store, machines, watcher, may_stop_early=stop is not None)
+    with contextlib.closing(dispatcher), shortages_as_ours():
         match = _Match(store, dispatcher, watcher)
         match.measure_stored_luck()
         match.withdraw_broken_bots()
