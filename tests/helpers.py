@@ -1,3 +1,4 @@
+import ctypes
 import json
 import random
 import subprocess
@@ -25,6 +26,15 @@ PRESETS = ["five-crowns", "three-thirteen", "three-thirteen-classic"]
 BUILT_IN = list(specs.BUILT_IN)
 COMMAND = [sys.executable, str(ROOT / "tests" / "seeded_command.py")]
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals or modes")
+IS_WINE = sys.platform == "win32" and hasattr(ctypes.CDLL("ntdll"), "wine_get_version")
+
+
+def not_under_wine(lack):
+    """For a test that Wine fails without any code of ours, and that Windows should pass."""
+    return pytest.mark.skipif(IS_WINE, reason=f"under Wine, {lack}")
+
+
+needs_gloo = not_under_wine("torch.distributed's all_reduce never returns")
 confining = pytest.mark.skipif(bool(why_unconfinable()), reason=str(why_unconfinable()))
 
 MELD_RULES = {

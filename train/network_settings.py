@@ -5,6 +5,7 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import Field, model_validator
 
+from fivecrowns_env._util import platforms
 from fivecrowns_env._util.checks import one_of
 from fivecrowns_env._util.config_files import Flag
 from fivecrowns_env.agents.networks.kinds import ARCHITECTURES
@@ -97,9 +98,12 @@ class NetworkSettings(TrainingSettings):
         """Use a process for each core, since the networks are too small to gain from threads.
 
         Each process adds its own tables to every batch. So a budget in steps uses one process
-        unless `threads` is given, and then learns as much on any number of cores.
+        unless `threads` is given, and then learns as much on any number of cores. So does Windows,
+        where we have not seen torch's processes work together.
         """
-        if self.uses_gpu() or (self.steps is not None and self.threads is None):
+        if self.uses_gpu():
+            return 1
+        if self.threads is None and (self.steps is not None or platforms.WINDOWS):
             return 1
         return threads
 

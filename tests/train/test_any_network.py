@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from helpers import ROOT, SAMPLES, positions, train_in
+from helpers import ROOT, SAMPLES, needs_gloo, positions, train_in
 
 import fivecrowns_env as fc
 from fivecrowns_env.agents import make_agent
@@ -102,6 +102,7 @@ def test_a_run_carries_on_without_the_checkpoint_that_it_started_from(tmp_path, 
     assert train_in(tmp_path / "heir", steps=17, threads=1).updates == 2
 
 
+@needs_gloo
 def test_the_example_with_memory_trains_in_two_processes_and_plays(tmp_path):
     example = ROOT / "examples" / "attention.py"
     assert len(example.read_text().splitlines()) < 40

@@ -10,9 +10,10 @@ import psutil
 import pytest
 import torch.distributed as dist
 from counting_learner import COLUMNS
-from helpers import children_running, train_in
+from helpers import children_running, needs_gloo, train_in
 
 import fivecrowns_env as fc
+from fivecrowns_env._util import platforms
 from fivecrowns_env.train import train
 from fivecrowns_env.train.checkpoint import read_checkpoint
 from fivecrowns_env.train.config import training_settings
@@ -33,6 +34,7 @@ def followers():
     return children_running("parallel.follower", os.getpid())
 
 
+@needs_gloo
 def test_two_processes_carry_on_one_run(tmp_path):
     keys = QUICK | {"learner": f"{FILE}:Counting"}
     environment = dict(os.environ)
@@ -50,11 +52,20 @@ def test_two_processes_carry_on_one_run(tmp_path):
     assert not followers() and not dist.is_initialized() and os.environ == environment
 
 
+@needs_gloo
 def test_a_followers_error_ends_the_run_with_its_line(tmp_path):
     message = r"^training failed: KeyError: 'planted' \(counting_learner.py, line \d+\)$"
     with pytest.raises(fc.AgentError, match=message):
         train_in(tmp_path, learner=f"{FILE}:Counting", threads=2, failing_rank=1, **QUICK)
     assert not followers() and not dist.is_initialized()
+
+
+@pytest.mark.parametrize(
+    ("windows", "keys", "count"), [(0, {}, 4), (1, {}, 1), (1, {"threads": 4}, 4)]
+)
+def test_windows_trains_in_one_process_unless_it_is_asked(monkeypatch, windows, keys, count):
+    monkeypatch.setattr(platforms, "WINDOWS", windows)
+    assert training_settings(minutes=1, device="cpu", **keys).process_count(4) == count
 
 
 def test_a_learner_of_one_process_is_refused_under_torchrun():
@@ -65,6 +76,7 @@ def test_a_learner_of_one_process_is_refused_under_torchrun():
             check_parallel(training_settings(learner=learner), second_machine)
 
 
+@needs_gloo
 def test_a_second_machine_follows_the_first_ones_settings(tmp_path, monkeypatch):
     """The variables are those of torchrun, whose own two processes would double the cost."""
     with socket.create_server(("127.0.0.1", 0)) as free:
