@@ -9,6 +9,7 @@ from typing import Any, Literal, NoReturn, TypeVar, cast
 import numba
 from numba import types
 
+from fivecrowns_env._core.compiler.forks import make_forks_wait
 from fivecrowns_env.errors import FiveCrownsError
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -37,6 +38,7 @@ def _chosen_compiler() -> str:
 COMPILER = _chosen_compiler()
 _OBSTACLE = _why_nothing_compiles()
 _compiler = importlib.import_module(f"fivecrowns_env._core.compiler.{COMPILER}")
+make_forks_wait()
 
 
 def _refuse(*arguments: Any) -> NoReturn:
@@ -79,5 +81,8 @@ def address_of(function: Any, *examples: Any) -> int:
 
 
 def call_if_cached(call: Callable[[], object]) -> None:
-    """Make a call, to load its compiled code. Give up if any of that would have to be compiled."""
+    """Make a call, to load its compiled code. Give up if any of that would have to be compiled.
+
+    The plain compiler cannot tell beforehand, so it always gives up.
+    """
     _compiler.call_if_cached(call)

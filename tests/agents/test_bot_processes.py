@@ -151,7 +151,40 @@ def test_without_fork_the_games_are_the_same_and_the_starts_are_few(folder):
         spawned = json.load(run.stdout)
     assert (spawned["deals"], spawned["gap"]) == (forked["deals"], forked["gap"])
     # One start admits the bot, and each rotation of the seats needs a process of its own.
-    assert (folder / "starts").read_text().split() == [str(run.pid)] * 3
+    parents = (folder / "starts").read_text().split()
+    assert len(parents) == 3
+    if sys.platform != "win32":  # where a virtual environment's Python is only a launcher
+        assert set(parents) == {str(run.pid)}
+
+
+ABANDONS_ITS_BOTS = """
+import os, sys, time, psutil
+from fivecrowns_env.agents.outside.processes import spawned
+
+def start(mark):
+    return spawned.Spawned(["sleep", "200"], ".", os.environ, f"{mark}_{os.getpid()}")
+
+first, stopped = start("FIRST"), start("STOPPED")
+stopped.kill()
+reading_end, broken_end = os.pipe()  # as if the reaper had been killed
+os.close(reading_end)
+spawned._reaper_link._pipe.write(f"FIRST_{os.getpid()} stopped\\n".encode())
+os.dup2(broken_end, spawned._reaper_link._pipe.fileno())
+second = start("SECOND")
+if os.fork() == 0:
+    sys.stdin.read()
+    os._exit(0)
+print(first.pid, second.pid, flush=True)
+os._exit(0)
+"""
+
+
+@posix_only
+def test_a_second_reaper_kills_every_bot_though_a_fork_lives_on(folder):
+    command, pipe = [sys.executable, "-c", ABANDONS_ITS_BOTS], subprocess.PIPE
+    with subprocess.Popen(command, cwd=folder, stdin=pipe, stdout=pipe) as owner:
+        assert len(owner.stdout.readline().split()) == 2
+        wait_until(lambda: "sleep 200" not in working_in(folder), 30)
 
 
 def test_a_class_plays_on_a_python_without_memfd_create(tmp_path, monkeypatch):

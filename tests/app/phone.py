@@ -19,9 +19,9 @@ def tap(page, selector, wait=True):
     target = page.locator(selector).first
     target.wait_for()
     assert is_in_sight(page, f"{selector} >> nth=0"), selector
-    box = None
-    while box is None:  # the page may redraw a node between its finding and its measuring
-        box = target.bounding_box()
+    # The page may redraw a node between its finding and its measuring.
+    boxes = (target.bounding_box() for _ in range(100))
+    box = next(filter(None, boxes))
     last = getattr(page, "last_tap", (0, 0))
     page.last_tap = x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
     if abs(x - last[0]) < 13 and abs(y - last[1]) < 13:

@@ -55,6 +55,8 @@ def test_the_plain_compilers_cache_is_used_and_notices_an_edited_callee(tmp_path
     for answer, cache_hits in [(1, 0), (1, 1), (2, 0)]:
         (tmp_path / "callee.py").write_text(f"{JIT}@compiled\ndef answer(): return {answer}")
         assert printed_by(EDITED_CALLEE, tmp_path, **variables) == f"{answer} {cache_hits}"
+    changed_numba = "import numba.core.compiler as c; del c.CompileResult._rebuild\n"
+    assert printed_by(changed_numba + EDITED_CALLEE, tmp_path, **variables) == "2 0"
 
 
 @pytest.mark.parametrize("variable", ["NUMBA_DISABLE_JIT", "FIVECROWNS_COMPILER"])

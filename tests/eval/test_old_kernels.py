@@ -85,6 +85,7 @@ OWN = {
 OWN_FROM_VERSION = {
     "move between folders": (2, "os.mkdir('d'); open('c', 'w'); os.rename('c', 'd/c')"),
     "truncate by path": (3, "open('e', 'w'); os.truncate('e', 3)"),
+    "a child signals itself": (6, "subprocess.run(['sh', '-c', 'kill -0 $$'], check=True)"),
     "signal a child": (6, "child = subprocess.Popen(['sleep', '0.2']); os.kill(child.pid, 0)"),
 }
 

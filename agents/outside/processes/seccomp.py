@@ -13,7 +13,14 @@ _MASKED_EQUAL = 7
 _UNKNOWN_CALL = -1
 _INT_BITS = 32
 # Some libseccomps are too old to know these calls by name. Every processor has the same numbers.
-_CALL_NUMBERS = {"openat2": 437, "fchmodat2": 452, "setxattrat": 463, "removexattrat": 466}
+_CALL_NUMBERS = {
+    "pidfd_send_signal": 424,
+    "io_uring_setup": 425,
+    "openat2": 437,
+    "fchmodat2": 452,
+    "setxattrat": 463,
+    "removexattrat": 466,
+}
 
 
 class Condition(NamedTuple):
@@ -100,6 +107,8 @@ class Filter:
 
     def __init__(self) -> None:
         self.context = ctypes.c_void_p(library().seccomp_init(ctypes.c_uint32(_ALLOW)))
+        if not self.context:
+            raise OSError("libseccomp could not make a filter")
 
     def add(self, action: int, call: str, *conditions: Condition) -> None:
         """Give the named call one of libseccomp's actions, whenever all the conditions hold."""

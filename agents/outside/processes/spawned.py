@@ -1,7 +1,6 @@
 """Start a bot as an ordinary child process, which every system can do."""
 
 import contextlib
-import functools
 import os
 import subprocess
 import threading
@@ -11,12 +10,9 @@ from typing import Any
 from fivecrowns_env._util import platforms
 from fivecrowns_env.agents.outside.processes import reaper
 
-_reaper_lock = threading.RLock()  # collecting a forgotten bot stops it, at any moment
 
-
-@functools.cache
-def _pipe_to_reaper(owner: int) -> Any:
-    """Start the script that kills our bots if we die, once for each `owner`, which is our id."""
+def _start_reaper() -> Any:
+    """Start the script that kills our bots if we die, and return the pipe to it."""
     launcher = subprocess.Popen(
         [*reaper.BARE_PYTHON, reaper.__file__, "detach", platforms.__file__],
         bufsize=0,
@@ -28,15 +24,42 @@ def _pipe_to_reaper(owner: int) -> Any:
     return launcher.stdin
 
 
-def _tell_reaper(mark: str, state: str | int) -> None:
-    """Tell this process's reaper a bot's state, and start another reaper if it was killed."""
-    line = f"{mark} {state}\n".encode()
-    with _reaper_lock:
-        try:
-            _pipe_to_reaper(os.getpid()).write(line)
-        except OSError:
-            _pipe_to_reaper.cache_clear()
-            _pipe_to_reaper(os.getpid()).write(line)
+class _ReaperLink:
+    """This process's link to its one reaper, which starts with the first bot."""
+
+    def __init__(self) -> None:
+        self._pipe: Any = None
+        self.forget()
+
+    def forget(self) -> None:
+        """Start afresh in a fork, whose copy of the pipe would keep the parent's reaper waiting."""
+        if self._pipe is not None:
+            self._pipe.close()
+        self._pipe = None
+        self._running: dict[str, str | int] = {}  # each bot's state, by its mark
+        self._lock = threading.RLock()  # collecting a forgotten bot stops it, at any moment
+
+    def tell(self, mark: str, state: str | int) -> None:
+        """Tell the reaper a bot's state. If there is no reaper, start one and tell it of all."""
+        with self._lock:
+            self._running[mark] = state
+            if state == reaper.STOPPED:
+                del self._running[mark]
+            if self._pipe is not None:
+                with contextlib.suppress(OSError):  # somebody has killed the reaper
+                    self._pipe.write(f"{mark} {state}\n".encode())
+                    return
+                self._pipe.close()
+                self._pipe = None
+            if self._running:
+                self._pipe = _start_reaper()
+            for running_mark, running_state in list(self._running.items()):
+                self._pipe.write(f"{running_mark} {running_state}\n".encode())
+
+
+_reaper_link = _ReaperLink()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_reaper_link.forget)
 
 
 class Spawned:
@@ -69,7 +92,7 @@ class Spawned:
         self, command: Sequence[str], folder: str, environment: Mapping[str, str], mark: str
     ) -> None:
         self._mark = mark
-        _tell_reaper(mark, reaper.STARTING)
+        _reaper_link.tell(mark, reaper.STARTING)
         try:
             self._child = subprocess.Popen(
                 command,
@@ -89,13 +112,13 @@ class Spawned:
         self.stdout = self._child.stdout
         self.stderr = self._child.stderr
         with contextlib.suppress(OSError):
-            _tell_reaper(mark, self.pid)
+            _reaper_link.tell(mark, self.pid)
 
     def _kill_descendants(self, process_group: int | None) -> None:
         """Kill all of the bot's processes, and tell the reaper that they are gone."""
         platforms.kill_bot_processes(self._mark, process_group)
         with contextlib.suppress(OSError):
-            _tell_reaper(self._mark, reaper.STOPPED)
+            _reaper_link.tell(self._mark, reaper.STOPPED)
 
     def wait(self, timeout: float | None = None) -> int:
         """Wait for the process to end, and return its exit status, as `Popen.wait` does."""

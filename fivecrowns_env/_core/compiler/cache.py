@@ -80,7 +80,7 @@ class ModuleCache:
         self.folder = own_folder() / f"{module.rpartition('.')[2]}-{self.version}"
         self._claim = self.folder / f"{digest(*self._sources)}.claim"
 
-    def stake_claim(self) -> None:
+    def _stake_claim(self) -> None:
         """Make the folder, and keep `prune` from it while our files stay as they are."""
         if not self._claim.exists():
             self.folder.mkdir(parents=True, exist_ok=True)
@@ -97,12 +97,12 @@ class ModuleCache:
         if hashlib.sha256(payload).digest() != checksum:
             return None
         with contextlib.suppress(OSError, FileError):
-            self.stake_claim()
+            self._stake_claim()
         return pickle.loads(payload)
 
     def save(self, name: str, value: Any) -> None:
         with contextlib.suppress(OSError, FileError, pickle.PicklingError):  # an unnamed callee
-            self.stake_claim()
+            self._stake_claim()
             payload = pickle.dumps(value)
             with replacing(self.folder / name) as partial:
                 partial.write_bytes(hashlib.sha256(payload).digest() + payload)
@@ -114,7 +114,7 @@ class ModuleCache:
 
         lock, is_free = filelock.FileLock(self.folder / f"{name}.lock"), True
         try:
-            self.stake_claim()
+            self._stake_claim()
             lock.acquire(blocking=False)
         except filelock.Timeout:
             is_free = False

@@ -2,7 +2,6 @@
 
 import functools
 import operator
-import os
 from collections.abc import Callable, Sequence
 from types import SimpleNamespace
 from typing import Any, NamedTuple
@@ -29,15 +28,6 @@ _OPTIONS = {"nopython": True, "error_model": "numpy", "_nrt": False}
 _NO_WRAPPERS = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 _ENVIRONMENT = Environment({})  # numba's code wants one, but ours keeps nothing in it
 llvm.add_symbol("fivecrowns_environment", id(_ENVIRONMENT))
-
-# A fork waits for any compile in another thread. That thread would not exist in the child, so the
-# child would find the lock held for ever, and LLVM in mid-change.
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(
-        before=compiler_lock._lock.acquire,
-        after_in_parent=compiler_lock._lock.release,
-        after_in_child=compiler_lock._lock.release,
-    )
 
 
 class Dispatcher(CPUDispatcher):

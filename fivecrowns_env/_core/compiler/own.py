@@ -60,7 +60,7 @@ class _Compiled(numba_internals.Dispatcher):
 
 
 def dispatcher(function: Callable[..., Any], linking: str) -> Any:
-    """Wrap a function so that it is compiled on first use. `jit` explains the linkings."""
+    """Wrap a function so that it is compiled on first use. `linking` names `jit`'s decorator."""
     return _Compiled(function, linking)
 
 

@@ -5,16 +5,15 @@ The moves are the same. Compiling and loading take longer, and the code runs mor
 
 import contextlib
 import inspect
+import pickle
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import numba
 from numba.core import event
 
-from fivecrowns_env._core.compiler.cache import cache_of, prune
+from fivecrowns_env._core.compiler.cache import ModuleCache, cache_of, digest, prune
 from fivecrowns_env._util import compiling
-from fivecrowns_env.errors import FileError
 
 
 class _Progress(event.Listener):
@@ -46,31 +45,46 @@ def _is_ours(compile_event: Any) -> bool:
 event.register("numba:compile", _Progress())
 
 
-def _cache_in(function: Any, folder: Path) -> None:
-    """Have numba keep a function's code in this folder, or nowhere if it cannot be written."""
-    usual = numba.config.CACHE_DIR, numba.config.CACHE_LOCATOR_CLASSES
-    numba.config.CACHE_DIR = str(folder)
-    numba.config.CACHE_LOCATOR_CLASSES = "UserProvidedCacheLocator"
-    try:
-        function.enable_caching()
-    except RuntimeError:
-        return
-    finally:
-        numba.config.CACHE_DIR, numba.config.CACHE_LOCATOR_CLASSES = usual
-    save = function._cache.save_overload
+class _FunctionCache:
+    """Keeps one function's code in our cache, in the place of numba's own.
 
-    def save_if_possible(signature: Any, code: Any) -> None:
-        """Two processes that save at once could swap entries, and a confined bot may not save."""
-        import filelock  # slow to import
+    numba's would miss an edit to a callee, can mix up the entries of two processes, and fails in
+    a confined bot, which may only read. This rests on private parts of a numba that we may not
+    know, so any error here only costs a compile.
+    """
 
-        with contextlib.suppress(OSError), filelock.FileLock(folder / "saving.lock", timeout=10):
-            save(signature, code)
+    def __init__(self, cache: ModuleCache, function: Callable[..., Any]) -> None:
+        self._cache = cache
+        self._name = function.__qualname__
+        self.cache_path = str(cache.folder)
 
-    function._cache.save_overload = save_if_possible
+    def _entry(self, signature: Any, context: Any) -> str:
+        settings = context.codegen().magic_tuple(), numba.config.BOUNDSCHECK
+        return f"{self._name}_{digest(signature, settings)}.plain"
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Return the stored code for these types, or None. numba calls this before it compiles."""
+        with contextlib.suppress(Exception):
+            from numba.core.compiler import CompileResult
+
+            context.refresh()
+            stored = self._cache.load(self._entry(signature, context))
+            if stored is not None:
+                return CompileResult._rebuild(context, *pickle.loads(stored))
+        return None
+
+    def save_overload(self, signature: Any, result: Any) -> None:
+        """Store what numba has compiled, unless it holds an address of this process."""
+        with contextlib.suppress(Exception):
+            from numba.core.serialize import dumps
+
+            if not result.library.has_dynamic_globals:
+                entry = self._entry(signature, result.target_context)
+                self._cache.save(entry, dumps(result._reduce()))
 
 
 def dispatcher(function: Callable[..., Any], linking: str) -> Any:
-    """Wrap a function so that it is compiled on first use. `jit` explains the linkings."""
+    """Wrap a function so that it is compiled on first use. `linking` names `jit`'s decorator."""
     parameters = inspect.signature(function).parameters.values()
     integers = {each.name: numba.int64 for each in parameters if each.annotation is int}
     made = numba.njit(
@@ -83,10 +97,7 @@ def dispatcher(function: Callable[..., Any], linking: str) -> Any:
     is_closure = "<" in function.__qualname__
     cache = None if is_closure else cache_of(function.__module__)
     if cache is not None:
-        # numba's own folder would miss an edit to a callee. Ours is named after all the sources.
-        with contextlib.suppress(OSError, FileError):
-            cache.stake_claim()
-            _cache_in(made, cache.folder)
+        made._cache = _FunctionCache(cache, function)
     return made
 
 
