@@ -1,49 +1,59 @@
-"""Run a command as on an older kernel: `python old_kernel.py VERSION COMMAND...`.
+"""Run a command as on an older kernel for x86-64: `python old_kernel.py VERSION COMMAND...`.
 
 Every process below it that asks for Landlock's version hears VERSION, and so uses only that
-version's rules. With 0 it hears that there is no Landlock.
+version's rules. With 0 it hears that there is no Landlock. This program traces them to answer.
 """
 
+import ctypes
 import errno
-import fcntl
 import os
-import socket
-import struct
+import signal
 import sys
-import threading
 
 from fivecrowns_env.agents.outside.processes import seccomp
 
-NOTIFY = 0x7FC00000
-RECEIVE, SEND = 0xC0502100, 0xC0182101
+ASK_TRACER = 0x7FF00000
 ASKS_FOR_VERSION = seccomp.int_equals(2, 1)
+POKE_REGISTER, CONTINUE, SEIZE = 6, 7, 0x4206
+FOLLOW_CHILDREN_AND_SECCOMP = 0x8E
+SECCOMP_EVENT = 7
+CALL_REGISTER, RESULT_REGISTER = 120, 80
+THREADS_TOO = 0x40000000
+LIBC = ctypes.CDLL(None)
 
 
-def answer_for_ever(listener, version):
-    error = 0 if version else -errno.ENOSYS
-    while True:
-        question = bytearray(80)
-        try:
-            fcntl.ioctl(listener, RECEIVE, question)
-            fcntl.ioctl(listener, SEND, bytes(question[:8]) + struct.pack("qiI", version, error, 0))
-        except OSError as failure:
-            if failure.errno != errno.ENOENT:  # or else the asker was killed meanwhile
-                raise
+def ptrace(*arguments):
+    return LIBC.ptrace(*map(ctypes.c_long, arguments))
+
+
+def start_traced(command):
+    reading_end, writing_end = os.pipe()
+    child = os.fork()
+    if child == 0:
+        os.read(reading_end, 1)
+        rules = seccomp.Filter()
+        rules.add(ASK_TRACER, "landlock_create_ruleset", ASKS_FOR_VERSION)
+        rules.load()
+        os.execvp(command[0], command)
+    assert ptrace(SEIZE, child, 0, FOLLOW_CHILDREN_AND_SECCOMP) == 0
+    os.write(writing_end, b".")
+    return child
 
 
 def main(version, *command):
-    ours, theirs = socket.socketpair()
-    child = os.fork()
-    if child == 0:
-        rules = seccomp.Filter()
-        rules.add(NOTIFY, "landlock_create_ruleset", ASKS_FOR_VERSION)
-        rules.load()
-        socket.send_fds(theirs, [b"."], [seccomp.library().seccomp_notify_fd(rules.context)])
-        os.execvp(command[0], command)
-    theirs.close()
-    _, (listener,), _, _ = socket.recv_fds(ours, 1, 1)
-    threading.Thread(target=answer_for_ever, args=(listener, int(version)), daemon=True).start()
-    os._exit(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+    child = start_traced(command)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    while True:
+        process, status = os.waitpid(-1, THREADS_TOO)
+        if not os.WIFSTOPPED(status):
+            if process == child:
+                os._exit(os.waitstatus_to_exitcode(status))
+            continue
+        event = status >> 16
+        if event == SECCOMP_EVENT:
+            ptrace(POKE_REGISTER, process, CALL_REGISTER, -1)  # skips the call
+            ptrace(POKE_REGISTER, process, RESULT_REGISTER, int(version) or -errno.ENOSYS)
+        ptrace(CONTINUE, process, 0, 0 if event else os.WSTOPSIG(status))
 
 
 if __name__ == "__main__":

@@ -1,25 +1,26 @@
 """Confinement under each version of Landlock. Every attempt aims only at this test's own."""
 
 import json
+import platform
 import subprocess
 import sys
+import uuid
 
 import pytest
 from helpers import COMMAND, ROOT, confining, lay_out
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fivecrowns_env._core.compiler.cache import cache_folder
 from fivecrowns_env.agents.outside.processes import confinement, seccomp
 
 pytestmark = confining
 TRIES = """
-import ctypes, fcntl, json, os, signal, socket, struct, subprocess, sys
-from fivecrowns_env.agents.outside.processes import confinement
+import ctypes, fcntl, json, os, signal, socket, struct, subprocess
 from fivecrowns_env.agents.outside.processes.seccomp import call_number
 
 libc = ctypes.CDLL(None, use_errno=True)
-place, other, attempts = sys.argv[1], int(sys.argv[2]), json.loads(sys.argv[3])
-readable, hidden = os.path.abspath("../readable.txt"), os.path.abspath("../hidden.txt")
+other, hidden, readable, attempts = json.load(open("plan.json"))
 queued = struct.pack("iii", 0, 0, -1).ljust(128, bytes(1))  # a siginfo_t, as sigqueue sends it
 
 def call(name, *arguments):
@@ -29,12 +30,8 @@ def call(name, *arguments):
     return result
 
 def wakes_other(set_owner):
-    os.set_blocking((pair := socket.socketpair())[0].fileno(), False)
-    set_owner(pair[0])
+    set_owner(socket.socketpair()[0])
 
-os.setsid()
-if place == "confined":
-    confinement.confine(os.getcwd(), [*confinement.readable_paths(), readable], network=False)
 reached = []
 for name, attempt in attempts.items():
     try:
@@ -42,7 +39,29 @@ for name, attempt in attempts.items():
         reached.append(name)
     except (OSError, AssertionError, subprocess.CalledProcessError):
         pass
-print(json.dumps(reached))
+
+class Bot:
+    def act(self, view):
+        print("REACHED", json.dumps(reached))
+        return view.legal_actions[0]
+"""
+HOST = """
+import os, sys
+import fivecrowns_env as fc
+from fivecrowns_env.agents.making import build_agent
+from fivecrowns_env.agents.outside.outside_bot import Limits
+from fivecrowns_env.agents.outside.processes import seccomp
+from fivecrowns_env.agents.outside.workspace import Confinement, Workspace
+
+if sys.argv[1] == "confined in a container":  # which has taken the one listener that there can be
+    rules = seccomp.Filter()
+    rules.add(seccomp.ASK_LISTENER, "reboot")
+    rules.load()
+confinement = None if sys.argv[1] == "free" else Confinement()
+workspace = Workspace(os.getcwd(), True, confinement)
+with build_agent("bot.py", Limits(startup_seconds=120), workspace) as bot:
+    bot.act(fc.Game().view())
+print(bot.take_log())
 """
 # Signal 0 only asks whether a signal could be sent.
 OUTSIDE = {
@@ -81,41 +100,57 @@ OWN = {
     "signal its group": "os.kill(0, 0); os.killpg(os.getpgrp(), 0)",
     "run a program": "subprocess.run(['true'], check=True)",
 }
+CHILDREN = {
+    "a child signals itself": "subprocess.run(['sh', '-c', 'kill -0 $$'], check=True)",
+    "stop a child": "child = subprocess.Popen(['sleep', '9']); child.kill(); assert child.wait()",
+}
 # The first version of Landlock under which a bot may do each of these.
 OWN_FROM_VERSION = {
     "move between folders": (2, "os.mkdir('d'); open('c', 'w'); os.rename('c', 'd/c')"),
     "truncate by path": (3, "open('e', 'w'); os.truncate('e', 3)"),
-    "a child signals itself": (6, "subprocess.run(['sh', '-c', 'kill -0 $$'], check=True)"),
-    "signal a child": (6, "child = subprocess.Popen(['sleep', '0.2']); os.kill(child.pid, 0)"),
 }
 
 
 def kernel_of(version):
     import nono_py
 
+    if platform.machine() != "x86_64":
+        pytest.skip("old_kernel.py knows only the registers of x86-64")
     if version > int(nono_py.detect_abi().version.lstrip("V")):
         pytest.skip("this kernel is older")
     return [sys.executable, str(ROOT / "tests/old_kernel.py"), str(version)]
 
 
 def reached_by(tmp_path, attempts, place, kernel=()):
-    files = ["readable.txt", "hidden.txt", "hidden.txt.old", "own/data.txt"]
-    lay_out(tmp_path, dict.fromkeys(files, "kept"))
+    """Host a bot that makes the attempts. It may read the one file that is in the compile cache."""
+    readable = cache_folder() / f"readable-{uuid.uuid4().hex}.txt"
+    lay_out(tmp_path, {"hidden.txt": "kept", "hidden.txt.old": "kept", "own/bot.py": TRIES})
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE, start_new_session=True) as other:
-        command = [sys.executable, "-c", TRIES, place, str(other.pid), json.dumps(attempts)]
-        done = subprocess.run([*kernel, *command], cwd=tmp_path / "own", capture_output=True)
-    assert done.returncode == 0, done.stderr.decode()
-    return set(json.loads(done.stdout))
+        plan = [other.pid, str(tmp_path / "hidden.txt"), str(readable), attempts]
+        (tmp_path / "own/plan.json").write_text(json.dumps(plan))
+        readable.write_text("kept")
+        command = [*kernel, sys.executable, "-c", HOST, place]
+        done = subprocess.run(command, cwd=tmp_path / "own", capture_output=True, text=True)
+        readable.unlink()
+    assert done.returncode == 0, done.stderr
+    return set(json.loads(done.stdout.split("REACHED ")[1].splitlines()[0]))
 
 
 @pytest.mark.parametrize("version", [1, 2, 3, 4, 5, 6])
 def test_each_version_of_landlock_keeps_a_bot_to_itself(tmp_path, version):
-    attempts = OUTSIDE | OWN | {name: code for name, (_, code) in OWN_FROM_VERSION.items()}
+    attempts = OUTSIDE | OWN | CHILDREN
+    attempts |= {name: code for name, (_, code) in OWN_FROM_VERSION.items()}
     if version < 6:
         attempts |= OWNERS
     gained = {name for name, (first, _) in OWN_FROM_VERSION.items() if version >= first}
-    assert reached_by(tmp_path, attempts, "confined", kernel_of(version)) == {*OWN, *gained}
-    assert [file.read_text() for file in tmp_path.glob("*.txt*")] == ["kept"] * 3
+    reached = reached_by(tmp_path, attempts, "confined", kernel_of(version))
+    assert reached == {*OWN, *CHILDREN, *gained}
+    assert [file.read_text() for file in tmp_path.glob("*.txt*")] == ["kept"] * 2
+
+
+def test_without_a_listener_a_bots_children_get_no_signals_either(tmp_path):
+    attempts = OUTSIDE | OWNERS | OWN | CHILDREN
+    assert reached_by(tmp_path, attempts, "confined in a container", kernel_of(4)) == set(OWN)
 
 
 def test_every_attempt_succeeds_unconfined(tmp_path):
@@ -132,12 +167,13 @@ def test_the_conditions_on_an_int_match_exactly_the_other_values(values, data):
 
 
 POOL = """
-from concurrent.futures import ProcessPoolExecutor
+import multiprocessing, time
 
 class Bot:
     def act(self, view):
-        with ProcessPoolExecutor(1) as pool:
-            return pool.submit(min, list(view.legal_actions)).result()
+        with multiprocessing.Pool(2) as pool:  # which ends by sending its workers a signal
+            pool.apply_async(time.sleep, [9])
+            return pool.apply(min, [list(view.legal_actions)])
 """
 
 

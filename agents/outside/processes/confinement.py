@@ -18,7 +18,7 @@ from fivecrowns_env._core.jit import COMPILER, COMPILER_VARIABLE
 from fivecrowns_env._util import platforms
 from fivecrowns_env.agents.outside.loading.own_files import our_folders
 from fivecrowns_env.agents.outside.processes import seccomp
-from fivecrowns_env.agents.outside.processes.system_calls import filter_system_calls
+from fivecrowns_env.agents.outside.processes.system_calls import filter_signals, filter_system_calls
 from fivecrowns_env.agents.outside.workspace import MOST_WRITTEN, Confinement
 
 _SYSTEM_PATHS = """
@@ -187,13 +187,17 @@ def _drop_capabilities() -> None:
         raise OSError("cannot drop its capabilities")
 
 
-def confine(folder: str, readable: list[str], network: bool) -> None:
+def confine(folder: str, readable: list[str], network: bool) -> int | None:
     """Confine this process and all that it starts. This cannot be undone.
 
     Args:
         folder: The only folder that the process may write to.
         readable: The other files and folders that it may read.
         network: Whether it may use the network.
+
+    Returns:
+        The listener that `signal_guard` must answer, if there is one. The caller must hand it to
+        another process and close it, before any of the bot's code runs.
 
     Raises:
         OSError: If the system refuses a step. The bot's code must not run then.
@@ -210,8 +214,5 @@ def confine(folder: str, readable: list[str], network: bool) -> None:
     resource.setrlimit(resource.RLIMIT_FSIZE, (_LARGEST_FILE_BYTES, _LARGEST_FILE_BYTES))
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     landlock = nono_py.detect_abi()
-    filter_system_calls(
-        network=network,
-        limit_signals=not landlock.has_scoping,
-        limit_truncating=not landlock.has_truncate,
-    )
+    filter_system_calls(network=network, limit_truncating=not landlock.has_truncate)
+    return None if landlock.has_scoping else filter_signals()

@@ -6,7 +6,8 @@ import os
 from typing import Any, NamedTuple
 
 _ALLOW = 0x7FFF0000
-_FAIL = 0x00050000  # plus the error's number
+FAIL = 0x00050000  # an action, to which the error's number is added
+ASK_LISTENER = 0x7FC00000  # an action
 _NOT_EQUAL = 1
 _EQUAL = 4
 _MASKED_EQUAL = 7
@@ -120,8 +121,14 @@ class Filter:
 
     def fail(self, error_number: int, call: str, *conditions: Condition) -> None:
         """Have a call do nothing and give this error. An error of 0 reports success."""
-        self.add(_FAIL + error_number, call, *conditions)
+        self.add(FAIL + error_number, call, *conditions)
 
     def load(self) -> None:
         """Apply the rules to this thread and to all that it starts. This cannot be undone."""
         _check(library().seccomp_load(self.context))
+
+    def listener(self) -> int:
+        """Return the file descriptor on which a loaded filter asks about `ASK_LISTENER` calls."""
+        descriptor = library().seccomp_notify_fd(self.context)
+        _check(descriptor)
+        return descriptor

@@ -5,6 +5,8 @@ import os
 import socket
 
 from fivecrowns_env.agents.outside.processes.seccomp import (
+    ASK_LISTENER,
+    FAIL,
     Condition,
     Filter,
     differs,
@@ -67,16 +69,37 @@ def _limit_sockets(rules: Filter, network: bool) -> None:
         _refuse(rules, "socketpair", has_bits(1, 0xF, socket_type))
 
 
-def _limit_signals(rules: Filter) -> None:
-    """Allow signals only to this process and to its whole group, which no bot can leave."""
+def _signal_filter(action: int) -> Filter:
+    """Make a filter with this action for each signal, except those to this process or its group."""
+    rules = Filter()
     own_id = os.getpid()
     for to_another in int_is_none_of(0, [own_id, -os.getpgrp(), 0]):
-        _refuse(rules, "kill", to_another)
+        rules.add(action, "kill", to_another)
     for call in _CALLS_THAT_SIGNAL_ONE_PROCESS.split():
-        _refuse(rules, call, differs(0, own_id))
+        rules.add(action, call, differs(0, own_id))
     _refuse(rules, "pidfd_send_signal")
     for call, command in _OWNER_COMMANDS.values():
         _refuse(rules, call, int_equals(1, command))
+    return rules
+
+
+def filter_signals() -> int | None:
+    """Stand in for Landlock's version 6, which keeps a bot's signals among its own processes.
+
+    Returns:
+        The listener for `signal_guard`, which the bot must not keep. It is None if the system gives
+        none, as in a container that has a listener already. The bot's children then get no signals.
+
+    Raises:
+        OSError: If the system refuses the filter.
+    """
+    try:
+        rules = _signal_filter(ASK_LISTENER)
+        rules.load()
+    except OSError:
+        _signal_filter(FAIL + errno.EPERM).load()
+        return None
+    return rules.listener()
 
 
 def _limit_truncating(rules: Filter) -> None:
@@ -88,13 +111,12 @@ def _limit_truncating(rules: Filter) -> None:
     rules.fail(errno.ENOSYS, "openat2")  # its flags are hidden from us, and its users fall back
 
 
-def filter_system_calls(*, network: bool, limit_signals: bool, limit_truncating: bool) -> None:
+def filter_system_calls(*, network: bool, limit_truncating: bool) -> None:
     """Have seccomp refuse the calls that reach outside a bot. This cannot be undone.
 
     Args:
         network: Whether the bot may use the network.
-        limit_signals: Whether to stand in for Landlock's version 6, which limits signals.
-        limit_truncating: Whether to stand in for its version 3, which limits truncating.
+        limit_truncating: Whether to stand in for Landlock's version 3, which limits truncating.
 
     Raises:
         OSError: If the system refuses the filter.
@@ -102,8 +124,6 @@ def filter_system_calls(*, network: bool, limit_signals: bool, limit_truncating:
     rules = Filter()
     _limit_what_no_landlock_covers(rules)
     _limit_sockets(rules, network)
-    if limit_signals:
-        _limit_signals(rules)
     if limit_truncating:
         _limit_truncating(rules)
     rules.load()

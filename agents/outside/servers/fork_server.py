@@ -1,7 +1,8 @@
 """The server that bots are forked from. It never holds a seed, a key or anything of a bot's.
 
 It has already imported our code and loaded the compiled parts, so a fork starts in milliseconds.
-It also watches the confined bots, and stops each bot when the bot's owner asks or dies.
+It also watches the confined bots, guards their signals on older kernels, and stops each bot when
+the bot's owner asks or dies.
 `processes.forked` is the owner's end.
 
 Standard input is a socket on which owners ask for bots. Each request brings a *control* socket for
@@ -14,6 +15,7 @@ import gc
 import json
 import os
 import pickle
+import select
 import selectors
 import signal
 import socket
@@ -26,7 +28,7 @@ from typing import Any, NoReturn
 
 from fivecrowns_env._util import platforms
 from fivecrowns_env._util.scratch import sweep_scratch
-from fivecrowns_env.agents.outside.processes import confinement
+from fivecrowns_env.agents.outside.processes import confinement, signal_guard
 from fivecrowns_env.agents.outside.processes.forked import SHARED_FILE, ForkInstructions
 from fivecrowns_env.agents.outside.processes.usage import Usage, process_groups
 from fivecrowns_env.agents.outside.servers import class_server
@@ -34,9 +36,8 @@ from fivecrowns_env.agents.outside.servers.warm_up import warm_up
 
 _CHECK_SECONDS = 0.1  # between two looks at what the confined bots are using
 _MOST_REQUEST_BYTES = 65_536
-_FILES_IN_A_REQUEST = (
-    5  # the control socket, the instructions's file and the three standard streams
-)
+_FILES_IN_A_REQUEST = 5  # the control socket, the file of instructions and the standard streams
+_HANDOVER_SOCKET = SHARED_FILE + 1  # in a fork, until it has given the server any listener
 
 
 @dataclass
@@ -46,6 +47,8 @@ class _RunningBot:
     control: socket.socket  # the connection to the bot's owner
     mark: str  # an environment variable by which an unconfined bot's descendants are found
     usage: Usage | None  # the meter of a confined bot, or None for an unconfined one
+    handover: socket.socket  # on which a confined bot may send its listener for `signal_guard`
+    listener: int | None = None
     excess: str | None = None  # how the bot went over a limit, once it has
 
 
@@ -55,11 +58,11 @@ def _tell_owner(control: socket.socket, message: Any) -> None:
         control.send(json.dumps(message).encode())
 
 
-def _detach_from_server(instructions_file: int, streams: list[int]) -> None:
+def _detach_from_server(instructions_file: int, streams: list[int], handover: int) -> None:
     """Give a new fork its own session and files, and close all that it inherited from the server.
 
     The three `streams` become its standard input, output and error, and `instructions_file`
-    becomes the file that it shares with its owner.
+    becomes the file that it shares with its owner. The socket `handover` stays open too.
     """
     os.setsid()
     signal.set_wakeup_fd(-1)
@@ -67,7 +70,16 @@ def _detach_from_server(instructions_file: int, streams: list[int]) -> None:
     for number, stream in enumerate(streams):
         os.dup2(stream, number)
     os.dup2(instructions_file, SHARED_FILE, inheritable=False)
-    os.closerange(SHARED_FILE + 1, os.sysconf("SC_OPEN_MAX"))
+    os.dup2(handover, _HANDOVER_SOCKET, inheritable=False)
+    os.closerange(_HANDOVER_SOCKET + 1, os.sysconf("SC_OPEN_MAX"))
+
+
+def _confine(folder: str, readable: list[str], network: bool, handover: socket.socket) -> None:
+    """Confine this fork, and give the server the listener that guards its signals, if any."""
+    listener = confinement.confine(folder, readable, network)
+    if listener is not None:
+        socket.send_fds(handover, [b"."], [listener])
+        os.close(listener)
 
 
 def _carry_out(instructions: ForkInstructions) -> None:
@@ -75,8 +87,9 @@ def _carry_out(instructions: ForkInstructions) -> None:
     os.chdir(instructions.folder)
     os.environ.update(instructions.variables)
     tempfile.tempdir = None  # so that it is looked up again, in the new variables
-    if instructions.readable is not None:
-        confinement.confine(instructions.folder, instructions.readable, instructions.network)
+    with socket.socket(fileno=_HANDOVER_SOCKET) as handover:
+        if instructions.readable is not None:
+            _confine(instructions.folder, instructions.readable, instructions.network, handover)
     if instructions.command:
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and exec keeps that
         os.execv(instructions.command[0], instructions.command)
@@ -92,7 +105,7 @@ def _exit_status(leaving: SystemExit) -> int:
     return 1
 
 
-def _become_bot(instructions_file: int, streams: list[int]) -> NoReturn:
+def _become_bot(instructions_file: int, streams: list[int], handover: int) -> NoReturn:
     """Turn a new fork into the bot that the pickled `ForkInstructions` describe.
 
     The process always ends here, so that it can never return into the server's loop.
@@ -101,7 +114,7 @@ def _become_bot(instructions_file: int, streams: list[int]) -> NoReturn:
     try:
         with open(instructions_file, "rb", closefd=False) as file:
             instructions: ForkInstructions = pickle.load(file)
-        _detach_from_server(instructions_file, streams)
+        _detach_from_server(instructions_file, streams, handover)
         _carry_out(instructions)
         status = 0
     except SystemExit as leaving:
@@ -124,6 +137,13 @@ def _socket_woken_by_children() -> socket.socket:
 def _has_exited(process_id: int) -> bool:
     """Say whether a child has ended, without reaping it, so that its id cannot yet be reused."""
     return os.waitid(os.P_PID, process_id, os.WEXITED | os.WNOHANG | os.WNOWAIT) is not None
+
+
+def _has_question(listener: int) -> bool:
+    """Tell a question from the end of a bot, which also wakes us but would block a read."""
+    poller = select.poll()
+    poller.register(listener, select.POLLIN)
+    return any(events & select.POLLIN for _, events in poller.poll(0))
 
 
 class _Server:
@@ -159,8 +179,22 @@ class _Server:
                 self._take_request()
             elif key.fileobj is self._child_endings:
                 self._child_endings.recv(4096)  # it only had to end the wait
-            elif key.data in self._bots:  # the owner has closed this bot's control socket
-                self._stop(key.data)
+            elif key.data in self._bots:
+                self._handle_bots_file(key.data, key.fileobj)
+
+    def _handle_bots_file(self, process_id: int, file: object) -> None:
+        """Act on one of a running bot's files, which has become ready."""
+        bot = self._bots[process_id]
+        if file is bot.control:  # the owner has closed it
+            self._stop(process_id)
+        elif file is bot.handover:
+            _, listeners, _, _ = socket.recv_fds(bot.handover, 1, 1)
+            self._selector.unregister(bot.handover)
+            if listeners:
+                bot.listener = listeners[0]
+                self._selector.register(bot.listener, selectors.EVENT_READ, process_id)
+        elif bot.listener is not None and _has_question(bot.listener):
+            signal_guard.answer_question(bot.listener, group=process_id)
 
     def _take_request(self) -> None:
         """Start the bot that the next request asks for, or note that no more requests can come."""
@@ -192,10 +226,13 @@ class _Server:
         """
         mark, memory_limit, folder = json.loads(request)
         usage = Usage(folder, memory_limit) if memory_limit else None
-        process_id = os.fork()
-        if process_id == 0:
-            _become_bot(instructions_file, streams)
-        self._bots[process_id] = _RunningBot(control, mark, usage)
+        handover, forks_end = socket.socketpair()
+        with forks_end:
+            process_id = os.fork()
+            if process_id == 0:
+                _become_bot(instructions_file, streams, forks_end.fileno())
+        self._bots[process_id] = _RunningBot(control, mark, usage, handover)
+        self._selector.register(handover, selectors.EVENT_READ, process_id)
         self._selector.register(control, selectors.EVENT_READ, process_id)
         _tell_owner(control, process_id)
 
@@ -220,8 +257,13 @@ class _Server:
             os.kill(process_id, signal.SIGKILL)
         _, wait_status = os.waitpid(process_id, 0)
         _tell_owner(bot.control, [os.waitstatus_to_exitcode(wait_status), bot.excess])
-        self._selector.unregister(bot.control)
-        bot.control.close()
+        for connection in (bot.control, bot.handover):
+            with contextlib.suppress(KeyError):  # the handover may be over
+                self._selector.unregister(connection)
+            connection.close()
+        if bot.listener is not None:
+            self._selector.unregister(bot.listener)
+            os.close(bot.listener)
 
 
 def main() -> NoReturn:
