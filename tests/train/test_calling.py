@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 import torch
-from helpers import SAMPLES, cli
+from helpers import SAMPLES, cli, needs_gloo
 
 import fivecrowns_env as fc
 from fivecrowns_env.agents.networks.model_file import read_model
@@ -23,6 +23,7 @@ def curve(folder):
     return json.loads(header["progress"])["curve"]
 
 
+@needs_gloo
 def test_python_and_the_command_make_the_same_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     threads = torch.get_num_threads()
