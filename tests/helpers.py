@@ -172,7 +172,7 @@ def train_in(folder, config=None, **flags):
 def lay_out(folder, files):
     for name, text in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_text(text)
+        (folder / name).write_text(text, newline="")
         (folder / name).chmod(0o755)
 
 

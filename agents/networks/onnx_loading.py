@@ -22,7 +22,8 @@ _OTHER_FORMATS = {
 }
 _NOISE = (
     r"^\[ONNXRuntimeError\] : \d+ : \w+ : ",
-    r"\S+\.(?:cc|h):\d+ (?:(?:\S+ ){0,3}?\S*onnxruntime::.*?\)(?: const)? |\w+ )",  # C++ functions
+    # A C++ function, with its parameters as GCC gives it, or by its name alone as on Windows.
+    r"\S+\.(?:cc|h):\d+ (?:(?:\S+ ){0,3}?\S*onnxruntime::[^\s(]*\(.*?\)(?: const)? |\S+ )",
     r" : \(.*\) -> \(.*\) (?=, Error)",  # all of a node's inputs and outputs
 )
 

@@ -5,6 +5,7 @@ lies. Stored identities are made of these labels, so they must never change.
 """
 
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,6 +15,8 @@ from fivecrowns_env.agents.outside.loading.import_scope import callers_import_pa
 from fivecrowns_env.agents.outside.loading.own_files import is_own
 from fivecrowns_env.agents.outside.loading.own_modules import module_files, own_modules
 from fivecrowns_env.agents.specs import Spec, is_file_name, parse_options
+
+_PYTHON_PROGRAM = re.compile(r"python[\d.]*(\.exe)?", re.IGNORECASE)
 
 
 class LoneFiles(NamedTuple):
@@ -123,11 +126,13 @@ def _first_existing_file(name: str, folders: Sequence[str]) -> Path | None:
 
 
 def _main_script(named_files: dict[str, Path]) -> Path | None:
-    """Return the first file that a spec names, other than in an option, or None if it has none."""
-    for label, file in named_files.items():
-        if not label.startswith("option"):
-            return file
-    return None
+    """Return the first file that a spec names, other than in an option, or None if it has none.
+
+    A Python of the user's own is passed over for the script that it runs.
+    """
+    files = [file for label, file in named_files.items() if not label.startswith("option")]
+    scripts = [file for file in files if not _PYTHON_PROGRAM.fullmatch(file.name)]
+    return next(iter(scripts or files), None)
 
 
 def _module_label(module: Path, script_folder: Path) -> str:

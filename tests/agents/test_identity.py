@@ -50,6 +50,13 @@ def test_a_class_is_its_modules_and_named_files_wherever_it_lies(tmp_path, monke
     assert digest("b/bot.py:Bot: depth = 2,book=b/book.json") == first
 
 
+@pytest.mark.parametrize("python", ["env/python.exe", "env/python3.12"])
+def test_a_python_of_the_users_own_is_not_taken_for_the_script(tmp_path, monkeypatch, python):
+    lay_out(tmp_path, {python: "", "real.py": "import helper", "helper.py": ""})
+    monkeypatch.chdir(tmp_path)
+    assert noticed(f"cmd:{python} real.py", ["helper.py"]) == ["helper.py"]
+
+
 def test_a_program_is_the_files_that_its_command_names(tmp_path, monkeypatch):
     used = ["real.py", "helper.py", "weights.bin", "log_reg.json"]
     lay_out(tmp_path, dict.fromkeys([*used, "other.txt"], "") | {"real.py": "import helper"})

@@ -159,19 +159,23 @@ def test_a_training_run_that_lost_its_checkpoint_is_refused(tmp_path):
     assert contents("out") == before
 
 
+def slashed(spec):
+    return spec.replace("\\", "/")
+
+
 def test_a_configs_files_are_found_beside_it(tmp_path):
     (tmp_path / "my set").mkdir()
     for name in ("bot.sh", "bot.py", "w.bin", "m.safetensors", "helper.py", "fast"):
         (tmp_path / "my set" / name).touch()
     specs = ["cmd:./bot.sh w.bin --with=w.bin fast helper.py", "bot.py:Bot:book=w.bin,mode=fast"]
     (tmp_path / "my set" / "t.toml").write_text(f"agents = {json.dumps(specs)}")
-    assert [each.spec for each in tournament_settings("my set/t.toml").agents] == [
+    assert [slashed(each.spec) for each in tournament_settings("my set/t.toml").agents] == [
         "cmd:'my set/bot.sh' 'my set/w.bin' '--with=my set/w.bin' fast helper.py",
-        f"my set/bot.py:Bot:book={tmp_path}/my set/w.bin,mode=fast",
+        f"my set/bot.py:Bot:book={tmp_path.as_posix()}/my set/w.bin,mode=fast",
     ]
     (tmp_path / "my set" / "t.toml").write_text(
         'start_from = "m.safetensors"\nopponents = "cmd:./bot.sh"'
     )
     settings = training_settings("my set/t.toml")
-    assert settings.start_from == "my set/m.safetensors"
-    assert settings.opponents == ["cmd:'my set/bot.sh'"]
+    assert slashed(settings.start_from) == "my set/m.safetensors"
+    assert list(map(slashed, settings.opponents)) == ["cmd:'my set/bot.sh'"]

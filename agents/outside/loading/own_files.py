@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 _SYSTEM_FOLDERS = ("/dev", "/etc", "/proc", "/sys", "/bin", "/usr/bin", "/usr/lib", "/usr/share")
+_WINDOWS_FOLDER_VARIABLES = ("SYSTEMROOT", "PROGRAMFILES", "PROGRAMFILES(X86)")
 _PACKAGE_FOLDER_NAMES = {"site-packages", "dist-packages", "node_modules", "__pycache__"}
 
 
@@ -33,6 +34,9 @@ def _installed_folders() -> tuple[str, ...]:
     folders = [sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "scripts")]
     folders += [os.path.join(sys.base_prefix, name) for name in ("bin", "DLLs")]
     folders += [site.getusersitepackages(), *_SYSTEM_FOLDERS, *our_folders()]
+    # On Windows, Python lies in no `bin`, and other programs lie in folders that variables name.
+    folders += [os.path.join(sys.base_prefix, name) for name in ("python.exe", "pythonw.exe")]
+    folders += [os.environ[name] for name in _WINDOWS_FOLDER_VARIABLES if os.environ.get(name)]
     return tuple(os.path.join(os.path.realpath(folder), "") for folder in folders)
 
 

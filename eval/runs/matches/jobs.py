@@ -254,7 +254,7 @@ class _JobInPlay:
         games = self._games(rotations)
         match = Match(seats, job.rules, games, in_batches=False)
         share_of_job = len(rotations) / self._players
-        deadline = time.monotonic() + max(_LONGEST_SECONDS, 2 * job.patience) * share_of_job
+        deadline = time.perf_counter() + max(_LONGEST_SECONDS, 2 * job.patience) * share_of_job
         game = 0
         for row in range(self._deal_count):
             for rotation in rotations:
@@ -265,7 +265,7 @@ class _JobInPlay:
                 _play_game(match, game, table, int(games.seeds[game]))
                 self._keep_tracebacks(table, row, rotation)
                 game += 1
-            if rotations.start == 0 and time.monotonic() > deadline:
+            if rotations.start == 0 and time.perf_counter() > deadline:
                 self._deal_count = row + 1
                 break
         self._keep(match.played(game), rotations)
