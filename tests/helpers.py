@@ -26,6 +26,7 @@ PRESETS = ["five-crowns", "three-thirteen", "three-thirteen-classic"]
 BUILT_IN = list(specs.BUILT_IN)
 COMMAND = [sys.executable, str(ROOT / "tests" / "seeded_command.py")]
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals or modes")
+needs_links = pytest.mark.skipif(sys.platform == "win32", reason="few users may make links there")
 IS_WINE = sys.platform == "win32" and hasattr(ctypes.CDLL("ntdll"), "wine_get_version")
 
 

@@ -3,7 +3,7 @@ import re
 import runpy
 
 import pytest
-from helpers import ROOT
+from helpers import ROOT, confining
 
 import fivecrowns_env as fc
 from fivecrowns_env.agents import make_agent
@@ -47,6 +47,7 @@ def test_the_example_of_advice_rates_each_card(capsys):
     assert capsys.readouterr().out.count("discard") == 6
 
 
+@confining  # elsewhere the tests change the default of --trust
 def test_the_reference_and_the_slots_are_those_of_the_code():
     pages = runpy.run_path(ROOT / "docs" / "make_reference.py")["pages"]()
     for page, text in pages.items():

@@ -20,6 +20,8 @@ def run(*command, **options):
 
 @pytest.fixture(scope="module")
 def repository(tmp_path_factory):
+    if not shutil.which("git"):
+        pytest.skip("needs Git")
     copy = tmp_path_factory.mktemp("repository")
 
     def litter(folder, names):

@@ -1,5 +1,7 @@
 """What a class's own process reports when the class cannot play."""
 
+import sys
+
 import pytest
 
 import fivecrowns_env as fc
@@ -62,6 +64,7 @@ def test_saying_that_it_compiles_buys_a_process_only_so_much_time(tmp_path, monk
     view = fc.Game(seed=1).view()
     with build_agent(f"{tmp_path}/bot.py", Limits(move_seconds=0.2)) as bot:
         assert bot.act(view) == 0
-        with pytest.raises(BotFault, match=r"no reply within 0.2 s \(bot.py, line 5\)"):
+        line = "" if sys.platform == "win32" else r" \(bot.py, line 5\)"  # which takes a signal
+        with pytest.raises(BotFault, match=f"no reply within 0.2 s{line}"):
             for _ in range(5):
                 bot.act(view)

@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 import pytest
-from helpers import lay_out, without_timing
+from helpers import lay_out, needs_links, without_timing
 
 import fivecrowns_env as fc
 from fivecrowns_env._seeds import deal_seed
@@ -142,6 +142,7 @@ def test_a_bot_with_a_memory_keeps_its_games_when_the_field_changes(tmp_path):
         assert run_league("bots", "out", ["random"], **keys)["games_played"] == 0
 
 
+@needs_links
 def test_a_copy_has_empty_folders_and_both_names_of_a_linked_one(tmp_path):
     move = "open('logs/x', 'w'); open('v2/w'); open('current/w')"
     lay_out(tmp_path / "mine", {"bot.py": bot(move), "logs/.gitkeep": "", "v2/w": ""})

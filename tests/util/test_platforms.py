@@ -13,6 +13,7 @@ import fivecrowns_env as fc
 from fivecrowns_env._util import platforms
 from fivecrowns_env._util.files import write_text
 from fivecrowns_env.agents import make_agent
+from fivecrowns_env.agents.outside.processes import spawned
 
 
 @pytest.fixture
@@ -40,6 +41,7 @@ def test_a_program_starts_by_its_full_name_and_out_of_reach_of_ctrl_c(
         return real_popen([sys.executable, "-c", ""], stdin=subprocess.PIPE)
 
     real_popen = subprocess.Popen
+    monkeypatch.setattr(spawned, "_reaper_link", spawned._ReaperLink())  # so that a reaper starts
     monkeypatch.setattr("shutil.which", {"npx": str(tmp_path / "npx.cmd")}.get)
     monkeypatch.setattr(subprocess, "Popen", popen)
     with pytest.raises(fc.AgentError, match="mocked"):

@@ -8,7 +8,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from types import ModuleType
 
+from fivecrowns_env._util import platforms
 from fivecrowns_env._util.scratch import scratch_folder
+from fivecrowns_env.agents.outside.folders import Copy, files_in
 from fivecrowns_env.agents.outside.loading.cells import (
     IN_CELL_VARIABLE,
     Cell,
@@ -41,16 +43,22 @@ def _unattended() -> Iterator[None]:
 def _enter_stand_in_folder(cells: Sequence[Cell]) -> None:
     """Move to a temporary folder if any cell writes a file, so as not to overwrite the user's.
 
-    The new folder links to all else that the working folder holds.
+    The new folder links to all else that the working folder holds. Windows lets few users make
+    links, so there it has a copy, as for a bot that is a folder.
     """
     written_files = [cell.written_file for cell in cells if cell.written_file is not None]
     if not written_files:
         return
     folder = scratch_folder()
     written_names = {part for file in written_files for part in file.parts[:1]}
-    for path in Path.cwd().iterdir():
-        if path.name not in written_names:
-            with contextlib.suppress(OSError):  # Windows may allow no links
+    if platforms.WINDOWS:
+        copy = Copy(files_in(Path.cwd()))
+        for path in list(copy.path.iterdir()):
+            if path.name not in written_names:
+                path.rename(folder / path.name)
+    else:
+        for path in Path.cwd().iterdir():
+            if path.name not in written_names:
                 (folder / path.name).symlink_to(path)
     os.chdir(folder)
     sys.path.insert(0, str(folder))
