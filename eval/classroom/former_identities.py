@@ -58,19 +58,27 @@ def former_identities(bot: FoundBot, source: Path | Submission, rules: Rules) ->
     has_containers = any(name.lower().endswith((".zip", ".ipynb")) for name in files)
     if files.keys() == own_files.keys() and not has_containers:
         return frozenset()
-    copy = Copy(files)
+    digests = _digests_of(bot, Copy(files), rules, "\n")
+    if has_containers:  # on Windows, the files made from a notebook had other line endings
+        digests |= _digests_of(bot, Copy(files), rules, "\r\n")
+    return frozenset(digests)
+
+
+def _digests_of(bot: FoundBot, copy: Copy, rules: Rules, newline: str) -> set[str]:
+    """Add to a copy of an entry what those leagues made, with this line ending, and hash it."""
     try:
-        _open_containers(copy.path, Allowance(MOST_FILES, MOST_MEGABYTES), depth=1)
+        _open_containers(copy.path, Allowance(MOST_FILES, MOST_MEGABYTES), newline, depth=1)
         parts = identify(bot.spec, rules, Workspace(str(copy.path), is_copied=True)).parts
     except HarnessError:
         raise
     except (ValueError, RecursionError, MemoryError):  # so it was rejected, and has no games
-        return frozenset()
+        return set()
     digests = {digest_of(parts)}
+    own_files = files_in(bot.copy.path)
     for name in os.listdir(copy.path):
         if name not in own_files and name.endswith(".py"):  # which then stood for the bot's file
             digests.add(digest_of(parts | {"source": name}))
-    return frozenset(digests)
+    return digests
 
 
 def _with_former_names(parts: Mapping[str, Path]) -> dict[str, Path]:
@@ -84,23 +92,23 @@ def _with_former_names(parts: Mapping[str, Path]) -> dict[str, Path]:
     return former
 
 
-def _open_containers(folder: Path, allowance: Allowance, depth: int) -> None:
+def _open_containers(folder: Path, allowance: Allowance, newline: str, depth: int) -> None:
     """Unpack each zip into a folder beside it, and write each notebook's Python files."""
     for file in sorted(path for path in folder.iterdir() if path.is_file()):
         with contextlib.suppress(FileError):
             if file.suffix.lower() == ".zip":
                 unpack(file, file.with_name(file.name + _UNPACKED), allowance)
             elif file.suffix.lower() == ".ipynb":
-                _write_python_files(file)
+                _write_python_files(file, newline)
     has_main_file = any(name.lower() in ("bot.py", "bot.toml") for name in os.listdir(folder))
     for inner in sorted(path for path in folder.iterdir() if path.is_dir()):
         is_skipped = inner.name.startswith(".") or inner.name in LIBRARY_FOLDERS
         is_bots_own = has_main_file and not inner.name.endswith(_UNPACKED)
         if depth < DEEPEST and not is_skipped and not is_bots_own:
-            _open_containers(inner, allowance, depth + 1)
+            _open_containers(inner, allowance, newline, depth + 1)
 
 
-def _write_python_files(notebook: Path) -> None:
+def _write_python_files(notebook: Path, newline: str) -> None:
     """Write the files of a notebook's `%%writefile` cells, and one with the code of its bot."""
     texts = {}
     statements: list[ast.stmt] = []
@@ -117,7 +125,7 @@ def _write_python_files(notebook: Path) -> None:
     for name, text in texts.items():
         with contextlib.suppress(OSError):  # as for a name that is too long
             if not notebook.with_name(name).exists():
-                notebook.with_name(name).write_text(text, encoding="utf-8", errors="replace")
+                notebook.with_name(name).write_text(text, "utf-8", "replace", newline)
 
 
 def _code_cells(notebook: Path) -> list[str]:

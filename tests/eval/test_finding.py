@@ -1,7 +1,5 @@
 """Which of the files handed in is the bot, and what a league calls and stores its entrants."""
 
-import os
-
 import pytest
 from helpers import lay_out
 from mock_class import bot, notebook, zipped
@@ -117,7 +115,6 @@ def test_a_baseline_is_shown_without_its_options_and_keeps_its_slot(tmp_path):
     ],
     ids=["notebook", "written file", "renamed by Canvas"],
 )
-@pytest.mark.skipif(os.linesep != "\n", reason="on Windows that release stored other digests")
 def test_an_entry_is_known_by_the_digest_that_bfb0bb5_stored(tmp_path, files, digest):
     lay_out(tmp_path, {f"class/lee_1_500_{name}": text for name, text in files.items()})
     (entrant,) = field_of(tmp_path).entrants
