@@ -26,6 +26,7 @@ _CREATE_NEW_PROCESS_GROUP = 0x200
 _CREATE_NO_WINDOW = 0x8000000
 _FIRST_WINDOWS_CRASH_STATUS = 0xC0000000
 _REPLACE_PAUSE_SECONDS = (0.01, 0.03, 0.1, 0.3, 0.6, 1.0, 3.0)
+_PIPE_POLL_SECONDS = 0.005
 _WIDE_PIPE_BYTES = 1 << 18  # less than the most, since all of a user's pipes share 64 MB
 
 
@@ -88,6 +89,8 @@ def waiter(reading: Any, *writing: Any) -> Callable[[float], object]:
         A function that takes the most milliseconds to wait, and returns a true value if a file
         is ready.
     """
+    if isinstance(reading, _PolledPipe):
+        return reading.wait
     if WINDOWS:
         return lambda milliseconds: any(select.select([reading], writing, [], milliseconds / 1000))
     poller = select.poll()  # unlike `select`, it has no limit on file numbers
@@ -131,6 +134,46 @@ def _relay(source: Any, target: Any) -> None:
             while chunk:
                 written = target.write(chunk)
                 chunk = chunk[written:]
+
+
+class _PolledPipe:
+    """A pipe on Windows that is read only when it holds something, so that a read never blocks."""
+
+    def __init__(self, pipe: Any) -> None:
+        self._pipe = pipe
+
+    def close(self) -> None:
+        self._pipe.close()
+
+    def _is_ready(self) -> bool:
+        assert sys.platform == "win32"  # which tells the type checker that these modules exist
+        import _winapi
+        import msvcrt
+
+        try:
+            waiting_bytes, *_ = _winapi.PeekNamedPipe(msvcrt.get_osfhandle(self._pipe.fileno()))
+        except BrokenPipeError:  # a read gives the pipe's end
+            return True
+        return waiting_bytes > 0
+
+    def read(self, most_bytes: int) -> bytes | None:
+        return self._pipe.read(most_bytes) if self._is_ready() else None
+
+    def wait(self, milliseconds: float) -> bool:
+        deadline = time.monotonic() + milliseconds / 1000
+        while not self._is_ready():
+            if time.monotonic() >= deadline:
+                return False
+            time.sleep(_PIPE_POLL_SECONDS)
+        return True
+
+
+def unrelayed(pipe: Any) -> Any:
+    """Like `selectable`, for a pipe from which a read must get all that has been written so far.
+
+    A relay could still hold some of that. So Windows polls the pipe, which is slower to notice.
+    """
+    return _PolledPipe(pipe) if sys.platform == "win32" else selectable(pipe)
 
 
 def widen_pipe(pipe: Any) -> None:

@@ -46,7 +46,7 @@ def field_of(folder, agents=(), **settings):
         ({"me.py": bot(1), "model.onnx": "", "settings.toml": "depth = 2"}, "me.py"),
         ({"train.py": "", "model.onnx": ""}, "model.onnx"),
         ({"mine.safetensors": "", "report.pdf": ""}, "mine.safetensors"),
-        ({"main.py": "from lib.me import Bot", "lib/me.py": "import lib\n" + bot(1)}, "main.py"),
+        ({"main.py": "from src.me import Bot", "src/me.py": "import src\n" + bot(1)}, "main.py"),
         ({"hw.ipynb": notebook(ASSIGNED), "helper.py": ""}, "hw.ipynb"),
         ({"hw.ipynb": notebook("%%writefile me.py\n" + bot(1)), "me.py": bot(1)}, "me.py"),
     ],

@@ -9,7 +9,7 @@ import sys
 from collections import Counter
 
 import pytest
-from helpers import COMMAND, SAMPLES, cli, posix_only, wait_until, with_names
+from helpers import COMMAND, SAMPLES, cli, needs_links, posix_only, wait_until, with_names
 
 import fivecrowns_env as fc
 from fivecrowns_env.agents import make_agent
@@ -235,6 +235,7 @@ def test_a_league_in_which_nobody_prints_is_published(league, tmp_path):
     assert (public / "index.html").is_file()
 
 
+@needs_links
 def test_no_one_entry_stops_the_league(league, tmp_path):
     bots, count = enter(tmp_path / "bots", a="greedy", z="expert"), tmp_path / "starts.log"
     once = f"import os\nos.mkdir({str(count)!r})\n"

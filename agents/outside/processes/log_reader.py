@@ -21,7 +21,7 @@ class LogReader:
     """
 
     def __init__(self, pipe: Any, note: Callable[[str], None]) -> None:
-        self._pipe = platforms.selectable(pipe)
+        self._pipe = platforms.unrelayed(pipe)
         self._note = note
         self._reading = threading.Lock()
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
@@ -40,7 +40,7 @@ class LogReader:
     def _follow(self) -> None:
         """Pass on the process's output as it comes, until the process closes the pipe."""
         wait_for_output = platforms.waiter(self._pipe)  # two threads cannot share a waiter
-        with self._pipe, contextlib.suppress(OSError):
+        with contextlib.closing(self._pipe), contextlib.suppress(OSError):
             is_open = True
             while is_open:
                 if wait_for_output(_WAIT_MILLISECONDS):

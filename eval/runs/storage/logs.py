@@ -66,7 +66,7 @@ class BotLogs:
             if self._folder is None:
                 self._folder = Path(tempfile.mkdtemp("-fivecrowns-logs"))
             self._folder.mkdir(exist_ok=True)
-            with open(self._folder / log_name(entrant), "a", encoding="utf-8") as log:
+            with open(self._folder / log_name(entrant), "a", encoding="utf-8", newline="") as log:
                 if log.tell() < MAX_LOG_BYTES:
                     log.write(text)
         except OSError as error:
