@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 import pytest
-from helpers import lay_out, needs_links, without_timing
+from helpers import lay_out, needs_links, posix_only, without_timing
 
 import fivecrowns_env as fc
 from fivecrowns_env._seeds import deal_seed
@@ -127,6 +127,7 @@ def test_a_resubmission_changes_nothing_in_that_run(tmp_path):
     assert own_row(run_tournament(agents=["mine", "greedy"], deals=3, **SHORT))["faults"] == 0
 
 
+@posix_only
 def test_a_timeout_says_where_the_bot_was(tmp_path):
     lay_out(tmp_path, {"slow.py": bot("time.sleep(9)")})
     results = run_tournament(agents=["slow.py", "greedy"], deals=1, move_seconds=0.2, **SHORT)

@@ -57,6 +57,8 @@ def test_the_time_left_counts_a_slow_entry_whose_wave_has_not_begun(monkeypatch)
 
 def test_a_leagues_progress_names_its_slow_entry(tmp_path, monkeypatch):
     monkeypatch.setattr("fivecrowns_env.eval.classroom.report.write_pages", lambda league: None)
+    # Where a start is slow, one job would play all of so short a league.
+    monkeypatch.setattr("fivecrowns_env.eval.runs.matches.job_size._STARTS_IN_A_JOB", 0)
     (tmp_path / "sam.py").write_text(SLOW)
     keys = {"rules": {"rounds": [3], "max_turns": 4}, "workers": 1, "luck": False, "trust": True}
     settings = league_settings(
