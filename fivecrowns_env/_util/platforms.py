@@ -146,12 +146,13 @@ class _PolledPipe:
         self._pipe.close()
 
     def _is_ready(self) -> bool:
-        assert sys.platform == "win32"  # which tells the type checker that these modules exist
+        if sys.platform != "win32":  # which tells the type checker that these modules exist
+            raise NotImplementedError
         import _winapi
         import msvcrt
 
         try:
-            waiting_bytes, *_ = _winapi.PeekNamedPipe(msvcrt.get_osfhandle(self._pipe.fileno()))
+            waiting_bytes = _winapi.PeekNamedPipe(msvcrt.get_osfhandle(self._pipe.fileno()))[-2]
         except BrokenPipeError:  # a read gives the pipe's end
             return True
         return waiting_bytes > 0

@@ -29,6 +29,15 @@ def call(name, *arguments):
     assert result >= 0
     return result
 
+def asks_for_listener():
+    libc.syscall(*map(ctypes.c_long, (call_number("seccomp"), 1, 8, 0)))
+    assert ctypes.get_errno() == 14  # it got as far as the missing filter
+
+def has_listener():
+    folder = f"/proc/{os.getpid()}/fd/"
+    links = [folder + name for name in os.listdir(folder)]
+    return any("seccomp" in os.readlink(link) for link in links if os.path.islink(link))
+
 def wakes_other(set_owner):
     set_owner(socket.socketpair()[0])
 
@@ -86,8 +95,9 @@ OUTSIDE = {
     "pidfd": "call('pidfd_send_signal', call('pidfd_open', other, 0), 0, 0, 0)",
     "network": "socket.socket()",
 }
-# From version 6 these succeed, and Landlock drops the signal itself.
+# From version 6 these may succeed, and Landlock drops the signal itself.
 OWNERS = {
+    "a listener of its own": "asks_for_listener()",
     "F_SETOWN": "wakes_other(lambda file: fcntl.fcntl(file, 8, other))",
     "with high bits": "wakes_other(lambda file: call('fcntl', file.fileno(), 8 + 2**32, other))",
     "F_SETOWN_EX": "wakes_other(lambda file: fcntl.fcntl(file, 15, struct.pack('ii', 1, other)))",
@@ -98,6 +108,7 @@ OWN = {
     "rewrite": "open('a', 'w').write('x'); open('a', 'w').truncate(5); os.replace('a', 'b')",
     "signal itself": "os.kill(os.getpid(), 0); signal.raise_signal(signal.SIGWINCH)",
     "signal its group": "os.kill(0, 0); os.killpg(os.getpgrp(), 0)",
+    "lack our listener": "assert not has_listener()",
     "run a program": "subprocess.run(['true'], check=True)",
 }
 CHILDREN = {
@@ -131,6 +142,7 @@ def reached_by(tmp_path, attempts, place, kernel=()):
         readable.write_text("kept")
         command = [*kernel, sys.executable, "-c", HOST, place]
         done = subprocess.run(command, cwd=tmp_path / "own", capture_output=True, text=True)
+        assert (readable.read_text() == "kept") == (place != "free")
         readable.unlink()
     assert done.returncode == 0, done.stderr
     return set(json.loads(done.stdout.split("REACHED ")[1].splitlines()[0]))

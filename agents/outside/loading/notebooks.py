@@ -3,6 +3,7 @@
 import contextlib
 import importlib
 import os
+import shutil
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -10,13 +11,14 @@ from types import ModuleType
 
 from fivecrowns_env._util import platforms
 from fivecrowns_env._util.scratch import scratch_folder
-from fivecrowns_env.agents.outside.folders import Copy, files_in
+from fivecrowns_env.agents.outside.folders import files_in, is_hidden
 from fivecrowns_env.agents.outside.loading.cells import (
     IN_CELL_VARIABLE,
     Cell,
     NotebookRun,
     read_cells,
 )
+from fivecrowns_env.errors import AgentError
 
 SHELL_MODULE = "fivecrowns_env.agents.outside.loading.notebook_shell"
 _WRITTEN_FILES = "__written_files__"  # among a notebook's globals
@@ -40,26 +42,40 @@ def _unattended() -> Iterator[None]:
             os.environ.pop(name, None)
 
 
+def _link_or_copy(source: Path, target: Path) -> None:
+    """Make a file or a folder appear at another path. Windows lets few users make links.
+
+    Raises:
+        AgentError: If a folder that must be copied is larger than a bot may be.
+    """
+    if not platforms.WINDOWS:
+        target.symlink_to(source)
+    elif source.is_file():
+        try:
+            os.link(source, target)
+        except OSError:  # as from another drive
+            shutil.copyfile(source, target)
+    elif not is_hidden(source.name):
+        for name, path in files_in(source).items():
+            (target / name).parent.mkdir(parents=True, exist_ok=True)
+            if path.is_file():
+                _link_or_copy(path, target / name)
+
+
 def _enter_stand_in_folder(cells: Sequence[Cell]) -> None:
     """Move to a temporary folder if any cell writes a file, so as not to overwrite the user's.
 
-    The new folder links to all else that the working folder holds. Windows lets few users make
-    links, so there it has a copy, as for a bot that is a folder.
+    The new folder links to all else that the working folder holds.
     """
     written_files = [cell.written_file for cell in cells if cell.written_file is not None]
     if not written_files:
         return
     folder = scratch_folder()
     written_names = {part for file in written_files for part in file.parts[:1]}
-    if platforms.WINDOWS:
-        copy = Copy(files_in(Path.cwd()))
-        for path in list(copy.path.iterdir()):
-            if path.name not in written_names:
-                path.rename(folder / path.name)
-    else:
-        for path in Path.cwd().iterdir():
-            if path.name not in written_names:
-                (folder / path.name).symlink_to(path)
+    for path in Path.cwd().iterdir():
+        if path.name not in written_names:
+            with contextlib.suppress(OSError, AgentError):  # the notebook may not need it at all
+                _link_or_copy(path, folder / path.name)
     os.chdir(folder)
     sys.path.insert(0, str(folder))
 

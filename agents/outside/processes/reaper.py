@@ -21,7 +21,7 @@ def _reap(platforms_file: str) -> None:
     Args:
         platforms_file: The path of `_util/platforms.py`.
     """
-    running = {}
+    running: dict[str, int | None] = {}  # each bot's process id, by its mark
     for line in sys.stdin:
         mark, state = line.split()
         if state == STOPPED:

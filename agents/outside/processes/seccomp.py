@@ -113,7 +113,7 @@ class Filter:
 
     def add(self, action: int, call: str, *conditions: Condition) -> None:
         """Give the named call one of libseccomp's actions, whenever all the conditions hold."""
-        array = (_CCondition * len(conditions))(*conditions)
+        array = (_CCondition * len(conditions))(*(_CCondition(*each) for each in conditions))
         status = library().seccomp_rule_add_array(
             self.context, ctypes.c_uint32(action), call_number(call), len(conditions), array
         )

@@ -42,4 +42,8 @@ def answer_question(listener: int, group: int) -> None:
         question_id, argument = _QUESTION.unpack(question)
         error = _error_for(ctypes.c_int(argument).value, group)  # the kernel too reads only an int
         flags = 0 if error else _CARRY_ON
-        fcntl.ioctl(listener, _SEND, _ANSWER.pack(question_id, 0, -error, flags))
+        answer = _ANSWER.pack(question_id, 0, -error, flags)
+        while True:
+            with contextlib.suppress(InterruptedError):  # or the asker would wait for ever
+                fcntl.ioctl(listener, _SEND, answer)
+                return

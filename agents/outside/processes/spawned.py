@@ -37,7 +37,9 @@ class _ReaperLink:
             self._pipe.close()
         self._pipe = None
         self._running: dict[str, str | int] = {}  # each bot's state, by its mark
-        self._lock = threading.RLock()  # collecting a forgotten bot stops it, at any moment
+        # Collecting a forgotten bot stops it, so `tell` can be called in the middle of itself.
+        self._lock = threading.RLock()
+        self._is_starting = False
 
     def tell(self, mark: str, state: str | int) -> None:
         """Tell the reaper a bot's state. If there is no reaper, start one and tell it of all."""
@@ -51,10 +53,15 @@ class _ReaperLink:
                     return
                 self._pipe.close()
                 self._pipe = None
-            if self._running:
-                self._pipe = _start_reaper()
+            if not self._running or self._is_starting:
+                return
+            self._is_starting = True
+            try:
+                pipe = self._pipe = _start_reaper()
+            finally:
+                self._is_starting = False
             for running_mark, running_state in list(self._running.items()):
-                self._pipe.write(f"{running_mark} {running_state}\n".encode())
+                pipe.write(f"{running_mark} {running_state}\n".encode())
 
 
 _reaper_link = _ReaperLink()

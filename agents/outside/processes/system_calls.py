@@ -35,6 +35,7 @@ _OWNER_COMMANDS = {
     "FIOSETOWN": ("ioctl", 0x8901),
     "SIOCSPGRP": ("ioctl", 0x8902),
 }
+_NEW_LISTENER = 8  # a flag of the call `seccomp`
 _FLAGS_ARGUMENT = {"open": 1, "openat": 2}
 _ACCESS_MODE = 3  # the bits of `open`'s flags. With both set, it neither reads nor writes.
 
@@ -78,6 +79,8 @@ def _signal_filter(action: int) -> Filter:
     for call in _CALLS_THAT_SIGNAL_ONE_PROCESS.split():
         rules.add(action, call, differs(0, own_id))
     _refuse(rules, "pidfd_send_signal")
+    # If our listener died, a listener of the bot's own could allow anything.
+    _refuse(rules, "seccomp", has_bits(1, _NEW_LISTENER, _NEW_LISTENER))
     for call, command in _OWNER_COMMANDS.values():
         _refuse(rules, call, int_equals(1, command))
     return rules

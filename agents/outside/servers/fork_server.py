@@ -190,6 +190,7 @@ class _Server:
         elif file is bot.handover:
             _, listeners, _, _ = socket.recv_fds(bot.handover, 1, 1)
             self._selector.unregister(bot.handover)
+            bot.handover.close()
             if listeners:
                 bot.listener = listeners[0]
                 self._selector.register(bot.listener, selectors.EVENT_READ, process_id)
@@ -258,9 +259,9 @@ class _Server:
         _, wait_status = os.waitpid(process_id, 0)
         _tell_owner(bot.control, [os.waitstatus_to_exitcode(wait_status), bot.excess])
         for connection in (bot.control, bot.handover):
-            with contextlib.suppress(KeyError):  # the handover may be over
+            if connection.fileno() >= 0:  # a handover that is over has been closed
                 self._selector.unregister(connection)
-            connection.close()
+                connection.close()
         if bot.listener is not None:
             self._selector.unregister(bot.listener)
             os.close(bot.listener)
