@@ -2,7 +2,7 @@
 
 The spec is examples/language_model.py:LanguageModel:url=http://127.0.0.1:8080/v1,model=NAME
 Without `model`, it is the first that the server lists. Put any API key in LANGUAGE_MODEL_KEY.
-A model is slow, so give it a longer time limit, as docs/bots.md shows.
+A model is slow, so give it a longer time limit, as docs/programs.md shows.
 """
 
 import os

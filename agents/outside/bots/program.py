@@ -1,4 +1,4 @@
-"""`cmd:` bots: a program in any language, speaking the JSON lines of docs/bots.md."""
+"""`cmd:` bots: a program in any language, speaking the JSON lines of docs/programs.md."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-"""Web bots: the HTTP protocol of the existing Five Crowns bots, described in docs/bots.md."""
+"""Web bots: the HTTP protocol of the existing Five Crowns bots, as in docs/programs.md."""
 
 import contextlib
 import json
