@@ -81,7 +81,7 @@ def follow(command: str) -> None:
 
 def follow_readme() -> None:
     """Run each of the README's commands and programs. The installing has been done."""
-    lines = "".join(readme_blocks("sh")).splitlines()
+    lines = "".join(readme_blocks("sh")).replace(" && ", "\n").splitlines()
     commands = [line for line in lines if line.startswith("fivecrowns ")]
     assert {"tournament", "check", *SHORTER} <= {command.split()[1] for command in commands}
     for command in commands:

@@ -13,7 +13,7 @@ from fivecrowns_env.encodings.registry import ENCODINGS
 from fivecrowns_env.rules import RULE_FIELDS
 from fivecrowns_env.train.learners.registry import LEARNERS, settings_of
 
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 PACKAGES = ["fivecrowns_env", *(f"fivecrowns_env.{name}" for name in ("agents", "eval", "train"))]
 
 
@@ -40,6 +40,22 @@ def test_the_example_of_reading_hands_gives_a_row_for_each_seat():
     page = (ROOT / "docs/search.md").read_text()
     exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names)
     assert names["chances"].sum(axis=1) == pytest.approx([5, 5])
+
+
+def test_the_worked_example_of_beliefs_has_the_figures_that_it_prints(capsys):
+    page = (ROOT / "docs/methods/beliefs.md").read_text()
+    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], {})
+    printed = [float(line.split()[1]) for line in capsys.readouterr().out.splitlines()]
+    shown = re.findall(r"^\| \S+ \| [\d.]+ \| ([\d.]+) \|", page, re.MULTILINE)
+    assert printed == pytest.approx(list(map(float, shown)), abs=0.02)
+
+
+def test_the_recipe_for_a_house_rule_names_each_file_of_the_solver_that_reads_a_meld_rule():
+    recipe = (ROOT / "docs/extending.md").read_text().split("## A house rule")[1]
+    files = (ROOT / "fivecrowns_env/_core").glob("*.py")
+    reads_one = re.compile(r"rules\.(flush|max_wilds|all_wild)")
+    names = [file.name for file in files if reads_one.search(file.read_text())]
+    assert names and [name for name in names if f"`{name}`" not in recipe] == []
 
 
 def test_the_example_of_advice_rates_each_card(capsys):
