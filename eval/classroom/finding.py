@@ -245,7 +245,7 @@ class _Search:
         """Return the only file that could be the bot, if so. Starting it will load it."""
         folders = list(self._all_folders(self._top))
         files = [_Candidate(folder, file) for folder in folders for file in _code_files(folder)]
-        if len(files) > 1 or self._failures or any(map(_model_file, folders)):
+        if len(files) > 1 or self._failures or any(map(_models, folders)):
             return []
         return files
 

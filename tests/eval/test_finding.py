@@ -45,6 +45,7 @@ def field_of(folder, agents=(), **settings):
         ({"me.py": ASSIGNED, "run.py": "from me import Bot", "train.py": "1 / 0"}, "me.py"),
         ({"me.py": bot(1), "model.onnx": "", "settings.toml": "depth = 2"}, "me.py"),
         ({"train.py": "", "model.onnx": ""}, "model.onnx"),
+        ({"train.py": "", "mine.onnx": ""}, "mine.onnx"),
         ({"mine.safetensors": "", "report.pdf": ""}, "mine.safetensors"),
         ({"main.py": "from src.me import Bot", "src/me.py": "import src\n" + bot(1)}, "main.py"),
         ({"hw.ipynb": notebook(ASSIGNED), "helper.py": ""}, "hw.ipynb"),
