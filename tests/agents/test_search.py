@@ -117,6 +117,7 @@ def test_simulations_average_to_plain_playouts_and_have_less_noise():
     assert margins.var() < np.var(plain) / 2
 
 
+@pytest.mark.slow
 def test_the_example_in_plain_python_beats_its_policy():
     example = runpy.run_path(str(ROOT / "examples" / "plain_search.py"))
     agents = {"search": example["Search"](), "policy": example["POLICY"]}

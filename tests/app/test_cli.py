@@ -107,6 +107,7 @@ def test_another_process_plays_the_same_game_from_the_cache():
     assert first.stdout.split('"timing"')[0] == second.stdout.split('"timing"')[0]
 
 
+@pytest.mark.slow
 def test_it_compiles_without_a_writable_cache(tmp_path):
     (tmp_path / "file").touch()
     result = cli(

@@ -74,6 +74,7 @@ def test_output_to_a_closed_pipe_is_an_error():
 
 @posix_only
 @pytest.mark.parametrize("room", [10, 100_000])  # for TensorBoard's first event, or a checkpoint
+@pytest.mark.slow
 def test_a_full_disk_under_training_is_an_error_that_loses_nothing(tmp_path, room):
     import resource
 

@@ -80,6 +80,7 @@ def test_a_league_carries_on_with_its_history(said):
 
 
 @pytest.mark.parametrize("keys", [{"out": "benchmark", "deals": 2}, {"seed": 2718281, "deals": 2}])
+@pytest.mark.slow
 def test_the_benchmark_gives_the_same_digits(said, keys):
     results = run_benchmark("greedy", workers=1, **keys)
     assert results["benchmark"] == "v1"

@@ -31,6 +31,7 @@ def empty_folder(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("flaw", ["bad_take", "missed_take", "threw_wild", "last_turn"])
+@pytest.mark.slow
 def test_a_planted_flaw_comes_first_with_about_its_cost(flaw):
     first = check_bot(f"{FLAWED}:Flawed:flaw={flaw}", debug=True)["mistakes"][0]
     bot = runpy.run_path(FLAWED)["Flawed"](flaw)
@@ -67,6 +68,7 @@ def test_each_discard_has_its_kind(hand, drawn, played, better, kind):
     assert kind_of(game.view(), fc.action(better), fc.action(played)) == kind
 
 
+@pytest.mark.slow
 def test_the_starter_gains_by_its_first_advice(tmp_path):
     next_command = cli("new").stdout.splitlines()[-1].split()
     assert "exists already" in cli("new", status=2).stderr

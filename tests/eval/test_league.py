@@ -320,6 +320,7 @@ def test_no_wave_needs_more_bots_than_may_run(players):
         assert len({each for number in group for each in tables[number]} & {*bots}) <= 8
 
 
+@pytest.mark.slow
 def test_live_bots_are_capped_and_the_results_are_the_same(monkeypatch, tmp_path):
     (tmp_path / "bot.py").write_text(PROGRAM)
     bots, live, start = [f"cmd:{sys.executable} -S {tmp_path / 'bot.py'}"] * 7, [], seat.start_again

@@ -71,6 +71,7 @@ def test_the_transfer_suite_holds_out_what_its_config_never_trains_on():
     assert results["score"] == pytest.approx(-23.12, abs=0.01)
 
 
+@pytest.mark.slow
 def test_the_example_teaches_its_own_network_and_shares_it(tmp_path, capsys):
     path = str(tmp_path / "student.onnx")
     runpy.run_path(str(ROOT / "examples" / "distill.py"))["main"](0.15, path, deals=4)

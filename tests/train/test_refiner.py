@@ -25,6 +25,7 @@ def loss_of(weights, lessons):
 
 
 @pytest.mark.parametrize("preset", PRESETS)
+@pytest.mark.slow
 def test_the_shipped_refiner_lessens_the_first_networks_errors_on_fresh_games(preset):
     rules = fc.Rules.preset(preset)
     lessons, shipped = fresh_lessons(rules, 20_000), master_network(rules)

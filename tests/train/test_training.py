@@ -145,12 +145,14 @@ def run_example(name, folder):
     return output.stdout
 
 
+@pytest.mark.slow
 def test_the_sb3_example_beats_its_untrained_self(tmp_path):
     assert (
         float(re.match(r"trained: margin \S+ \[(\S+),", run_example("sb3_ppo.py", tmp_path))[1]) > 0
     )
 
 
+@pytest.mark.slow
 def test_the_self_play_example_learns(tmp_path):
     before, after = (
         float(line.split()[-1]) for line in run_example("selfplay.py", tmp_path).splitlines()
