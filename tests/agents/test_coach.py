@@ -48,6 +48,7 @@ def by_brute_force(view):
 
 
 @pytest.mark.parametrize(("preset", "players"), [("five-crowns", 2), ("three-thirteen-classic", 3)])
+@pytest.mark.slow
 def test_last_turns_are_advised_and_charged_as_a_count_gives(preset, players):
     charged = 0
     for seed in range(4):

@@ -9,7 +9,6 @@ import sys
 import pytest
 
 import fivecrowns_env as fc
-from fivecrowns_env._util import platforms
 from fivecrowns_env.agents.making import build_agent, make_agent
 from fivecrowns_env.agents.outside.faults import BotFault
 from fivecrowns_env.agents.outside.loading.left_out_cells import LeftOutCell, Statement
@@ -147,7 +146,7 @@ def test_no_kind_of_failure_costs_the_bot_or_leaves_its_effects(tmp_path):
     assert [cell.lines for cell in bot.left_out_cells] == [[1]] * 5 + [[], [2]]
     for cell, why in zip(bot.left_out_cells, whys, strict=True):
         assert why in cell.why
-    assert bot.demands.startup_seconds < 1 or not platforms.FORKS_BOTS  # a new Python is slower
+    assert bot.demands.startup_seconds < 1
 
 
 def test_the_cells_share_the_limit_and_quick_ones_still_run_after_it(tmp_path):

@@ -172,6 +172,7 @@ def test_a_card_that_cannot_be_there_is_refused_by_name():
     assert enter(real, "draw KS, discard 9H").scores == {0: 0, 1: 0}
 
 
+@pytest.mark.slow
 def test_any_step_at_any_moment_is_taken_or_refused_cleanly():
     dice, kinds = random.Random(0), Step.model_fields["kind"].annotation.__args__
     real, phases = start({"rounds": [3] * 50, "declare": "manual"}, 3), set()

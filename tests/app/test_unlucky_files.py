@@ -15,6 +15,7 @@ linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's f
 
 
 @linux_only
+@pytest.mark.slow
 def test_a_name_that_is_not_utf8_loses_nothing_of_a_tournament(tmp_path):
     shutil.copy(ROOT / "examples/my_bot.py", tmp_path / f"{ODD}.py")
     (tmp_path / f"{ODD}.toml").write_text("rounds = [3]")

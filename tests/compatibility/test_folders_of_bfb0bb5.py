@@ -214,6 +214,7 @@ def test_a_benchmark_gives_the_same_digits(said, folder):
         assert_same(row, old_row, ["score", "score_ci", "margin", "win_rate_ci"])
 
 
+@pytest.mark.slow
 def test_a_benchmark_extends(said):
     row = "benchmark/agent-1/five-crowns-2-expert"
     before = games_in(row)

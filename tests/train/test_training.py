@@ -166,6 +166,7 @@ def test_the_masked_dqn_example_learns_to_beat_greedy(capsys):
     assert float(before[1]) < 0 and float(after[0]) > 2
 
 
+@pytest.mark.slow
 def test_the_hand_written_example_beats_greedy():
     spec = f"{ROOT}/examples/my_bot.py:MyBot"
     best = run_tournament(agents=[spec, "greedy"], deals=30, workers=1)["agents"][0]

@@ -262,7 +262,7 @@ class ClassBot(ProcessBot):
         return self._survey
 
     def _seconds_without_compiling(self) -> float:
-        """Read a clock that has stood still whenever this bot was compiling."""
+        """Read a clock that has stood still whenever this bot was compiling, or not yet loading."""
         return bot_clock.seconds() - self._compile_seconds
 
     def _greet(self, process: BotProcess) -> None:
@@ -275,7 +275,9 @@ class ClassBot(ProcessBot):
             is_in_copy=self._workspace.is_copied,
         )
         process.send(pickle.dumps(self._request._replace(notebook=notebook)))
+        began = bot_clock.seconds()
         self._await_server(process)
+        self._compile_seconds += bot_clock.seconds() - began  # a new Python's start is ours too
         if is_notebook(self._request.source):
             await_reply = functools.partial(self._await_reply, process)
             self._cells.follow(process, await_reply, self._seconds_without_compiling)
