@@ -1,6 +1,6 @@
 """Compile with plain `numba.njit`, for a numba whose private parts `own` does not know.
 
-The moves are the same. Compiling and loading take longer, and the code runs more slowly.
+The moves are the same. Compiling takes several times as long.
 """
 
 import contextlib
