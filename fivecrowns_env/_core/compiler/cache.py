@@ -14,7 +14,7 @@ import re
 import shutil
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -50,8 +50,10 @@ def _hash_of(file: str) -> str:
 
 
 @functools.cache
-def _hash_of_compiler(file: Path) -> str:
-    return _hash_of(str(file))
+def _compiler_sources() -> dict[str, str]:
+    """The hash of each file of both compilers, since either may be in use."""
+    files = sorted(Path(__file__).parent.glob("*.py"))
+    return {str(file): _hash_of(str(file)) for file in files}
 
 
 @functools.cache
@@ -73,9 +75,7 @@ def _sources(module: str) -> dict[str, str]:
 
 class ModuleCache:
     def __init__(self, module: str) -> None:
-        self._sources = _sources(module) | _sources("numba._version")
-        for file in sorted(Path(__file__).parent.glob("*.py")):  # either compiler may be in use
-            self._sources[str(file)] = _hash_of_compiler(file)
+        self._sources = _sources(module) | _sources("numba._version") | _compiler_sources()
         self.version = digest(*self._sources.values(), numba.__version__, sys.version_info[:2])
         self.folder = own_folder() / f"{module.rpartition('.')[2]}-{self.version}"
         self._claim = self.folder / f"{digest(*self._sources)}.claim"
@@ -130,6 +130,11 @@ class ModuleCache:
 def cache_of(module: str) -> ModuleCache | None:
     """None for a module with no file."""
     return ModuleCache(module) if _sources(module) else None
+
+
+def cache_for(function: Callable[..., Any]) -> ModuleCache | None:
+    """Its module's cache, or None for a closure, whose source alone does not say what it does."""
+    return None if "<" in function.__qualname__ else cache_of(function.__module__)
 
 
 def _is_old(stamp: float) -> bool:

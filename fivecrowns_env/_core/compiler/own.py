@@ -11,7 +11,7 @@ from numba import types
 
 from fivecrowns_env._core.compiler import build, calls, numba_internals
 from fivecrowns_env._core.compiler.build import Instance
-from fivecrowns_env._core.compiler.cache import cache_of
+from fivecrowns_env._core.compiler.cache import cache_for
 
 _RESULTS = {
     None: types.none,
@@ -36,8 +36,7 @@ class _Compiled(numba_internals.Dispatcher):
         super().__init__(function)
         self.linking, name = linking, function.__qualname__
         self.declared_result = _declared(inspect.signature(function).return_annotation)
-        # The source alone does not say what a closure does.
-        self.cache = None if "<" in name else cache_of(function.__module__)
+        self.cache = cache_for(function)
         self.identity = (name, self.cache.version) if self.cache else next(_uncached)
 
     def __reduce_ex__(self, _: Any) -> str:

@@ -12,7 +12,7 @@ from typing import Any
 import numba
 from numba.core import event
 
-from fivecrowns_env._core.compiler.cache import ModuleCache, cache_of, digest, prune
+from fivecrowns_env._core.compiler.cache import ModuleCache, cache_for, digest, prune
 from fivecrowns_env._util import compiling
 
 
@@ -94,8 +94,7 @@ def dispatcher(function: Callable[..., Any], linking: str) -> Any:
         forceinline=linking == "inlined",
         locals=integers,
     )
-    is_closure = "<" in function.__qualname__
-    cache = None if is_closure else cache_of(function.__module__)
+    cache = cache_for(function)
     if cache is not None:
         made._cache = _FunctionCache(cache, function)
     return made
