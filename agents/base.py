@@ -11,10 +11,22 @@ from fivecrowns_env.view import View, checked_view
 
 @runtime_checkable
 class Agent(Protocol):
-    """Any object with `act`. It may also have `reset(seed)`, which is called before each game."""
+    """The protocol of an agent, which any object with the method `act` follows.
+
+    A class need not inherit from `Agent`. An agent may also have `reset(seed)`, which the commands
+    and the environments call before each game with a seed for the agent's random choices.
+    """
 
     def act(self, view: View) -> int:
-        """Return a legal action for the view of the seat to move."""
+        """Choose a move. A turn has two calls: one to draw or take, and one to discard.
+
+        Args:
+            view: All that the seat to move knows.
+
+        Returns:
+            The number of a legal action. A bot may return the action's text instead, such as
+                `"draw"` or `"discard QH"`.
+        """
 
 
 class ManagedAgent:

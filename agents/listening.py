@@ -8,24 +8,48 @@ from fivecrowns_env.results import Event, RoundResult
 
 @dataclass(frozen=True)
 class Ending:
-    """How a round ended. All of it is public, and it says nothing of the next deal."""
+    """How a round ended, as a `Listener` is told.
 
-    seat: int  # the listener's seat
-    round: int  # the round's number, counted from 0
-    history: tuple[Event, ...]  # the round's moves, with the last ones, which no view shows
-    result: RoundResult  # the round's `RoundResult`, with every hand
-    totals: tuple[int, ...]  # each seat's points after the round
-    winners: tuple[int, ...]  # the winning seats, which are none until the game is over
+    All of an ending is public, and it says nothing of the next deal.
+
+    Attributes:
+        seat: The listener's own seat.
+        round: The round's number, counted from 0.
+        history: All the round's moves, including the last ones, which the listener's views did not
+            show.
+        result: The round's result, with every seat's hand and points.
+        totals: Each seat's total points after the round.
+        winners: The seats that have won the game. The tuple is empty until the game is over.
+    """
+
+    seat: int
+    round: int
+    history: tuple[Event, ...]
+    result: RoundResult
+    totals: tuple[int, ...]
+    winners: tuple[int, ...]
 
 
 class Listener:
-    """An agent is told if it has either method. It need not inherit this."""
+    """The two methods by which an agent may hear how each round and game ended.
+
+    An agent that has either method is told, and need not inherit from `Listener`. If you drive a
+    `Game` yourself, nothing calls these methods.
+    """
 
     def round_over(self, ending: Ending) -> None:
-        """Called after each round, including the last and any tie-break."""
+        """Hear how a round ended. It is called after every round, including any tie-break.
+
+        Args:
+            ending: The round's moves and its result.
+        """
 
     def game_over(self, ending: Ending) -> None:
-        """Called after the last `round_over`, with the same ending."""
+        """Hear how the game ended. It is called after the last `round_over`.
+
+        Args:
+            ending: The last round's ending, whose `totals` and `winners` are final.
+        """
 
 
 class Relay(ManagedAgent, Listener):

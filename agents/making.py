@@ -27,17 +27,24 @@ from fivecrowns_env.errors import AgentError, FileError, FiveCrownsError
 
 
 def make_agent(spec: str, seed: int = 0) -> Agent:
-    """Make the agent that a spec names, such as `"greedy"` or `"my_bot.py:MyBot"`.
+    """Make the agent that a spec names.
 
     Args:
-        spec: The agent's spec. A class of your own runs in this process.
+        spec: The text that names the agent. It may be a built-in agent with any options, such as
+            `"expert:defence=false"`, a class such as `"my_bot.py:MyBot"`, a bot's folder, a model
+            file, a `cmd:` program or a web address. A class of your own runs in this process.
         seed: The seed for the agent's random choices.
 
     Returns:
         The agent, ready to play.
 
     Raises:
-        FiveCrownsError: The spec or the seed is not valid, or the agent cannot be made.
+        FiveCrownsError: If the spec or the seed is not valid, or the agent cannot be made.
+
+    Examples:
+        >>> game, agent = fc.Game(seed=0), make_agent("greedy")
+        >>> while not game.over:
+        ...     game.apply(agent.act(game.view()))
     """
     seed = checked_seed(seed)
     agent = build_agent(spec)

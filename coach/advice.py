@@ -32,11 +32,25 @@ Stage = Callable[[np.ndarray, np.ndarray], tuple[Sequence[int], int]]
 
 
 def advise(view: View, search: bool = True) -> list[Rating]:
-    """Rate every legal move by its expected margin for the round, best first.
+    """Rate every legal move of a position by its expected margin for the round.
 
     Args:
         view: The view of the seat to move.
-        search: Whether playouts refine `master`'s first opinion.
+        search: Whether playouts refine the first opinion of the agent `master`, which takes longer.
+
+    Returns:
+        A rating for each legal move, best first. Its `action` is the action's number. Its `value`
+            is the points that the others can expect in this round, on average, minus the mover's.
+            Its `error` is the standard error of its gap to the best move, and `visits` counts its
+            playouts.
+
+    Raises:
+        IllegalAction: If the game is over, or the view's seat is not to move.
+
+    Examples:
+        >>> view = fc.View.from_position(wild=3, hand="5S 6S KD", discards="7S")
+        >>> fc.action_name(advise(view, search=False)[0].action)
+        'take'
     """
     opinion = first_opinion(view)
     if not search:

@@ -35,16 +35,26 @@ def review(
     progress: Progress = lambda _: None,
     viewer: int | None = None,
 ) -> dict[str, Any]:
-    """Review a game, and return what `fivecrowns replay --json` prints.
+    """Find each seat's mistakes in a game, and split its result into luck and play.
+
+    A move is judged only on what its player knew.
 
     Args:
         game: The game, finished or not.
-        search: Whether playouts check `master`'s first opinion.
-        progress: Is called with the share of the search that is done.
-        viewer: A seat. The others' moves in a round that is still being played are left out.
+        search: Whether playouts check the first opinion of the agent `master`. Without them the
+            review is quicker, and lists fewer mistakes.
+        progress: A function that is called with the share of the search that is done, from 0 to 1.
+        viewer: The seat for which the review is meant. If it is given, the other seats' moves in an
+            unfinished round are left out, so that their hands stay hidden.
+
+    Returns:
+        The dictionary that `fivecrowns replay --json` prints. Its `seats` has a dictionary for each
+            seat. There, `margin` is the seat's result, which is the sum of `luck` and `play`.
+            `lost` is the points given up against the coach's choices, and `mistakes` describes each
+            mistake, costliest first.
 
     Raises:
-        FiveCrownsError: If the game came from `view.sample`.
+        FiveCrownsError: If the game came from `View.sample`.
     """
     if not isinstance(game, Game):
         raise TypeError(f"expected a Game, not {type(game).__name__}")

@@ -117,18 +117,29 @@ class Comparison(JsonResult):
 
 
 def compare(first: str | object, second: str | object, **settings: Any) -> dict[str, Any]:
-    """Return what `fivecrowns compare --json` prints, for two specs or agent objects.
+    """Find out whether one agent is better than another, and stop playing once that is clear.
+
+    This does what `fivecrowns compare` does.
 
     Args:
-        first: The new agent.
-        second: The old agent, which fills every other seat.
-        **settings: The command's flags, such as `max_deals=500`.
+        first: The new agent, as a spec or an agent object.
+        second: The old agent, as a spec or an agent object. It fills every other seat.
+        **settings: The command's flags, such as `rules`, `players`, `seed`, `max_deals`, `smallest`
+            and `out`.
 
     Returns:
-        The verdict and the first agent's figures.
+        The dictionary that `--json` prints. `verdict` says of the first agent that it is "better"
+            or "worse", or that there is "no difference", or that the test is "undecided". `answer`
+            says so in a sentence. `gap` is the first agent's lead in points a game, with its
+            interval in `gap_ci`. `margin`, `win_rate`, `games` and `faults` describe the games.
 
     Raises:
-        FiveCrownsError: A setting is wrong, an agent cannot start, or the folder cannot be used.
+        FiveCrownsError: If a setting is wrong, an agent cannot start, or the folder cannot be used.
+
+    Examples:
+        >>> result = compare("expert", "random", seed=0)
+        >>> result["verdict"]
+        'better'
     """
     return play_comparison(comparison_settings(first, second, **settings), Watcher()).to_json()
 

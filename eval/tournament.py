@@ -47,19 +47,29 @@ class TournamentSettings(MatchSettings):
 
 
 def run_tournament(config: Config = None, **settings: Any) -> dict[str, Any]:
-    """Play a tournament and return what `fivecrowns tournament --json` prints.
+    """Play every deal in every rotation of the seats, and rank the agents.
 
-    The keywords are a config's keys, such as `agents=["greedy", "random"]` and `deals=100`.
+    This does what `fivecrowns tournament` does.
 
     Args:
-        config: A config file, or the name of a shipped config.
-        **settings: Keys that override the config's.
+        config: A TOML file of settings, or the name of a shipped config.
+        **settings: The command's flags, which override the config. The most used are `agents`,
+            which is a list of specs or agent objects, and `deals`, `rules`, `players`, `seed` and
+            `out`.
 
     Returns:
-        The results, as a dictionary.
+        The dictionary that `--json` prints. `answer` says in a sentence who leads. `agents` has a
+            dictionary for each agent, best first, with its `name`, `fitted_margin`,
+            `margin`, `win_rate` and `faults`. The ranking is by `fitted_margin`. `head_to_head`
+            compares each pair of agents, and `games` counts the games.
 
     Raises:
-        FiveCrownsError: A setting is wrong, an agent cannot start, or the folder cannot be used.
+        FiveCrownsError: If a setting is wrong, an agent cannot start, or the folder cannot be used.
+
+    Examples:
+        >>> results = run_tournament(agents=["random", "expert"], deals=20, seed=0)
+        >>> [agent["name"] for agent in results["agents"]]
+        ['expert', 'random']
     """
     return play_tournament(tournament_settings(config, **settings), Watcher()).to_json()
 

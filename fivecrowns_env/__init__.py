@@ -80,7 +80,31 @@ def env(
     max_cycles: int | None = None,
     preset: str = "five-crowns",
 ) -> TableEnv:
-    """The PettingZoo AEC environment, with the agents `player_0`, `player_1` and so on."""
+    """Make a PettingZoo environment in which the agents move one at a time (an AEC environment).
+
+    The agents are `player_0`, `player_1` and so on, and an episode is one whole game. An
+    observation is a dictionary with the keys `observation` and `action_mask`.
+
+    Args:
+        rules: A preset's name, a `Rules`, or house rules as a dictionary or a TOML file.
+        players: The number of seats, from 2 to 8.
+        encoding: The name of the observations' encoding.
+        reward: "margin" pays the others' mean points minus the seat's own after each round, and
+            "points" pays minus the seat's own. Ten points make a reward of 1. "win" pays the seat's
+            share of the win, less 1/players.
+        render_mode: "human", "ansi", "rgb_array" or None.
+        on_illegal: "raise" raises `IllegalAction` for an illegal action, and "replace" plays the
+            lowest legal action in its place.
+        max_cycles: The number of cycles after which a game is truncated, or None for no limit. A
+            cycle is as many steps as there are players.
+        preset: The preset that a dictionary or a file of house rules changes, if it names none.
+
+    Returns:
+        The environment. Call its `reset` before the first step.
+
+    Raises:
+        FiveCrownsError: If an option has a wrong value.
+    """
     return TableEnv(
         as_rules(rules, preset), players, encoding, reward, render_mode, on_illegal, max_cycles
     )
@@ -96,7 +120,28 @@ def parallel_env(
     max_cycles: int | None = None,
     preset: str = "five-crowns",
 ) -> ParallelTableEnv:
-    """PettingZoo's parallel form of `env`. Each step plays the action of the agent to move."""
+    """Make a PettingZoo parallel environment, for libraries that step all agents together.
+
+    Each step plays only the action of the agent that is to move. A waiting agent's mask allows
+    `draw` alone, and its action is ignored. The agents and their observations are as in `env`.
+
+    Args:
+        rules: A preset's name, a `Rules`, or house rules as a dictionary or a TOML file.
+        players: The number of seats, from 2 to 8.
+        encoding: The name of the observations' encoding.
+        reward: "margin", "points" or "win", as in `env`.
+        render_mode: "human", "ansi", "rgb_array" or None.
+        on_illegal: "replace" plays the lowest legal action in the place of an illegal one, and
+            "raise" raises `IllegalAction`.
+        max_cycles: The number of steps after which a game is truncated, or None for no limit.
+        preset: The preset that a dictionary or a file of house rules changes, if it names none.
+
+    Returns:
+        The environment. Call its `reset` before the first step.
+
+    Raises:
+        FiveCrownsError: If an option has a wrong value.
+    """
     table = TableEnv(as_rules(rules, preset), players, encoding, reward, render_mode, on_illegal)
     return ParallelTableEnv(table, max_cycles)
 

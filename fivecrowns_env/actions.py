@@ -14,7 +14,23 @@ _VERBS = {"draw": DRAW, "take": TAKE, "discard": DISCARD, "declare": DECLARE}
 
 
 def action(text: str) -> int:
-    """The number of `"draw"`, `"take"`, `"discard QH"` or `"declare QH"`."""
+    """Turn the text of an action into its number.
+
+    Args:
+        text: `"draw"`, `"take"`, or a verb and a card, as in `"discard QH"` and `"declare QH"`.
+
+    Returns:
+        0 for a draw from the stock, and 1 for a take from the pile. A discard is 2 plus the card's
+            number, and a declaration is 68 plus the card's number.
+
+    Raises:
+        IllegalAction: If the text is not an action.
+        CardError: If the text names an unknown card.
+
+    Examples:
+        >>> fc.action("discard QH")
+        58
+    """
     if not isinstance(text, str) or not text.strip():
         raise IllegalAction(f"expected an action such as 'draw' or 'discard QH', not {brief(text)}")
     verb, *cards = text.split(maxsplit=2)
@@ -34,7 +50,17 @@ def checked_action(number: object) -> int:
 
 
 def action_name(number: int) -> str:
-    """The text of an action: the reverse of `action`."""
+    """Turn the number of an action into its text, which is the reverse of `action`.
+
+    Args:
+        number: The action's number, from 0 to 133.
+
+    Returns:
+        The text, such as `"draw"` or `"discard QH"`.
+
+    Raises:
+        IllegalAction: If no action has that number.
+    """
     return ACTION_NAMES[checked_action(number)]
 
 

@@ -19,17 +19,18 @@ def likely_hands(view: View, samples: int, seed: int = 0) -> np.ndarray:
 
 
 def hand_chances(view: View, samples: int = 1000, seed: int = 0) -> np.ndarray:
-    """Estimate how many copies of each card each seat holds.
+    """Estimate how many copies of each card each seat holds, from the round's moves.
 
     Args:
         view: What one seat knows.
-        samples: How many deals of the hidden cards are averaged. They are like those of
-            `view.sample(informed=True)`, but each is a small change of the one before.
+        samples: How many deals of the hidden cards are averaged, up to 100,000. They are like those
+            of `view.sample(informed=True)`, but each is a small change of the one before.
         seed: Decides those deals.
 
     Returns:
         The expected copies, of shape (seats, 66), with a column for each `Card.number`. The seat's
-        own cards and the known ones count in full, and each row adds up to the size of its hand.
+            own cards and the known ones count in full, and each row adds up to the size of its
+            hand.
     """
     view = checked_view(view)
     samples = whole_number("samples", samples, 1, MAX_SAMPLES)

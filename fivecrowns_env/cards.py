@@ -22,7 +22,17 @@ _MAX_TEXT = 4000
 
 
 class Card(str):
-    """A card. It is its own code, so `Card("q♥") == "QH"`."""
+    """A card, which is a string that holds the card's code, such as `"QH"`.
+
+    A code is a rank (A, 2 to 10, J, Q or K) and a suit (S, H, D, C, or T for stars), or `"JK"` for
+    a joker. `Card(code)` also reads lower case, suit symbols, `*` for stars and `T` for ten. It
+    raises `CardError` for an unknown code.
+
+    Examples:
+        >>> card = fc.Card("q♥")
+        >>> card, card.rank, card.suit, card.number
+        ('QH', 12, 'H', 56)
+    """
 
     __slots__ = ()
 
@@ -40,21 +50,32 @@ class Card(str):
 
     @property
     def number(self) -> int:
-        """5 * (rank - 1) + suit, or 65 for the joker."""
+        """The card's number from 0 to 65, which actions and observations use.
+
+        The number is `5 * (rank - 1) + suit`, with the suits S, H, D, C and T counted from 0. The
+        joker's number is 65.
+        """
         return _NUMBERS[self]
 
     @property
     def rank(self) -> int | None:
-        """1 for an ace to 13 for a king, or None for the joker."""
+        """The card's rank, from 1 for an ace to 13 for a king, or None for the joker."""
         return None if self.number == JOKER else self.number // SUITS + 1
 
     @property
     def suit(self) -> str | None:
-        """One of S, H, D, C and T, or None for the joker."""
+        """The card's suit, which is "S", "H", "D", "C" or "T", or None for the joker."""
         return None if self.number == JOKER else self[-1]
 
     def is_wild(self, wild: int) -> bool:
-        """Whether the card is wild in a round whose wild rank is `wild`."""
+        """Say whether the card is wild in a round.
+
+        Args:
+            wild: The round's wild rank, as a number from 3 to 13.
+
+        Returns:
+            True for a joker, and for a card of the wild rank.
+        """
         number = _NUMBERS[self]
         return number == JOKER or number // SUITS + 1 == wild
 

@@ -12,18 +12,40 @@ from fivecrowns_env.view import View, checked_view
 
 
 class DiscardRating(NamedTuple):
-    """What throwing one card leaves, now and after the next turn."""
+    """What throwing one card leaves, now and after the next turn. `rate_discards` gives these.
+
+    Attributes:
+        card: The card that is thrown.
+        points: The score of the hand that is left now.
+        expected_points: The hand's mean score after one more draw and the best discard then.
+        out_chance: The chance, from 0 to 1, that the hand scores 0 after that turn.
+    """
 
     card: Card
-    points: int  # the score that throwing it leaves
-    expected_points: float  # the mean score after one more draw and the best discard
-    out_chance: float  # the chance that this score is 0
+    points: int
+    expected_points: float
+    out_chance: float
 
 
 def rate_discards(view: View) -> list[DiscardRating]:
-    """A row for each different card in the hand, best first, over every card that might be drawn.
+    """Rate each card that a seat could throw, by trying every card that it might draw next.
 
-    The best has the lowest `expected_points`, or the lowest `points` once someone is out.
+    The ratings ignore later takes from the pile, and what a discard gives to the next player.
+
+    Args:
+        view: The view of a seat that is to discard.
+
+    Returns:
+        A rating for each different card in the hand, best first. The best has the lowest
+            `expected_points`, or the lowest `points` once another seat has gone out.
+
+    Raises:
+        IllegalAction: If the view's seat is not to discard.
+
+    Examples:
+        >>> view = fc.View.from_position(wild=3, hand="5S 6S 9H KD", discards="4D")
+        >>> fc.rate_discards(view)[0].card
+        'KD'
     """
     if reason := _why_no_discard(checked_view(view)):
         raise IllegalAction(f"there is no discard to rate: {reason}")

@@ -2,24 +2,27 @@
 
 
 class FiveCrownsError(ValueError):
-    """Input that the library cannot use. The message names the cause."""
+    """Raised for input that the library cannot use. The message names the cause.
+
+    It is a `ValueError`, and the base class of the library's other errors.
+    """
 
 
 class CardError(FiveCrownsError):
-    """An unknown card, or a hand that the pack cannot supply."""
+    """Raised for an unknown card or wild rank, or a hand that the pack cannot supply."""
 
 
 class RulesError(FiveCrownsError):
-    """An impossible rule, or a table that the pack cannot serve."""
+    """Raised for an unknown or impossible rule, or a number of players that cannot play."""
 
 
 class IllegalAction(FiveCrownsError):
-    """An action that may not be played now. The game is unchanged."""
+    """Raised for an action that is unknown or may not be played now. The game is unchanged."""
 
 
 class FileError(FiveCrownsError):
-    """A config, record, model or result folder that cannot be used."""
+    """Raised for a config, record, model or result folder that cannot be read or written."""
 
 
 class AgentError(FiveCrownsError):
-    """An agent that cannot be made, or cannot play."""
+    """Raised for an agent that cannot be made, or cannot play."""

@@ -59,16 +59,33 @@ def why_illegal(table: np.ndarray, action: int, manual: bool) -> str:
 
 
 class Game:
-    """A whole game. The same rules, seed and actions always give the same game.
+    """A whole game, which the caller plays one action at a time.
+
+    A game holds the hidden cards, so give an agent only `game.view()`. The same rules, seed and
+    actions always give the same game. Seats are numbered from 0, in the order of play.
 
     Args:
-        rules: A preset's name, a `Rules`, or house rules as a dictionary or a file.
-        players: The number of seats.
-        seed: Decides every deal.
-        stack: Cards to put on top of the first round's pack, first dealt first.
+        rules: A preset's name, a `Rules`, or house rules as a dictionary or a TOML file.
+        players: The number of seats, from 2 to 8.
+        seed: A number from 0 to 2**64 - 1, which decides every deal.
+        stack: Cards to put on top of the first round's pack, such as `"3S 4S 5S"`. They are dealt
+            in that order, one to each seat in turn.
+
+    Attributes:
+        names (tuple[str, ...]): Each seat's name, which `save` stores. The names begin as "seat 0",
+            "seat 1" and so on.
+        faults (dict[int, SeatFault]): The fault of each seat whose bot failed, by the seat's
+            number. A fault has a `kind`, a `cause`, and in `move` the number of actions before the
+            fault.
 
     Raises:
         FiveCrownsError: If the rules, the number of players, the seed or the stack is wrong.
+
+    Examples:
+        >>> game = fc.Game("five-crowns", players=2, seed=0)
+        >>> game.apply("draw")
+        >>> game.view().phase
+        'discard'
     """
 
     def __init__(
@@ -93,8 +110,8 @@ class Game:
         self._history: list[Event] = []
         self._unknown_rounds = 0  # that were played before a position was typed in
         self._results: tuple[RoundResult, ...] = ()
-        self.names = seat_names(self._players)  # each seat's name, which a record keeps
-        self.faults: dict[int, SeatFault] = {}  # the fault of each seat that had one
+        self.names = seat_names(self._players)
+        self.faults: dict[int, SeatFault] = {}
         self._opponents: list[str] | None = None  # the specs of those at a person's table
 
     @classmethod
@@ -161,7 +178,7 @@ class Game:
 
     @property
     def player(self) -> int:
-        """The seat to move."""
+        """The number of the seat that is to move."""
         return self._player
 
     @property
@@ -171,12 +188,15 @@ class Game:
 
     @property
     def round(self) -> int:
-        """Counted from 0. Tie-break rounds count on from the last ordinary one."""
+        """The number of the present round, counted from 0.
+
+        Tie-break rounds count on from the last ordinary round.
+        """
         return int(self._table["round"][0])
 
     @property
     def actions(self) -> tuple[int, ...]:
-        """Every action applied so far."""
+        """All the actions that have been applied so far, in order, as numbers."""
         return tuple(self._actions)
 
     @property
@@ -186,7 +206,11 @@ class Game:
 
     @property
     def winners(self) -> tuple[int, ...]:
-        """The winning seats; empty until the game is over. A seat that faulted has forfeited."""
+        """The seats that have won. The tuple is empty until the game is over.
+
+        The lowest total wins, and seats that tie share the win unless a tie-break separates them. A
+        seat that faulted cannot win.
+        """
         if not self._over:
             return ()
         totals = self.totals
@@ -201,16 +225,29 @@ class Game:
 
     @property
     def round_results(self) -> tuple[RoundResult, ...]:
-        """Each finished round, with any tie-breaks last."""
+        """The result of each finished round, in order, with any tie-break rounds last."""
         return self._results
 
     @property
     def round_scores(self) -> tuple[tuple[int, ...], ...]:
-        """`round_scores[round][seat]`, without tie-breaks."""
+        """Each seat's points in each finished round, as `round_scores[round][seat]`.
+
+        Tie-break rounds are left out, because they change no total.
+        """
         return tuple(result.scores for result in self._results if not result.tie_break)
 
     def view(self, seat: int | None = None) -> View:
-        """What a seat knows; by default the seat to move."""
+        """Return a snapshot of all that one seat knows.
+
+        Args:
+            seat: The seat's number. The default is the seat to move.
+
+        Returns:
+            The view, which has no hidden cards and does not change as the game goes on.
+
+        Raises:
+            FiveCrownsError: If the game has no such seat.
+        """
         seat = self._player if seat is None else whole_number("seat", seat, 0, self._players - 1)
         public = np.frombuffer(bytearray(_TABLE_BYTES), state.TABLE)  # `np.empty` is slower
         redact(self._table, seat, public)
@@ -220,7 +257,17 @@ class Game:
         )
 
     def apply(self, action: int) -> None:
-        """Play an action for the seat to move, or raise `IllegalAction` and change nothing."""
+        """Play one action for the seat to move.
+
+        If the action ends a round, the round is scored and any next round is dealt at once.
+
+        Args:
+            action: The action's number, or its text, such as `"draw"` or `"discard QH"`.
+
+        Raises:
+            IllegalAction: If the action may not be played now. The game is then unchanged.
+            CardError: If the text names an unknown card.
+        """
         action = checked_action(action)
         seat = self._player
         outcome, self._player, held = engine.try_action(self._table, action, self._packed)
@@ -251,7 +298,11 @@ class Game:
             self._history = []
 
     def clone(self) -> "Game":
-        """An independent copy."""
+        """Copy the game, so that moves can be tried without changing the original.
+
+        Returns:
+            An independent game with the same hidden cards and the same later deals.
+        """
         return copy.copy(self)
 
     def _replaced_by(self, moves: int) -> list[int]:
@@ -285,7 +336,17 @@ class Game:
         )
 
     def save(self, path: PathLike) -> None:
-        """Write the game so far as a versioned JSON record."""
+        """Write the game so far as a JSON record, which `Game.load` reads.
+
+        The record holds the seed, so whoever has the file can work out every card.
+
+        Args:
+            path: The file to write.
+
+        Raises:
+            FileError: If the file cannot be written, or the game came from `View.sample` and so has
+                no deal to record.
+        """
         self._record().save(path)
 
     @classmethod

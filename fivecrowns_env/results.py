@@ -12,7 +12,13 @@ from fivecrowns_env.scoring import Layout, lay_out
 
 
 class Event(NamedTuple):
-    """A public move. `kind` is draw, take, discard or declare; a draw's `card` is None."""
+    """One move, as everyone at the table sees it. `View.history` lists a round's events.
+
+    Attributes:
+        seat: The seat that moved.
+        kind: "draw", "take", "discard" or "declare".
+        card: The card that was taken or thrown. It is None for a draw, whose card is hidden.
+    """
 
     seat: int
     kind: str
@@ -47,21 +53,32 @@ def _shared_event(seat: int, action: int, taken: int) -> Event:
 
 @dataclass(frozen=True)
 class RoundResult:
-    """A finished round. Each tuple is by seat; a seat outside a tie-break has an empty hand."""
+    """How a finished round ended, with every seat's hand.
+
+    Attributes:
+        rules: The rules of the game.
+        wild: The round's wild rank, which is also the number of cards dealt.
+        hands: Each seat's cards at the end of the round. A seat that had no part in a tie-break has
+            an empty hand.
+        scores: Each seat's points for the round, including any for false declarations.
+        went_out: The seat that went out, or None if no seat did.
+        tie_break: Whether this was a tie-break round, whose points change no total.
+    """
 
     rules: Rules
     wild: int
     hands: tuple[tuple[Card, ...], ...]
-    scores: tuple[int, ...]  # each seat's points, with any for false declarations
+    scores: tuple[int, ...]
     went_out: int | None
     tie_break: bool
 
     @property
     def capped(self) -> bool:
-        """Whether the round ran into `max_turns`."""
+        """Whether the round ended with nobody out, because it reached the rules' `max_turns`."""
         return self.went_out is None
 
     @cached_property
     def layouts(self) -> tuple[Layout, ...]:
+        """The best layout of each seat's hand, with its melds and its loose cards."""
         numbers = ([card.number for card in hand] for hand in self.hands)
         return tuple(lay_out(hand, self.wild, self.rules) for hand in numbers)

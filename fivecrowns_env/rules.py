@@ -93,8 +93,17 @@ _Rank = Annotated[_Whole, Field(ge=1, le=state.KING)]
 class Rules:
     """A checked, frozen set of rules.
 
+    Make one with `Rules.preset`, `Rules.from_dict` or `Rules.load`. Each rule is an attribute, such
+    as `rules.rounds`, and `rules.name` is the preset that the rules start from. The manual's
+    reference (docs/reference.md) describes every rule under "Rules".
+
     Raises:
-        RulesError: A field has a value that its description rules out.
+        RulesError: If a rule has a value that its description does not allow.
+
+    Examples:
+        >>> rules = fc.Rules.preset("five-crowns", rounds=[3, 4, 5])
+        >>> rules.changes()
+        {'rounds': [3, 4, 5]}
     """
 
     name: Annotated[str, "The preset that these rules start from."] = "five-crowns"
@@ -177,7 +186,18 @@ class Rules:
 
     @classmethod
     def preset(cls, name: str = "five-crowns", /, **changes: Any) -> "Rules":
-        """A preset, with any fields changed: `Rules.preset("five-crowns", rounds=[3, 4])`."""
+        """Make the rules of a preset, with any house rules.
+
+        Args:
+            name: "five-crowns", "three-thirteen", "three-thirteen-classic" or "tiny".
+            **changes: The rules that differ from the preset's, such as `rounds=[3, 4]`.
+
+        Returns:
+            The checked rules.
+
+        Raises:
+            RulesError: If the preset or a rule is unknown, or a rule has a wrong value.
+        """
         preset = PRESETS[one_of("preset", name, PRESETS, RulesError)]
         for field in changes:
             one_of("rule", field, RULE_FIELDS, RulesError)
@@ -185,7 +205,18 @@ class Rules:
 
     @classmethod
     def from_dict(cls, fields: Mapping[str, Any]) -> "Rules":
-        """Rules from a `preset` key and any changed fields: the reverse of `to_dict`."""
+        """Make rules from a dictionary, which is the reverse of `to_dict`.
+
+        Args:
+            fields: The preset's name under the key `preset`, and any rules that differ from that
+                preset's. Without that key, the preset is "five-crowns".
+
+        Returns:
+            The checked rules.
+
+        Raises:
+            RulesError: If the preset or a rule is unknown, or a rule has a wrong value.
+        """
         for field in fields:
             one_of("rule", field, ("preset", *RULE_FIELDS), RulesError)
         changes = dict(fields)
@@ -193,7 +224,19 @@ class Rules:
 
     @classmethod
     def load(cls, path: PathLike, preset: str = "five-crowns") -> "Rules":
-        """Read a TOML file with the keys of `from_dict`, at the top or under `[rules]`."""
+        """Read rules from a TOML file.
+
+        Args:
+            path: A file with the keys that `from_dict` takes, at its top or under `[rules]`.
+            preset: The preset to start from if the file names none.
+
+        Returns:
+            The checked rules.
+
+        Raises:
+            FileError: If the file cannot be read as TOML.
+            RulesError: If the preset or a rule is unknown, or a rule has a wrong value.
+        """
         fields = read_toml(path)
         check_config_version(fields, path)
         if list(fields) == ["rules"] and isinstance(fields["rules"], dict):
@@ -204,10 +247,13 @@ class Rules:
             raise RulesError(f"{path}: {error}") from None
 
     def to_dict(self) -> dict[str, Any]:
-        """The preset and every rule, as JSON holds them.
+        """Return the rules as a dictionary that JSON can hold, and that `from_dict` reads.
 
-        A full game's own `suits` and `ranks` are left out, so that its records, its digests and
-        its messages to bots are the same in every release.
+        A full game's own `suits` and `ranks` are left out, so that its records, its digests and its
+        messages to bots are the same in every release.
+
+        Returns:
+            The preset's name under the key `preset`, and each rule under its own name.
         """
         fields = {field: self._listed(field) for field in RULE_FIELDS}
         if _has_full_pack(self):
@@ -215,7 +261,11 @@ class Rules:
         return {"preset": self.name, **fields}
 
     def changes(self) -> dict[str, Any]:
-        """The rules that differ from the preset's, as JSON holds them."""
+        """List the house rules, which are the rules that differ from the preset's.
+
+        Returns:
+            Each changed rule's value by its name, with lists in the place of tuples.
+        """
         plain = Rules.preset(self.name)
         changed = [field for field in RULE_FIELDS if getattr(self, field) != getattr(plain, field)]
         return {field: self._listed(field) for field in changed}
@@ -227,7 +277,10 @@ class Rules:
 
     @property
     def full_game(self) -> str:
-        """The preset whose shipped weights serve these rules: five-crowns for `tiny`."""
+        """The name of the preset whose shipped networks play these rules.
+
+        It is the rules' own preset, except that "tiny" uses the networks of "five-crowns".
+        """
         return PRESETS[self.name].cut_from or self.name
 
     @property
@@ -236,7 +289,15 @@ class Rules:
         return state.ACTIONS if self.declare == "manual" else state.DECLARE
 
     def pack(self, players: int | None = None) -> tuple[Card, ...]:
-        """Every card in the pack for this many players, or for scoring a lone hand."""
+        """List every card in the pack.
+
+        Args:
+            players: The number of seats, which matters only if `decks` is "auto". None then gives
+                three decks, which is the pack against which a lone hand is checked.
+
+        Returns:
+            The cards, sorted by number. A card appears as often as the pack holds it.
+        """
         decks = self.decks
         if decks == "auto":
             decks = state.MAX_DECKS if players is None else min((players + 1) // 2, state.MAX_DECKS)

@@ -16,7 +16,13 @@ _MELD_END = bytes([MELD_END])
 
 @dataclass(frozen=True)
 class Layout:
-    """A best way to lay a hand down. A run is in order, with each wild in the place it fills."""
+    """A way to lay a hand down that leaves the fewest points. `score` returns one.
+
+    Attributes:
+        points: The points of the loose cards, which are the hand's score.
+        melds: The cards of each meld. A run is in order, with each wild in the place that it fills.
+        loose: The cards that are in no meld.
+    """
 
     points: int
     melds: tuple[tuple[Card, ...], ...]
@@ -24,7 +30,24 @@ class Layout:
 
 
 def score(hand: str | Iterable[str], wild: int | str, rules: RulesLike = "five-crowns") -> Layout:
-    """The fewest points that a hand of up to 14 cards leaves loose, and the melds that do it."""
+    """Score a hand, by finding the melds that leave the fewest points loose.
+
+    Args:
+        hand: Up to 14 cards, as text such as `"9D 7C JD"`, or as a list of codes.
+        wild: The wild rank, as a number from 3 to 13, or "J", "Q" or "K".
+        rules: A preset's name, a `Rules`, or house rules as a dictionary or a TOML file.
+
+    Returns:
+        The best layout, with its `points`, its `melds` and its `loose` cards.
+
+    Raises:
+        CardError: If a card or the wild rank is unknown, or the pack cannot supply the hand.
+        RulesError: If the rules are wrong.
+
+    Examples:
+        >>> fc.score("9D 7C JD KS", wild=7)
+        Layout(points=13, melds=(('9D', '7C', 'JD'),), loose=('KS',))
+    """
     numbers, packed = _checked_hand(hand, as_rules(rules))
     return _solved(numbers, parse_wild(wild), packed, discarding=False)[1]
 
@@ -32,9 +55,28 @@ def score(hand: str | Iterable[str], wild: int | str, rules: RulesLike = "five-c
 def best_discard(
     hand: str | Iterable[str], wild: int | str, rules: RulesLike = "five-crowns"
 ) -> tuple[Card, Layout]:
-    """The discard that leaves the lowest score, and the layout of the rest.
+    """Find the card whose discard leaves the lowest score now.
 
-    Among equals a plain card goes before a wild, then the highest card number.
+    If several cards leave the same score, a plain card is thrown before a wild one, and then the
+    card with the highest number. `rate_discards` looks one draw further.
+
+    Args:
+        hand: From 1 to 14 cards, as text such as `"9D 7C JD"`, or as a list of codes.
+        wild: The wild rank, as a number from 3 to 13, or "J", "Q" or "K".
+        rules: A preset's name, a `Rules`, or house rules as a dictionary or a TOML file.
+
+    Returns:
+        The card to throw, and the best layout of the cards that are left.
+
+    Raises:
+        CardError: If the hand is empty, a card or the wild rank is unknown, or the pack cannot
+            supply the hand.
+        RulesError: If the rules are wrong.
+
+    Examples:
+        >>> card, layout = fc.best_discard("9D 3C JD KS", wild=3)
+        >>> card, layout.points
+        ('KS', 0)
     """
     rules, rank = as_rules(rules), parse_wild(wild)
     numbers, packed = _checked_hand(hand, rules)

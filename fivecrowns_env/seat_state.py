@@ -28,7 +28,7 @@ class SeatState(_Fields):
     rules: Rules
     players: int
     seat: int
-    history: tuple[Event, ...]  # every public move of this round
+    history: tuple[Event, ...]
     round_results: tuple[RoundResult, ...]
     _table: np.ndarray
     _packed: np.ndarray
@@ -98,7 +98,10 @@ class SeatState(_Fields):
 
     @property
     def round(self) -> int:
-        """Counted from 0. Tie-break rounds count on from the last ordinary one."""
+        """The number of the present round, counted from 0.
+
+        Tie-break rounds count on from the last ordinary round.
+        """
         return self._field("round")
 
     @property
@@ -108,11 +111,12 @@ class SeatState(_Fields):
 
     @property
     def player(self) -> int:
-        """The seat to move."""
+        """The number of the seat that is to move, which need not be this view's `seat`."""
         return self._field("seat")
 
     @property
     def over(self) -> bool:
+        """Whether the game has ended."""
         return self._field("over")
 
     @property
@@ -122,49 +126,60 @@ class SeatState(_Fields):
 
     @property
     def hand(self) -> tuple[Card, ...]:
-        """The seat's cards, in order of number."""
+        """This seat's cards, sorted by `Card.number`, with any card that it has just picked up."""
         size = self._field("hand_size")[self.seat]
         return cards_from(self._table["hands"][0, self.seat, :size].tolist())
 
     @property
     def hand_sizes(self) -> tuple[int, ...]:
+        """The number of cards that each seat holds."""
         return tuple(self._field("hand_size")[: self.players])
 
     @property
     def drawn(self) -> Card | None:
-        """The card that this seat has just picked up."""
+        """The card that this seat has just drawn or taken, or None unless it is to discard."""
         card = self._field("drawn")
         return ALL_CARDS[card] if card != NO_CARD and self.player == self.seat else None
 
     @property
     def discards(self) -> tuple[Card, ...]:
-        """The discard pile, top last."""
+        """The discard pile, with its top card last."""
         return cards_from(self._field("discards")[: self._field("discard_size")])
 
     @property
     def known(self) -> tuple[tuple[Card, ...], ...]:
-        """For each seat, the cards that everyone knows it holds."""
+        """For each seat, the cards that everyone knows that seat holds.
+
+        A card becomes known when a seat takes it from the pile, or shows its hand by going out or
+        by a false declaration.
+        """
         rows, sizes = self._field("known"), self._field("known_size")
         return tuple(cards_from(rows[seat][: sizes[seat]]) for seat in range(self.players))
 
     @property
     def restocked(self) -> tuple[Card, ...]:
-        """The cards that the round's latest reshuffle put into the stock, in order of number."""
+        """The cards that the round's latest reshuffle put into the stock, sorted by number.
+
+        The tuple is empty if the round has had no reshuffle. Cards that were drawn since the
+        reshuffle are still listed.
+        """
         return cards_from(np.repeat(np.arange(len(ALL_CARDS)), self._field("restocked")).tolist())
 
     @property
     def unseen(self) -> tuple[Card, ...]:
-        """The cards that are in the stock or hidden in another hand, in order of number."""
+        """The cards that are in the stock or hidden in another hand, sorted by number."""
         copies = np.empty(len(ALL_CARDS), np.int8)
         count_unseen(self._table[0], self.seat, copies, self._packed[0])
         return cards_from(np.repeat(np.arange(len(ALL_CARDS)), copies).tolist())
 
     @property
     def stock_size(self) -> int:
+        """The number of cards in the stock, which is the face-down cards that seats draw from."""
         return self._field("stock_size")
 
     @property
     def totals(self) -> tuple[int, ...]:
+        """Each seat's points from the finished rounds."""
         return tuple(self._field("totals")[: self.players])
 
     @property
@@ -180,7 +195,10 @@ class SeatState(_Fields):
 
     @property
     def legal_actions(self) -> tuple[int, ...]:
-        """The actions that the seat may play, which are none while it waits."""
+        """The numbers of the actions that this seat may play, in rising order.
+
+        The tuple is empty if another seat is to move or the game is over.
+        """
         return tuple(self._mask().nonzero()[0].tolist())
 
     def _mask(self) -> np.ndarray:

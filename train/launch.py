@@ -103,10 +103,26 @@ def _as_in_toml(value: Any) -> Any:
 
 
 def train(config: PathLike | None = None, *, out: PathLike | None = None, **keys: Any) -> Path:
-    """Train a policy as `fivecrowns train` does, and return the path of its model file.
+    """Train a policy, as `fivecrowns train` does.
 
-    `keys` are settings, which override those of `config`. The same call with the same `out` carries
-    on. Without `out`, the run gets a new folder: `runs/train-1`, then `runs/train-2`, and so on.
+    Args:
+        config: A TOML file of settings, or the name of a shipped config.
+        out: The run's folder. The same call with the same `out` carries the run on. By default the
+            run gets a new folder: `runs/train-1`, then `runs/train-2`, and so on.
+        **keys: The command's flags and any other training settings, which override the config. The
+            most used are `learner`, `network`, `rules`, `players`, `seed`, and a budget in
+            `minutes` or in `steps`.
+
+    Returns:
+        The path of the run's model file. As text, that path is a spec of the trained agent.
+
+    Raises:
+        FiveCrownsError: If a setting is wrong, the `train` extra is not installed, `out` holds
+            another run, or the run fails.
+
+    Examples:
+        >>> model = train(out="runs/first", minutes=1, seed=0)
+        >>> agent = make_agent(str(model))
     """
     for name, path in (("config", config), ("out", out)):
         if not isinstance(path, str | os.PathLike | None):

@@ -18,7 +18,15 @@ BUILT_IN_NETWORKS = ("cards", "graph", "rule-graph")
 
 
 class NetworkSettings(TrainingSettings):
-    """The settings that `ppo`, `distill`, `selfplay` and the user's own learners share."""
+    """The settings that `ppo`, `distill`, `selfplay` and the user's own learners share.
+
+    This subclass of `TrainingSettings` adds the network's settings, such as `network`, `tables` and
+    `learning_rate`. The manual's reference (docs/reference.md) describes them under "train" and
+    "Training settings".
+
+    To give a `NetworkLearner` settings of its own, subclass this class with further pydantic
+    fields, and name the subclass in the learner's attribute `Settings`.
+    """
 
     DEFAULT_NETWORK: ClassVar[str] = "graph"
     FREE: ClassVar[frozenset[str]] = TrainingSettings.FREE | {"bfloat16"}
@@ -89,17 +97,28 @@ class NetworkSettings(TrainingSettings):
         return [file_of(self.network)] if self.has_users_network else []
 
     def uses_gpu(self) -> bool:
-        """Tell whether the network trains on a GPU."""
+        """Say whether the network trains on a GPU.
+
+        Returns:
+            True if torch finds a CUDA device, and the setting `device` is not "cpu".
+        """
         import torch  # settings are checked without it
 
         return self.device != "cpu" and torch.cuda.is_available()
 
     def process_count(self, threads: int) -> int:
-        """Use a process for each core, since the networks are too small to gain from threads.
+        """Say how many processes train together, if the learner sets `parallel`.
 
-        Each process adds its own tables to every batch. So a budget in steps uses one process
-        unless `threads` is given, and then learns as much on any number of cores. So does Windows,
-        where we have not seen torch's processes work together.
+        The networks are too small to gain from threads, so each core gets a process. Each process
+        adds its own tables to every batch. So a budget in steps uses one process unless the setting
+        `threads` is given, and then learns as much on any number of cores. So does Windows, where
+        we have not seen torch's processes work together. A run on a GPU always uses one process.
+
+        Args:
+            threads: The number of cores that the run may use.
+
+        Returns:
+            The number of processes.
         """
         if self.uses_gpu():
             return 1

@@ -47,12 +47,15 @@ def save_onnx(
         module: A module that turns a batch of observations into logits, or into logits and values.
             One with the attribute `state_size` also takes a state, and returns the next state last.
             It may instead be a Stable-Baselines3 model or policy of the PPO kind.
-        path: The file.
-        encoding: What the module reads. The default is the module's attribute `encoding`.
-        temperature: The temperature at which the file plays, unless a spec gives another.
+        path: The file to write. A path that ends in `.onnx` is then a spec of the agent.
+        encoding: The name of the encoding that the module reads. The default is the module's
+            attribute `encoding`.
+        temperature: The temperature at which the file plays, unless a spec gives another. At 0 the
+            agent plays its best move. Above 0 it divides its logits by the temperature, and draws a
+            move by their softmax.
 
     Raises:
-        FiveCrownsError: The module is no agent, samples by itself, or cannot be exported.
+        FiveCrownsError: If the module is no agent, samples by itself, or cannot be exported.
     """
     temperature = checked_temperature(temperature)
     module = _torch_module(module)

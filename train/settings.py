@@ -33,7 +33,15 @@ Threads = Annotated[
 
 
 class TrainingSettings(SameBots, RunSettings):
-    """A stored run takes a new setting's default, so that must suit a run which carries on."""
+    """The settings that every training run has, as a pydantic model.
+
+    A learner gets the run's settings, and reads each as an attribute, such as `settings.players`.
+    The manual's reference (docs/reference.md) describes them under "train" and "Training settings".
+
+    To give a plain `Learner` settings of its own, subclass this class with further fields, and name
+    the subclass in the learner's attribute `Settings`. A stored run that carries on takes the
+    default of any newer field, so that default must suit such a run.
+    """
 
     KIND: ClassVar[str] = "training"
     FORGOTTEN: ClassVar[frozenset[str]] = frozenset({"out", "threads", "device"})
@@ -89,11 +97,18 @@ class TrainingSettings(SameBots, RunSettings):
 
     @property
     def all_rules(self) -> list[Rules]:
-        """Progress is measured under the first."""
+        """All the rules that the run trains on, which are `rules` and then `more_rules`.
+
+        The learning curve is measured under the first.
+        """
         return [self.rules, *self.more_rules]
 
     def single_rounds(self) -> list[Rules]:
-        """Each round of each of the rules, as a game of its own."""
+        """List each round of each of the run's rules, as a game of its own.
+
+        Returns:
+            Rules that have one round and no tie-break.
+        """
         return [
             dataclasses.replace(rules, rounds=(cards,), tie_break=False)
             for rules in self.all_rules
@@ -138,7 +153,10 @@ class TrainingSettings(SameBots, RunSettings):
 
     @property
     def model_name(self) -> str:
-        """The name of the run's model file, whose suffix says what kind of file it is."""
+        """The name of the run's model file, whose suffix says what kind of file it is.
+
+        It is "model.safetensors". A learner that writes ONNX overrides it with "model.onnx".
+        """
         return "model.safetensors"
 
     @property
@@ -147,7 +165,14 @@ class TrainingSettings(SameBots, RunSettings):
         return []
 
     def process_count(self, threads: int) -> int:
-        """Say how many processes train together on this many cores. Each makes the learner."""
+        """Say how many processes train together. Each process makes a learner of its own.
+
+        Args:
+            threads: The number of cores that the run may use.
+
+        Returns:
+            The number of processes, which is 1 unless a subclass overrides this method.
+        """
         return 1
 
     def recipe(self) -> dict[str, Any]:

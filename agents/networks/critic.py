@@ -82,7 +82,19 @@ def luck_of_games(
 
 
 def luck(game: Game) -> tuple[tuple[float, ...], ...]:
-    """`luck(game)[round][seat]`: the points of margin that the cards gave in a finished round."""
+    """Measure how many points of margin the cards gave each seat in each finished round.
+
+    A seat's margin is the others' mean points minus its own, so positive luck is good luck.
+
+    Args:
+        game: The game, finished or not.
+
+    Returns:
+        The luck in points, as `luck(game)[round][seat]`. Tie-break rounds are left out.
+
+    Raises:
+        FiveCrownsError: If the game came from `View.sample`.
+    """
     if not isinstance(game, Game):
         raise TypeError(f"expected a Game, not {type(game).__name__}")
     if game._seed is None:

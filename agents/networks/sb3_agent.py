@@ -41,10 +41,18 @@ def _normalizer_of(model: Any) -> Any:
 
 
 class SB3Agent:
-    """Plays the legal action that a PPO, A2C, DQN, MaskablePPO or RecurrentPPO model rates highest.
+    """An agent that plays the legal action which a Stable-Baselines3 model rates highest.
 
-    Give it the model or its policy. The encoding is the one whose size the model takes.
-    `normalize` is the `VecNormalize` that it was trained under, if the model no longer has it.
+    The agent uses the encoding whose size matches the model's observations.
+
+    Args:
+        model: A PPO, A2C, DQN, MaskablePPO or RecurrentPPO model, or such a model's policy.
+        normalize: The `VecNormalize` under which the model was trained, if there was one. A bare
+            policy and a model that was loaded from a file no longer have theirs.
+
+    Raises:
+        AgentError: If the model is of another kind, its observations fit no encoding, or it shows
+            that it needs a `normalize` that was not given.
     """
 
     def __init__(self, model: Any, normalize: Any = None) -> None:
@@ -65,9 +73,25 @@ class SB3Agent:
         policy.set_training_mode(False)
 
     def reset(self, seed: int) -> None:
+        """Start a new game, by clearing a recurrent model's memory.
+
+        Args:
+            seed: The game's seed for the agent. It is not used, because no move is random.
+        """
         self._memory = None
 
     def act(self, view: View) -> int:
+        """Choose the legal action that the model rates highest.
+
+        Args:
+            view: All that the seat to move knows.
+
+        Returns:
+            The action's number.
+
+        Raises:
+            AgentError: If the model has another number of actions than the view's rules.
+        """
         observation = observe(view, self._encoding)
         if self._normalizer is not None:
             observation = self._normalizer.normalize_obs(observation)

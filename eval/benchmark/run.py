@@ -36,15 +36,18 @@ _AGENT = 0  # its number among the entrants of a row
 
 
 def run_benchmark(specs: Any, **settings: Any) -> dict[str, Any]:
-    """Return what `fivecrowns benchmark --json` prints, for a spec or an agent object.
+    """Score an agent by the frozen protocol, as `fivecrowns benchmark` does.
 
     Args:
-        specs: The agent. A list of agents, or a dictionary of them by name, holds the training
-            seeds of one method.
-        **settings: The command's flags, such as `suite`, `seed` and `out`.
+        specs: The agent, as a spec or an agent object. A list of agents, or a dictionary of them by
+            name, holds the training seeds of one method.
+        **settings: The command's flags, such as `suite`, `deals`, `seed`, `workers` and `out`.
 
     Returns:
-        The score with its interval, and those of each rule set, row and agent.
+        The dictionary that `--json` prints. `score` is the agent's margin without the luck, in
+            points a game, with its interval in `score_ci`. `by_game`, `rows` and `agents` give the
+            score for each rule set, each row of the protocol and each agent. `departures` names the
+            settings that differ from the protocol's.
 
     Raises:
         FiveCrownsError: If a setting is wrong, an agent cannot play, or `out` holds another run.

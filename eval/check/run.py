@@ -41,14 +41,20 @@ _PASSED_ON = {"rules", "players", "seed", "move_seconds", "startup_seconds", "ou
 
 
 def check_bot(bot: str | os.PathLike[str], **settings: Any) -> dict[str, Any]:
-    """Return what `fivecrowns check --json` prints. The keywords are the command's flags.
+    """Find out whether a bot works, how good it is, and what to fix next.
+
+    This does what `fivecrowns check` does. A bot that cannot start is a result, and not an error.
 
     Args:
         bot: A file, a folder, a zip, a notebook or any spec.
-        **settings: The command's flags, such as `against`, `games` and `debug`.
+        **settings: The command's flags, such as `against`, `games`, `rules`, `seed` and `debug`.
 
     Returns:
-        Whether the bot started, with its faults, its figures and its mistakes.
+        The dictionary that `--json` prints. `started` says whether the bot could play. `faults`
+            counts the games in which it failed, and `first_faults` describes the first few.
+            `margin` is its lead over the opponent in points a game, without the luck. `given_up` is
+            the points a game that its moves and faults lose, and `mistakes` lists its kinds of
+            mistake, costliest first.
 
     Raises:
         FiveCrownsError: If a setting is wrong, or the opponent cannot play.

@@ -42,7 +42,7 @@ class StoredGame(NamedTuple):
 
 
 def stored_games(folder: PathLike, run: int | None = None) -> Iterator[StoredGame]:
-    """Every game that counts in a folder, in order, replayed and checked.
+    """Read the games of a tournament or a league, and check each against its stored scores.
 
     Args:
         folder: A tournament's or a league's folder. Nothing in it is changed.
@@ -50,7 +50,9 @@ def stored_games(folder: PathLike, run: int | None = None) -> Iterator[StoredGam
             latest set.
 
     Yields:
-        The games, by their numbers.
+        Each game that counts in the results, in order. It has its `number`, the agents' `names` and
+            any `faults` by seat, and the finished `Game` as `game`. Its method `decisions()` yields
+            the view and the action of each move that the agents made.
 
     Raises:
         FileError: If the folder holds no such run, or a game does not give its stored scores.

@@ -41,19 +41,26 @@ from fivecrowns_env.eval.runs.watcher import Watcher
 def run_league(
     bots: PathLike, out: PathLike, agents: Any = None, **settings: Any
 ) -> dict[str, Any]:
-    """Play what the league in `out` lacks, and return what `fivecrowns league --json` prints.
+    """Rank and grade a folder of bots, as `fivecrowns league` does.
+
+    Only new and changed bots play again. An entry that cannot play is rejected, and the league goes
+    on without that entry.
 
     Args:
-        bots: A folder of entries, or a class's zip.
-        out: The league's own folder.
-        agents: Specs that play beside the folder's entries.
-        **settings: The command's other flags.
+        bots: A folder of entries, or a class's zip from Canvas, Moodle or Gradescope.
+        out: The league's own folder, which is the same in every run.
+        agents: The specs of agents that play beside the entries, and against which they are graded.
+        **settings: The command's other flags, such as `rules`, `players`, `deals`, `baseline_deals`
+            and `marks`.
 
     Returns:
-        The results, as a dictionary.
+        The dictionary that `--json` prints. If a table was played, it has the keys that
+            `run_tournament` returns, without the seeds. `grades` has the rows of `grades.csv`,
+            `rejected` has the `name` and the `cause` of each entry that cannot play, and
+            `games_played` counts the table's games that this call had to play.
 
     Raises:
-        FiveCrownsError: A setting is wrong, too few entries can play, or a folder cannot be used.
+        FiveCrownsError: If a setting is wrong, too few entries can play, or a folder is unusable.
     """
     checked = league_settings(out=out, agents=agents, **settings)
     return play_league(bots, checked, Watcher()).to_json()

@@ -30,16 +30,21 @@ CHECKPOINT = "checkpoint.safetensors"
 
 
 def solve(**settings: Any) -> dict[str, Any]:
-    """Find an equilibrium of a small game, and return what `fivecrowns solve --json` prints.
+    """Find an equilibrium of a small game, and save it as a model, as `fivecrowns solve` does.
 
     Args:
-        **settings: The command's flags, such as `rules="tiny"` and `target=0.01`.
+        **settings: The command's flags, which are `rules`, `target`, `threads` and `out`. The
+            default rules are "tiny", and `target` is the exploitability at which to stop.
 
     Returns:
-        The game's `value` and `decisions`, and the `model` with its `exploitability`.
+        The dictionary that `--json` prints. `model` is the path of the solved agent's file, and
+            `exploitability` is what a best response wins from that agent, in points a game. `value`
+            is seat 0's margin when that agent plays both seats, and `decisions` counts the
+            positions in which a player has to choose.
 
     Raises:
-        FiveCrownsError: A setting is wrong, the game is not exact, or `out` holds another run.
+        FiveCrownsError: If a setting is wrong, the game cannot be solved exactly, or `out` holds
+            another run.
     """
     with folder_or_new(solve_settings(**settings), "solve") as checked:
         return run_solve(checked, Watcher()).to_json()

@@ -25,15 +25,20 @@ from fivecrowns_env.eval.tuning.stages import Stages
 
 
 def tune(spec: str, params: Params | None = None, **settings: Any) -> dict[str, Any]:
-    """Return what `fivecrowns tune --json` prints, for `params` such as `{"x": (0.0, 5.0)}`.
+    """Search an agent's numeric options, and confirm the best values on fresh deals.
+
+    This does what `fivecrowns tune` does, and needs the `tune` extra.
 
     Args:
-        spec: The built-in agent or the class to tune.
-        params: The range of each option to search.
-        **settings: The command's flags, such as `against`, `minutes` and `trials`.
+        spec: The spec of the built-in agent or the class to tune.
+        params: The lowest and the highest value of each option, as in `{"x": (0.0, 5.0)}`.
+        **settings: The command's flags, such as `against`, `minutes`, `trials`, `seed` and `out`.
 
     Returns:
-        The best values, with their margin and their gain on the untuned agent.
+        The dictionary that `--json` prints. `best` has the best value of each option, and
+            `best_spec` is the spec with those values. `margin` is the tuned agent's lead over the
+            opponent, and `gain` is how much better it did than the untuned agent, both in points a
+            game. `improved` says whether the gain's interval lies above zero.
 
     Raises:
         FiveCrownsError: If a setting is wrong, an agent cannot play, or `out` holds another run.

@@ -32,26 +32,48 @@ def _write_rows(
 
 @dataclass(frozen=True)
 class Encoding:
-    """A named layout of slots, and the compiled function that fills it.
+    """A way to write a view as a flat array of numbers, which are called slots.
 
-    `writer(table, seat, out, rules)` gets the whole table, and may read only what the seat knows.
-    It sets every slot of `out`, and returns their number.
+    `fivecrowns_env.encoding(name)` returns an encoding.
+
+    Attributes:
+        name: The encoding's name, such as "features-v1".
+        slots: The named parts of an observation, each with its place and its description.
+        dtype: The type of an observation's numbers, which is float32 or uint8.
     """
 
     name: str
     slots: Slots
+    # The compiled `writer(table, seat, out, rules)` gets the whole table, and may read only what
+    # the seat knows. It sets every slot of `out`, and returns their number.
     writer: Callable[..., int]
     dtype: type[np.float32 | np.uint8] = np.float32
 
     @property
     def size(self) -> int:
+        """The number of slots in one observation."""
         return self.slots.size
 
     def space(self) -> spaces.Box:
+        """Describe one observation as a Gymnasium space.
+
+        Returns:
+            A box of shape (size,). Its numbers lie from 0 to 32, or from 0 to 255 for uint8.
+        """
         return spaces.Box(0, 255 if self.dtype == np.uint8 else LIMIT, (self.size,), self.dtype)
 
     def split(self, observations: Any) -> dict[str, Any]:
-        """The slots of an observation, or of a batch of them, by name. Nothing is copied."""
+        """Split an observation, or a batch of them, into its named parts. Nothing is copied.
+
+        Args:
+            observations: An array of shape (..., size).
+
+        Returns:
+            Each part by its name, as `Slots.split` gives them.
+
+        Raises:
+            FiveCrownsError: If the last axis does not have the encoding's size.
+        """
         observations = np.asarray(observations)
         if observations.shape[-1:] != (self.size,):
             raise FiveCrownsError(

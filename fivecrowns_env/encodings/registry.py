@@ -16,10 +16,36 @@ assert len(ENCODINGS) == len(_FOUND), "two encodings have the same name"
 
 
 def encoding_named(name: str | Encoding = DEFAULT_ENCODING) -> Encoding:
-    """The encoding with this name, which has its `size`, `slots` and `split`."""
+    """Look up an encoding, which says how long an observation is and what its slots mean.
+
+    Args:
+        name: "features-v1", "raw-v1", "history-v1" or "history-v2". An `Encoding` is returned as it
+            is.
+
+    Returns:
+        The encoding, with its `size`, its `slots` and its method `split`.
+
+    Raises:
+        FiveCrownsError: If no encoding has that name.
+    """
     return name if isinstance(name, Encoding) else ENCODINGS[one_of("encoding", name, ENCODINGS)]
 
 
 def observe(view: View, encoding: str | Encoding = DEFAULT_ENCODING) -> np.ndarray:
-    """The view as an array, exactly as the environments give it."""
+    """Turn a view into an observation, exactly as the environments do.
+
+    Args:
+        view: What one seat knows.
+        encoding: The encoding, or its name.
+
+    Returns:
+        A flat array with the encoding's `size` and `dtype`.
+
+    Raises:
+        FiveCrownsError: If no encoding has that name.
+
+    Examples:
+        >>> fc.observe(fc.Game().view(), "raw-v1").shape
+        (448,)
+    """
     return encoding_named(encoding)._write(checked_view(view)._table, view.seat, view._packed)

@@ -8,18 +8,32 @@ import numpy as np
 
 
 class Slot(NamedTuple):
-    """One named part of an observation: `observation[..., start:stop]`."""
+    """One named part of an observation, which is `observation[..., start:stop]`.
+
+    Attributes:
+        start: The index of the part's first number.
+        stop: The index after the part's last number.
+        description: What the numbers mean.
+        row: The layout of each row if the part is a table of rows, and otherwise None.
+    """
 
     start: int
     stop: int
     description: str
-    row: "Slots | None" = None  # the names within each row, if the part is a table of rows
+    row: "Slots | None" = None
 
 
 class Slots(Mapping[str, Slot]):
-    """Slots laid end to end, in the order given.
+    """The layout of an observation, as a mapping from each part's name to its `Slot`.
 
-    Each is a description, for one number; `(count, description)`; or `(count, description, row)`.
+    Args:
+        **parts: The parts, which are laid end to end in the order given. A description alone makes
+            a part of one number. `(count, description)` makes a part of `count` numbers, and
+            `(count, description, row)` makes a table of `count` rows that each have the layout
+            `row`.
+
+    Attributes:
+        size (int): The number of slots in all the parts together.
     """
 
     def __init__(self, **parts: "str | tuple[int, str] | tuple[int, str, Slots]") -> None:
@@ -54,12 +68,25 @@ class Slots(Mapping[str, Slot]):
         return joined
 
     def offsets(self) -> Any:
-        """Where each slot starts, as a named tuple, which compiled code reads as constants."""
+        """List where each part starts, in a form that compiled code reads as constants.
+
+        Returns:
+            A named tuple with the index of each part's first number, under the part's name.
+        """
         kind = namedtuple("Offsets", self._slots)  # type: ignore[misc]
         return kind(*(slot.start for slot in self.values()))
 
     def split(self, values: np.ndarray) -> dict[str, Any]:
-        """Name the parts of the last axis, without copying."""
+        """Split the last axis of an array into the named parts. Nothing is copied.
+
+        Args:
+            values: An array of shape (..., size).
+
+        Returns:
+            Each part by its name. A part of one number has the shape (...), and a longer part has
+                the shape (..., count). A table of rows is a dictionary of the row's own parts, each
+                with a further axis for the rows.
+        """
         parts: dict[str, Any] = {}
         for name, (start, stop, _, row) in self.items():
             if row:

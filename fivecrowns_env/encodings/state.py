@@ -37,6 +37,21 @@ STATE = Encoding("state-v1", _HIDDEN + raw.SLOTS, write_state)
 
 
 def split_state(states: Any) -> dict[str, Any]:
-    """The parts of a state, or of a batch of them: `hands`, `stock`, and the slots of `raw-v1`."""
+    """Split a state, or a batch of them, into its named parts. Nothing is copied.
+
+    A state is a whole position with its hidden cards, such as `BatchEnv.state` returns.
+
+    Args:
+        states: An array of shape (..., state_size).
+
+    Returns:
+        Each part by its name. `hands`, of shape (..., 8, 66), counts the copies of each card in
+            each hand. Its rows follow the order of play from the seat whose state this is, and an
+            empty seat has zeros. `stock`, of shape (..., 66), counts the copies in the stock. The
+            other keys are the parts of `raw-v1`.
+
+    Raises:
+        FiveCrownsError: If the last axis does not have a state's size.
+    """
     parts = STATE.split(states)
     return parts | {"hands": parts["hands"]["cards"]}

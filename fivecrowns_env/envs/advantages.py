@@ -18,11 +18,11 @@ def advantages(
     *,
     last_values: Any = None,
 ) -> np.ndarray:
-    """The advantage of each move of a rollout, by step and table. Add `values` for the returns.
+    """Estimate the advantage of each move of a self-play rollout.
 
-    A move earns all that its seat gets until that seat moves again. A seat's last move of the
-    rollout is judged by `last_values`, and without them has the advantage 0 unless its episode
-    ended.
+    This is generalised advantage estimation for tables at which the seats take turns. A move earns
+    all that its seat gets until that seat moves again. A seat's last move of the rollout is judged
+    by `last_values`, and without them has the advantage 0 unless its episode ended.
 
     Args:
         movers: The seat that made each move, of shape (steps, tables).
@@ -31,11 +31,11 @@ def advantages(
         ended: Whether each move ended an episode, of shape (steps, tables).
         gamma: The discount from one move of a seat to its next.
         gae_lambda: The lambda of generalised advantage estimation.
-        last_values: Each seat's own value after the last step, of shape (tables, players), or
-            NaN for a seat that has none.
+        last_values: Each seat's own value after the last step, of shape (tables, players), or NaN
+            for a seat that has none.
 
     Returns:
-        The advantages, as float32 of shape (steps, tables).
+        The advantages, as float32 of shape (steps, tables). Add `values` to get the returns.
 
     Raises:
         FiveCrownsError: If the shapes do not agree, or a seat or a factor is out of range.

@@ -38,23 +38,40 @@ _MOST_VARIANTS = 4096
 
 
 class _Fields(NamedTuple):
-    """The six fields into which a `Step` unpacks."""
+    """The six fields into which a `Step` unpacks. `Step` describes them."""
 
-    observation: np.ndarray  # what the seat to move sees
-    action_mask: np.ndarray  # its legal actions, as int8
-    player: np.ndarray  # the seat to move
-    rewards: np.ndarray  # the reward of every seat, whoever moved
-    terminated: np.ndarray  # whether the game has just ended
-    totals: np.ndarray  # every seat's points, which are final where the game has just ended
+    observation: np.ndarray
+    action_mask: np.ndarray
+    player: np.ndarray
+    rewards: np.ndarray
+    terminated: np.ndarray
+    totals: np.ndarray
 
 
 class Step(_Fields):
-    """A row for each table. With `autoreset`, a finished table already shows its next game.
-    It unpacks into six fields, which leave out `round_over` and `luck`.
+    """The state of every table of a `BatchEnv`, as arrays with a row for each table.
+
+    A step unpacks into its first six attributes, which leave out `round_over` and `luck`. With
+    `autoreset`, a table whose game has just ended already shows its next game in `observation`,
+    `action_mask` and `player`. Where tables differ in size, an empty seat's column has zeros.
+
+    Attributes:
+        observation (np.ndarray): What the seat to move sees, of shape (tables, observation_size).
+        action_mask (np.ndarray): 1 for each legal action of that seat, as int8 of shape
+            (tables, action_count).
+        player (np.ndarray): The seat to move, of shape (tables,).
+        rewards (np.ndarray): Every seat's reward from this step, whichever seat moved, as float32
+            of shape (tables, players).
+        terminated (np.ndarray): Whether the game has just ended, of shape (tables,).
+        totals (np.ndarray): Every seat's points, of shape (tables, players). Where the game has
+            just ended, these are that game's final totals.
+        round_over: Whether a round has just ended, of shape (tables,).
+        luck: Every seat's luck in this step, in points, of shape (tables, players). It is None
+            unless the batch was made with `luck=True`.
     """
 
-    round_over: np.ndarray = None  # type: ignore[assignment]  # whether a round has just ended
-    luck: np.ndarray | None = None  # every seat's luck in points, if the batch measures it
+    round_over: np.ndarray = None  # type: ignore[assignment]
+    luck: np.ndarray | None = None
 
     def _replace(self, /, **fields: Any) -> "Step":
         """Return a copy with some of the six fields changed, and `round_over` and `luck` kept."""
@@ -100,27 +117,41 @@ def _sample_seeds(seed: Any, count: int) -> np.ndarray:
 
 
 class BatchEnv:
-    """Plays every seat of many tables. Table `i` first plays the game with the seed `seed + i`.
+    """Many tables that step together in compiled code, with every seat played by the caller.
 
-    A table's later games come from its first seed and its number, so batches with different seeds
-    share none of them. Table 0 plays the games that a single environment plays.
+    This is the fastest environment, and suits self-play. Each `step` plays one action at every
+    table, for whichever seat is to move there. That seat is called the table's mover.
+
+    Table `i` first plays the game with the seed `seed + i`. A table's later games come from its
+    first seed and its number, so batches with different seeds share none of them. Table 0 plays the
+    games that a single environment plays.
 
     Args:
         num_envs: The number of tables.
-        rules: The rules, or a list of them.
+        rules: A preset's name, a `Rules`, or house rules as a dictionary or a TOML file. It may
+            also be a list of those.
         players: The number of seats, or a list of them. With lists, the tables take each pair of
             rules and players in turn.
         seed: The first table's seed, a list with a seed for each table, or None for a random one.
         encoding: The name of the observations' encoding.
-        reward: "margin", "points" or "win".
+        reward: "margin" pays the others' mean points minus the seat's own after each round, and
+            "points" pays minus the seat's own. Ten points make a reward of 1. "win" pays the seat's
+            share of the win, less 1/players.
         threads: The number of threads, or "all".
-        reuse_arrays: Whether each step overwrites the arrays of the one before.
-        autoreset: Whether a finished table starts its next game at once. If not, it stays as it
-            is, and ignores its actions.
-        luck: Whether each step has the seats' luck.
+        reuse_arrays: Whether each step overwrites the arrays of the one before, which saves
+            allocating them.
+        autoreset: Whether a finished table starts its next game at once. If not, it stays as it is,
+            and ignores its actions.
+        luck: Whether to measure each seat's luck, and give it as `Step.luck`.
 
     Raises:
         FiveCrownsError: If an option has a wrong value, or the tables do not fit in memory.
+
+    Examples:
+        >>> batch = fc.BatchEnv(num_envs=8, players=2, seed=0)
+        >>> step = batch.reset()
+        >>> batch.step(batch.random_actions()).rewards.shape
+        (8, 2)
     """
 
     def __init__(
@@ -171,13 +202,16 @@ class BatchEnv:
         informed: bool = False,
         **options: Any,
     ) -> "BatchEnv":
-        """`copies` tables in a row for each mover's view, with the hidden cards dealt at random.
+        """Make a batch whose tables agree with some views, with the hidden cards dealt at random.
+
+        A bot has only its view, so its search starts here. The copies of the first view come first,
+        then those of the second, and so on.
 
         Args:
             views: Views of seats that are to move, all with the same rules and players.
             copies: The number of tables for each view.
             seed: Decides the hidden cards, as in `resample`. None gives a random seed.
-            informed: Whether the hands are dealt by the rivals' moves, as in `resample`.
+            informed: Whether the rivals' hands are dealt to fit their moves, as in `resample`.
             **options: The options of `BatchEnv` from `encoding` on.
 
         Returns:
@@ -205,12 +239,12 @@ class BatchEnv:
 
     @property
     def players(self) -> int:
-        """The seats at the largest table."""
+        """The number of seats at the largest table."""
         return self._players
 
     @property
     def variants(self) -> list[Variant]:
-        """The rules and the number of players at each table."""
+        """A pair for each table, which holds that table's `Rules` and its number of players."""
         return [self._variants[kind] for kind in self._kinds.tolist()]
 
     @property
@@ -230,14 +264,18 @@ class BatchEnv:
 
     @property
     def seeds(self) -> np.ndarray:
-        """The seed of the game now at each table. It is for replays, and not for agents."""
+        """The seed of the present game at each table, as uint64 of shape (tables,).
+
+        A seed gives away every card, so use it to replay a game, and never show it to an agent.
+        """
         return self._tables["seed"].astype(np.uint64)
 
     def reset(self, seed: int | None = None) -> Step:
-        """Start a game at every table: from `seed` if given, else each table's next.
+        """Start a new game at every table.
 
         Args:
-            seed: The first table's seed, or a list with a seed for each table.
+            seed: The first table's seed, or a list with a seed for each table. Without a seed, the
+                first call uses the batch's own, and a later call starts each table's next game.
 
         Returns:
             The tables as they have been dealt.
@@ -261,17 +299,19 @@ class BatchEnv:
         return step
 
     def step(self, actions: Any, active: Any = None) -> Step:
-        """Play one action at each table, or only where `active` is true.
+        """Play one action at each table, or only at the active tables.
 
         Args:
-            actions: An action for the mover at each table.
-            active: A bool for each table. An inactive table stays as it is.
+            actions: The number of the mover's action at each table, of shape (tables,).
+            active: A bool for each table. An inactive table stays as it is, and its action is
+                ignored. By default every table is active.
 
         Returns:
             The tables after the actions.
 
         Raises:
             IllegalAction: If any action is illegal. No table has changed then.
+            RuntimeError: If `reset` has not been called yet.
         """
         self._check_started()
         if active is not None:
@@ -287,15 +327,22 @@ class BatchEnv:
         return self._advance(actions)
 
     def observe(self) -> Step:
-        """The tables as they stand, with no rewards."""
+        """Show the tables as they stand, without playing any action.
+
+        Returns:
+            A step whose rewards are all zero.
+        """
         self._check_started()
         return self._advance(np.full(self.num_envs, batch.NO_ACTION))
 
     def state(self) -> np.ndarray:
-        """Every hand, from the place of each table's mover: for critics, and not for agents.
+        """Return each table's whole position, with every hand and the cards in the stock.
+
+        The state holds hidden cards, so give it to a critic and never to an agent. The hands are in
+        the order of play, beginning with the mover's. `split_state` names the parts.
 
         Returns:
-            An array of shape (tables, `state_size`).
+            A float32 array of shape (tables, state_size).
         """
         self._check_started()
         rows = np.arange(self.num_envs)
@@ -303,10 +350,11 @@ class BatchEnv:
         return STATE._write_rows(self._tables, rows, movers, self._packed, self._kinds)
 
     def snapshot(self, rows: Any = None) -> Snapshot:
-        """A copy of all the tables, or of some rows.
+        """Save a copy of all the tables, or of some of them.
 
         Args:
-            rows: A table's number, a list of them, a slice, or a bool for each table.
+            rows: A table's number, a list of them, a slice, or a bool for each table. The default
+                is every table.
 
         Returns:
             The tables with their hidden cards, for `restore`.
@@ -322,16 +370,17 @@ class BatchEnv:
     def restore(
         self, saved: Snapshot, rows: Any = None, *, seed: Any = None, informed: bool = False
     ) -> Step:
-        """Put saved tables into all the rows, or into some. With `seed`, also resample those.
+        """Replace all the tables, or some of them, with the tables of a snapshot.
 
-        The random numbers of `random_actions` and `actions_of` go back with the tables. A batched
-        agent's next move at each of their seats is the first of a new game.
+        The random numbers of `random_actions` and `actions_of` go back with the tables. The memory
+        of an agent with `act_batch` cannot go back, so such an agent starts a new game there.
 
         Args:
-            saved: As many tables as there are rows to fill.
-            rows: The rows to fill, in any form that `snapshot` takes.
-            seed: A seed, or one for each of the rows, as in `resample`.
-            informed: As in `resample`. It needs a `seed`.
+            saved: A snapshot with as many tables as there are rows to fill.
+            rows: The rows to fill, in any form that `snapshot` takes. The default is every row.
+            seed: A seed, or one for each of the rows, with which the restored tables' hidden cards
+                are dealt again, as in `resample`. By default the saved cards stay.
+            informed: Whether the rivals' hands are dealt to fit their moves. It needs a `seed`.
 
         Returns:
             All the tables as they then stand.
@@ -376,22 +425,27 @@ class BatchEnv:
         return self.observe()
 
     def random_actions(self) -> np.ndarray:
-        """A legal action for each table, chosen uniformly."""
+        """Choose a legal action at each table, with equal chances.
+
+        Returns:
+            The actions' numbers, as int64 of shape (tables,).
+        """
         self._check_started()
         actions = np.empty(self.num_envs, np.int64)
         batch.random_actions(self._movers, self._streams, actions, self._packed)
         return actions
 
     def actions_of(self, agent: Any, rows: Any = None) -> np.ndarray:
-        """The move of a compiled or batched agent at each table, or only at some rows.
+        """Ask an agent which action it would play at each table, without playing the actions.
 
         Args:
-            agent: The agent, or its spec. A batched agent's spec is loaded once for each batch.
+            agent: A compiled agent such as `"expert"`, a model file, or an agent with `act_batch`.
+                Give the agent or its spec. A batched agent's spec is loaded once for each batch.
             rows: The tables to ask about, in any form that `snapshot` takes. The agent sees no
-                other table.
+                other table. The default is every table.
 
         Returns:
-            An action for each of those tables, which is `draw` at a finished one.
+            An action's number for each of those tables, which is `draw` at a finished table.
 
         Raises:
             AgentError: If the agent cannot move at many tables, or chooses an illegal action.
@@ -408,14 +462,16 @@ class BatchEnv:
         return self._teachers.actions(player, self._state, rows, self._streams)
 
     def action_values(self, agent: Any = "master", *, gaps: bool = False) -> np.ndarray:
-        """The agent's value of each action at each table, in points, and -inf where illegal.
+        """Ask an agent what each action at each table is worth to the mover, in points.
+
+        The values rest on the mover's view alone, and a higher value is better.
 
         Args:
-            agent: `master` or a guided model, as an agent or as a spec.
-            gaps: Whether to give each value less the best one, which is faster.
+            agent: `master` or a model from the guided learner, as an agent or as a spec.
+            gaps: Whether to give each value less its table's best value, which is faster.
 
         Returns:
-            An array of shape (tables, actions).
+            An array of shape (tables, action_count), with -inf for each illegal action.
 
         Raises:
             AgentError: If the agent has no values of moves.

@@ -20,11 +20,17 @@ def _write_fractions(game_seeds: Array, place: int, out: Array) -> None:
 
 
 class Pool:
-    """Specs or agents, of which each game draws one for each seat that the pool fills.
+    """A set of opponents, from which one is drawn for each game.
+
+    Give a pool among the `opponents` of a one-seat environment, such as `FiveCrowns-v0`. If the
+    pool fills several seats, each seat has a draw of its own.
 
     Args:
-        agents: The specs or agents.
+        agents: A list of specs or agents.
         weights: A number for each of them, in proportion to its chance. By default all are equal.
+
+    Attributes:
+        agents: The specs or agents, as they were given.
 
     Raises:
         AgentError: If there are no agents, one is a pool, or the weights do not fit.
@@ -42,7 +48,10 @@ class Pool:
 
     @property
     def weights(self) -> np.ndarray:
-        """In proportion to the chances. A change counts from each table's next game."""
+        """An array with a number for each agent, in proportion to that agent's chance.
+
+        The weights may be changed at any time. A change counts from each table's next game.
+        """
         return self._weights
 
     @weights.setter

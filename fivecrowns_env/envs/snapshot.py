@@ -50,14 +50,11 @@ class RowError(FiveCrownsError, IndexError):
 
 
 class Snapshot:
-    """Whole tables, with their hidden cards and later deals. `saved[rows]` selects and repeats.
+    """Saved tables of a `BatchEnv`, with their hidden cards and their later deals.
 
-    Args:
-        variants: The pairs of rules and players that the tables have.
-        tables: The `TABLE` records. Snapshots share them, so that selecting copies no table.
-        kinds: Each of those tables' place among the variants.
-        rows: For each of this snapshot's rows, its place among the tables.
-        streams: Each table's `STREAM` of random numbers, if the snapshot has those.
+    `BatchEnv.snapshot` makes a snapshot, and `BatchEnv.restore` puts it back. `len(saved)` is the
+    number of tables. `saved[rows]` is a snapshot of the chosen tables, and may repeat a table, as
+    in `saved[[0, 0, 1]]`. A snapshot can be pickled.
     """
 
     def __init__(
@@ -68,6 +65,15 @@ class Snapshot:
         rows: np.ndarray,
         streams: np.ndarray | None = None,
     ) -> None:
+        """Wrap some saved tables, without copying them.
+
+        Args:
+            variants: The pairs of rules and players that the tables have.
+            tables: The `TABLE` records. Snapshots share them, so that selecting copies no table.
+            kinds: Each of those tables' place among the variants.
+            rows: For each of this snapshot's rows, its place among the tables.
+            streams: Each table's `STREAM` of random numbers, if the snapshot has those.
+        """
         self._variants = variants
         self._tables = tables
         self._kinds = kinds

@@ -26,13 +26,31 @@ def orthogonalised(matrices: torch.Tensor) -> torch.Tensor:
 
 
 class Muon(torch.optim.Adam):
-    """Moves each hidden matrix along its orthogonalised momentum, and the rest as Adam does."""
+    """The Muon optimiser for a network's weight matrices, with Adam for its other parameters.
+
+    A matrix with at least 8 rows and 8 columns moves along its orthogonalised momentum. Every other
+    parameter, such as a bias or a narrow output layer, moves as it does under Adam.
+
+    Args:
+        parameters: The tensors to train, as one group.
+        lr: The learning rate.
+        eps: The small number that Adam adds to its denominator.
+    """
 
     def __init__(self, parameters: Iterable[torch.Tensor], lr: float, eps: float = 1e-8) -> None:
         super().__init__(parameters, lr, eps=eps, fused=True)
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
+        """Move every parameter that has a gradient, and clear the gradients of Muon's matrices.
+
+        Args:
+            closure: A function that is passed on to Adam's `step`. It runs after the matrices have
+                moved, so call `backward` before `step` and not in the closure.
+
+        Returns:
+            What the closure returned, or None without one.
+        """
         (group,) = self.param_groups
         by_shape: dict[torch.Size, list[tuple[torch.Tensor, torch.Tensor]]] = {}
         for matrix in group["params"]:

@@ -30,24 +30,30 @@ _LARGE_BLOCK = 31 * 2**20
 
 
 class NetworkLearner(Learner):
-    """Looks after a network, its optimiser, its checkpoint and its file. Subclasses add `update`.
+    """The base class of a `Learner` that trains the network which `--network` names.
+
+    It looks after the network, its optimiser, its checkpoint and its model file, so a subclass
+    needs to write only `update`.
 
     Args:
         settings: The run's settings.
         threads: The number of threads that this process may use.
 
     Attributes:
-        settings: The run's settings.
-        device: Where the network computes.
-        network: The torch module that is being trained.
-        encoding: The name of the encoding that the network reads.
-        state_size: How many numbers the network carries from one move to the next, or 0.
-        policy: Runs the network on `positions`, with its masks and its memory.
-        optimizer: Muon, on the network's parameters.
-        parallel: Set this if every step goes through `descend`, to train on several cores.
-        temperature: The temperature at which the run's model plays.
-        seed: This process's seed for its tables, from `warm_up` on.
-        logger: Takes figures for TensorBoard with `record(name, value)`, from `warm_up` on.
+        settings (NetworkSettings): The run's settings.
+        device (torch.device): Where the network computes.
+        network (torch.nn.Module): The torch module that is being trained.
+        encoding (str): The name of the encoding that the network reads.
+        state_size (int): How many numbers the network carries from one move to the next, or 0.
+        policy (Policy): Runs the network with its masks and its memory. `policy(positions, states)`
+            returns the actions' `log_chances`, the `values` and the next `states`.
+        optimizer: The `Muon` optimiser of the network's parameters.
+        parallel (bool): Whether the run may train in several processes. A subclass sets it to true
+            if every step of its optimiser goes through `descend`.
+        temperature (float): The temperature at which the run's model plays. It is 0 unless a
+            subclass changes it.
+        seed (int): This process's seed for its tables, from `warm_up` on.
+        logger (Logger): Takes figures for TensorBoard with `record(key, value)`, from `warm_up` on.
     """
 
     temperature = 0.0
@@ -71,7 +77,13 @@ class NetworkLearner(Learner):
         self.policy = Policy(self.network, self._uses_bfloat16())
 
     def warm_up(self, progress: Progress, seed: int, logger: Logger) -> None:
-        """Get ready to learn. A subclass that writes its own must call this one first."""
+        """Get ready to learn. A subclass that has its own `warm_up` must call this one first.
+
+        Args:
+            progress: How far the run has come, in `steps`, `updates` and `seconds`.
+            seed: The seed for this process's tables, which is kept as `self.seed`.
+            logger: Takes figures for TensorBoard, and is kept as `self.logger`.
+        """
         self.seed = seed
         self.logger = logger
         torch.empty(_LARGE_BLOCK, dtype=torch.uint8)
@@ -80,16 +92,22 @@ class NetworkLearner(Learner):
                 distributed.broadcast(weights.data, src=0)
 
     def table_rules(self) -> list[Rules]:
-        """List the rules to learn at: whole games, or single rounds where those are the same."""
+        """List the rules that the training tables play.
+
+        Returns:
+            The run's own rules, if the network must learn in whole games, as a user's network must.
+                Otherwise each round of those rules, as a game of its own.
+        """
         if self._trainee.needs_whole_games:
             return self.settings.all_rules
         return self.settings.single_rounds()
 
     def deal_tables(self, count: int, **options: Any) -> tuple[BatchEnv, Step]:
-        """Start the run's tables, with half of them at a draw and half at a discard.
+        """Start the run's tables, with about half of them at a draw and the rest at a discard.
 
         Args:
-            count: The number of tables, which is raised if that is too few for the mix.
+            count: The number of tables. It is increased if that is too few to give a table to every
+                pair of rules and table size.
             **options: Further options of `BatchEnv`, such as `luck`.
 
         Returns:
@@ -104,26 +122,43 @@ class NetworkLearner(Learner):
         return batch, batch.step(batch.random_actions(), half_of(count))
 
     def positions(self, observations: Any, masks: Any, seats: Any, new_game: Any) -> Positions:
-        """Put one step of many tables on the device, as positions of the shape (1, tables).
+        """Put one step of many tables on the device, in the form that `policy` takes.
 
         Args:
-            observations: What each mover sees.
-            masks: Each mover's legal actions.
-            seats: Each table's seat to move.
-            new_game: Whether each table has just been dealt a game.
+            observations: What each mover sees, as a NumPy array of shape (tables, slots).
+            masks: 1 for each mover's legal actions, of shape (tables, actions).
+            seats: Each table's seat to move, of shape (tables,).
+            new_game: Whether each table has just been dealt a game, of shape (tables,).
+
+        Returns:
+            The tensors `observations`, `illegal`, `seats` and `new_game`. Each has a new first axis
+                of length 1, which counts the steps.
         """
         arrays = (observations, masks == 0, seats, new_game)
         return Positions(*(torch.from_numpy(array)[None].to(self.device) for array in arrays))
 
     def first_states(self, tables: int, seats: int) -> torch.Tensor:
-        """Return the memory of tables that have just been dealt. It is empty if there is none."""
+        """Make the network's memory for tables that have just been dealt.
+
+        Args:
+            tables: The number of tables.
+            seats: The number of seats at the largest table.
+
+        Returns:
+            Zeros of shape (tables, seats, state_size), which is empty if the network has no memory.
+        """
         return torch.zeros(tables, seats, self.state_size, device=self.device)
 
     def descend(self, loss: torch.Tensor, share_done: float) -> None:
-        """Take one step down a loss, at a rate that falls linearly over the budget.
+        """Take one step of the optimiser to lower a loss.
 
-        In a run of several processes, each must call this equally often. They all take the same
-        step, down the mean of their losses.
+        The learning rate falls linearly over the budget, to 2% of `settings.learning_rate`. In a
+        run of several processes, each must call this equally often. They all take the same step,
+        down the mean of their losses.
+
+        Args:
+            loss: A tensor with one number, which was computed from the network.
+            share_done: The share of the budget that has been spent, as `update` was given it.
         """
         for group in self.optimizer.param_groups:
             group["lr"] = self.settings.learning_rate * max(1 - share_done, _FINAL_RATE)
@@ -134,21 +169,44 @@ class NetworkLearner(Learner):
         self.optimizer.step()
 
     def agent(self) -> Agent:
-        """Make an agent of the present weights, or raise `FiveCrownsError` if they diverged."""
+        """Make an agent that plays with the network's present weights.
+
+        Returns:
+            The agent, at the learner's `temperature`.
+
+        Raises:
+            FiveCrownsError: If training has diverged, so that a weight is not a finite number.
+        """
         check_finite(self.network)
         return self._trainee.agent(self._trainee.weights(), self.temperature)
 
     def write_model(self, path: Path, training: dict[str, Any]) -> None:
-        """Write that agent's file."""
+        """Write the network as the run's model file, which is ONNX for a user's network.
+
+        Args:
+            path: The file to write.
+            training: The run's settings with its `steps` and `seconds`.
+        """
         self._trainee.write(path, self.temperature, training)
 
     def state(self) -> dict[str, np.ndarray]:
-        """Name the weights and their moments, or raise `FiveCrownsError` if they diverged."""
+        """Gather the network's weights and the optimiser's moments, for the run's checkpoint.
+
+        Returns:
+            NumPy arrays by name, which `restore` gets back.
+
+        Raises:
+            FiveCrownsError: If training has diverged, so that a weight is not a finite number.
+        """
         check_finite(self.network)
         return weights_state(self._trainee.saved_part, self.optimizer)
 
     def restore(self, state: Mapping[str, np.ndarray]) -> None:
-        """Do the reverse of `state`."""
+        """Load the network's weights and the optimiser's moments from a checkpoint.
+
+        Args:
+            state: The arrays that `state` returned.
+        """
         restore_weights(self._trainee.saved_part, self.optimizer, state)
 
     def _uses_bfloat16(self) -> bool:

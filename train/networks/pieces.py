@@ -36,14 +36,14 @@ class Hand(NamedTuple):
 
 
 def hand_cards(observations: torch.Tensor, encoding: str) -> Hand:
-    """Read the mover's hand as a sequence of cards.
+    """Read the mover's hand from observations, as a sequence of cards for a network.
 
     Args:
-        observations: A batch, of shape (rows, slots).
-        encoding: The name of its encoding, which may be any.
+        observations: A batch of observations, of shape (rows, slots).
+        encoding: The name of the observations' encoding. Every encoding is supported.
 
     Returns:
-        The hand.
+        The hand, whose tensors all have the shape (rows, 14).
 
     Raises:
         FiveCrownsError: If the batch does not have the encoding's shape.
@@ -78,15 +78,17 @@ def hand_cards(observations: torch.Tensor, encoding: str) -> Hand:
 def card_logits(
     hand: Hand, logits: torch.Tensor, declare: torch.Tensor | None = None
 ) -> torch.Tensor:
-    """Put a logit for each card of a hand into that card's action.
+    """Turn a logit for each card of a hand into a logit for each action.
 
-    A held card's logit is for throwing it, and twins share the mean of theirs. The offered card's
-    logit is for taking it, against a logit of 0 for drawing.
+    A held card's logit is for throwing that card, and identical cards share the mean of their
+    logits. The offered card's logit is for taking it, against a logit of 0 for drawing. Illegal
+    actions are not masked.
 
     Args:
-        hand: What `hand_cards` gave.
+        hand: The hand that `hand_cards` returned.
         logits: A logit for each place, of shape (rows, 14). Those of empty places are ignored.
-        declare: Under rules with manual declaring, the logits for throwing a card and declaring.
+        declare: Under rules with manual declaring, the logit for throwing each place's card and
+            declaring, of shape (rows, 14).
 
     Returns:
         The logits of the actions, of shape (rows, 68), or (rows, 134) with `declare`.

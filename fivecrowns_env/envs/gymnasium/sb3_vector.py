@@ -22,17 +22,18 @@ def make_vec_env(
     max_episode_steps: int | None = None,
     **options: Any,
 ) -> VecEnv:
-    """One-seat tables for Stable-Baselines3, with the options of `FiveCrowns-v0`.
+    """Make a Stable-Baselines3 vector environment, in which the learner has one seat a table.
 
     Args:
         num_envs: The number of tables.
         seed: Table `i` first plays the game with the seed `seed + i`. None gives random games.
         threads: The number of threads, or "all".
-        max_episode_steps: The steps after which a game is cut short, if there is a limit.
-        **options: The options of `FiveCrowns-v0`.
+        max_episode_steps: The number of steps after which a game is truncated, if there is a limit.
+        **options: The options of `FiveCrowns-v0`, such as `rules`, `opponents`, `players`, `seat`,
+            `encoding` and `reward`.
 
     Returns:
-        The vector environment.
+        The vector environment. A table whose game ends starts its next game in the same step.
 
     Raises:
         FiveCrownsError: If an option is unknown, or has a wrong value.

@@ -43,7 +43,13 @@ class _Extractor(CardNetwork):
 
 
 class CardPolicy(MaskableActorCriticPolicy):
-    """The network of `fivecrowns train`: `MaskablePPO(CardPolicy, env)`, on `features-v1`."""
+    """The built-in `cards` network, as a policy for MaskablePPO from sb3-contrib.
+
+    Give the class itself to the algorithm, as in `MaskablePPO(CardPolicy, env)`, and save the
+    result with `save_policy`. The environment must use the encoding "features-v1", and must not
+    change the observations, so a `VecNormalize` needs `norm_obs=False`. The network is fixed, so
+    options that would change it, such as `net_arch`, raise `FiveCrownsError`.
+    """
 
     mlp_extractor: _Extractor  # type: ignore[assignment]
 
@@ -76,9 +82,16 @@ class CardPolicy(MaskableActorCriticPolicy):
 
 
 def save_policy(policy: Any, path: PathLike, rules: RulesLike | None = None) -> None:
-    """Write a `CardPolicy`, or a model that has one, as a `.safetensors` agent.
+    """Write a trained `CardPolicy` as a model file, which plays without torch.
 
-    It is for the rules of the model's environment. With neither that nor `rules`, it plays any.
+    Args:
+        policy: A `CardPolicy`, or a MaskablePPO model that has one.
+        path: The file to write. A path that ends in `.safetensors` is then a spec of the agent.
+        rules: The rules that the agent is for. The default is the rules of the model's environment.
+            If there is no environment either, the agent may play every preset.
+
+    Raises:
+        FiveCrownsError: If the policy is not a `CardPolicy`.
     """
     env = getattr(policy, "env", None)
     if rules is None and env is not None and env.has_attr("rules"):
