@@ -87,7 +87,7 @@ def advice_lines(advice: dict[str, Any], names: Sequence[str] = ()) -> Iterator[
     yield f"  {best['action']:12} {best['value']:+z6.1f}  best"
     for move in advice["moves"][1:]:
         gap, doubt = best["value"] - move["value"], 1.96 * move["error"]
-        behind = f"{gap:.1f} +-{doubt:.1f} behind" if doubt else f"{gap:.1f} behind"
+        behind = f"behind by {gap:.1f} +-{doubt:.1f}" if doubt else f"behind by {gap:.1f}"
         if gap < doubt:
             behind += ", which is too close to call"
         yield f"  {move['action']:12} {move['value']:+z6.1f}  {behind}"

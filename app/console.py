@@ -16,9 +16,10 @@ from fivecrowns_env._util.names import safe_text
 _SECONDS_BETWEEN_LINES = 3.0
 
 RulesOption = Annotated[
-    str | None, typer.Option(help="A preset or a TOML file.", show_default="five-crowns")
+    str | None,
+    typer.Option(help="A preset, or a TOML file of rules.", show_default="five-crowns"),
 ]
-PlayersOption = Annotated[int | None, typer.Option(help="Seats at the table.", show_default="2")]
+PlayersOption = Annotated[int | None, typer.Option(help="The number of seats.", show_default="2")]
 DetailsOption = Annotated[
     bool, typer.Option("--details", help="Print what the short output leaves out.")
 ]

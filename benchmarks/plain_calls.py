@@ -4,7 +4,6 @@ import json
 import random
 import sys
 import time
-import zlib
 from collections.abc import Callable
 from typing import Any
 
@@ -50,38 +49,6 @@ def plain_loop(games: list[tuple[int, list[str]]]) -> tuple[float, int]:
     began = time.process_time()
     moves = sum(play(*game) for game in games)
     return len(games) / (time.process_time() - began), moves
-
-
-def luck(games: int = 300) -> tuple[float, int]:
-    """Microseconds for a game between `expert` and `ppo`, and a checksum of the values."""
-    from fivecrowns_env.eval import luck
-
-    played, seats = (
-        [fc.Game(seed=seed) for seed in range(games)],
-        [*map(make_agent, ("expert", "ppo"))],
-    )
-    for game in played:
-        while not game.over:
-            game.apply(seats[game.player].act(game.view()))
-    luck(played[0])  # compiles
-    began = time.perf_counter()
-    values = [luck(game) for game in played]
-    return (time.perf_counter() - began) / games * 1e6, zlib.crc32(repr(values).encode())
-
-
-def batch(encoding: str, tables: int = 1024) -> tuple[float, int]:
-    """Microseconds for a random step over whole games, and a checksum of some observations."""
-    env = fc.BatchEnv(tables, encoding=encoding)
-    env.reset()
-    env.step(env.random_actions())  # compiles
-    steps = games = checksum = spent = 0
-    while games < 2 * tables:
-        began = time.perf_counter_ns()
-        step = env.step(env.random_actions())
-        spent += time.perf_counter_ns() - began
-        steps, games = steps + tables, games + int(step.terminated.sum())
-        checksum = zlib.crc32(step.observation[:16], checksum)
-    return spent / steps / 1e3, checksum
 
 
 if __name__ == "__main__":

@@ -1,4 +1,9 @@
-"""The one public setting for this game: one round, moving first against three greedy players."""
+"""The one public setting for this game: one round, moving first against three greedy players.
+
+python benchmarks/single_rounds.py [SPEC]...
+"""
+
+import sys
 
 import numpy as np
 
@@ -25,7 +30,7 @@ def with_interval(values: np.ndarray) -> str:
 
 if __name__ == "__main__":
     print("agent: % of rounds ended on zero, and mean points, for 3, 4 and 5 cards")
-    for spec in ("random", "greedy", "expert", "ppo", "master", "mcts", "champion"):
+    for spec in sys.argv[1:] or ["random", "greedy", "expert", "ppo", "master"]:
         rows = [points(spec, cards) for cards in (3, 4, 5)]
         cells = [with_interval(100.0 * (row == 0)) for row in rows] + list(map(with_interval, rows))
         print(f"| `{spec}` |", " | ".join(cells), "|", flush=True)

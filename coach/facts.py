@@ -91,7 +91,7 @@ def _throwing(view: View, action: int, whom: str) -> Iterator[str]:
 
 def _outs(view: View, kept: Sequence[Card], chances: Outlook, whom: str) -> str:
     if not chances.outs:
-        return f"None of its {chances.draws} possible cards would put {whom} out."
+        return f"None of the {chances.draws} possible draws would put {whom} out."
     wild = view.wild
     pack, parts, outs = set(view.rules.pack(view.players)), [], set(chances.outs)
     families = {"any wild": {card for card in pack if card.is_wild(wild)}} | {
@@ -103,7 +103,7 @@ def _outs(view: View, kept: Sequence[Card], chances: Outlook, whom: str) -> str:
             parts.append(name)
             outs -= family
     singles = [listed(sorted(outs, key=lambda card: card.number))] if outs else []
-    odds = f"{chances.outs.total()} of its {chances.draws} possible cards"
+    odds = f"{chances.outs.total()} of the {chances.draws} possible draws"
     return f"{odds} would put {whom} out: {', '.join(singles + parts)}."
 
 

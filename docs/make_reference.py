@@ -1,178 +1,196 @@
-"""Write the reference and the observations' slots from the code's own descriptions.
+"""Write the lists of commands, settings, rules and slots from the code's own descriptions.
 
 python docs/make_reference.py
+
+Each page is written by hand down to one heading, and by this program from there on.
 """
 
-import dataclasses
-import importlib
 import inspect
 import json
-import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import typer
 
-import fivecrowns_env as fc
 from fivecrowns_env.app.cli import application
+from fivecrowns_env.encodings.base import Encoding
 from fivecrowns_env.encodings.registry import ENCODINGS
-from fivecrowns_env.encodings.slots import Slot, Slots
-from fivecrowns_env.rules import rule_description
+from fivecrowns_env.encodings.slots import Slots
+from fivecrowns_env.rules import RULE_FIELDS, rule_description
 from fivecrowns_env.train.learners.registry import LEARNERS, settings_of
 from fivecrowns_env.train.network_settings import NetworkSettings
 from fivecrowns_env.train.settings import TrainingSettings
 
-PACKAGES = ["fivecrowns_env", *(f"fivecrowns_env.{name}" for name in ("agents", "eval", "train"))]
-_MADE_BY_USERS = "BatchEnv", "Game", "Pool", "SB3Agent", "Muon"
-_PROGRAM: Any = typer.main.get_command(application())
+DOCS = Path(__file__).parent
+COMMANDS: dict[str, Any] = typer.main.get_command(application()).commands
+
+Row = tuple[str, ...]
 
 
-def _item(name: str, default: object, text: str) -> str:
-    return f"- `{name}`{f' ({default})' * (default != '')}: {text}"
+def _table(columns: Row, rows: Iterable[Row]) -> str:
+    """Write a table in Markdown."""
+    lines = ["| " + " | ".join(row) + " |" for row in [columns, *rows]]
+    lines.insert(1, "|---" * len(columns) + "|")
+    return "\n".join(lines)
 
 
-def _section(heading: str, opening: str, items: Iterable[str]) -> str:
-    return "\n\n".join(filter(None, [heading, opening, "\n".join(items)])) + "\n\n"
+def _flag_default(parameter: Any) -> str:
+    """Say what a flag is when it is left out. A switch that is off needs no word."""
+    described = getattr(parameter, "show_default", None)
+    if described == "off":
+        return ""
+    if isinstance(described, str):
+        return described
+    if parameter.default is None or parameter.default is False:
+        return ""
+    if parameter.default is True:
+        return "on"
+    return str(parameter.default)
 
 
-def _flag(parameter: Any) -> tuple[str, str]:
-    name, default = parameter.opts[0], getattr(parameter, "show_default", None)
-    if not isinstance(default, str):
-        default = {None: "", False: "off", True: "on"}.get(parameter.default, parameter.default)
-    name = name if name.startswith("-") else name.upper()
-    if str(default).startswith("on") and parameter.secondary_opts:
-        name += f"/{parameter.secondary_opts[0]}"
-    label = f"{name} {parameter.metavar}" if name[0] == "-" and parameter.metavar else name
-    return name, _item(label, "" if default == "off" else default, parameter.help)
+def _flag_row(parameter: Any) -> Row:
+    """Give the name, the default and the meaning of one flag or argument."""
+    name = parameter.opts[0]
+    default = _flag_default(parameter)
+    if not name.startswith("-"):
+        return f"`{name.upper()}`", default, parameter.help
+    if parameter.metavar:
+        name += f" {parameter.metavar}"
+    names = [name]
+    if default.startswith("on"):
+        names += parameter.secondary_opts
+    return ", ".join(f"`{each}`" for each in names), default, parameter.help
 
 
-def commands() -> Iterator[str]:
-    flags = {name: list(map(_flag, each.params)) for name, each in _PROGRAM.commands.items()}
-    uses = Counter(flag for own in flags.values() for flag in own)
-    usual = {flag[0]: flag for flag, count in uses.most_common()[::-1] if count > 1}
-    shared = [flag for flag in uses if flag in usual.values()]
-    opening = (
-        "A flag is also a keyword in Python and a key in a config, with `_` for `-`. "
-        "Several commands take these."
-    )
-    yield _section("", opening, (item for _, item in shared))
-    for name, own in flags.items():
-        also = " ".join(flag[0] for flag in own if flag in shared)
-        opening = _PROGRAM.commands[name].help + f" It also takes `{also}`." * bool(also)
-        yield _section(f"### {name}", opening, (flag[1] for flag in own if flag not in shared))
+def _shared_flags(rows_by_command: dict[str, list[Row]]) -> list[Row]:
+    """Find the flags that at least four commands describe alike."""
+    uses = Counter(row for rows in rows_by_command.values() for row in rows)
+    return [row for row, count in uses.items() if count >= 4]
 
 
-def training_settings() -> Iterator[str]:
-    def items(kind: Any, base: Any = None) -> Iterator[str]:
-        flags = {each.name for each in _PROGRAM.commands["train"].params}
-        for name, field in kind.model_fields.items():
-            default = "" if field.default in (None, []) else field.default
-            shared = base and base.model_fields.get(name)
-            if not (shared or name in flags):
-                yield _item(name, default, field.description)
-            elif base and not (shared and shared.default == field.default):
-                yield f"- `{name}` is {json.dumps(default)} by default."
+def commands() -> list[str]:
+    """Write the flags that many commands share, and then a section for each command."""
+    columns = "flag", "default", "meaning"
+    rows_by_command = {
+        name: [_flag_row(parameter) for parameter in command.params]
+        for name, command in COMMANDS.items()
+    }
+    shared = _shared_flags(rows_by_command)
+    blocks = ["### Shared flags", _table(columns, shared)]
+    for name, rows in rows_by_command.items():
+        own_rows = [row for row in rows if row not in shared]
+        own_rows.sort(key=lambda row: row[0].startswith("`-"))  # the arguments come first
+        blocks += [f"### {name}", COMMANDS[name].help, _table(columns, own_rows)]
+        shared_names = [row[0] for row in rows if row in shared]
+        if shared_names:
+            blocks.append(f"Its [shared flags](#shared-flags) are {', '.join(shared_names)}.")
+    return blocks
 
-    opening = "Give these with `--set` or in a config, beside the flags of [`train`](#train)."
-    yield _section("## Training settings", opening, items(TrainingSettings))
-    shared = items(NetworkSettings, TrainingSettings)
-    yield _section("### Learners of any network", _summary(NetworkSettings), shared)
+
+def _settings_table(kind: Any, inherited: dict[str, Any]) -> str:
+    """List a class's own settings, and any inherited ones to which it gives another default."""
+    flags = {parameter.name for parameter in COMMANDS["train"].params}
+    rows = []
+    for name, field in kind.model_fields.items():
+        base_field = inherited.get(name)
+        if base_field is None and name in flags:
+            continue
+        if base_field is not None and base_field.default == field.default:
+            continue
+        default = ""
+        if field.default not in (None, [], ""):
+            default = f"`{json.dumps(field.default)}`"
+        rows.append((f"`{name}`", default, field.description or base_field.description))
+    return _table(("setting", "default", "meaning"), rows)
+
+
+def _summary(kind: type) -> str:
+    """Return the first paragraph of a class's docstring, on one line."""
+    first_paragraph = inspect.cleandoc(kind.__doc__ or "").split("\n\n")[0]
+    return " ".join(first_paragraph.split())
+
+
+def training_settings() -> list[str]:
+    """Write the settings of every learner, and then those of each."""
+    blocks = [
+        "## Training settings",
+        "Give these with `--set` or in a config, beside the flags of [`train`](#train).",
+        _settings_table(TrainingSettings, {}),
+        "### Learners of any network",
+        _summary(NetworkSettings),
+        _settings_table(NetworkSettings, TrainingSettings.model_fields),
+    ]
     for learner in LEARNERS:
         kind = settings_of(learner)
         base = NetworkSettings if issubclass(kind, NetworkSettings) else TrainingSettings
-        yield _section(f"### {learner}", _summary(kind), items(kind, base))
+        blocks += [f"### {learner}", _summary(kind), _settings_table(kind, base.model_fields)]
+    return blocks
 
 
-def _summary(thing: Any) -> str:
-    return " ".join((inspect.getdoc(thing) or "").partition("\n\n")[0].split())
+def rules() -> list[str]:
+    """Write the meaning of each rule."""
+    rows = [(f"`{name}`", rule_description(name)) for name in RULE_FIELDS]
+    opening = "These are the keys of a file of [house rules](rules.md#house-rules)."
+    return ["## Rules", opening, _table(("rule", "meaning"), rows)]
 
 
-def _call(name: str, thing: Any) -> str:
-    if isinstance(thing, type):
-        return name
-    marks = {inspect.Parameter.VAR_POSITIONAL: "*", inspect.Parameter.VAR_KEYWORD: "**"}
-    parameters = inspect.signature(thing).parameters.values()
-    words = [marks.get(each.kind, "") + each.name for each in parameters if each.name != "self"]
-    return f"{name}({', '.join(words)})"
-
-
-def _members(kind: type) -> dict[str, str]:
-    """Each public member, with its docstring or the comment on its declaration."""
-    found: dict[str, str] = {}
-    for each in reversed(kind.__mro__):
-        if not each.__module__.startswith("fivecrowns_env"):
+def _slot_lines(slots: Slots, first_slot: int = 0) -> list[str]:
+    """List the parts from `first_slot` on, with the parts of a row indented under its table."""
+    lines = []
+    for name, slot in slots.items():
+        if slot.start < first_slot:
             continue
-        declared = r"^(?: {4}(?=\w+:)| {8}self\.)([a-z]\w*)(?::| =).*?(?:  # (?!type:)([^#\n]*))?$"
-        for name, comment in re.findall(declared, inspect.getsource(each), re.MULTILINE):
-            sentence = comment and f"{comment[0].upper()}{comment[1:]}."
-            found[name] = found.get(name) or sentence
-        for name, member in vars(each).items():
-            if name[0] != "_" and (name not in found or isinstance(member, property)):
-                thing = getattr(kind, name)
-                label = _call(name, thing) if callable(thing) else name
-                found[label] = _summary(thing) if member.__doc__ else ""
-    if kind is fc.Rules:
-        for field in dataclasses.fields(kind):
-            found[field.name] = rule_description(field.name)
-    return found
+        place = str(slot.start)
+        if slot.stop > slot.start + 1:
+            place += f"–{slot.stop - 1}"
+        lines.append(f"- `{name}` ({place}): {slot.description}")
+        if slot.row:
+            lines += [f"    {line}" for line in _slot_lines(slot.row)]
+    return lines
 
 
-def python_names() -> Iterator[str]:
-    for package in map(importlib.import_module, PACKAGES):
-        things = {name: getattr(package, name) for name in package.__all__}
-        if package is fc:  # these are not imported by name
-            things |= {each.__name__: each for each in (type(fc.encoding()), Slots, Slot)}
-        members = {name: _members(each) for name, each in things.items() if isinstance(each, type)}
-        plain = (
-            _item(_call(name, each), "", _summary(each))
-            for name, each in sorted(things.items(), key=lambda pair: isinstance(pair[1], type))
-            if not members.get(name)
-        )
-        yield _section(f"## {package.__name__}", "", plain)
-        for name, own in members.items():
-            bare = ", ".join(f"`{each}`" for each, text in own.items() if not text)
-            opening = _summary(things[name]) + f" It has {bare}." * bool(bare)
-            if name in _MADE_BY_USERS:
-                opening = f"`{_call(name, things[name].__init__)}`. {opening}"
-            described = (_item(each, "", text) for each, text in own.items() if text)
-            yield _section(f"### {name}", opening, described) * bool(own)
+def _start_of(encoding: Encoding) -> Encoding | None:
+    """Find the smaller encoding with whose slots this one begins, if there is one."""
+    for other in ENCODINGS.values():
+        if other.slots.items() < encoding.slots.items():
+            return other
+    return None
 
 
-def slots() -> Iterator[str]:
-    def items(table: Slots, first: int = 0) -> Iterator[str]:
-        for name, (start, stop, description, row) in table.items():
-            if start >= first:
-                place = f"{start}–{stop - 1}" if stop > start + 1 else start
-                yield _item(name, place, description)
-                yield from (f"  {each}" for each in items(row or Slots()))
-
-    yield "Each part has its slots in brackets, which within a row count from the row's start.\n\n"
-    listed: dict[str, Any] = {}
-    for name, encoding in sorted(ENCODINGS.items(), key=lambda pair: pair[1].size):
-        starts = [each for each in listed.values() if each.slots.items() <= encoding.slots.items()]
+def slots() -> list[str]:
+    """Write the parts of each encoding."""
+    blocks = ["Each part has its slots in brackets, which within a row count from the row's start."]
+    for encoding in sorted(ENCODINGS.values(), key=lambda each: each.size):
         opening = f"It has {encoding.size} slots."
-        opening += "".join(f" It begins with those of `{each.name}`." for each in starts)
-        yield _section(
-            f"### {name}", opening, items(encoding.slots, starts[0].size if starts else 0)
-        )
-        listed[name] = encoding
+        first_slot = 0
+        start = _start_of(encoding)
+        if start is not None:
+            opening += f" It begins with those of `{start.name}`."
+            first_slot = start.size
+        lines = _slot_lines(encoding.slots, first_slot)
+        blocks += [f"### {encoding.name}", opening, "\n".join(lines)]
+    return blocks
+
+
+def _page_text(page: Path, heading: str, blocks: list[str]) -> str:
+    """Keep a page's text down to a heading, and put these blocks after it."""
+    by_hand = page.read_text("utf-8").partition(f"{heading}\n")[0]
+    return by_hand + "\n\n".join([heading, *blocks]) + "\n"
 
 
 def pages() -> dict[Path, str]:
-    """Each page is written by hand down to one heading."""
-    parts = {
-        "reference.md": ("## Commands\n", [*commands(), *training_settings(), *python_names()]),
-        "observations.md": ("## Slots\n", list(slots())),
+    """Return the text that each page should have."""
+    reference = DOCS / "reference.md"
+    observations = DOCS / "observations.md"
+    reference_blocks = [*commands(), *training_settings(), *rules()]
+    return {
+        reference: _page_text(reference, "## Commands", reference_blocks),
+        observations: _page_text(observations, "## Slots", slots()),
     }
-    texts = {}
-    for name, (heading, sections) in parts.items():
-        opening = (path := Path(__file__).with_name(name)).read_text("utf-8").partition(heading)[0]
-        texts[path] = f"{opening}{heading}\n{''.join(sections).rstrip()}\n"
-    return texts
 
 
 if __name__ == "__main__":
-    for page, text in pages().items():
-        page.write_text(text, encoding="utf-8")
+    for path, text in pages().items():
+        path.write_text(text, encoding="utf-8")

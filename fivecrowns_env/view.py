@@ -144,7 +144,7 @@ def checked_view(view: object) -> View:
 
 
 def action_mask(view: View) -> np.ndarray:
-    """Mark the legal actions of a view, exactly as the environments do.
+    """Mark the legal actions of a view, as the environments do for the seat to move.
 
     Args:
         view: What one seat knows.

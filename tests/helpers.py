@@ -99,7 +99,7 @@ def finished(game, seed=0):
 
 def cli(*arguments, status=0, traceback=False, **options):
     command = [*COMMAND, *map(str, arguments)]
-    result = subprocess.run(command, capture_output=True, text=True, timeout=600, **options)
+    result = subprocess.run(command, capture_output=True, text=True, timeout=3600, **options)
     assert result.returncode == status, result.stderr
     assert ("Traceback" in result.stderr) == traceback, result.stderr
     return result

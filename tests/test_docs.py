@@ -1,6 +1,8 @@
 import importlib
+import json
 import re
 import runpy
+from xml.etree import ElementTree
 
 import pytest
 from helpers import ROOT, confining
@@ -18,13 +20,30 @@ PACKAGES = ["fivecrowns_env", *(f"fivecrowns_env.{name}" for name in ("agents", 
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_somewhere(page):
-    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
-        target = page.parent / path if path else page
-        assert target.exists(), path
-        if anchor:
-            headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
-            assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings]
+def test_linked_files_exist(page):
+    # The site's build checks the links to pages and headings, but not those to other files.
+    paths = re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
+    assert [path for path in paths if not (page.parent / path).exists()] == []
+
+
+def test_the_site_lists_every_page():
+    config = (ROOT / "mkdocs.yml").read_text()
+    assert [page for page in PAGES if page.relative_to(ROOT).as_posix() not in config] == []
+
+
+def test_the_site_shows_every_public_name():
+    pages = "".join(page.read_text() for page in (ROOT / "docs" / "api").glob("*.md"))
+    shown = set(re.findall(r"^::: (\S+)", pages, re.MULTILINE))
+    for package in map(importlib.import_module, PACKAGES):
+        assert {f"{package.__name__}.{name}" for name in package.__all__} <= shown
+
+
+def test_the_pictures_are_those_of_the_tables():
+    plots = runpy.run_path(ROOT / "docs" / "make_plots.py")
+    for name, (page, heading, _) in plots["PICTURES"].items():
+        picture = ElementTree.parse(ROOT / "docs" / "pictures" / name)
+        drawn = json.loads(picture.findtext(".//{*}description"))
+        assert drawn == plots["table_under"](page, heading), "run docs/make_plots.py"
 
 
 @pytest.mark.parametrize("name", ["README.md", "docs/engine.md"])
@@ -69,11 +88,10 @@ def test_the_reference_and_the_slots_are_those_of_the_code():
     for page, text in pages.items():
         assert page.read_text() == text, "run docs/make_reference.py"
     reference, slots = pages.values()
-    names = [name for each in map(importlib.import_module, PACKAGES) for name in each.__all__]
-    names += [*RULE_FIELDS, *(name for name in dir(fc.Game().view()) if name[0] != "_")]
+    names = [*RULE_FIELDS]
     names += [name for learner in LEARNERS for name in settings_of(learner).model_fields]
     written = set(re.findall(r"\w+", reference.replace("-", "_").replace("__", " ")))
-    assert set(names) <= written and not re.search(r": (None)?$", reference, re.MULTILINE)
+    assert set(names) <= written and not re.search(r"\| (None)? \|$", reference, re.MULTILINE)
     for encoding in ENCODINGS.values():
         assert all(f"`{name}` ({slot.start}" in slots for name, slot in encoding.slots.items())
 

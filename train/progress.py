@@ -101,11 +101,13 @@ class Progress:
         point = self.curve[-1]
         win_rate = percent_text(Figure.of(point.win_rate, point.win_rate_ci))
         sentence = (
-            f"After {self.steps:,} steps in {self.seconds:.0f} s, the policy wins "
+            f"After {point.steps:,} steps in {point.seconds:.0f} s, the policy wins "
             f"{win_rate}% of games against {point.opponent}"
         )
         if point.exploitability is not None:
             sentence += f", and its exact exploitability is {point.exploitability:.3f} points"
+        if self.steps > point.steps:
+            sentence += f". The run has now taken {self.steps:,} steps"
         return sentence
 
 

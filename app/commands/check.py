@@ -165,7 +165,9 @@ def _print_how_good_it_is(played: Played, opponent: str) -> None:
     if played.faults:
         margin += f" {fault_cost_text(played.fault_cost)}"
         given_up += ", counting what its faults cost"
-    caveat = "That figure is far less noisy, but it favours master's style. Intervals are 95%."
+    caveat = (
+        "That figure is usually more precise, but it favours master's style. Intervals are 95%."
+    )
     print("\nHow good is it?")
     print(_wrapped(margin))
     print(_wrapped(f"{given_up}. {caveat}"))

@@ -24,7 +24,7 @@ _PURPOSE_OF_FILE = {
     GRADEBOOK: "The marks, to import into your gradebook.",
     FEEDBACK: "The handouts, to upload as feedback.",
     "handouts": "A page for each author, and for nobody else.",
-    "report.html": "Your own report, with every entry's faults and log.",
+    "report.html": "Your own report of the leaderboard's games, with their faults and logs.",
     "public": "The standings and replays. Publish only this folder.",
 }
 
@@ -100,5 +100,12 @@ def _grade_cells(grade: Grade) -> dict[str, str]:
         cells[f"vs {baseline}"] = "" if margin.value is None else figure_text(margin)
     cells["faults"] = str(grade.faults) if grade.faults else ""
     cells["uses"] = ", ".join(grade.uses)
-    cells["same as"] = counted(len(grade.same_as), "other") if grade.same_as else ""
+    cells["same as"] = _same_as_text(grade.same_as)
     return cells
+
+
+def _same_as_text(names: Sequence[str]) -> str:
+    """Name the entry that makes the same moves, or count them if there are several."""
+    if len(names) > 1:
+        return f"{len(names)} others"
+    return "".join(names)

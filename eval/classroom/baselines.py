@@ -16,7 +16,7 @@ from fivecrowns_env._util.names import safe_text
 from fivecrowns_env.agents.outside.faults import BotLost
 from fivecrowns_env.errors import AgentError
 from fivecrowns_env.eval.classroom.grades import GradedFault
-from fivecrowns_env.eval.classroom.marks import OUT_OF_ORDER, Anchor, MarkScale
+from fivecrowns_env.eval.classroom.marks import OUT_OF_ORDER, Anchor, MarkScale, scale_text
 from fivecrowns_env.eval.results import report_fault
 from fivecrowns_env.eval.runs.entrants import Entrant, Entry, entrants_of
 from fivecrowns_env.eval.runs.game_names import game_name
@@ -154,6 +154,7 @@ def mark_scale(
             cause = performance.why_withdrawn or f"{baseline.name} faulted in every game"
             raise AgentError(f"{agent.name} has no margin to set a mark by, because {cause}")
         anchors.append(Anchor(margin, marks[agent.spec]))
+    run.watcher.tell(scale_text([agent.spec for agent in agents], anchors, baseline.name))
     scale = MarkScale(anchors)
     if not scale.is_in_order:
         run.watcher.warn(OUT_OF_ORDER)

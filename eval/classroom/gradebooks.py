@@ -73,8 +73,8 @@ class _Canvas:
     """The rules of Canvas's `GradebookImporter` and `infer_comment_context_from_filename`."""
 
     gradebook_advice = (
-        "In Canvas, import it under Grades. An export names only one member of each group, so "
-        "see that the others get the mark too."
+        "In Canvas, import it under Grades. If this is a group assignment, the export names only "
+        "one member of each group, so see that the others get the mark too."
     )
     feedback_advice = "In Canvas, give it to the assignment's Re-Upload Submissions."
 

@@ -157,6 +157,24 @@ class MarkScale:
         return min(max(rounded, self._marks[below]), self._marks[above])
 
 
+def scale_text(specs: Sequence[str], anchors: Sequence[Anchor], baseline: str) -> str:
+    """Give the margins behind the marks, from which a teacher can work out any entry's mark.
+
+    Args:
+        specs: The agents of `--marks`.
+        anchors: Their margins and marks, in the same order.
+        baseline: The name of their opponent.
+
+    Returns:
+        One sentence.
+    """
+    points = [
+        f"{anchor.margin:z.1f} ({safe_text(spec)}) gets {anchor.mark:g}"
+        for spec, anchor in zip(specs, anchors, strict=True)
+    ]
+    return f"The scale of marks, by margin over {baseline}: {', '.join(points)}."
+
+
 def forbidden_agents(uses: Iterable[str], allowed: Iterable[str]) -> tuple[str, ...]:
     """Find the borrowed agents for which an entry gets no mark.
 

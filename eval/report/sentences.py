@@ -130,7 +130,7 @@ def fault_cost_text(forfeit: float) -> str:
     Returns:
         One sentence.
     """
-    return f"A fault costs its bot {forfeit:,g} points, and any lead that it had in that game."
+    return f"A game in which a bot faults counts as lost by at least {forfeit:,g} points."
 
 
 def fault_text(fault: FaultReport, with_seeds: bool = False) -> str:
@@ -199,6 +199,7 @@ def example_text(example: Example) -> str:
     """
     wild_rank = RANK_CODES[example.wild - 1]
     return (
-        f"{wild_rank}s wild, holding {' '.join(example.hand)}: {example.played_words}. "
-        f"Better by {example.loss:.1f}: {example.better_words}. {example.reason}"
+        f"{wild_rank}s wild, holding {' '.join(example.hand)}, it chose to "
+        f"{example.played_words}. Better by {example.loss:.1f}: {example.better_words}. "
+        f"{example.reason}"
     ).rstrip()

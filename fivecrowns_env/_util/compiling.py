@@ -36,7 +36,9 @@ def report(functions: int | None) -> None:
     if functions is None:
         _text = None
         _displays[-1].clear()
-    elif (text := f"Compiling. Each function needs it only once. So far: {functions}") != _text:
+    elif (
+        text := f"Compiling, which happens only the first time. Functions done: {functions}"
+    ) != _text:
         _text = text
         _displays[-1].show(text)
 

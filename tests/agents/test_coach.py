@@ -136,7 +136,7 @@ def test_the_facts_are_those_of_the_position():
     view = fc.View.from_position(wild=3, hand="9H 10H 4C KD", discards="6D", known={1: "KS 5T"})
     risk, outs = facts(view, fc.action("discard KD"))
     assert risk == "Throwing [KD] ends this turn on 23 points at risk in [4C] [9H] [10H]."
-    assert outs.endswith("20 of its 109 possible cards would put you out: [8H] [JH], any wild.")
+    assert outs.endswith("20 of the 109 possible draws would put you out: [8H] [JH], any wild.")
     row = next(each for each in fc.rate_discards(view) if each.card == "KD")
     assert f"leaves {row.expected_points:.1f} on average" in outs
     capped = fc.View.from_position(wild=3, hand=view.hand, discards="6D", rules={"max_turns": 1})

@@ -124,7 +124,7 @@ def test_our_own_shortage_stops_the_run(program, monkeypatch, owner, name, error
 def test_our_class_server_failing_is_no_refusal(tmp_path, monkeypatch):
     (tmp_path / "bot.py").write_text("class Bot:\n def act(self, view): return 0")
     monkeypatch.setenv("PYTHONHASHSEED", "nonsense")  # no new Python starts with it
-    with pytest.raises(HarnessError, match=r"hosts a class.*PYTHONHASHSEED"):
+    with pytest.raises(HarnessError, match=r"runs a Python bot.*PYTHONHASHSEED"):
         run_tournament(agents=[f"{tmp_path}/bot.py:Bot", "random"], **SHORT)
 
 

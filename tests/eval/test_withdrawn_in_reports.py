@@ -57,4 +57,4 @@ def test_the_history_ranks_it_neither_now_nor_in_the_tables_of_an_earlier_releas
 
 def test_the_page_says_what_a_fault_costs(folder):
     page = (folder / "report.html").read_text(encoding="utf-8")
-    assert "A fault costs its bot 35 points, and any lead that it had in that game." in page
+    assert "A game in which a bot faults counts as lost by at least 35 points." in page

@@ -25,7 +25,7 @@ from fivecrowns_env.exact.size import NotExact
 from fivecrowns_env.exact.tree import PublicTree
 from fivecrowns_env.train import exploitability, run
 from fivecrowns_env.train.checkpoint import Checkpoint, read_checkpoint, write_checkpoint
-from fivecrowns_env.train.progress import Progress
+from fivecrowns_env.train.progress import Evaluation, Progress
 
 LEARNER = f"{Path(__file__).with_name('counting_learner.py')}:Counting"
 QUICK = {"learner": LEARNER, "eval_deals": 2, "threads": 1, "seed": 0, "rules": {"rounds": [3]}}
@@ -183,3 +183,10 @@ def test_the_command_takes_a_pattern_that_the_shell_has_expanded(two_runs):
     result = CliRunner().invoke(command, ["tournament", "--agents", *files, *flags])
     names = {agent["name"] for agent in json.loads(result.stdout)["agents"]}
     assert names == {"a/step-900", "a/step-1000", "greedy"}
+
+
+def test_a_win_rate_is_told_with_the_steps_at_which_it_was_measured():
+    point = Evaluation(steps=0, seconds=0, win_rate=0.25, win_rate_ci=[0.2, 0.3], margin=-9)
+    summary = Progress(steps=5000, seconds=30, curve=[point]).summary()
+    assert summary.startswith("After 0 steps in 0 s, the policy wins 25.0")
+    assert summary.endswith("The run has now taken 5,000 steps")

@@ -303,7 +303,7 @@ class ClassBot(ProcessBot):
             if fault.kind is FaultKind.OVER_LIMIT:
                 raise
             raise HarnessError(
-                f"the process that hosts a class failed: {fault.cause}. {self.last_words()}"
+                f"the process that runs a Python bot failed: {fault.cause}. {self.last_words()}"
             ) from None
 
     def _send_seed(self, process: BotProcess, seed: int) -> None:
@@ -394,7 +394,7 @@ class ClassBot(ProcessBot):
         if "trouble" in reply:
             if self._workspace.confinement:
                 raise BotFault(FaultKind.CRASH, str(reply["trouble"]))
-            raise HarnessError(f"the process that hosts a class failed: {reply['trouble']}")
+            raise HarnessError(f"the process that runs a Python bot failed: {reply['trouble']}")
         if "crash" in reply:
             process.check_usage()  # going over a limit may be what made it crash
             self.last_traceback = str(reply.get("traceback", ""))[-_MOST_TRACEBACK_CHARACTERS:]

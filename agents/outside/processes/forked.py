@@ -106,7 +106,7 @@ def _server(environment: frozenset[tuple[str, str]], confined: bool, owner: int)
         if launcher.returncode != 0:
             output.seek(0)
             last_words = " ".join(output.read()[-300:].decode(errors="replace").split())
-            raise HarnessError(f"the process that hosts a class failed: {last_words}")
+            raise HarnessError(f"the process that runs a Python bot failed: {last_words}")
         return _ServerSocket(fileno=our_end.detach())
 
 

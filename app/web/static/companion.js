@@ -177,7 +177,7 @@ function phaseTask() {
     },
     rival_draw: () => [`${last}If ${mover} drew, tap the card that they threw.`, take(`${mover} took`), out, lost],
     rival_discard: () => [`${last}Tap the card that ${mover} threw.`, lost],
-    show: () => [`Tap the cards that ${nameOf(showing)} laid down, less any shown above: ${wild - scene.seats[showing].known.length} to go.`, primary("done", "Skip", step("done"))],
+    show: () => [`Tap the cards that ${nameOf(showing)} laid down. Skip those that are already shown above: ${wild - scene.seats[showing].known.length} to go.`, primary("done", "Skip", step("done"))],
     scores: () => [
       game().isOwnScoreAssumed ? "Type each score. Yours is that of the hand last entered, so check it." : "Type each score, or press Count and tap in the hand.",
       out,

@@ -1,0 +1,67 @@
+"""Follow each tutorial: save its files, run its commands, and compare what they print."""
+
+import re
+import shlex
+
+import pytest
+from helpers import ROOT, cli, confining, lay_out
+
+BLOCK = re.compile(r'^```(\w+)(?: title="([^"]+)")?\n(.*?)^```', re.DOTALL | re.MULTILINE)
+LEFT_OUT = "..."
+
+
+def words_of(text):
+    """Return a text without its layout, which depends on the terminal and on the figures."""
+    return " ".join(re.sub(r"─+", " ", text).split())
+
+
+def without_figures(text):
+    return re.sub(r"-?\d[\d,]*(\.\d+)?", "N", words_of(text))
+
+
+def follow(name, folder, further_flags=None):
+    """Yield each output that the page shows, beside what its commands really printed."""
+    page = (ROOT / "docs" / "tutorials" / name).read_text("utf-8")
+    printed = ""
+    for language, title, text in BLOCK.findall(page):
+        if title:
+            lay_out(folder, {title: text})
+        elif language == "text":
+            yield text, printed
+        else:
+            assert language == "sh"
+            printed = ""
+            for line in text.splitlines():
+                if line.startswith("fivecrowns "):
+                    arguments = shlex.split(line)[1:]
+                    if further_flags:
+                        arguments += further_flags(arguments)
+                    printed += cli(*arguments, cwd=folder, status=status_of(arguments)).stdout
+
+
+def status_of(arguments):
+    return 1 if arguments[:2] == ["check", "class/cy.py"] else 0  # that bot is meant to crash
+
+
+def assert_outputs_match(outputs, count, simplify):
+    outputs = list(outputs)
+    assert len(outputs) == count
+    for shown, printed in outputs:
+        for passage in shown.split(f"{LEFT_OUT}\n"):
+            assert simplify(passage) in simplify(printed)
+
+
+def test_the_tutorial_of_a_bot_prints_the_figures_that_it_shows(tmp_path):
+    assert_outputs_match(follow("bot.md", tmp_path), 5, words_of)
+
+
+@confining
+def test_the_tutorial_of_a_class_prints_what_it_shows(tmp_path):
+    def fewer_deals(arguments):
+        return ["--baseline-deals", "20"] if arguments[0] == "league" else []
+
+    def simplify(text):
+        # The starter and greedy are equals, so either may come first.
+        return re.sub(r"\b(ann|greedy)\b", "equal", without_figures(text))
+
+    assert_outputs_match(follow("class.md", tmp_path, fewer_deals), 3, simplify)
