@@ -40,7 +40,7 @@ def table_under(page: str, heading: str) -> Rows:
 
 
 def number(text: str) -> float:
-    """Read a figure such as "−1,200.5"."""
+    """Read a figure that may have a minus sign and commas."""
     return float(text.replace("−", "-").replace(",", ""))
 
 

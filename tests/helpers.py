@@ -36,6 +36,7 @@ def not_under_wine(lack):
 
 
 needs_gloo = not_under_wine("torch.distributed's all_reduce never returns")
+needs_dask = not_under_wine("Dask's scheduler never finishes calibrating its clock")
 confining = pytest.mark.skipif(bool(why_unconfinable()), reason=str(why_unconfinable()))
 
 MELD_RULES = {

@@ -3,7 +3,6 @@
 import re
 import shlex
 
-import pytest
 from helpers import ROOT, cli, confining, lay_out
 
 BLOCK = re.compile(r'^```(\w+)(?: title="([^"]+)")?\n(.*?)^```', re.DOTALL | re.MULTILINE)

@@ -48,7 +48,9 @@ class NetworkSettings(TrainingSettings):
         4e-3, gt=0, le=1, description="The rate at the start, which falls linearly to 2% of that."
     )
     bfloat16: Annotated[bool | None, Flag(default="for our networks, where it is faster")] = Field(
-        None, description="Whether training multiplies matrices in bfloat16."
+        None,
+        description="Whether training multiplies matrices in bfloat16. By default, only our own "
+        "networks do, where that is faster.",
     )
 
     @model_validator(mode="before")

@@ -12,7 +12,7 @@ from fivecrowns_env._util.files import replacing
 from fivecrowns_env.agents.base import Agent
 from fivecrowns_env.agents.making import as_agent
 from fivecrowns_env.errors import AgentError
-from fivecrowns_env.eval.report.formatting import percent_text
+from fivecrowns_env.eval.report.formatting import figure_text, percent_text
 from fivecrowns_env.eval.runs.entrants import Entrant, Entry, needs_fresh_deals
 from fivecrowns_env.eval.runs.outcomes import Fault, means_by_deal, win_shares
 from fivecrowns_env.eval.runs.run import MatchSettings, open_run
@@ -100,9 +100,10 @@ class Progress:
         """
         point = self.curve[-1]
         win_rate = percent_text(Figure.of(point.win_rate, point.win_rate_ci))
+        margin = figure_text(Figure.of(point.margin, point.margin_ci))
         sentence = (
             f"After {point.steps:,} steps in {point.seconds:.0f} s, the policy wins "
-            f"{win_rate}% of games against {point.opponent}"
+            f"{win_rate}% of games against {point.opponent}, with a margin of {margin}"
         )
         if point.exploitability is not None:
             sentence += f", and its exact exploitability is {point.exploitability:.3f} points"

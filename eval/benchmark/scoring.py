@@ -74,7 +74,7 @@ def _subject(entrants: Sequence[Entrant]) -> str:
     """Name whom the answer is about: the only agent, or the method that trained them all."""
     if len(entrants) == 1:
         return entrants[0].name
-    return f"The method of {len(entrants)} training seeds"
+    return f"The method behind these {len(entrants)} models"
 
 
 def _score(standing: Standing) -> Figure:

@@ -8,7 +8,7 @@ import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
-from helpers import without_timing
+from helpers import needs_dask, without_timing
 
 import fivecrowns_env as fc
 from fivecrowns_env.agents.builtin.greedy import GreedyAgent
@@ -188,6 +188,7 @@ def test_a_bot_whose_turn_was_cut_short_does_not_move_for_the_person(monkeypatch
     assert (len(session.game.actions), session.notices) == (4, [])
 
 
+@needs_dask
 def test_a_cluster_is_checked_on_its_workers_and_a_late_one_is_not_trusted(tmp_path, monkeypatch):
     import distributed
 

@@ -16,6 +16,7 @@ from helpers import (
     cli,
     cli_json,
     contents,
+    needs_dask,
     posix_only,
     wait_until,
     with_names,
@@ -178,6 +179,7 @@ def test_a_full_disk_loses_nothing(tmp_path, unbroken):
     assert without_timing(cli_json(*arguments)) == unbroken
 
 
+@needs_dask
 def test_a_dask_cluster_gives_the_same_results_with_a_worker_killed(tmp_path, unbroken):
     dask, address_file = [sys.executable, "-m", "dask"], tmp_path / "scheduler.json"
     local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]

@@ -30,7 +30,10 @@ class DistillSettings(NetworkSettings):
         6e-3, gt=0, le=1, description="The rate at the start, which falls linearly to 2% of that."
     )
     temperature: float = Field(
-        0.5, gt=0, description="The gap in points at which a move is taught e times less."
+        0.5,
+        gt=0,
+        description="The teacher's values are divided by this before their softmax. It is not the "
+        "temperature at which the model plays.",
     )
 
     @classmethod
