@@ -64,3 +64,18 @@ def test_the_tutorial_of_a_class_prints_what_it_shows(tmp_path):
         return re.sub(r"\b(ann|greedy)\b", "equal", without_figures(text))
 
     assert_outputs_match(follow("class.md", tmp_path, fewer_deals), 3, simplify)
+
+
+def test_the_tutorial_of_a_network_prints_what_it_shows(tmp_path):
+    lay_out(tmp_path, {"tinier.toml": 'preset = "tiny"\nranks = [4, 7]\nmax_turns = 1'})
+
+    def shorter(arguments):
+        flags = {"train": "--steps 2000 --set eval_deals=10", "benchmark": "--deals 3"}
+        words = flags.get(arguments[0], "").split()
+        if "tiny" in arguments and "greedy" not in arguments:
+            words += ["--rules", "tinier.toml"]
+        return words
+
+    outputs = list(follow("network.md", tmp_path, shorter))
+    assert_outputs_match(outputs[:1], 1, words_of)  # no training went into this one
+    assert_outputs_match(outputs[1:], 4, without_figures)

@@ -16,7 +16,7 @@ import numba
 import numpy as np
 import psutil
 import pytest
-from helpers import ROOT, posix_only, python_run
+from helpers import ROOT, not_under_wine, posix_only, python_run
 
 import fivecrowns_env as fc
 from fivecrowns_env._core.jit import address_of, compiled
@@ -96,6 +96,7 @@ def test_pieces_that_different_processes_left_fit_together(ask, tmp_path):
     assert lowered == {path: path.stat().st_mtime_ns for path in entries(tmp_path, "read_*ed")}
 
 
+@not_under_wine("`stat` itself changes the time at which a file was last read")
 def test_only_what_no_installation_uses_is_pruned(ask, tmp_path):
     ask(1, "kept"), ask(1, "shares"), ask(2, "removed"), ask(3, "upgraded")
     shutil.rmtree(tmp_path / "removed"), shutil.rmtree(tmp_path / "kept")

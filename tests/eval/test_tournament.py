@@ -163,7 +163,7 @@ def test_a_killed_worker_costs_nothing(tmp_path, unbroken):
     ]
     with subprocess.Popen(arguments, stdout=subprocess.PIPE) as run:
         wait_until(lambda: stored_deals(tmp_path))
-        children_running("LokyProcess", run.pid)[0].kill()
+        children_running("popen_loky", run.pid)[0].kill()
         assert without_timing(json.load(run.stdout)) == unbroken
 
 
