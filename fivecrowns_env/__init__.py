@@ -34,7 +34,7 @@ from fivecrowns_env.rules import Rules, RulesLike, as_rules
 from fivecrowns_env.scoring import Layout, best_discard, score
 from fivecrowns_env.view import View, action_mask
 
-__version__ = "0.4.0"
+__version__ = "0.5.0"
 __all__ = [
     "AgentError",
     "BatchEnv",

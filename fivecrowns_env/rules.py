@@ -109,7 +109,7 @@ class Rules:
     name: Annotated[str, "The preset that these rules start from."] = "five-crowns"
     decks: Annotated[
         Annotated[_Whole, Field(ge=1, le=state.MAX_DECKS)] | Literal["auto"],
-        'The number of decks, from 1 to 3, or "auto" for one to every two players.',
+        'The number of decks, from 1 to 3, or "auto" for one to every two players, up to 3.',
     ] = 2
     jokers: Annotated[
         _Whole, Field(ge=0, le=state.MAX_JOKERS), "The jokers in each deck, from 0 to 10."
