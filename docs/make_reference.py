@@ -59,7 +59,7 @@ def _flag_row(parameter: Any) -> Row:
     if parameter.metavar:
         name += f" {parameter.metavar}"
     names = [name]
-    if default.startswith("on"):
+    if default.partition(" ")[0] == "on":  # so the flag that turns it off is the useful one
         names += parameter.secondary_opts
     return ", ".join(f"`{each}`" for each in names), default, parameter.help
 

@@ -100,7 +100,8 @@ def finished(game, seed=0):
 
 def cli(*arguments, status=0, traceback=False, **options):
     command = [*COMMAND, *map(str, arguments)]
-    result = subprocess.run(command, capture_output=True, text=True, timeout=3600, **options)
+    seconds = 3600 if IS_WINE else 600
+    result = subprocess.run(command, capture_output=True, text=True, timeout=seconds, **options)
     assert result.returncode == status, result.stderr
     assert ("Traceback" in result.stderr) == traceback, result.stderr
     return result

@@ -27,8 +27,8 @@ def test_linked_files_exist(page):
 
 
 def test_the_site_lists_every_page():
-    config = (ROOT / "mkdocs.yml").read_text()
-    assert [page for page in PAGES if page.relative_to(ROOT).as_posix() not in config] == []
+    menu = (ROOT / "mkdocs.yml").read_text().partition("\nnav:")[2]
+    assert [page for page in PAGES if f" {page.relative_to(ROOT).as_posix()}" not in menu] == []
 
 
 def test_the_site_shows_every_public_name():

@@ -10,40 +10,38 @@ LEFT_OUT = "..."
 
 
 def words_of(text):
-    """Return a text without its layout, which depends on the terminal and on the figures."""
-    return " ".join(re.sub(r"─+", " ", text).split())
+    """Return a text without its layout, which depends on the system and on the figures."""
+    return " ".join(re.sub(r"─+", " ", text).replace("\\", "/").split())
 
 
 def without_figures(text):
     return re.sub(r"-?\d[\d,]*(\.\d+)?", "N", words_of(text))
 
 
-def follow(name, folder, further_flags=None):
-    """Yield each output that the page shows, beside what its commands really printed."""
+def follow(name, folder, further_flags=None, failing=None):
+    """List each output that the page shows, beside what its commands really printed."""
     page = (ROOT / "docs" / "tutorials" / name).read_text("utf-8")
+    outputs = []
     printed = ""
     for language, title, text in BLOCK.findall(page):
         if title:
             lay_out(folder, {title: text})
         elif language == "text":
-            yield text, printed
+            outputs.append((text, printed))
         else:
             assert language == "sh"
             printed = ""
             for line in text.splitlines():
-                if line.startswith("fivecrowns "):
-                    arguments = shlex.split(line)[1:]
-                    if further_flags:
-                        arguments += further_flags(arguments)
-                    printed += cli(*arguments, cwd=folder, status=status_of(arguments)).stdout
-
-
-def status_of(arguments):
-    return 1 if arguments[:2] == ["check", "class/cy.py"] else 0  # that bot is meant to crash
+                program, *arguments = shlex.split(line)
+                assert program == "fivecrowns"
+                if further_flags:
+                    arguments += further_flags(arguments)
+                status = 1 if arguments[0] == failing else 0
+                printed += cli(*arguments, cwd=folder, status=status).stdout
+    return outputs
 
 
 def assert_outputs_match(outputs, count, simplify):
-    outputs = list(outputs)
     assert len(outputs) == count
     for shown, printed in outputs:
         for passage in shown.split(f"{LEFT_OUT}\n"):
@@ -63,7 +61,12 @@ def test_the_tutorial_of_a_class_prints_what_it_shows(tmp_path):
         # The starter and greedy are equals, so either may come first.
         return re.sub(r"\b(ann|greedy)\b", "equal", without_figures(text))
 
-    assert_outputs_match(follow("class.md", tmp_path, fewer_deals), 3, simplify)
+    first_league, check, second_league = follow("class.md", tmp_path, fewer_deals, failing="check")
+    assert_outputs_match([check], 1, words_of)
+    assert_outputs_match([first_league, second_league], 2, simplify)
+    _, printed = first_league
+    marks = r"ann played 60 .* bo played [789]\d.* cy withdrawn 0 .* di played [\d.]+ \["
+    assert re.search(marks, words_of(printed))
 
 
 def test_the_tutorial_of_a_network_prints_what_it_shows(tmp_path):
@@ -76,6 +79,6 @@ def test_the_tutorial_of_a_network_prints_what_it_shows(tmp_path):
             words += ["--rules", "tinier.toml"]
         return words
 
-    outputs = list(follow("network.md", tmp_path, shorter))
+    outputs = follow("network.md", tmp_path, shorter)
     assert_outputs_match(outputs[:1], 1, words_of)  # no training went into this one
     assert_outputs_match(outputs[1:], 4, without_figures)

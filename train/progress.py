@@ -93,7 +93,7 @@ class Progress:
         return cls(fields["steps"], fields["updates"], fields["seconds"], curve)
 
     def summary(self) -> str:
-        """Describe the run and its last measurement, of which there must be one.
+        """Describe a finished run and its last measurement, of which there must be one.
 
         Returns:
             A sentence with no full stop.
@@ -102,14 +102,20 @@ class Progress:
         win_rate = percent_text(Figure.of(point.win_rate, point.win_rate_ci))
         margin = figure_text(Figure.of(point.margin, point.margin_ci))
         sentence = (
-            f"After {point.steps:,} steps in {point.seconds:.0f} s, the policy wins "
+            f"After {self.steps:,} steps in {self.seconds:.0f} s, the policy wins "
             f"{win_rate}% of games against {point.opponent}, with a margin of {margin}"
         )
         if point.exploitability is not None:
             sentence += f", and its exact exploitability is {point.exploitability:.3f} points"
-        if self.steps > point.steps:
-            sentence += f". The run has now taken {self.steps:,} steps"
         return sentence
+
+    def status(self) -> str:
+        """Give the steps so far and the last measurement, briefly enough for a progress bar."""
+        point = self.curve[-1]
+        return (
+            f"{self.steps:,} steps; at {point.steps:,} its margin over {point.opponent} "
+            f"was {point.margin:z.1f}"
+        )
 
 
 def evaluate(

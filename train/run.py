@@ -224,7 +224,7 @@ class TrainingRun:
         clock_start = time.monotonic() - progress.seconds
         while self._share_done() < 1:
             share_before = self._share_done()
-            self._watcher.progress(share_before, progress.summary())
+            self._watcher.progress(share_before, progress.status())
             self._team.order_update(share_before)
             progress.steps += self._team.total(checked_update(self._learner, share_before))
             progress.updates += 1

@@ -30,7 +30,7 @@ jobs:
         run: fivecrowns tournament quick
       - name: Lint and check types
         if: runner.os == 'Linux'
-        run: ruff check . && ruff format --check . && mypy && lint-imports --no-cache
+        run: ruff check . && ruff format --check . && mypy && lint-imports --no-cache && zensical build --clean
       - run: pytest -n 2
         env:
           PYTHONUTF8: "1" # the tests read and write text without naming an encoding

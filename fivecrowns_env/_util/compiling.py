@@ -36,9 +36,9 @@ def report(functions: int | None) -> None:
     if functions is None:
         _text = None
         _displays[-1].clear()
-    elif (
-        text := f"Compiling, which happens only the first time. Functions done: {functions}"
-    ) != _text:
+        return
+    text = f"Compiling, which happens only the first time. Functions done: {functions}"
+    if text != _text:
         _text = text
         _displays[-1].show(text)
 

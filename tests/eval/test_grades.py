@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import re
 import shutil
 import zipfile
 
@@ -195,6 +196,8 @@ def test_the_command_keeps_the_graded_deals_secret_and_leaves_no_stale_file(tmp_
     said = cli(*command, *flags, "--rules", tmp_path / "rules.toml", "--assignment=HW 2", "--json")
     assert "HW 2" in (out / "gradebook.csv").read_text()
     assert len(zipfile.ZipFile(out / "feedback.zip").namelist()) == 2
+    scale = r"by margin over greedy: -[\d.]+ \(random\) gets 0, 0\.0 \(greedy\) gets 60\."
+    assert re.search(scale, " ".join(said.stderr.split()))
     assert "Publish only this folder" in said.stderr.splitlines()[-1]
     assert row_of(json.loads(said.stdout), "leeann")["faults"] > 0
 

@@ -185,8 +185,7 @@ def test_the_command_takes_a_pattern_that_the_shell_has_expanded(two_runs):
     assert names == {"a/step-900", "a/step-1000", "greedy"}
 
 
-def test_a_win_rate_is_told_with_the_steps_at_which_it_was_measured():
-    point = Evaluation(steps=0, seconds=0, win_rate=0.25, win_rate_ci=[0.2, 0.3], margin=-9)
-    summary = Progress(steps=5000, seconds=30, curve=[point]).summary()
-    assert summary.startswith("After 0 steps in 0 s, the policy wins 25.0")
-    assert summary.endswith("The run has now taken 5,000 steps")
+def test_a_margin_is_told_with_the_steps_at_which_it_was_measured():
+    point = Evaluation(steps=2000, seconds=9, win_rate=0.25, win_rate_ci=[0.2, 0.3], margin=-9)
+    status = Progress(steps=5000, seconds=30, curve=[point]).status()
+    assert status == "5,000 steps; at 2,000 its margin over greedy was -9.0"
