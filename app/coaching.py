@@ -60,18 +60,19 @@ def advice_on_position(search: bool, **given: Any) -> dict[str, Any]:
 
 
 def _gap_lines(gap: dict[str, Any], whose: str) -> Iterator[str]:
-    """Tell what a gap is made of. Each pair of figures has the better move's first."""
+    """Tell what a gap is made of."""
     better, worse = gap["better"], gap["worse"]
     parts = []
     for key, name in (("own", f"{whose} points"), ("rivals", "the others' points")):
         if better and better[key] is not None:
-            parts.append(f"{gap[key]:.1f} in {name} ({better[key]:.1f} against {worse[key]:.1f})")
+            both = f"{better[key]:.1f} with the better move, {worse[key]:.1f} with this one"
+            parts.append(f"{gap[key]:.1f} in {name} ({both})")
         elif gap[key]:
             parts.append(f"{gap[key]:.1f} in {name}")
     if gap["opinion"]:
         parts.append(f"{gap['opinion']:.1f} in master's opinion")
     if parts:
-        yield f"The gap of {gap['points']:.1f} is {', '.join(parts)}."
+        yield f"The gap of {gap['points']:.1f} is the sum of {', '.join(parts)}."
     if better and better["out_first"] is not None:
         chances = f"{better['out_first']:.0%} of playouts, and this one in {worse['out_first']:.0%}"
         yield f"The better move goes out first in {chances}."

@@ -235,7 +235,7 @@ def _by_pairs_and_points(view: View, better: _Kept, worse: _Kept) -> Iterator[Re
             words += f" Throwing [{better.thrown}] gives up {kept.words}, with only {kept.outs}."
             yield Reason("weaker_pair", words)
         else:
-            words += f" Throwing [{better.thrown}] gives up none that a plain card would complete."
+            words += f" Throwing [{better.thrown}] gives up no such chance."
             yield Reason("broke_pair", words)
     if worse.layout.points > better.layout.points and better.thrown in worse.layout.loose:
         extra = _points(worse.layout.points - better.layout.points)
