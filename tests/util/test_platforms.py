@@ -108,6 +108,6 @@ def test_only_one_module_and_the_hosts_of_bots_depend_on_the_platform():
 def test_the_manuals_commands_mean_the_same_in_cmd_exe():
     pages = "".join(p.read_text("utf-8") for p in [ROOT / "README.md", *ROOT.glob("docs/**/*.md")])
     commands = "".join(re.findall(r"```sh\n(.*?)```", pages, re.DOTALL)).splitlines()
-    commands += re.findall(r"`((?:fivecrowns|pip|python) [^`]*)`", pages)
+    commands += re.findall(r"(?<!`)`((?:fivecrowns|pip|python) [^`]*)`", pages)
     assert len(commands) > 20
     assert [command for command in commands if re.search(r"['#$]|\\$", command)] == []
