@@ -5,6 +5,7 @@ The reaper loads this file by its path, so it imports nothing of ours.
 
 import contextlib
 import ctypes
+import io
 import os
 import select
 import shlex
@@ -175,6 +176,17 @@ def unrelayed(pipe: Any) -> Any:
     A relay could still hold some of that. So Windows polls the pipe, which is slower to notice.
     """
     return _PolledPipe(pipe) if sys.platform == "win32" else selectable(pipe)
+
+
+def take_over_input() -> io.BufferedReader:
+    """Move this process's standard input to a new file, which is returned, and leave it empty.
+
+    On Windows, a library such as SciPy never finishes loading while a thread waits for that input.
+    """
+    requests = os.fdopen(os.dup(0), "rb")
+    with open(os.devnull, "rb") as nothing:
+        os.dup2(nothing.fileno(), 0)
+    return requests
 
 
 def widen_pipe(pipe: Any) -> None:

@@ -144,9 +144,8 @@ def _take_over_pipes() -> tuple[io.BufferedReader, _ReplyPipe]:
 
     The bot's own input is then empty, and what it prints goes to its log, even from C.
     """
-    requests = os.fdopen(os.dup(0), "rb")
+    requests = platforms.take_over_input()
     replies = _ReplyPipe(os.dup(1))
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     return requests, replies
 
