@@ -22,7 +22,7 @@ from fivecrowns_env.coach.counting import (
     without,
 )
 from fivecrowns_env.coach.pairs import meld_with, pairing_of, plain_cards
-from fivecrowns_env.coach.rival_hands import gift_of
+from fivecrowns_env.coach.rival_hands import gift_of, is_too_long_to_read
 from fivecrowns_env.coach.wording import listed
 from fivecrowns_env.render.rules_description import counted
 from fivecrowns_env.scoring import Layout, score
@@ -247,6 +247,8 @@ def _by_pairs_and_points(view: View, better: _Kept, worse: _Kept) -> Iterator[Re
 
 
 def _by_gift(view: View, better: Card, worse: Card) -> Iterator[Reason]:
+    if is_too_long_to_read(view):
+        return
     safer, riskier = gift_of(view, better).melds, gift_of(view, worse).melds
     if riskier > safer + _CLEAR_CHANCE:
         yield Reason(
@@ -267,6 +269,8 @@ def _parting_gift(view: View, better: Card, worse: Card) -> Iterator[Reason]:
 
 
 def _by_saving(view: View, better: Card, worse: Card, kind: str) -> Iterator[Reason]:
+    if is_too_long_to_read(view):
+        return
     less, more = gift_of(view, better).saves, gift_of(view, worse).saves
     if more > less + _CLEAR_SAVING:
         yield Reason(

@@ -8,6 +8,7 @@ import numpy as np
 
 from fivecrowns_env._core.gifts import total_gains
 from fivecrowns_env._core.partners import SUIT_PARTNERS, partnership
+from fivecrowns_env._core.state import LOGGED_TURNS
 from fivecrowns_env.beliefs import likely_hands
 from fivecrowns_env.cards import RANK_CODES, Card
 from fivecrowns_env.coach.counting import rivals
@@ -34,6 +35,14 @@ class Gift(NamedTuple):
 @functools.lru_cache(maxsize=4)
 def _likely_hands(view: View) -> np.ndarray:
     return likely_hands(view, _DEALS)
+
+
+def is_too_long_to_read(view: View) -> bool:
+    """Say whether the round has outrun the log of turns, after which a reading is slow and partial.
+
+    Only players who never go out make such rounds, and a review of them would take minutes.
+    """
+    return view._field("turns") > LOGGED_TURNS
 
 
 def gift_of(view: View, card: Card) -> Gift:

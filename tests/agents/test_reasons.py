@@ -212,6 +212,20 @@ def test_a_gift_is_what_the_likely_hands_gain_by_the_plain_scorer():
     assert gift_of(view, gift) == pytest.approx((np.mean(melds), np.mean(saves)), abs=0.02)
 
 
+def test_no_reason_reads_the_hands_once_a_round_has_outrun_the_log_of_turns():
+    game, turns_with_a_reading = fc.Game({"rounds": [3]}, seed=1), set()
+    for turn in range(80):
+        game.apply(fc.action("draw"))
+        view = game.view()
+        if turn >= 55:
+            for better, worse in itertools.permutations(view.legal_actions, 2):
+                for reason in reasons(view, better, worse):
+                    if reason.kind in ("fed_opponent", "parting_gift"):
+                        turns_with_a_reading.add(turn)
+        game.apply(fc.action(f"discard {view.drawn}"))
+    assert 60 <= max(turns_with_a_reading) <= 64
+
+
 def test_a_forecast_is_how_the_round_really_ends():
     view = play(dealt("9H 10H 4C 6D", "5S 8C QD KT", then="7T JD"), "draw").view()
     best, master, endings = advise(view)[0], make_agent("master"), []
