@@ -125,6 +125,13 @@ def parse_spec(spec: str) -> Spec:
             f"{text} is not loaded, because a Stable-Baselines3 .zip can run code. "
             "Load it in a class of your own, with fivecrowns_env.agents.SB3Agent."
         )
+    if text.endswith((".pt", ".pth")):
+        raise AgentError(
+            f"{text} is not loaded, because a file of torch's can run code. "
+            "Save the network with fivecrowns_env.train.save_onnx, and give that file."
+        )
+    if os.path.isfile(f"{name}.py"):
+        raise AgentError(f"unknown agent {brief(name)}. Did you mean {brief(f'{name}.py')}?")
     others = "Or give a .py file, a folder, a .safetensors or .onnx model, cmd:PROGRAM or a URL."
     raise AgentError(f"{unknown('agent', name, BUILT_IN)} {others}")
 

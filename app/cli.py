@@ -13,7 +13,7 @@ import typer
 from fivecrowns_env import __version__
 from fivecrowns_env._util import compiling
 from fivecrowns_env.app import console
-from fivecrowns_env.app.streams import guarded_streams
+from fivecrowns_env.app.streams import ReaderLeft, guarded_streams
 from fivecrowns_env.errors import FiveCrownsError
 
 # Each command's module in `commands/`, which is imported only if the command is wanted.
@@ -84,6 +84,8 @@ def main() -> None:
     try:
         with guarded_streams(), compiling.shown_on(_compile_display()):
             application(COMMANDS.keys() & sys.argv[1:2] or COMMANDS)(prog_name="fivecrowns")
+    except ReaderLeft:
+        sys.exit(2)  # the user chose to read no further, and needs no message
     except (FiveCrownsError, OSError) as error:  # libraries write files too
         console.say(f"error: {error}")
         sys.exit(2)

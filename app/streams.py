@@ -9,6 +9,10 @@ from collections.abc import Iterator
 from fivecrowns_env.errors import FileError
 
 
+class ReaderLeft(FileError):
+    """The program that read standard output has stopped, as `head` does once it has enough."""
+
+
 class _Stream(io.TextIOWrapper):
     """Losing the results is an error. Losing a word of progress is no reason to stop a run."""
 
@@ -32,7 +36,8 @@ class _Stream(io.TextIOWrapper):
             with open(os.devnull, "wb") as nowhere:  # or Python would try again as it exits
                 os.dup2(nowhere.fileno(), self.fileno())
             if self.holds_results:
-                self.failure = FileError(f"cannot write to standard output: {error.strerror}")
+                kind = ReaderLeft if isinstance(error, BrokenPipeError) else FileError
+                self.failure = kind(f"cannot write to standard output: {error.strerror}")
                 raise self.failure from None
 
 

@@ -106,6 +106,8 @@ def _on_a_last_turn(view: View, better: int, worse: int) -> Iterator[Reason]:
 def _for_taking(view: View) -> Iterator[Reason]:
     top, kept = view.discards[-1], _kept_after_taking(view)
     now = score(view.hand, view.wild, view.rules)
+    if not now.points:  # any draw goes out too
+        return
     if not kept.layout.points:
         yield Reason(
             "missed_take", f"Taking [{top}] and throwing [{kept.thrown}] goes out at once."

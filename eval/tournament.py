@@ -10,6 +10,7 @@ from fivecrowns_env._util.checks import one_of
 from fivecrowns_env._util.config_files import Flag
 from fivecrowns_env.agents.specs import with_files_found
 from fivecrowns_env.configs.loading import beside_config, read_config
+from fivecrowns_env.errors import FileError
 from fivecrowns_env.eval.publishing import publish
 from fivecrowns_env.eval.results import results_of
 from fivecrowns_env.eval.runs.entrants import Entries, Entry
@@ -20,6 +21,7 @@ from fivecrowns_env.eval.runs.settings import Deals
 from fivecrowns_env.eval.runs.storage.folder import settings_for
 from fivecrowns_env.eval.runs.watcher import Watcher
 from fivecrowns_env.eval.stats.result_types import Results
+from fivecrowns_env.rules import RULE_FIELDS
 
 Config = str | os.PathLike[str] | None
 
@@ -88,6 +90,8 @@ def tournament_settings(config: Config = None, **flags: Any) -> TournamentSettin
         FiveCrownsError: The config cannot be read, or a setting is wrong.
     """
     fields = read_config(config)
+    if not fields.keys().isdisjoint({"preset", *RULE_FIELDS}):
+        raise FileError(f"{config} holds house rules. Give such a file as --rules {config}.")
     agents = fields.get("agents")
     if isinstance(agents, list):
         fields["agents"] = [_found_beside(config, agent) for agent in agents]

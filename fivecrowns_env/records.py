@@ -77,6 +77,11 @@ class Record(Settings):
 def read_record(path: PathLike) -> Record:
     """A record whose form is checked. Replaying it checks the rest."""
     fields = read_json(path, MAX_RECORD_BYTES)
+    if isinstance(fields, dict) and fields.get("format") == "fivecrowns-companion":
+        raise FileError(
+            f"{path} is a game with real cards, which has no deal to replay. "
+            "Review it on the Games page of fivecrowns play."
+        )
     if not isinstance(fields, dict) or fields.get("format") != FORMAT:
         raise FileError(f"{path} is not a game record: its 'format' field should be {FORMAT!r}")
     if (version := fields.get("version")) not in range(1, VERSION + 1):

@@ -356,7 +356,7 @@ def as_rules(rules: RulesLike, preset: str = "five-crowns") -> Rules:
     is_file = isinstance(rules, str) and (rules.lower().endswith(".toml") or os.path.isfile(rules))
     if is_file or isinstance(rules, os.PathLike):
         return Rules.load(rules, preset)
-    raise RulesError(unknown("preset", rules, PRESETS))
+    raise RulesError(f"{unknown('preset', rules, PRESETS)} A file of house rules ends in .toml.")
 
 
 def checked_players(rules: Rules, players: object) -> int:

@@ -108,6 +108,20 @@ class NetworkSettings(TrainingSettings):
 
         return self.device != "cpu" and torch.cuda.is_available()
 
+    def torch_threads(self, threads: int) -> int:
+        """Say how many threads torch may use in one process.
+
+        Our networks gain nothing from a second thread. On a busy machine, torch's threads wait for
+        each other, and training is several times slower.
+
+        Args:
+            threads: The number of cores that the process may use.
+
+        Returns:
+            One for our networks, and all of those for the user's, which may be large.
+        """
+        return threads if self.has_users_network else 1
+
     def process_count(self, threads: int) -> int:
         """Say how many processes train together, if the learner sets `parallel`.
 

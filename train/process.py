@@ -59,7 +59,7 @@ def open_learner(settings: TrainingSettings, threads: int) -> Iterator[Learner]:
     Yields:
         The learner, which has learned nothing yet.
     """
-    with torch_on(threads):
+    with torch_on(settings.torch_threads(threads)):
         seed_generators(settings)
         with contextlib.closing(settings.make_learner(threads)) as learner:
             yield learner

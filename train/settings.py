@@ -175,6 +175,17 @@ class TrainingSettings(SameBots, RunSettings):
         """
         return 1
 
+    def torch_threads(self, threads: int) -> int:
+        """Say how many threads torch may use in one process.
+
+        Args:
+            threads: The number of cores that the process may use.
+
+        Returns:
+            All of those, unless a subclass overrides this method.
+        """
+        return threads
+
     def recipe(self) -> dict[str, Any]:
         """What makes it this run and no other."""
         return self.model_dump(mode="json", exclude=set(self.FREE))

@@ -117,14 +117,21 @@ class BotLost(HarnessError):
     """A bot that started earlier in the run no longer starts.
 
     Attributes:
-        reason: Why the bot does not start.
+        reason: The bot's name, with why it does not start and what to do about that.
         name: The bot's name in the run.
+        cause: Why the bot does not start, on one line and without its name or any advice.
     """
 
-    def __init__(self, reason: str, name: str) -> None:
+    def __init__(self, reason: str, name: str, cause: str) -> None:
         super().__init__(reason)
-        self.args = (reason, name)  # what a pickle rebuilds the error from
+        self.args = (reason, name, cause)  # what a pickle rebuilds the error from
         self.name = name
+        self.cause = cause
+
+
+def server_failed(cause: str) -> HarnessError:
+    """Return the error for a failure of our own code in a Python bot's process."""
+    return HarnessError(f"the process that runs a Python bot failed: {cause}")
 
 
 def disk_is_full(path: str) -> HarnessError:

@@ -100,6 +100,26 @@ def paths_mentioned(bot: LocatedSpec, code: Sequence[Path]) -> dict[str, Path]:
     return paths
 
 
+def mentioned_among(bot: LocatedSpec, code: Sequence[Path], file_names: Sequence[str]) -> list[str]:
+    """Pick the files that a lone bot mentions, or whose folder it mentions, even if they are gone.
+
+    Args:
+        bot: A class or a program that is no folder.
+        code: The bot's files of code, with the main script first.
+        file_names: Names that `paths_beside` gives, or once gave.
+
+    Returns:
+        Some of those names, in the same order.
+    """
+    mentioned = {safe_text(name.as_posix()) for name in _names_mentioned(bot, code)} - {"."}
+    picked = []
+    for file_name in file_names:
+        folders = [folder.as_posix() for folder in Path(file_name).parents]
+        if not mentioned.isdisjoint([file_name, *folders]):
+            picked.append(file_name)
+    return picked
+
+
 def _bot_folder(bot: LocatedSpec, code: Sequence[Path]) -> Path:
     """Return the folder of a lone bot's main script, or the bot's workspace if it has no script."""
     if code:

@@ -204,4 +204,7 @@ def start_again(name: str, bot: OutsideBot) -> bool:
         if refusal is None:
             return True
         if isinstance(bot, ProcessBot) or time.monotonic() > deadline:
-            raise BotLost(f"an agent no longer starts:\n  {refusal}", name)
+            cause = " ".join(safe_text(refusal.cause).split())
+            raise BotLost(
+                f"an agent no longer starts:\n  {refusal}", name, f"it no longer starts: {cause}"
+            )

@@ -89,6 +89,9 @@ def located(spec: str | Spec, workspace: Workspace | None = None) -> LocatedSpec
         return LocatedSpec(spec, workspace)
     folder = workspace.path_of(spec.target)
     if not folder.is_dir():
-        raise CannotMakeAgent(f"cannot find the folder {folder}", Diagnosis(Reason.MISSING_FILE))
+        cause = f"cannot find the folder {folder}"
+        if folder.suffix:
+            cause = f"{folder} is no folder, and no .py, .ipynb, .safetensors or .onnx file"
+        raise CannotMakeAgent(cause, Diagnosis(Reason.MISSING_FILE))
     bot_spec = with_options(spec_in_folder(folder), spec.options)
     return LocatedSpec(bot_spec, Workspace(os.path.abspath(folder), is_copied=True))

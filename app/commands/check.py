@@ -148,9 +148,10 @@ def _print_mark(marking: Marking, opponent: str) -> None:
         print(_wrapped("A bot that cannot start, or that keeps failing, gets the lowest mark."))
         return
     reason = (
-        f"Its margin over {opponent} was {figure_text(marking.margin)} points a game, in "
-        f"{counted(marking.games, 'graded game')} with {counted(marking.faults, 'fault')}. The "
-        "agents of --marks played the same deals. Other deals would give a somewhat different mark."
+        f"The mark does not rest on the games above. Its margin over {opponent} was "
+        f"{figure_text(marking.margin)} points a game, in {counted(marking.games, 'graded game')} "
+        f"with {counted(marking.faults, 'fault')}. The agents of --marks played the same deals. "
+        "Other deals would give a somewhat different mark."
     )
     print(_wrapped(reason))
 

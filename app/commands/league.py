@@ -99,6 +99,7 @@ def _grade_cells(grade: Grade) -> dict[str, str]:
     for baseline, margin in grade.margins.items():
         cells[f"vs {baseline}"] = "" if margin.value is None else figure_text(margin)
     cells["faults"] = str(grade.faults) if grade.faults else ""
+    cells["late"] = "late" if grade.late else ""
     cells["uses"] = ", ".join(grade.uses)
     cells["same as"] = _same_as_text(grade.same_as)
     return cells

@@ -117,7 +117,7 @@ def play_check(bot: str, settings: CheckSettings, watcher: Watcher) -> CheckResu
     except BotLost as lost:
         if lost.name != entrants[BOT].name:
             raise
-        return _unstarted(bot, settings, " ".join(lost.reason.split()))
+        return _unstarted(bot, settings, lost.cause)
 
 
 def _match_settings(bot: str, loaded: LoadedBot, settings: CheckSettings) -> TournamentSettings:

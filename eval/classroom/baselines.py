@@ -174,7 +174,7 @@ def _play_all_that_start(
         except BotLost as loss:
             if loss.name not in remaining:
                 raise
-            lost[loss.name] = " ".join(loss.reason.split())
+            lost[loss.name] = loss.cause
             del remaining[loss.name]
     return lost
 

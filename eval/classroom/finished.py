@@ -6,6 +6,7 @@ from pathlib import Path
 
 from fivecrowns_env.eval.classroom.field import LeagueField
 from fivecrowns_env.eval.classroom.grades import Grade
+from fivecrowns_env.eval.classroom.marks import MarkScale
 from fivecrowns_env.eval.runs.storage.store import Store
 from fivecrowns_env.eval.stats.result_types import Results
 
@@ -22,6 +23,7 @@ class FinishedLeague:
         store: The table's games, which can be read only if there is a table.
         graded: The games against the baselines, or None if there are none. Their cards are secret.
         grades: Each entry's grade, in order of name.
+        scale: The mark for each margin over the first baseline, or None without `--marks`.
         baselines: The baselines' names, in the order of `--agents`.
         rejected: Why each entry or baseline that cannot start is not in the table, by name.
         forfeit: The least that a fault costs, in points.
@@ -34,6 +36,7 @@ class FinishedLeague:
     store: Store
     graded: Store | None
     grades: tuple[Grade, ...]
+    scale: MarkScale | None
     baselines: tuple[str, ...]
     rejected: Mapping[str, str]
     forfeit: float

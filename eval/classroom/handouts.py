@@ -47,6 +47,7 @@ def _handout(
         forfeit=league.forfeit,
         has_graded_games=league.graded is not None,
         grade=_grade_without(others, grade),
+        scale=league.scale,
         left_out_cells=[others.hidden_in(str(cell)) for cell in grade.left_out_cells],
         why_no_mark=no_mark_text(grade.forbidden) if grade.forbidden else "",
         play=_play_without(others, play) if play else None,

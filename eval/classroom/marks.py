@@ -118,6 +118,7 @@ class MarkScale:
         anchors: One anchor or more, in any order.
 
     Attributes:
+        anchors: The anchors, from the lowest margin to the highest.
         lowest: The lowest of the anchors' marks.
         highest: The highest of them.
         is_in_order: Whether every anchor did better than all those with a lower mark.
@@ -125,6 +126,7 @@ class MarkScale:
 
     def __init__(self, anchors: Iterable[Anchor]) -> None:
         by_margin = sorted(anchors)
+        self.anchors = by_margin
         self._margins = [anchor.margin for anchor in by_margin]
         self._marks = list(itertools.accumulate((anchor.mark for anchor in by_margin), max))
         self.lowest = min(anchor.mark for anchor in by_margin)

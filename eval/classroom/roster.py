@@ -4,10 +4,12 @@ import itertools
 import json
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from fivecrowns_env._util.checks import brief
 from fivecrowns_env._util.files import read_json, write_json
 from fivecrowns_env._util.names import safe_text
 from fivecrowns_env.errors import FileError
@@ -98,9 +100,14 @@ def read_roster(out: Path) -> Roster:
             raise ValueError(fields["version"])
         entries = {_authors(json.loads(key)): str(name) for key, name in fields["entries"].items()}
         rows = fields["students"] if fields["version"] > 1 else itertools.chain(*entries)
-        return Roster(entries, [Student(*map(str, row)) for row in dict.fromkeys(map(tuple, rows))])
+        students = [Student(*map(str, row)) for row in dict.fromkeys(map(tuple, rows))]
     except (KeyError, TypeError, ValueError, AttributeError):
         raise FileError(f"{file} is damaged, or from a later release. Restore it.") from None
+    # A teacher may have typed nicknames here.
+    for name, count in Counter(entries.values()).items():
+        if count > 1 or not name.strip():
+            raise FileError(f"each entry in {file} needs a name of its own, and not {brief(name)}")
+    return Roster(entries, students)
 
 
 def write_roster(out: Path, roster: Roster) -> None:

@@ -194,6 +194,7 @@ def _grade_and_publish(
             store=run.store,
             graded=games.store,
             grades=tuple(grades),
+            scale=scale,
             baselines=tuple(field.baselines),
             rejected={**games.lost, **rejected, **table.lost},
             forfeit=run.forfeit,

@@ -50,7 +50,7 @@ def play_table(run: Run, settings: LeagueSettings, last_budget: int | None) -> P
             standings = _play_lineups(run, settings, newcomers)
             break
         except BotLost as loss:
-            lost[loss.name] = " ".join(loss.reason.split())
+            lost[loss.name] = loss.cause
             run.watcher.warn(f"The league goes on without {loss.name}: {lost[loss.name]}")
             run.enter([entrant for entrant in run.entrants if entrant.name != loss.name])
     newly_played = (run.store.deals_stored() - deals_before) * settings.players

@@ -107,9 +107,10 @@ def footnotes(results: Results) -> list[str]:
         lines.append("An Elo is only a bound where every game against those went the same way.")
     if results.critic:
         lines.append(
-            f"Luck is the points of margin that the cards gave, by critic {results.critic}."
+            "Luck is the points of margin that the cards gave or cost. "
+            f"The network that measured it has the id {results.critic}."
         )
-        lines.append("An adjusted win % can stray past 0 or 100, because clipping would bias it.")
+        lines.append("An adjusted win % is an estimate, so it can lie below 0 or above 100.")
     lines.append(f"Rounds capped at max_turns: {results.capped_rounds:,}.")
     return lines
 

@@ -50,5 +50,5 @@ def _search_too_short(
     trial_deals = rounded_up(findings.trial_deals * growth)
     search_games = (trial_deals - findings.trial_deals) * len(findings.trials) * findings.players
     more_games = rounded_up(search_games + confirmation_games)
-    advice = f"{too_short(more_games)} (--deals {trial_deals})"
+    advice = f"{too_short(more_games)} (in a new run with --deals {trial_deals})"
     return Answer(f"{found}, but better values may exist: {advice}.", more_games)

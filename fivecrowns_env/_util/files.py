@@ -66,7 +66,11 @@ def read_toml(path: PathLike) -> dict[str, Any]:
         place = re.search(r"at line (\d+)", str(error))
         line = text.split("\n")[int(place[1]) - 1] if place else ""
         shown = f" The line is {brief(line)}." if line else ""
-        hint = " Put Windows paths in 'single quotes'." if "\\" in line else ""
+        hint = ""
+        if "\\" in line:
+            hint = " Put Windows paths in 'single quotes'."
+        elif re.search(r"=[\s\[]*[A-Za-z]", line):
+            hint = ' Put text in "quotes", and write true and false in lower case.'
         raise FileError(f"{path} is not valid TOML: {error}.{shown}{hint}") from None
 
 

@@ -167,5 +167,5 @@ def _not_batched(given: Any) -> AgentError:
     """Return the error for an agent or a spec that has to be asked for one move at a time."""
     return AgentError(
         f"{brief(given)} cannot move at many tables at once. Give random, greedy, expert, ppo, "
-        "master, a model file, or an agent that has act_batch and does not listen."
+        "master, a trained model, or an agent that has act_batch and does not listen."
     )

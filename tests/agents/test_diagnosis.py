@@ -57,7 +57,7 @@ def test_a_bot_that_cannot_start_is_diagnosed(tmp_path, monkeypatch, spec, sourc
 
 def test_failures_keep_their_fields_on_the_way_from_a_worker():
     fault = BotFault(FaultKind.EXIT, "it was killed", signal=9).during(Stage.ROUND_OVER)
-    fault, lost = pickle.loads(pickle.dumps((fault, BotLost("no licence", "Ann"))))
+    fault, lost = pickle.loads(pickle.dumps((fault, BotLost("no licence", "Ann", "why"))))
     assert str(fault) == "exit: in round_over: it was killed"
     assert (fault.stage, fault.detail, fault.killed) == (Stage.ROUND_OVER, "it was killed", True)
     assert (lost.name, lost.reason) == ("Ann", "no licence")

@@ -195,6 +195,11 @@ def test_a_take_is_judged_beside_the_card_that_goes_for_it():
     assert first.words.startswith("Taken in the place of [5D], [4D] stays loose.")
 
 
+def test_going_out_is_no_reason_to_take_when_any_draw_goes_out_too():
+    view = fc.View.from_position(wild=3, hand="3T 9C JC", discards="KC")
+    assert list(reasons(view, fc.action("take"), fc.action("draw"))) == []
+
+
 def test_a_wild_is_no_gift_if_nobody_moves_after_going_out():
     view = position(hand="7H 8H 9H 10H JH JK", rules={"last_turn": False})
     assert list(reasons(view, fc.action("discard 7H"), fc.action("discard JK"))) == []

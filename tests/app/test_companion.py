@@ -214,6 +214,20 @@ def test_a_declaration_goes_out_as_advised_and_a_false_one_is_charged(page, serv
     assert totals_in(page) == (25, 0)
 
 
+@pytest.mark.parametrize(
+    ("drawn", "button", "threw"),
+    [("6S", "#not-declaring", "Undone: You threw K"), ("QD", "#declaring", "and declared")],
+)
+def test_the_button_for_declaring_does_what_it_says(page, serve, drawn, button, threw):
+    seat_players(page, serve({"rounds": [3], "declare": "manual"}), ["Bo", "Me"], "1")
+    perform_all(page, f"deal 4S 5S KC, turn_up 9D, discard 9C, draw {drawn}")
+    tap(page, button)
+    perform_all(page, "discard KC")
+    tap(page, "#undo")
+    expect(page.locator("#notice")).to_contain_text(threw)
+    assert ("declared" in page.inner_text("#notice")) == (button == "#declaring")
+
+
 def test_two_tables_share_one_game_and_a_damaged_file_is_left_alone(tmp_path):
     (folder := tmp_path / "companion").mkdir()
     shutil.copy(SAMPLES / "companion-v1.json", folder)

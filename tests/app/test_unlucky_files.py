@@ -65,12 +65,12 @@ def test_output_to_a_full_disk_is_an_error(arguments):
 
 
 @posix_only
-def test_output_to_a_closed_pipe_is_an_error():
+def test_output_to_a_closed_pipe_fails_without_a_message():
     reading, writing = os.pipe()
     os.close(reading)
     with open(writing, "w") as pipe:
         outcome = run_into(pipe, "--version")
-    assert outcome == (2, ["error: cannot write to standard output: Broken pipe"])
+    assert outcome == (2, [])
 
 
 @posix_only

@@ -95,6 +95,18 @@ def test_new_and_removed_files_count_and_so_does_a_subfolder_that_the_bot_mentio
         bots_identity()
 
 
+@pytest.mark.parametrize("mentioned", ["weights.json", "nets/first.bin"])
+def test_a_bot_that_repeats_itself_is_in_doubt_when_a_file_that_it_mentions_is_gone(mentioned):
+    code = REPEATS.replace("int(open(self.book).read())", "0") + "NETS = f'nets/{0}.bin'\n"
+    lay_out(Path(), {"bot.py": code, "notes.txt": ""})
+    first = bots_identity()
+    Path("notes.txt").unlink()
+    assert bots_identity() == first
+    Path(mentioned).unlink()
+    with pytest.raises(fc.FileError, match=f"changed: {mentioned}"):
+        bots_identity()
+
+
 def test_an_untouched_bot_carries_on_among_its_own_logs_our_runs_and_other_entrants():
     lay_out(Path(), {"bot.py": WRITES_LOGS, "rival.py": REPEATS})
     first = bots_identity("rival.py")

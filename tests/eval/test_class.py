@@ -1,4 +1,5 @@
 import csv
+import json
 import re
 import zipfile
 
@@ -8,9 +9,11 @@ from helpers import SAMPLES, cli, contents, lay_out
 from mock_class import BOT, Student, bot, gradescope, moodle, students, zipped
 
 import fivecrowns_env as fc
+from fivecrowns_env.app.commands.league import _grade_cells
 from fivecrowns_env.eval import check_bot, run_league
 from fivecrowns_env.eval.classroom import entries
 from fivecrowns_env.eval.classroom.archives import Allowance, unpack
+from fivecrowns_env.eval.classroom.grades import Grade
 from fivecrowns_env.eval.runs.entrants import without_ids
 
 SHORT = {"rounds": [5, 6], "max_turns": 10}
@@ -166,6 +169,39 @@ def test_a_later_namesake_takes_over_nothing(tmp_path, stored):
         ("9022", "Sam"),
         ("9001", "Sam (2)"),
     ]
+
+
+def give_nicknames(roster_file, nicknames):
+    roster = json.loads(roster_file.read_text("utf-8"))
+    roster["entries"] = dict(zip(roster["entries"], nicknames, strict=True))
+    roster_file.write_text(json.dumps(roster), "utf-8")
+
+
+def test_nicknames_are_published_and_the_marks_go_to_the_real_students(tmp_path):
+    names = {"Ann Quill": "9001", "Bo Zephyr": "9002"}
+    export = moodle([Student(name, id_, {"bot.py": bot(int(id_))}) for name, id_ in names.items()])
+    before = league(tmp_path, export, marks="random=0,expert=20")["grades"]
+    give_nicknames(tmp_path / "out" / "roster.json", ["Fox", "../Owl"])
+    after = league(tmp_path, export)["grades"]
+    assert {row["entry"] for row in after} == {"Fox", "../Owl"}
+    assert {row["student"]: row["mark"] for row in after} == {
+        row["student"]: row["mark"] for row in before
+    }
+    public = b"".join(contents(tmp_path / "out" / "public").values())
+    assert b"Fox" in public and b"Quill" not in public and b"Zephyr" not in public
+    assert "Participant 9001" in (tmp_path / "out" / "gradebook.csv").read_text("utf-8-sig")
+
+    give_nicknames(tmp_path / "out" / "roster.json", ["Fox", "Fox"])
+    with pytest.raises(fc.FileError, match="needs a name of its own, and not 'Fox'"):
+        league(tmp_path, export)
+
+
+@pytest.mark.parametrize(
+    ("twins", "shown"), [((), ""), (("bo",), "bo"), (("bo", "cy"), "2 others")]
+)
+def test_the_printed_grades_show_lateness_and_copies(twins, shown):
+    cells = _grade_cells(Grade("ann", "played", late=True, same_as=twins))
+    assert (cells["late"], cells["same as"]) == ("late", shown)
 
 
 def test_an_id_is_hidden_in_any_case_and_without_its_zeros():

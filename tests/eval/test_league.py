@@ -250,7 +250,8 @@ def test_no_one_entry_stops_the_league(league, tmp_path):
     assert {agent["name"] for agent in results["agents"]} == {"a", "z", "writer"}
     causes = {entry["name"]: entry["cause"] for entry in results["rejected"]}
     assert causes.keys() == {"home", "loop", "once"}
-    assert "FileExistsError" in causes["once"]
+    assert causes["once"].startswith("it no longer starts: cannot import once.py: FileExists")
+    assert "make_agent" not in causes["once"]
 
 
 @posix_only

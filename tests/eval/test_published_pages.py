@@ -171,6 +171,18 @@ def test_a_handout_counts_the_games_and_faults_of_the_grade(league):
     assert f"It is number {grade['rank']} of 3" in handout
 
 
+def test_a_student_can_work_out_the_mark_from_the_handout(tmp_path):
+    lay_out(tmp_path / "bots", {"ann.toml": 'spec = "greedy"'})
+    keys = SHORT | {"deals": 0, "baseline_deals": 30, "marks": "random=0,master=20"}
+    (grade,) = run_league(tmp_path / "bots", tmp_path / "out", ["greedy"], **keys)["grades"]
+    handout = (tmp_path / "out" / "handouts" / grade["handout"]).read_text("utf-8")
+    scale = re.findall(r"A margin of (\S+) gets (\d+)\.", handout)
+    (low, lowest), (high, highest) = [map(float, anchor) for anchor in scale]
+    assert (lowest, highest) == (0, 20) and 0 < grade["mark"] < 20
+    assert grade["mark"] == pytest.approx(20 * (grade["vs_greedy"] - low) / (high - low), abs=0.1)
+    assert "master" not in handout
+
+
 def test_a_handout_has_no_print_or_seed_from_the_graded_games(league):
     (graded_log,) = (league.out / "baselines" / "logs").glob("shaky-*")
     secret_seeds = re.findall(r"seed (\d+)", graded_log.read_text("utf-8"))

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import psutil
 import pytest
+import torch
 import torch.distributed as dist
 from counting_learner import COLUMNS
 from helpers import children_running, needs_gloo, train_in
@@ -19,6 +20,7 @@ from fivecrowns_env.train.checkpoint import read_checkpoint
 from fivecrowns_env.train.config import training_settings
 from fivecrowns_env.train.parallel.team import Place
 from fivecrowns_env.train.parallel.torchrun import check_parallel
+from fivecrowns_env.train.process import open_learner
 
 FILE = Path(__file__).with_name("counting_learner.py")
 QUICK = {"rules": {"rounds": [3]}, "evaluations": 1, "eval_deals": 2, "seed": 0}
@@ -68,9 +70,16 @@ def test_windows_trains_in_one_process_unless_it_is_asked(monkeypatch, windows, 
     assert training_settings(minutes=1, device="cpu", **keys).process_count(4) == count
 
 
+def test_our_networks_train_on_one_thread_of_each_process():
+    for learner in ("ppo", "distill"):
+        with open_learner(training_settings(learner=learner, steps=1, tables=8, seed=0), 2):
+            assert torch.get_num_threads() == 1
+
+
 def test_a_learner_of_one_process_is_refused_under_torchrun():
     second_machine = Place(rank=1, size=2, local_rank=0, local_size=1)
     check_parallel(training_settings(learner=f"{FILE}:Counting"), second_machine)
+    check_parallel(training_settings(learner="ppo", steps=1), second_machine)
     for learner in ("guided", f"{FILE}:Solitary"):
         with pytest.raises(fc.FiveCrownsError, match="trains in one process"):
             check_parallel(training_settings(learner=learner), second_machine)

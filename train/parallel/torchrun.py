@@ -60,8 +60,9 @@ def check_parallel(settings: TrainingSettings, place: Place) -> None:
     Raises:
         FiveCrownsError: There are several processes, and the learner is such a one.
     """
-    on_cpu = settings.model_copy(update={"device": "cpu"})  # a machine may have only one GPU
-    if place.size > 1 and on_cpu.process_count(_MANY_THREADS) == 1:
+    # torchrun has chosen the processes, so neither a GPU nor a budget in steps limits them.
+    unlimited = settings.model_copy(update={"device": "cpu", "threads": _MANY_THREADS})
+    if place.size > 1 and unlimited.process_count(_MANY_THREADS) == 1:
         raise FiveCrownsError(
             f"the learner {settings.learner} trains in one process with these settings, but "
             f"torchrun has started {place.size}. Run it without torchrun."

@@ -26,7 +26,12 @@ from fivecrowns_env.agents.outside.bots.class_requests import (
 from fivecrowns_env.agents.outside.bots.process_bot import ProcessBot
 from fivecrowns_env.agents.outside.bots.view_changes import ViewWriter
 from fivecrowns_env.agents.outside.diagnosis import Diagnosis
-from fivecrowns_env.agents.outside.faults import BotFault, FaultKind, HarnessError, too_slow
+from fivecrowns_env.agents.outside.faults import (
+    BotFault,
+    FaultKind,
+    server_failed,
+    too_slow,
+)
 from fivecrowns_env.agents.outside.loading.cells import IN_CELL_VARIABLE, NotebookRun
 from fivecrowns_env.agents.outside.loading.constructor_options import Signature
 from fivecrowns_env.agents.outside.loading.import_scope import callers_import_path
@@ -263,7 +268,7 @@ class ClassBot(ProcessBot):
 
     def _seconds_without_compiling(self) -> float:
         """Read a clock that has stood still whenever this bot was compiling, or not yet loading."""
-        return bot_clock.seconds() - self._compile_seconds
+        return bot_clock.seconds() - self._excused_seconds
 
     def _greet(self, process: BotProcess) -> None:
         """Have a new process load the class, and learn what kind of agent the class is."""
@@ -277,7 +282,7 @@ class ClassBot(ProcessBot):
         process.send(pickle.dumps(self._request._replace(notebook=notebook)))
         began = bot_clock.seconds()
         self._await_server(process)
-        self._compile_seconds += bot_clock.seconds() - began  # a new Python's start is ours too
+        self._excused_seconds += bot_clock.seconds() - began  # a new Python's start is ours too
         if is_notebook(self._request.source):
             await_reply = functools.partial(self._await_reply, process)
             self._cells.follow(process, await_reply, self._seconds_without_compiling)
@@ -302,9 +307,7 @@ class ClassBot(ProcessBot):
             self.close()
             if fault.kind is FaultKind.OVER_LIMIT:
                 raise
-            raise HarnessError(
-                f"the process that runs a Python bot failed: {fault.cause}. {self.last_words()}"
-            ) from None
+            raise server_failed(f"{fault.cause}. {self.last_words()}") from None
 
     def _send_seed(self, process: BotProcess, seed: int) -> None:
         """Start a new game in the process. The time counts as starting, and not as a move's."""
@@ -361,7 +364,7 @@ class ClassBot(ProcessBot):
         self._receive(process, ["compiled"], self._compile_allowance + seconds_left, limit)
         pause = min(bot_clock.seconds() - began, self._compile_allowance)
         self._compile_allowance -= pause
-        self._compile_seconds += pause
+        self._excused_seconds += pause
         return pause
 
     def _receive(
@@ -394,7 +397,7 @@ class ClassBot(ProcessBot):
         if "trouble" in reply:
             if self._workspace.confinement:
                 raise BotFault(FaultKind.CRASH, str(reply["trouble"]))
-            raise HarnessError(f"the process that runs a Python bot failed: {reply['trouble']}")
+            raise server_failed(reply["trouble"])
         if "crash" in reply:
             process.check_usage()  # going over a limit may be what made it crash
             self.last_traceback = str(reply.get("traceback", ""))[-_MOST_TRACEBACK_CHARACTERS:]

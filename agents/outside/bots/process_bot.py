@@ -40,7 +40,7 @@ class ProcessBot(OutsideBot, Relay):
         self._workspace = workspace or Workspace(os.getcwd())
         self._process: BotProcess | None = None
         self._unsent_seed: int | None = 0  # of a game that the process has not yet been told of
-        self._compile_seconds = 0.0  # a subclass adds the time that numba takes
+        self._excused_seconds = 0.0  # a subclass adds the time of Python's start and of numba
         self.listens = True
 
     def __getstate__(self) -> dict[str, Any]:
@@ -85,10 +85,10 @@ class ProcessBot(OutsideBot, Relay):
     def _greet_and_measure(self, process: BotProcess) -> None:
         """Greet a new process, record how long that took apart from compiling, and check limits."""
         began = bot_clock.seconds()
-        compiled_before = self._compile_seconds
+        excused_before = self._excused_seconds
         self._greet(process)
-        compiling = self._compile_seconds - compiled_before
-        self.demands |= PeakUsage(startup_seconds=bot_clock.seconds() - began - compiling)
+        excused = self._excused_seconds - excused_before
+        self.demands |= PeakUsage(startup_seconds=bot_clock.seconds() - began - excused)
         process.check_usage()
 
     def act(self, view: View) -> int:

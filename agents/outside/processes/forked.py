@@ -21,7 +21,7 @@ import threading
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from fivecrowns_env.agents.outside.faults import HarnessError
+from fivecrowns_env.agents.outside.faults import HarnessError, server_failed
 from fivecrowns_env.agents.outside.processes.usage import Usage
 
 SHARED_FILE = 3  # the file descriptor of `Forked.shared` in a class's process
@@ -106,7 +106,7 @@ def _server(environment: frozenset[tuple[str, str]], confined: bool, owner: int)
         if launcher.returncode != 0:
             output.seek(0)
             last_words = " ".join(output.read()[-300:].decode(errors="replace").split())
-            raise HarnessError(f"the process that runs a Python bot failed: {last_words}")
+            raise server_failed(last_words)
         return _ServerSocket(fileno=our_end.detach())
 
 

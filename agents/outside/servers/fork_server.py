@@ -13,6 +13,7 @@ fork, and at the end `[exit status, limit that was exceeded]`. The owner closes 
 import contextlib
 import gc
 import json
+import multiprocessing
 import os
 import pickle
 import select
@@ -80,6 +81,9 @@ def _confine(folder: str, readable: list[str], network: bool, handover: socket.s
     if listener is not None:
         socket.send_fds(handover, [b"."], [listener])
         os.close(listener)
+    # Python 3.14's default needs a Unix socket, which a confined bot may not open.
+    if multiprocessing.get_all_start_methods()[0] == "forkserver":
+        multiprocessing.set_start_method("fork", force=True)
 
 
 def _carry_out(instructions: ForkInstructions) -> None:

@@ -36,8 +36,9 @@ export function drawRatings({ moves }, placesOf) {
 function otherMove(move, best, wild, isNext) {
   const gap = move.gap?.points ?? best.value - move.value;
   const doubt = 1.96 * move.error;
-  let behind = doubt ? `${gap.toFixed(1)} ± ${doubt.toFixed(1)} behind` : `${gap.toFixed(1)} behind`;
-  if (gap < doubt) behind += " and too close to call";
+  let behind = `behind by ${gap.toFixed(1)}`;
+  if (doubt) behind += ` ± ${doubt.toFixed(1)}`;
+  if (gap < doubt) behind += ", which is too close to call";
   const words = isNext ? `Next best: ${move.words}` : capital(move.words);
   const line = worded(`${words}, ${behind}`, wild);
   if (!move.gap) return element("div", { className: "other worded" }, line);

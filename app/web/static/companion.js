@@ -117,7 +117,7 @@ const MODES = {
     },
     lastsWhile: () => Boolean(game().scene),
   },
-  list: { task: () => ["Tap any card or word to correct it. The later moves are kept.", primary("done", "Done", () => setMode(null))] },
+  list: { task: () => ["Tap a card to correct it, or “drew” or “took” to correct how that turn went. The later moves are kept.", primary("done", "Done", () => setMode(null))] },
   card: {
     task() {
       const { part, turn } = mode.chosen;
@@ -172,8 +172,10 @@ function phaseTask() {
     own_discard() {
       if (rules.declare !== "manual" || last) return [`${last}Tap the card in your hand that you threw.`, lost];
       const canGoOut = scene.seats[scene.player].layout.points === 0;
-      const prompt = canGoOut ? "Tap the card that you threw as you declared." : "Tap the card that you threw. If you declared, press Declaring first.";
-      return [prompt, button("declaring", "Declaring", toggle, { ariaPressed: `${canGoOut}` }), lost];
+      // The button is for the less likely of the two, and pressing it always does what it says.
+      const off = { ariaPressed: "false" };
+      if (canGoOut) return ["Tap the card that you threw as you declared. If you did not, press Not declaring first.", button("not-declaring", "Not declaring", toggle, off), lost];
+      return ["Tap the card that you threw. If you declared, press Declaring first.", button("declaring", "Declaring", toggle, off), lost];
     },
     rival_draw: () => [`${last}If ${mover} drew, tap the card that they threw.`, take(`${mover} took`), out, lost],
     rival_discard: () => [`${last}Tap the card that ${mover} threw.`, lost],
@@ -226,7 +228,8 @@ function hand() {
   if (phase === "show") return box("hand", entries.turns.at(-1).shown.map((code) => card(code, wild)));
   if (!scene || phase === "scores") return null;
   let { drawn } = scene.seats[seat];
-  const discard = (code) => () => step(byId("declaring")?.ariaPressed === "true" ? "declare" : "discard", { card: code })();
+  const isDeclaring = () => byId("declaring")?.ariaPressed === "true" || byId("not-declaring")?.ariaPressed === "false";
+  const discard = (code) => () => step(isDeclaring() ? "declare" : "discard", { card: code })();
   return groups(scene.seats[seat].layout, (code) => {
     const node = card(code, wild, phase === "own_discard" && discard(code));
     if (code === drawn) {
@@ -364,7 +367,8 @@ async function travel(verb, heading, opposite) {
   if (await send(verb)) return;
   const deed = game()[opposite];
   if (!deed) return;
-  const who = deed.seat === null ? "" : `${nameOf(deed.seat)} `;
+  let who = "";
+  if (deed.seat !== null) who = deed.seat === game().seat ? "You " : `${nameOf(deed.seat)} `;
   notify(element("p", { className: "worded" }, `${heading}: ${who}`, worded(`${deed.words}.`, game().wild)));
 }
 

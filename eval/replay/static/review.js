@@ -9,7 +9,7 @@ export function costText({ loss, uncertainty }) {
 
 // What a gap is made of (see gaps.py). `own` labels the mover's points.
 export function gapTable(gap, better, worse, wild, own) {
-  const heading = ({ action }) => element("th", {}, worded(action.replace(/^\w+ (\w+)/, "[$1]"), wild));
+  const heading = ({ action }) => element("th", {}, worded(action.replace(/ (\w+)/, " [$1]").replace("discard ", ""), wild));
   const row = (title, ...cells) => element("tr", {}, element("th", {}, title), cells.map((text) => element("td", {}, text)));
   const figures = (key, write) => [gap.better, gap.worse].map((side) => (typeof side?.[key] === "number" ? write(side[key]) : ""));
   const pointsRow = (key, title) => {

@@ -13,6 +13,7 @@ from fivecrowns_env.agents.outside.files_beside import (
     FilesBeside,
     FileState,
     changed_names,
+    mentioned_among,
     paths_beside,
     paths_mentioned,
     states_of,
@@ -237,9 +238,8 @@ class LoneBotChecks:
         if not is_lone_bot(bot) or evidence.files_beside is None:
             return []
         assert bot.content is not None
-        mentioned = paths_mentioned(LocatedSpec(*bot.located()), bot.content.code)
         changed = changed_names(evidence.files_beside, self.files_beside(bot))
-        names = [name for name in changed if name in mentioned]
+        names = mentioned_among(LocatedSpec(*bot.located()), bot.content.code, changed)
         return self._without_bots_output(bot, self._without_possible_logs(bot, evidence, names))
 
     def _mentioned_files_newer_than_the_run(self, bot: Entrant) -> list[str]:
