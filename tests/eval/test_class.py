@@ -28,7 +28,14 @@ def league(folder, export, **settings):
     return run_league(folder / "class.zip", folder / "out", ["greedy"], **settings)
 
 
-@pytest.mark.parametrize("layout", ["canvas", "moodle", "gradescope"])
+@pytest.mark.parametrize(
+    "layout",
+    [
+        "canvas",
+        pytest.param("moodle", marks=pytest.mark.slow),
+        pytest.param("gradescope", marks=pytest.mark.slow),
+    ],
+)
 def test_a_class_of_thirty_gets_thirty_rows(tmp_path, layout):
     lay_out(tmp_path, {"rules.toml": "rounds = [5, 6, 7]\nmax_turns = 10"})
     (tmp_path / "class.zip").write_bytes(getattr(mock_class, layout)(class_ := students()))
