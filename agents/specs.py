@@ -47,6 +47,7 @@ _SOURCE_CLASS_AND_OPTIONS = re.compile(
     r"(?P<source>.+\.(?i:py|ipynb)|[\w.]+):(?P<class_name>[^\W\d]\w*)(?::(?P<options>.*))?",
     re.DOTALL,
 )
+_TORCH_SUFFIXES = (".pt", ".pth")
 _PATH_AND_OPTIONS = re.compile(r"(?P<path>.+?)(?::(?P<options>\s*\w+\s*=.*))?", re.DOTALL)
 # The first of these patterns that exactly one file matches gives a folder's bot.
 _BOT_FILE_PATTERNS = (
@@ -125,7 +126,7 @@ def parse_spec(spec: str) -> Spec:
             f"{text} is not loaded, because a Stable-Baselines3 .zip can run code. "
             "Load it in a class of your own, with fivecrowns_env.agents.SB3Agent."
         )
-    if text.endswith((".pt", ".pth")):
+    if text.endswith(_TORCH_SUFFIXES):
         raise AgentError(
             f"{text} is not loaded, because a file of torch's can run code. "
             "Save the network with fivecrowns_env.train.save_onnx, and give that file."
@@ -175,7 +176,8 @@ def _class_or_folder_spec(text: str) -> Spec | None:
     if is_file_name(path):
         return Spec("class", path, options=options)
     is_folder = os.path.isdir(os.path.expanduser(path))
-    may_be_missing_folder = os.path.dirname(path) != "" and ".zip" not in path
+    is_refused_model = ".zip" in path or path.endswith(_TORCH_SUFFIXES)
+    may_be_missing_folder = os.path.dirname(path) != "" and not is_refused_model
     if is_folder or may_be_missing_folder:
         return Spec("folder", path, options=options)
     return None

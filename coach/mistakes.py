@@ -18,6 +18,7 @@ from fivecrowns_env.view import View
 
 _EXAMPLES_OF_A_KIND = 3
 _CANDIDATES_OF_A_KIND = 10  # more than are shown, since not every position fits on a line
+_LEAST_LOSS_SHOWN = 0.05  # a smaller loss would be printed as 0.0
 _LEAST_POINTS_A_GAME = 0.05  # a kind that costs less is not named
 
 
@@ -202,6 +203,8 @@ def _examples_from(candidates: Iterable[_Candidate]) -> tuple[Example, ...]:
     """Turn the first few candidates that a line of Python can reproduce into examples."""
     examples = []
     for candidate in candidates:
+        if candidate.verdict.loss < _LEAST_LOSS_SHOWN:
+            continue
         position = _reproducing_line(candidate)
         if position is not None:
             examples.append(_example(candidate, position))

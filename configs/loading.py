@@ -8,7 +8,8 @@ import pydantic
 from fivecrowns_env._util.config_files import Flag
 from fivecrowns_env._util.files import read_toml
 from fivecrowns_env.configs import find_config, find_rules
-from fivecrowns_env.rules import PRESETS, Rules, check_config_version
+from fivecrowns_env.errors import FileError
+from fivecrowns_env.rules import PRESETS, RULE_FIELDS, Rules, check_config_version
 
 RulesField = Annotated[
     Rules,
@@ -26,6 +27,9 @@ def read_config(name: str | os.PathLike[str] | None) -> dict[str, Any]:
     path = find_config(name)
     fields = read_toml(path)
     check_config_version(fields, path)
+    keys = fields.keys() - {"version"}
+    if keys and keys <= {"preset", *RULE_FIELDS}:
+        raise FileError(f"{name} holds house rules. Give such a file as --rules {name}.")
 
     def found(rules: Any) -> Any:
         if isinstance(rules, list):

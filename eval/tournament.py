@@ -21,9 +21,9 @@ from fivecrowns_env.eval.runs.settings import Deals
 from fivecrowns_env.eval.runs.storage.folder import settings_for
 from fivecrowns_env.eval.runs.watcher import Watcher
 from fivecrowns_env.eval.stats.result_types import Results
-from fivecrowns_env.rules import RULE_FIELDS
 
 Config = str | os.PathLike[str] | None
+_AGENT_SUFFIXES = (".py", ".ipynb", ".safetensors", ".onnx")
 
 
 class TournamentSettings(MatchSettings):
@@ -89,9 +89,12 @@ def tournament_settings(config: Config = None, **flags: Any) -> TournamentSettin
     Raises:
         FiveCrownsError: The config cannot be read, or a setting is wrong.
     """
+    if config is not None and os.fspath(config).endswith(_AGENT_SUFFIXES):
+        raise FileError(
+            f"{config} is an agent, and not a config. Give --agents before each agent, as in "
+            "--agents a.py --agents b.py."
+        )
     fields = read_config(config)
-    if not fields.keys().isdisjoint({"preset", *RULE_FIELDS}):
-        raise FileError(f"{config} holds house rules. Give such a file as --rules {config}.")
     agents = fields.get("agents")
     if isinstance(agents, list):
         fields["agents"] = [_found_beside(config, agent) for agent in agents]

@@ -46,6 +46,8 @@ def checked_action(number: object) -> int:
         return number
     if isinstance(number, str):
         return action(number)
+    if number is None:
+        raise IllegalAction("the action is None. Is a return missing?")
     return whole_number("an action", number, 0, ACTIONS - 1, IllegalAction)
 
 

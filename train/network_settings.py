@@ -118,9 +118,11 @@ class NetworkSettings(TrainingSettings):
             threads: The number of cores that the process may use.
 
         Returns:
-            One for our networks, and all of those for the user's, which may be large.
+            One, unless the network or the learner is the user's, whose model may be large.
         """
-        return threads if self.has_users_network else 1
+        if self.has_users_network or names_a_file(self.learner):
+            return threads
+        return 1
 
     def process_count(self, threads: int) -> int:
         """Say how many processes train together, if the learner sets `parallel`.

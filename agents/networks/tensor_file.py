@@ -86,10 +86,11 @@ def read_tensors(
         raise FileError(f"{path} is damaged, or is not a safetensors file: {error}") from None
     header = _header(content)
     if header.get("format") != kind:
-        beside = Path(path).with_name("model.safetensors")
-        advice = (
-            f". The run's agent is {beside}" if beside != Path(path) and beside.exists() else ""
-        )
+        advice = ""
+        for name in ("model.onnx", "model.safetensors"):
+            beside = Path(path).with_name(name)
+            if beside != Path(path) and beside.exists():
+                advice = f". The run's agent is {beside}"
         found = brief(header.get("format"))
         raise FileError(f"{path} is not a {kind} file: its format is {found}{advice}")
     known_versions = [str(number) for number in range(1, int(version) + 1)]

@@ -10,6 +10,7 @@ from fivecrowns_env.app import console
 from fivecrowns_env.app.commands import match
 from fivecrowns_env.app.commands.run_display import run_display, shown
 from fivecrowns_env.app.flags import with_flags
+from fivecrowns_env.errors import FiveCrownsError
 from fivecrowns_env.eval.classroom.grade_files import GRADES, PAST_GRADES
 from fivecrowns_env.eval.classroom.gradebooks import FEEDBACK, GRADEBOOK
 from fivecrowns_env.eval.classroom.grades import Grade
@@ -42,6 +43,8 @@ def league(
     as_json: console.JsonOption = False,
 ) -> None:
     """Keep a leaderboard and grades for a folder of bots. Only new and changed bots play again."""
+    if not flags.get("out"):
+        raise FiveCrownsError("a league needs a folder of its own, as in --out league")
     settings = league_settings(**flags)
     with run_display(settings, shown(as_json, details, _print_results)) as watcher:
         play_league(bots, settings, watcher)

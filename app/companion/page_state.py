@@ -20,8 +20,12 @@ def _sheet(game: RealGame) -> dict[str, Any]:
         "shortNames": short_names(game.names, _LONGEST_NAME),
         "rounds": game.rules.rounds,
         "results": [
-            {"scores": result.scores, "penalties": [], "wentOut": result.went_out}
-            | {"playing": [seat in order and number >= joined - 1 for seat in seats]}
+            {
+                "scores": result.scores,
+                "penalties": game.penalties_in(number),
+                "wentOut": result.went_out,
+                "playing": [seat in order and number >= joined - 1 for seat in seats],
+            }
             for number, (result, order) in enumerate(rounds)
         ],
         "joined": joined,

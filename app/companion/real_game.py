@@ -172,6 +172,10 @@ class RealGame:
         view = self.view()
         return view._penalties if view else (0,) * self.players
 
+    def penalties_in(self, round: int) -> tuple[int, ...]:
+        """Give each seat's points for false declarations in a finished round."""
+        return self._earlier_penalties.get(round, (0,) * self.players)
+
     def counted_layout(self, step: Step) -> Layout:
         """Lay out the cards of a `hand` step, or raise `CardError` if its seat cannot hold them."""
         hand = [Card(card) for card in step.cards or ()]
@@ -266,7 +270,7 @@ class RealGame:
     def _score(self, round: int, seat: int, points: int | None = None) -> Deed:
         self._check_plays(seat, round)
         if round < len(self.pad.results):  # another phone closed the round meanwhile
-            penalty = self._earlier_penalties.get(round, (0,) * self.players)[seat]
+            penalty = self.penalties_in(round)[seat]
             return self._amend(round, seat, None if points is None else points + penalty)
         self._typed[seat] = points
         if points is None:

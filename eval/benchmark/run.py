@@ -127,6 +127,7 @@ def _admit(
         folder.remember()  # first, so that a killed run leaves no copy in an unclaimed folder
     try:
         admitted = admit_to_suite(settings, names, path, watcher)
+        _refuse_copies(admitted, path)
     except FiveCrownsError:
         if was_new:
             for file in [*path.glob("*.safetensors"), *path.glob("benchmark.json")]:
@@ -134,6 +135,25 @@ def _admit(
         raise
     folder.remember()
     return admitted
+
+
+def _refuse_copies(admitted: Admitted, path: Path) -> None:
+    """Raise `AgentError` if a new agent is a copy of another, and so would pass for a seed.
+
+    An agent that has already played in the folder at `path` may stay, so that its results open.
+    """
+    names_by_identities: dict[tuple[str | None, ...], str] = {}
+    for agent, entrants in enumerate(zip(*admitted.entrants.values(), strict=True)):
+        name = entrants[0].name
+        identities = tuple(entrant.identity for entrant in entrants)
+        if None in identities:  # an agent object
+            continue
+        if identities in names_by_identities and not (path / _agent_folder(agent)).exists():
+            raise AgentError(
+                f"{name} is the same agent as {names_by_identities[identities]}. Several agents "
+                "are scored as the training seeds of one method, so give each model once."
+            )
+        names_by_identities[identities] = name
 
 
 def _play_rows(
@@ -168,9 +188,14 @@ def _play_rows(
     return standings
 
 
+def _agent_folder(agent: int) -> str:
+    """Name the folder, within the benchmark's, of the agent with this number."""
+    return f"agent-{agent + 1}"
+
+
 def _row_folder(agent: int, row: Row) -> str:
     """Name the folder, within the benchmark's, of a row of the agent with this number."""
-    return f"agent-{agent + 1}/{row.name}"
+    return f"{_agent_folder(agent)}/{row.name}"
 
 
 def _plan_row(

@@ -118,7 +118,7 @@ class MarkScale:
         anchors: One anchor or more, in any order.
 
     Attributes:
-        anchors: The anchors, from the lowest margin to the highest.
+        anchors: The points of the scale, from the lowest margin up, with the marks that count.
         lowest: The lowest of the anchors' marks.
         highest: The highest of them.
         is_in_order: Whether every anchor did better than all those with a lower mark.
@@ -126,9 +126,9 @@ class MarkScale:
 
     def __init__(self, anchors: Iterable[Anchor]) -> None:
         by_margin = sorted(anchors)
-        self.anchors = by_margin
         self._margins = [anchor.margin for anchor in by_margin]
         self._marks = list(itertools.accumulate((anchor.mark for anchor in by_margin), max))
+        self.anchors = list(map(Anchor, self._margins, self._marks))
         self.lowest = min(anchor.mark for anchor in by_margin)
         self.highest = max(anchor.mark for anchor in by_margin)
         self.is_in_order = all(

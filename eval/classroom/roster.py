@@ -105,8 +105,10 @@ def read_roster(out: Path) -> Roster:
         raise FileError(f"{file} is damaged, or from a later release. Restore it.") from None
     # A teacher may have typed nicknames here.
     for name, count in Counter(entries.values()).items():
-        if count > 1 or not name.strip():
-            raise FileError(f"each entry in {file} needs a name of its own, and not {brief(name)}")
+        if not name.strip():
+            raise FileError(f"an entry in {file} has an empty name")
+        if count > 1:
+            raise FileError(f"{count} entries in {file} have the name {brief(name)}. Rename one.")
     return Roster(entries, students)
 
 

@@ -30,6 +30,8 @@ def tuning_answer(findings: Findings) -> Answer:
     verdict = judge(gain, findings.deals * findings.players, findings.rules)
     gains = f"gains {gain.value:z.2f} points a game on {untuned}"
     found = f"The best found, {best}, {gains}"
+    if gain.low == gain.high == 0:  # as when the best values are the defaults
+        found = f"The best found, {best}, played just as {untuned} did"
     nothing_better = f"{found}, so these trials found nothing better."
     if findings.improved:
         return verdict.answer(f"{best} {gains}", if_level=nothing_better)
@@ -50,5 +52,5 @@ def _search_too_short(
     trial_deals = rounded_up(findings.trial_deals * growth)
     search_games = (trial_deals - findings.trial_deals) * len(findings.trials) * findings.players
     more_games = rounded_up(search_games + confirmation_games)
-    advice = f"{too_short(more_games)} (in a new run with --deals {trial_deals})"
+    advice = f"{too_short(more_games)} (in a new, longer run with --deals {trial_deals})"
     return Answer(f"{found}, but better values may exist: {advice}.", more_games)

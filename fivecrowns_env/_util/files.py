@@ -69,7 +69,7 @@ def read_toml(path: PathLike) -> dict[str, Any]:
         hint = ""
         if "\\" in line:
             hint = " Put Windows paths in 'single quotes'."
-        elif re.search(r"=[\s\[]*[A-Za-z]", line):
+        elif "Invalid value" in str(error) and re.search(r"=[\s\[]*[A-Za-z]", line):
             hint = ' Put text in "quotes", and write true and false in lower case.'
         raise FileError(f"{path} is not valid TOML: {error}.{shown}{hint}") from None
 

@@ -92,6 +92,17 @@ def test_a_counted_cards_reply_does_not_take_the_button_from_under_a_finger(page
     assert button.evaluate("node => node.isConnected")
 
 
+def test_undo_takes_back_a_counted_card_and_no_step_of_the_game(page, serve):
+    page.set_viewport_size(PHONE)
+    seat_players(page, serve({"rounds": [3, 4]}), ["Ann", "Bo"], "")
+    perform(page, {"kind": "score", "seat": 0, "points": 5})
+    tap(page, '.score[data-seat="1"] button')
+    for button in (key("QT"), key("4S"), "#undo", "#done"):
+        tap(page, button)
+    expect(page.locator(".score input").last).to_have_value("12")
+    expect(page.locator(".score input").first).to_have_value("5")
+
+
 def test_a_score_pad_alone_counts_corrects_and_names_the_winner(page, serve, tmp_path):
     page.set_viewport_size(PHONE)
     seat_players(page, serve({"rounds": [3, 4]}, folder=tmp_path), ["Ann", "Bo"], "")
@@ -212,6 +223,11 @@ def test_a_declaration_goes_out_as_advised_and_a_false_one_is_charged(page, serv
     perform(page, {"kind": "score", "seat": 0, "points": 5})
     tap(page, "#next-round")
     assert totals_in(page) == (25, 0)
+
+    page.locator("#sheet").get_by_text("25*").click()
+    expect(page.locator(".score input").first).to_have_value("5")
+    perform(page, {"kind": "score", "seat": 0, "points": 7})
+    assert totals_in(page) == (27, 0)
 
 
 @pytest.mark.parametrize(

@@ -23,11 +23,14 @@ FILES = {
     [
         ("compare mine greedy", "Did you mean 'mine.py'?"),
         ("compare mine.pt greedy", "save_onnx"),
+        ("compare ./mine.pt greedy", "save_onnx"),
+        ("train family.toml", "--rules family.toml"),
         ("compare out/mine.onx greedy", ".onnx file"),
         ("tournament --agents greedy mine.py", "--agents a.py --agents b.py"),
         ("tournament family.toml", "--rules family.toml"),
         ("tournament quick --rules family", "ends in .toml"),
         ("tournament quick --rules unquoted.toml", 'Put text in "quotes"'),
+        ("league .", "--out league"),
         ("replay followed.json", "Games page"),
     ],
 )

@@ -1,8 +1,12 @@
 """An unclear benchmark says whether more games or more training seeds would settle it."""
 
+import shutil
+
 import numpy as np
 import pytest
+from helpers import ROOT
 
+import fivecrowns_env as fc
 from fivecrowns_env.eval import run_benchmark
 from fivecrowns_env.eval.benchmark.answer import benchmark_answer, remedy_for
 from fivecrowns_env.eval.benchmark.protocol import Reading, over_seeds
@@ -48,3 +52,11 @@ def test_the_remedy_shows_a_true_score_about_four_times_in_five(spread, error):
 def test_one_bad_seed_of_three_is_not_mended_by_games():
     results = run_benchmark(["greedy", "expert", "master"], deals=4, workers=1, seed=1)
     assert results["more_seeds"] > 0 and "more games would" not in results["answer"]
+
+
+def test_a_copy_of_a_model_does_not_pass_for_another_seed(tmp_path):
+    model = ROOT / "agents" / "weights" / "five-crowns.safetensors"
+    copy = shutil.copy(model, tmp_path / "copy.safetensors")
+    with pytest.raises(fc.AgentError, match="is the same agent as"):
+        run_benchmark([str(model), "greedy", str(copy)], deals=1, workers=1, out=tmp_path / "out")
+    assert not list((tmp_path / "out").glob("*.json"))

@@ -199,7 +199,7 @@ def test_nicknames_are_published_and_the_marks_go_to_the_real_students(tmp_path)
     assert "Participant 9001" in (tmp_path / "out" / "gradebook.csv").read_text("utf-8-sig")
 
     give_nicknames(tmp_path / "out" / "roster.json", ["Fox", "Fox"])
-    with pytest.raises(fc.FileError, match="needs a name of its own, and not 'Fox'"):
+    with pytest.raises(fc.FileError, match=r"2 entries in .* have the name 'Fox'"):
         league(tmp_path, export)
 
 

@@ -19,6 +19,7 @@ from fivecrowns_env.errors import FileError
 from fivecrowns_env.eval import run_league
 from fivecrowns_env.eval.classroom.exports import Student
 from fivecrowns_env.eval.classroom.fresh_folders import replacing_folder
+from fivecrowns_env.eval.classroom.marks import Anchor, MarkScale, scale_text
 from fivecrowns_env.eval.classroom.other_students import OtherStudents
 from fivecrowns_env.eval.classroom.table_play import weakest_rounds
 from fivecrowns_env.eval.runs.storage.logs import file_stem
@@ -174,13 +175,21 @@ def test_a_handout_counts_the_games_and_faults_of_the_grade(league):
 def test_a_student_can_work_out_the_mark_from_the_handout(tmp_path):
     lay_out(tmp_path / "bots", {"ann.toml": 'spec = "greedy"'})
     keys = SHORT | {"deals": 0, "baseline_deals": 30, "marks": "random=0,master=20"}
-    (grade,) = run_league(tmp_path / "bots", tmp_path / "out", ["greedy"], **keys)["grades"]
+    (grade,) = run_league(tmp_path / "bots", tmp_path / "out", ["random"], **keys)["grades"]
     handout = (tmp_path / "out" / "handouts" / grade["handout"]).read_text("utf-8")
     scale = re.findall(r"A margin of (\S+) gets (\d+)\.", handout)
     (low, lowest), (high, highest) = [map(float, anchor) for anchor in scale]
     assert (lowest, highest) == (0, 20) and 0 < grade["mark"] < 20
-    assert grade["mark"] == pytest.approx(20 * (grade["vs_greedy"] - low) / (high - low), abs=0.1)
+    assert grade["mark"] == pytest.approx(20 * (grade["vs_random"] - low) / (high - low), abs=0.1)
     assert "master" not in handout
+
+
+def test_the_scale_that_is_shown_is_the_one_that_counts():
+    anchors = [Anchor(10.04, 60), Anchor(-300, 0), Anchor(0, 100)]
+    assert MarkScale(anchors).anchors == [(-300, 0), (0, 100), (10.04, 100)]
+    assert scale_text(["expert", "random"], anchors[:2], "greedy") == (
+        "The scale of marks, by margin over greedy: 10.0 (expert) gets 60, -300.0 (random) gets 0."
+    )
 
 
 def test_a_handout_has_no_print_or_seed_from_the_graded_games(league):

@@ -169,7 +169,7 @@ def test_a_clock_that_has_run_out_still_gives_a_confirmed_result():
 def test_the_command_claims_no_gain_and_counts_the_failures():
     flags = "--against random --trials 8 --deals 2 --workers 1 --no-luck --rules rules-short"
     ran = CliRunner().invoke(application(), ["tune", "idle", "--param", "x=0:1", *flags.split()])
-    assert "idle:x=0.5, gains 0.00" in ran.stdout
+    assert "idle:x=0.5, played just as idle did" in ran.stdout
     assert "failed and could not win" in ran.stdout and "x is too large" in ran.stdout
 
 

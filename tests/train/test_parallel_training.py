@@ -11,7 +11,7 @@ import pytest
 import torch
 import torch.distributed as dist
 from counting_learner import COLUMNS
-from helpers import children_running, needs_gloo, train_in
+from helpers import ROOT, children_running, needs_gloo, train_in
 
 import fivecrowns_env as fc
 from fivecrowns_env._util import platforms
@@ -74,6 +74,8 @@ def test_our_networks_train_on_one_thread_of_each_process():
     for learner in ("ppo", "distill"):
         with open_learner(training_settings(learner=learner, steps=1, tables=8, seed=0), 2):
             assert torch.get_num_threads() == 1
+    users_learner = training_settings(learner=f"{ROOT}/train/learners/selfplay.py:SelfPlayLearner")
+    assert users_learner.torch_threads(2) == 2
 
 
 def test_a_learner_of_one_process_is_refused_under_torchrun():

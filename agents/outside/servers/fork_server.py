@@ -82,8 +82,9 @@ def _confine(folder: str, readable: list[str], network: bool, handover: socket.s
         socket.send_fds(handover, [b"."], [listener])
         os.close(listener)
     # Python 3.14's default needs a Unix socket, which a confined bot may not open.
-    if multiprocessing.get_all_start_methods()[0] == "forkserver":
-        multiprocessing.set_start_method("fork", force=True)
+    # `set_start_method` would not do, since the bot could then not call it.
+    default_context: Any = multiprocessing.context._default_context
+    default_context._default_context = multiprocessing.get_context("fork")
 
 
 def _carry_out(instructions: ForkInstructions) -> None:

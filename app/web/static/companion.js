@@ -267,8 +267,10 @@ function drawScores() {
   const { name, token } = link.state; // as they are now, in case another phone opens another game
   const save = (kind) => (seat, points) => sendScore({ kind, round, seat, points, token });
   if (mode?.name === "amend") {
-    const { scores: old, playing } = sheet.results[round];
-    const amend = (seat, points) => points !== null && save("amend")(seat, points);
+    // As in the round in play, a field holds the points of the cards, and any penalty comes on top.
+    const { scores: withPenalties, penalties, playing } = sheet.results[round];
+    const old = withPenalties.map((points, seat) => points - penalties[seat]);
+    const amend = (seat, points) => points !== null && save("amend")(seat, points + penalties[seat]);
     drawScoreForm(byId("tip"), link.state, round, Object.fromEntries([...old.entries()].filter(([seat]) => playing[seat])), amend);
   } else {
     const count = (seat) => setMode("count", { gameName: name, round, wild, seat, cards: [], layout: { points: 0, melds: [], loose: [] } });
@@ -324,7 +326,7 @@ function show() {
   const screen = screenOf();
   Object.assign(byId("board").dataset, { phase, screen });
   byId("title").textContent = phase === "over" ? "Game over" : game().title;
-  byId("undo").disabled = !game().undo;
+  byId("undo").disabled = !game().undo && mode?.name !== "count";
   byId("redo").hidden = !game().redo;
   byId("moves").hidden = !entries?.dealt.length;
   fill(byId("seats"), [...sheet.names.keys()].map(seatChip));
@@ -372,9 +374,15 @@ async function travel(verb, heading, opposite) {
   notify(element("p", { className: "worded" }, `${heading}: ${who}`, worded(`${deed.words}.`, game().wild)));
 }
 
+// While a hand is counted, the last tap was one of its cards.
+function undo() {
+  if (mode?.name === "count") changeCount((cards) => cards.slice(0, -1));
+  else travel("undo", "Undone", "redo");
+}
+
 ignoreDoubleTaps(byId("board"));
 byId("new-game").onclick = setUp;
-byId("undo").onclick = () => travel("undo", "Undone", "redo");
+byId("undo").onclick = undo;
 byId("redo").onclick = () => travel("redo", "Redone", "undo");
 byId("moves").onclick = () => setMode(mode?.name === "list" ? null : "list");
 await link.refresh();

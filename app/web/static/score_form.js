@@ -13,9 +13,9 @@ function settle(node) {
   if (!node.classList.contains("draft")) input.value = node.dataset.saved;
 }
 
-function scoreRow(seat, { sheet, dealer, penalties }, save, count) {
+function scoreRow(seat, { sheet, dealer }, penalty, save, count) {
   const input = element("input", { inputMode: "numeric", pattern: " *-?[0-9]{0,5} *", enterKeyHint: "next", ariaLabel: `Points of ${sheet.names[seat]}` });
-  const tags = count && [seat === dealer && box("tag plain", "deals"), penalties[seat] > 0 && box("tag warning", `+${penalties[seat]} penalty`)];
+  const tags = [count && seat === dealer && box("tag plain", "deals"), penalty > 0 && box("tag warning", `+${penalty} penalty`)];
   const name = box("", element("strong", {}, sheet.shortNames[seat]), tags);
   const notes = [element("span", { className: "total" }), element("span", { className: "unsaved" }, "not saved yet")];
   const node = box("score", name, notes, input, count && element("button", { onclick: () => count(seat) }, "Count"));
@@ -44,11 +44,12 @@ function scoreRow(seat, { sheet, dealer, penalties }, save, count) {
 // `save` gets a seat and its points, which are null for none, and resolves to the server's error, if any.
 // `count` gets a seat, and is left out for a finished round.
 export function drawScoreForm(root, { name, game }, round, scores, save, count) {
-  const { sheet, totals, dealer, penalties } = game;
+  const { sheet, totals, dealer } = game;
+  const { penalties } = sheet.results[round] ?? game;
   // The fields stay while they are typed in, or a phone would close its keyboard.
   const key = JSON.stringify([name, sheet.names, round, dealer, penalties, Object.keys(scores), Boolean(count)]);
   if (root.firstChild?.dataset.key !== key) {
-    fill(root, box("scores", Object.keys(scores).map((seat) => scoreRow(Number(seat), game, save, count))));
+    fill(root, box("scores", Object.keys(scores).map((seat) => scoreRow(Number(seat), game, penalties[seat], save, count))));
     Object.assign(root.firstChild.dataset, { key, name, round });
   }
   for (const node of root.firstChild.children) {
