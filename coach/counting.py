@@ -1,6 +1,6 @@
 """What can be counted exactly: the cards that a draw may bring, and what each would do."""
 
-import functools
+import threading
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -14,6 +14,8 @@ from fivecrowns_env.agents.builtin.master import MasterAgent
 from fivecrowns_env.cards import ALL_CARDS, Card
 from fivecrowns_env.scoring import Layout, best_discard, score
 from fivecrowns_env.view import View
+
+_of_this_thread = threading.local()
 
 
 class Outlook(NamedTuple):
@@ -54,10 +56,15 @@ def outlook(view: View, kept: Sequence[Card]) -> Outlook:
     return Outlook(copies.total(), outs, points, loose / copies.total(), melding)
 
 
-@functools.cache
 def shared_master() -> MasterAgent:
-    """Return one agent for every move, since making one takes longer than asking it."""
-    return MasterAgent()
+    """Return one agent for every move, since making one takes longer than asking it.
+
+    Each thread has its own, because an agent keeps the weights that its compiled code is reading.
+    """
+    if not hasattr(_of_this_thread, "master"):
+        _of_this_thread.master = MasterAgent()
+    master: MasterAgent = _of_this_thread.master
+    return master
 
 
 def view_after_taking(view: View) -> View:

@@ -1,13 +1,13 @@
 """Split a game's result into luck and play, and find the moves that cost most."""
 
+import contextlib
 import itertools
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
 
-from fivecrowns_env._util.threads import checked_threads
+from fivecrowns_env._util.threads import map_in_threads
 from fivecrowns_env.actions import ACTION_NAMES
 from fivecrowns_env.agents.networks.critic import luck
 from fivecrowns_env.coach.advice import refined
@@ -114,13 +114,10 @@ def _searched(judged: Sequence[Judged], progress: Progress) -> list[Judged]:
         found = {rating.action: rating for rating in ratings}
         return verdict._replace(better=found[pair[0].action], played=found[pair[1].action]), view
 
-    pool = ThreadPoolExecutor(checked_threads("all"))
-    try:
-        for each in pool.map(search, doubtful):
+    with contextlib.closing(map_in_threads(search, doubtful, None)) as results:
+        for each in results:
             searched.append(each)
             progress(len(searched) / len(doubtful))
-    finally:
-        pool.shutdown(cancel_futures=True)
     return sorted([*searched, *by_loss[_MOST_SEARCHED:]], key=lambda each: each[0].move)
 
 

@@ -32,7 +32,7 @@ class Gift(NamedTuple):
     saves: float
 
 
-@functools.lru_cache(maxsize=4)
+@functools.lru_cache(maxsize=64)  # a few views for each thread
 def _likely_hands(view: View) -> np.ndarray:
     return likely_hands(view, _DEALS)
 

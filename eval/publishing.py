@@ -46,7 +46,7 @@ def publish(
         if run.store.folder:
             from fivecrowns_env.eval.report import files  # slow to import
 
-            files.write_reports(table, run.store, run.store.folder, results)
+            files.write_reports(table, run.store, run.store.folder, results, run.settings.workers)
 
     run.store.add_standings([to_json(row) for row in history_of(table)])
     tell_and_write(run.watcher, results, write_reports or write_tournament_reports)

@@ -27,6 +27,7 @@ class FinishedLeague:
         baselines: The baselines' names, in the order of `--agents`.
         rejected: Why each entry or baseline that cannot start is not in the table, by name.
         forfeit: The least that a fault costs, in points.
+        workers: How many cores may work on the pages, or None for all.
     """
 
     folder: Path
@@ -40,3 +41,4 @@ class FinishedLeague:
     baselines: tuple[str, ...]
     rejected: Mapping[str, str]
     forfeit: float
+    workers: int | None

@@ -26,12 +26,12 @@ def write_pages(league: FinishedLeague) -> None:
     ranks = ranks_over_time(history, entries)
     plays = {}
     if table:
-        plays = table_plays(table, league.store, league.folder / "logs")
+        plays = table_plays(table, league.store, league.folder / "logs", league.workers)
     write_handouts(league, plays, ranks)
     write_teacher_pages(league, plays, history, ranks)
     public_folder = league.folder / "public"
     if table:
         public = public_league(league.title, table, league.store, history, entries)
-        write_public_pages(public, public_folder)
+        write_public_pages(public, public_folder, league.workers)
     else:
         remove_folder(public_folder)

@@ -75,13 +75,16 @@ class TablePlay:
     log: str
 
 
-def table_plays(table: Results, store: Store, logs_folder: Path) -> dict[str, TablePlay]:
+def table_plays(
+    table: Results, store: Store, logs_folder: Path, threads: int | None
+) -> dict[str, TablePlay]:
     """Look at how everyone in a league's table played.
 
     Args:
         table: The league's standings.
         store: The table's games.
         logs_folder: The folder of the table's logs.
+        threads: How many cores may judge the moves, or None for all.
 
     Returns:
         The play of each entry and baseline, by name.
@@ -89,6 +92,7 @@ def table_plays(table: Results, store: Store, logs_folder: Path) -> dict[str, Ta
     withdrawals = {each.name: each.cause for each in table.withdrawn}
     logs = {entrant.name: log_name(entrant) for entrant in store.schedule.entrants}
     medians = _median_points(table.ranked)
+    mistakes = reported_mistakes(store, [agent.name for agent in table.agents], threads)
     plays = {}
     for agent in table.agents:
         plays[agent.name] = TablePlay(
@@ -96,7 +100,7 @@ def table_plays(table: Results, store: Store, logs_folder: Path) -> dict[str, Ta
             faults=agent.faults,
             first_faults=tuple(_table_fault(report, store) for report in agent.first_faults),
             withdrawal=withdrawals.get(agent.name, ""),
-            mistakes=reported_mistakes(store, agent.name),
+            mistakes=mistakes[agent.name],
             weakest_rounds=weakest_rounds(agent.rounds, medians),
             log_name=logs[agent.name],
             log=_end_of_log(logs_folder / logs[agent.name]),

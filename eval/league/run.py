@@ -198,6 +198,7 @@ def _grade_and_publish(
             baselines=tuple(field.baselines),
             rejected={**games.lost, **rejected, **table.lost},
             forfeit=run.forfeit,
+            workers=settings.workers,
         )
         results = _results(league, table, games)
         write = functools.partial(_write_files, league, results, run.watcher)

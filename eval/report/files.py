@@ -23,7 +23,9 @@ _NESTED_KEYS = {"rounds", "seats", "worst_loss", "worst_losses", "classes", "fir
 _BYTE_ORDER_MARK = "\ufeff"  # tells Excel that a file is UTF-8
 
 
-def write_reports(results: Results, store: Store, folder: Path, shown: JsonResult) -> None:
+def write_reports(
+    results: Results, store: Store, folder: Path, shown: JsonResult, threads: int | None
+) -> None:
     """Write a tournament's figures, its page, and each agent's worst loss and first faults.
 
     Args:
@@ -31,13 +33,14 @@ def write_reports(results: Results, store: Store, folder: Path, shown: JsonResul
         store: The run's games and history.
         folder: The run's folder.
         shown: The command's own result, for `results.json`.
+        threads: How many cores may judge the agents' moves, or None for all.
 
     Raises:
         FileError: If a file cannot be written, or a stored game is damaged.
     """
     write_figure_files(results, read_history(store), folder, shown.to_json())
     games = _write_linked_games(results, store, make_folder(folder / "games"))
-    mistakes = {agent.name: reported_mistakes(store, agent.name) for agent in results.agents}
+    mistakes = reported_mistakes(store, [agent.name for agent in results.agents], threads)
     page = render_report("report/tournament.html", results, games=games, mistakes=mistakes)
     write_text(folder / "report.html", page)
 

@@ -1,16 +1,19 @@
-"""Run a compiled loop on several threads."""
+"""Run compiled work on several threads."""
 
 import functools
 import itertools
 import os
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from typing import Any, TypeVar
 
 from fivecrowns_env._util.checks import whole_number
 
 _SLICES_A_THREAD = 4
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 def checked_threads(threads: int | str) -> int:
@@ -19,6 +22,26 @@ def checked_threads(threads: int | str) -> int:
 
         return cpu_count()
     return whole_number("threads, unless it is 'all',", threads, 1, 1024)
+
+
+def map_in_threads(
+    function: Callable[[Item], Result], items: Iterable[Item], threads: int | None
+) -> Generator[Result, None, None]:
+    """Yield the function's result for each item, in order.
+
+    Args:
+        function: Work that is mostly compiled, and so releases the GIL.
+        items: Its arguments, which are read in the calling thread.
+        threads: How many items to work on at once, or None for one on every core.
+    """
+    if threads == 1:
+        yield from map(function, items)
+        return
+    pool = ThreadPoolExecutor(threads or checked_threads("all"))
+    try:
+        yield from pool.map(function, items)
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 @functools.cache

@@ -39,7 +39,10 @@ def test_the_report_says_how_many_deals_its_advice_rests_on(folder):
 def test_the_many_games_of_two_deals_are_two_samples(tmp_path):
     run_tournament(agents=AGENTS, deals=2, out=tmp_path, **SHORT)
     with open_results(tmp_path) as store:
-        assert len(reported_mistakes(store, "random").given_up) == 2
+        names = store.schedule.names
+        mistakes = reported_mistakes(store, names, threads=1)
+        assert len(mistakes["random"].given_up) == 2
+        assert reported_mistakes(store, names, threads=3) == mistakes
 
 
 def test_a_rivals_faults_do_not_thin_out_the_evidence(tmp_path):
