@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from fivecrowns_env._util.threads import map_in_threads
 from fivecrowns_env.actions import ACTION_NAMES
 from fivecrowns_env.coach.advice import first_opinion
 from fivecrowns_env.coach.kinds import KINDS
@@ -126,12 +127,13 @@ class _Candidate(NamedTuple):
     game_number: int
 
 
-def find_mistakes(games: Iterable[SeatedGame]) -> Mistakes:
+def find_mistakes(games: Iterable[SeatedGame], threads: int | None = 1) -> Mistakes:
     """Judge a player's moves against `master`'s, and group the losses by kind of mistake.
 
     Args:
         games: The games to judge. Each must come from a different deal, because several games
             of one deal repeat the same hands and are only one sample.
+        threads: How many games to judge at once, or None for one on every core.
 
     Returns:
         The points given up in each game, and the kinds of mistake with their examples.
@@ -139,19 +141,25 @@ def find_mistakes(games: Iterable[SeatedGame]) -> Mistakes:
     given_up = []
     verdicts = []
     candidates_by_kind: dict[str, list[_Candidate]] = defaultdict(list)
-    for number, game, seat in games:
-        points_lost = 0.0
-        for verdict, view in first_verdicts(game, [seat]):
-            points_lost += verdict.loss
-            verdicts.append(verdict)
-            candidates = [*candidates_by_kind[verdict.kind], _Candidate(verdict, view, number)]
-            candidates_by_kind[verdict.kind] = _clearest_with_different_hands(candidates)
-        given_up.append(points_lost)
+    with map_in_threads(_candidates_in, games, threads) as judged_games:
+        for judged_moves in judged_games:
+            given_up.append(sum((candidate.verdict.loss for candidate in judged_moves), 0.0))
+            for candidate in judged_moves:
+                kind = candidate.verdict.kind
+                verdicts.append(candidate.verdict)
+                candidates = [*candidates_by_kind[kind], candidate]
+                candidates_by_kind[kind] = _clearest_with_different_hands(candidates)
     kinds = [
         MistakeKind(**vars(cost), examples=_examples_from(candidates_by_kind[cost.kind]))
         for cost in _costs_by_kind(verdicts, len(given_up))
     ]
     return Mistakes(tuple(given_up), tuple(kinds))
+
+
+def _candidates_in(seated: SeatedGame) -> list[_Candidate]:
+    """Judge the player's moves in one game, and list those that were not the coach's choice."""
+    judged = first_verdicts(seated.game, [seated.seat])
+    return [_Candidate(verdict, view, seated.number) for verdict, view in judged]
 
 
 def by_kind(verdicts: Iterable[Verdict]) -> list[dict[str, Any]]:

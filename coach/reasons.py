@@ -161,7 +161,7 @@ def _what_a_take_does(view: View, kept: _Kept) -> Reason:
         return Reason(
             "bad_take", f"The coach would throw [{top}] straight back, which wastes a turn."
         )
-    taken = f"Taken in the place of [{kept.thrown}], [{top}]"
+    taken = f"The coach would throw [{kept.thrown}] for it, and [{top}] then"
     meld, pairing = meld_with(kept.layout, top), pairing_of(top, kept.cards, view)
     if meld and _rests_on_wilds(meld, view):
         return Reason("spent_wilds", f"{taken} melds only by using up {_wilds_of(meld, view)}.")

@@ -1,6 +1,5 @@
 """Split a game's result into luck and play, and find the moves that cost most."""
 
-import contextlib
 import itertools
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
@@ -114,7 +113,7 @@ def _searched(judged: Sequence[Judged], progress: Progress) -> list[Judged]:
         found = {rating.action: rating for rating in ratings}
         return verdict._replace(better=found[pair[0].action], played=found[pair[1].action]), view
 
-    with contextlib.closing(map_in_threads(search, doubtful, None)) as results:
+    with map_in_threads(search, doubtful, None) as results:
         for each in results:
             searched.append(each)
             progress(len(searched) / len(doubtful))

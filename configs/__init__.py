@@ -12,11 +12,17 @@ from fivecrowns_env.errors import FileError
 from fivecrowns_env.rules import PRESETS, Rules, as_rules
 
 SHIPPED = Path(__file__).parent
+_AGENT_SUFFIXES = (".py", ".ipynb", ".safetensors", ".onnx")
 
 
 def find_config(name: str | os.PathLike[str]) -> Path:
     """A file, or the shipped config of that name."""
     path = Path(name).expanduser()
+    if path.suffix in _AGENT_SUFFIXES:
+        raise FileError(
+            f"{name} is no config. Give a flag before each agent or network, as in "
+            "tournament --agents a.py --agents b.py."
+        )
     if os.path.isfile(path):
         return path
     shipped = {each.stem: each for each in sorted(SHIPPED.glob("*.toml"))}

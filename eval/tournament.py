@@ -10,7 +10,6 @@ from fivecrowns_env._util.checks import one_of
 from fivecrowns_env._util.config_files import Flag
 from fivecrowns_env.agents.specs import with_files_found
 from fivecrowns_env.configs.loading import beside_config, read_config
-from fivecrowns_env.errors import FileError
 from fivecrowns_env.eval.publishing import publish
 from fivecrowns_env.eval.results import results_of
 from fivecrowns_env.eval.runs.entrants import Entries, Entry
@@ -23,7 +22,6 @@ from fivecrowns_env.eval.runs.watcher import Watcher
 from fivecrowns_env.eval.stats.result_types import Results
 
 Config = str | os.PathLike[str] | None
-_AGENT_SUFFIXES = (".py", ".ipynb", ".safetensors", ".onnx")
 
 
 class TournamentSettings(MatchSettings):
@@ -89,11 +87,6 @@ def tournament_settings(config: Config = None, **flags: Any) -> TournamentSettin
     Raises:
         FiveCrownsError: The config cannot be read, or a setting is wrong.
     """
-    if config is not None and os.fspath(config).endswith(_AGENT_SUFFIXES):
-        raise FileError(
-            f"{config} is an agent, and not a config. Give --agents before each agent, as in "
-            "--agents a.py --agents b.py."
-        )
     fields = read_config(config)
     agents = fields.get("agents")
     if isinstance(agents, list):

@@ -26,7 +26,7 @@ from fivecrowns_env.eval.runs.matches.versions import check_unedited
 from fivecrowns_env.eval.runs.run import entrants_for, open_run
 from fivecrowns_env.eval.runs.settings import Machines
 from fivecrowns_env.eval.runs.storage.database import DATABASE
-from fivecrowns_env.eval.runs.storage.folder import RunFolder, open_folder, settings_for
+from fivecrowns_env.eval.runs.storage.folder import RunFolder, open_folder, remembered, settings_for
 from fivecrowns_env.eval.runs.watcher import Stage, Watcher
 from fivecrowns_env.eval.stats.result_types import Standing
 from fivecrowns_env.eval.tournament import TournamentSettings
@@ -123,11 +123,14 @@ def _admit(
     Copies of models go to `path` before the agents start, because a cluster checks them there.
     """
     was_new = folder.is_new
+    stored_agents = remembered(settings.KIND, settings.out).get("agents")
+    has_other_agents = stored_agents != settings.remembered()["agents"]
     if was_new:
         folder.remember()  # first, so that a killed run leaves no copy in an unclaimed folder
     try:
         admitted = admit_to_suite(settings, names, path, watcher)
-        _refuse_copies(admitted, path)
+        if has_other_agents:  # a stored run must open, whatever it holds
+            _refuse_copies(admitted)
     except FiveCrownsError:
         if was_new:
             for file in [*path.glob("*.safetensors"), *path.glob("benchmark.json")]:
@@ -137,23 +140,22 @@ def _admit(
     return admitted
 
 
-def _refuse_copies(admitted: Admitted, path: Path) -> None:
-    """Raise `AgentError` if a new agent is a copy of another, and so would pass for a seed.
-
-    An agent that has already played in the folder at `path` may stay, so that its results open.
-    """
-    names_by_identities: dict[tuple[str | None, ...], str] = {}
-    for agent, entrants in enumerate(zip(*admitted.entrants.values(), strict=True)):
-        name = entrants[0].name
-        identities = tuple(entrant.identity for entrant in entrants)
-        if None in identities:  # an agent object
+def _refuse_copies(admitted: Admitted) -> None:
+    """Raise `AgentError` if an agent is a copy of another, and so would pass for a further seed."""
+    names_by_agent: dict[tuple[object, ...], str] = {}
+    for entrants in zip(*admitted.entrants.values(), strict=True):
+        first = entrants[0]
+        if first.identity is None:  # an agent object
             continue
-        if identities in names_by_identities and not (path / _agent_folder(agent)).exists():
+        agent: tuple[object, ...] = tuple(entrant.identity for entrant in entrants)
+        if is_lone_bot(first):  # the same code may load other weights from beside it
+            agent += (first.spec,)
+        if agent in names_by_agent:
             raise AgentError(
-                f"{name} is the same agent as {names_by_identities[identities]}. Several agents "
-                "are scored as the training seeds of one method, so give each model once."
+                f"{first.name} is the same agent as {names_by_agent[agent]}. Several agents are "
+                "scored as the training seeds of one method, so give each model once."
             )
-        names_by_identities[identities] = name
+        names_by_agent[agent] = first.name
 
 
 def _play_rows(
@@ -188,14 +190,9 @@ def _play_rows(
     return standings
 
 
-def _agent_folder(agent: int) -> str:
-    """Name the folder, within the benchmark's, of the agent with this number."""
-    return f"agent-{agent + 1}"
-
-
 def _row_folder(agent: int, row: Row) -> str:
     """Name the folder, within the benchmark's, of a row of the agent with this number."""
-    return f"{_agent_folder(agent)}/{row.name}"
+    return f"agent-{agent + 1}/{row.name}"
 
 
 def _plan_row(

@@ -170,8 +170,9 @@ def scale_text(specs: Sequence[str], anchors: Sequence[Anchor], baseline: str) -
     Returns:
         One sentence.
     """
+    scale = MarkScale(anchors)
     points = [
-        f"{anchor.margin:z.1f} ({safe_text(spec)}) gets {anchor.mark:g}"
+        f"{anchor.margin:z.1f} ({safe_text(spec)}) gets {scale.mark(anchor.margin):g}"
         for spec, anchor in zip(specs, anchors, strict=True)
     ]
     return f"The scale of marks, by margin over {baseline}: {', '.join(points)}."

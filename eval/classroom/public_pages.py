@@ -28,9 +28,9 @@ def write_public_pages(league: PublicLeague, folder: Path, threads: int | None) 
         index = render_with_text("classroom/public.html", league=league)
         write_text(new_folder / "index.html", index)
         games_folder = make_folder(new_folder / "games")
-        pages = map_in_threads(_reviewed_replay, games.values(), threads)
-        for name, page in zip(games, pages, strict=True):
-            write_text(games_folder / f"{name}.html", page)
+        with map_in_threads(_reviewed_replay, games.values(), threads) as pages:
+            for name, page in zip(games, pages, strict=True):
+                write_text(games_folder / f"{name}.html", page)
 
 
 def _reviewed_replay(game: Game) -> str:

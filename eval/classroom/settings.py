@@ -24,7 +24,7 @@ class LeagueSettings(MarkSettings, PlaySettings):
         20,
         ge=0,
         le=10**9,
-        description="How often each line-up plays every rotation. 0 gives the grades alone.",
+        description="Each line-up's leaderboard games from each seat. 0 gives the grades alone.",
     )
     lineups: Annotated[int | None, Flag(default="all at two seats, and otherwise 24")] = Field(
         None, ge=6, description="The number of line-ups for each entry."

@@ -92,7 +92,6 @@ def table_plays(
     withdrawals = {each.name: each.cause for each in table.withdrawn}
     logs = {entrant.name: log_name(entrant) for entrant in store.schedule.entrants}
     medians = _median_points(table.ranked)
-    mistakes = reported_mistakes(store, [agent.name for agent in table.agents], threads)
     plays = {}
     for agent in table.agents:
         plays[agent.name] = TablePlay(
@@ -100,7 +99,7 @@ def table_plays(
             faults=agent.faults,
             first_faults=tuple(_table_fault(report, store) for report in agent.first_faults),
             withdrawal=withdrawals.get(agent.name, ""),
-            mistakes=mistakes[agent.name],
+            mistakes=reported_mistakes(store, agent.name, threads),
             weakest_rounds=weakest_rounds(agent.rounds, medians),
             log_name=logs[agent.name],
             log=_end_of_log(logs_folder / logs[agent.name]),

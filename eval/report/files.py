@@ -40,7 +40,9 @@ def write_reports(
     """
     write_figure_files(results, read_history(store), folder, shown.to_json())
     games = _write_linked_games(results, store, make_folder(folder / "games"))
-    mistakes = reported_mistakes(store, [agent.name for agent in results.agents], threads)
+    mistakes = {
+        agent.name: reported_mistakes(store, agent.name, threads) for agent in results.agents
+    }
     page = render_report("report/tournament.html", results, games=games, mistakes=mistakes)
     write_text(folder / "report.html", page)
 

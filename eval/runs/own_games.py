@@ -1,9 +1,8 @@
 """One entrant's first games, for looking at how the entrant plays."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
-from fivecrowns_env._util.threads import map_in_threads
 from fivecrowns_env.coach.mistakes import Mistakes, SeatedGame, find_mistakes
 from fivecrowns_env.errors import FileError
 from fivecrowns_env.eval.runs.storage.store import Store
@@ -39,19 +38,16 @@ def without_faults(store: Store, numbers: Iterable[int], name: str) -> Iterator[
             yield SeatedGame(number, game, game.names.index(name))
 
 
-def reported_mistakes(
-    store: Store, names: Sequence[str], threads: int | None
-) -> dict[str, Mistakes]:
-    """Find the mistakes that a report shows for some entrants, from each one's first few deals.
+def reported_mistakes(store: Store, name: str, threads: int | None) -> Mistakes:
+    """Find the mistakes that a report shows for an entrant, from its first few deals.
 
     Args:
         store: The run's games.
-        names: The entrants' names.
-        threads: How many entrants to judge at once, or None for one on every core.
+        name: The entrant's name.
+        threads: How many games to judge at once, or None for one on every core.
 
     Returns:
-        What each entrant gave up against `master`'s choices, by name.
+        What the entrant gave up against `master`'s choices.
     """
-    entrants = [store.schedule.names.index(name) for name in names]
-    games = (list(sound_games(store, entrant, REPORTED_GAMES)) for entrant in entrants)
-    return dict(zip(names, map_in_threads(find_mistakes, games, threads), strict=True))
+    entrant = store.schedule.names.index(name)
+    return find_mistakes(sound_games(store, entrant, REPORTED_GAMES), threads)

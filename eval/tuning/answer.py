@@ -5,7 +5,6 @@ from fivecrowns_env.eval.stats.answers import (
     judge,
     rounded_up,
     times_more,
-    too_short,
 )
 from fivecrowns_env.eval.tuning.results import Findings
 
@@ -52,5 +51,8 @@ def _search_too_short(
     trial_deals = rounded_up(findings.trial_deals * growth)
     search_games = (trial_deals - findings.trial_deals) * len(findings.trials) * findings.players
     more_games = rounded_up(search_games + confirmation_games)
-    advice = f"{too_short(more_games)} (in a new, longer run with --deals {trial_deals})"
-    return Answer(f"{found}, but better values may exist: {advice}.", more_games)
+    return Answer(
+        f"{found}, so nothing clearly better was found. The trials were too short to rule that "
+        f"out. To look harder, start a new, longer run with --deals {trial_deals}.",
+        more_games,
+    )

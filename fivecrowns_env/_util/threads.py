@@ -1,10 +1,11 @@
 """Run compiled work on several threads."""
 
+import contextlib
 import functools
 import itertools
 import os
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
@@ -24,22 +25,26 @@ def checked_threads(threads: int | str) -> int:
     return whole_number("threads, unless it is 'all',", threads, 1, 1024)
 
 
+@contextlib.contextmanager
 def map_in_threads(
     function: Callable[[Item], Result], items: Iterable[Item], threads: int | None
-) -> Generator[Result, None, None]:
-    """Yield the function's result for each item, in order.
+) -> Iterator[Iterator[Result]]:
+    """Apply a function to some items, and drop those that have not begun when the block ends.
 
     Args:
-        function: Work that is mostly compiled, and so releases the GIL.
+        function: Work that is mostly compiled, and so releases the GIL. Ctrl-C waits for it.
         items: Its arguments, which are read in the calling thread.
         threads: How many items to work on at once, or None for one on every core.
+
+    Yields:
+        The results, in the items' order.
     """
     if threads == 1:
-        yield from map(function, items)
+        yield map(function, items)
         return
     pool = ThreadPoolExecutor(threads or checked_threads("all"))
     try:
-        yield from pool.map(function, items)
+        yield pool.map(function, items)
     finally:
         pool.shutdown(cancel_futures=True)
 

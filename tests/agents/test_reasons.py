@@ -33,7 +33,7 @@ POSITIONS = {
         {"hand": "4H 4S 8C 8D KD", "discards": "JT"},
         "draw",
         "take",
-        "[JT] stays loose",
+        "[JT] then stays loose",
     ),
     "took_for_pair": (
         {"hand": "4H 4S 8C JD KT", "discards": "9C"},
@@ -176,7 +176,7 @@ def test_nearly_every_mistake_has_a_reason(preset, players):
 def test_a_card_that_is_said_to_stay_loose_does(preset, players):
     claims = 0
     for view, mistake in reviewed(preset, players)[0]:
-        said = re.match(r"Taken in the place of \[(\w+)\].*stays loose", mistake["why"])
+        said = re.match(r"The coach would throw \[(\w+)\] for it.*stays loose", mistake["why"])
         if said:
             others, top = list(view.hand), view.discards[-1]
             others.remove(said[1])
@@ -192,7 +192,7 @@ def test_a_card_that_is_said_to_stay_loose_does(preset, players):
 def test_a_take_is_judged_beside_the_card_that_goes_for_it():
     view = fc.View.from_position(wild=7, hand="3S 4S 5S 9H 9D 9C 5D", discards="4D")
     first = next(reasons(view, fc.action("draw"), fc.action("take")))
-    assert first.words.startswith("Taken in the place of [5D], [4D] stays loose.")
+    assert first.words.startswith("The coach would throw [5D] for it, and [4D] then stays loose.")
 
 
 def test_going_out_is_no_reason_to_take_when_any_draw_goes_out_too():
@@ -243,6 +243,22 @@ def test_a_forecast_is_how_the_round_really_ends():
     own, rivals, out_first = np.mean(endings, axis=0)
     assert (best.forecast.own, best.forecast.rivals) == pytest.approx((own, rivals), abs=1.5)
     assert best.forecast.out_first == pytest.approx(out_first, abs=0.09)
+
+
+def test_a_move_that_goes_out_is_forecast_to_leave_no_points():
+    rules = {"declare": "manual"}
+    view = fc.View.from_position(wild=3, hand="JC JT 3H 4H", discards="9D", rules=rules, players=3)
+    best = advise(view)[0]
+    assert fc.action_name(best.action) == "declare 4H" and best.visits
+    assert best.forecast.own == pytest.approx(0, abs=1e-9)
+
+
+def test_a_move_that_goes_out_is_forecast_to_keep_an_earlier_penalty():
+    game = dealt("JC JT 4H", "5S 8C QD", then="9D 7T 6C 3H", declare="manual")
+    view = play(game, "draw, declare 7T, draw, discard 6C, draw").view()
+    best = advise(view)[0]
+    assert fc.action_name(best.action) == "declare 4H" and best.visits
+    assert best.forecast.own == pytest.approx(20)
 
 
 def test_a_hint_explains_its_gaps_and_says_what_each_rival_collects():

@@ -1,10 +1,12 @@
 """Advice rests on different deals, and its examples are different positions."""
 
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from helpers import dealt, play
 
+from fivecrowns_env.coach.counting import shared_master
 from fivecrowns_env.coach.mistakes import SeatedGame, find_mistakes
 from fivecrowns_env.eval import run_tournament
 from fivecrowns_env.eval.runs.own_games import reported_mistakes, sound_games
@@ -39,10 +41,15 @@ def test_the_report_says_how_many_deals_its_advice_rests_on(folder):
 def test_the_many_games_of_two_deals_are_two_samples(tmp_path):
     run_tournament(agents=AGENTS, deals=2, out=tmp_path, **SHORT)
     with open_results(tmp_path) as store:
-        names = store.schedule.names
-        mistakes = reported_mistakes(store, names, threads=1)
-        assert len(mistakes["random"].given_up) == 2
-        assert reported_mistakes(store, names, threads=3) == mistakes
+        mistakes = reported_mistakes(store, "random", threads=1)
+        assert len(mistakes.given_up) == 2
+        assert reported_mistakes(store, "random", threads=3) == mistakes
+
+
+def test_no_two_threads_share_the_coachs_agent():
+    with ThreadPoolExecutor(1) as pool:
+        assert pool.submit(shared_master).result() is not shared_master()
+    assert shared_master() is shared_master()
 
 
 def test_a_rivals_faults_do_not_thin_out_the_evidence(tmp_path):

@@ -4,10 +4,11 @@ import shutil
 
 import numpy as np
 import pytest
-from helpers import ROOT
+from helpers import ROOT, lay_out
 
 import fivecrowns_env as fc
 from fivecrowns_env.eval import run_benchmark
+from fivecrowns_env.eval.benchmark import run
 from fivecrowns_env.eval.benchmark.answer import benchmark_answer, remedy_for
 from fivecrowns_env.eval.benchmark.protocol import Reading, over_seeds
 
@@ -60,3 +61,21 @@ def test_a_copy_of_a_model_does_not_pass_for_another_seed(tmp_path):
     with pytest.raises(fc.AgentError, match="is the same agent as"):
         run_benchmark([str(model), "greedy", str(copy)], deals=1, workers=1, out=tmp_path / "out")
     assert not list((tmp_path / "out").glob("*.json"))
+
+
+def test_a_copy_is_refused_in_a_used_folder_unless_it_is_stored_there(tmp_path, monkeypatch):
+    keys = {"deals": 1, "workers": 1, "out": tmp_path}
+    monkeypatch.setattr("fivecrowns_env.eval.report.files.write_reports", lambda *_: None)
+    with monkeypatch.context() as earlier_release:
+        earlier_release.setattr(run, "_refuse_copies", lambda _: None)
+        stored = run_benchmark(["greedy", "greedy"], **keys)
+    assert run_benchmark(["greedy", "greedy"], **keys)["score"] == stored["score"]
+    with pytest.raises(fc.AgentError, match="is the same agent as"):
+        run_benchmark(["expert", "expert"], **keys)
+
+
+def test_the_same_code_beside_other_weights_is_another_seed(tmp_path):
+    code = "class Bot:\n    def act(self, view):\n        return view.legal_actions[0]\n"
+    lay_out(tmp_path, {"1/bot.py": code, "1/w.txt": "1", "2/bot.py": code, "2/w.txt": "2"})
+    specs = [str(tmp_path / seed / "bot.py") for seed in "12"]
+    assert len(run_benchmark(specs, deals=1, workers=1)["agents"]) == 2

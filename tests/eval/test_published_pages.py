@@ -187,8 +187,9 @@ def test_a_student_can_work_out_the_mark_from_the_handout(tmp_path):
 def test_the_scale_that_is_shown_is_the_one_that_counts():
     anchors = [Anchor(10.04, 60), Anchor(-300, 0), Anchor(0, 100)]
     assert MarkScale(anchors).anchors == [(-300, 0), (0, 100), (10.04, 100)]
-    assert scale_text(["expert", "random"], anchors[:2], "greedy") == (
-        "The scale of marks, by margin over greedy: 10.0 (expert) gets 60, -300.0 (random) gets 0."
+    assert scale_text(["expert", "random", "greedy"], anchors, "ppo") == (
+        "The scale of marks, by margin over ppo: "
+        "10.0 (expert) gets 100, -300.0 (random) gets 0, 0.0 (greedy) gets 100."
     )
 
 

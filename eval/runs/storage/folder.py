@@ -20,7 +20,9 @@ from fivecrowns_env.eval.runs.settings import PlaySettings, RunSettings, parse_l
 from fivecrowns_env.eval.runs.storage.manifest import KnownAgent, Manifest, read_manifest
 
 AnyRun = TypeVar("AnyRun", bound=RunSettings)
-_IF_SETTING_DIFFERS = "Leave that out to carry on, or choose another --out."
+_IF_SETTING_DIFFERS = (
+    "Leave that setting out to carry on with the folder's, or choose another --out."
+)
 _IF_AGENT_DIFFERS = "Undo that, or choose another --out."
 
 
@@ -296,7 +298,11 @@ def _describe_change(key: str, old: Any, new: Any) -> str:
     """Say how a setting differs from the folder's. Of a table such as the rules, name one key."""
     if isinstance(old, dict):
         part = next(name for name in new | old if repr(old.get(name)) != repr(new.get(name)))
-        return f"its {key}.{part} is {brief(old.get(part))}, not {brief(new.get(part))}"
+        if part not in new:
+            return f"its {key} also has {part}"
+        if part not in old:
+            return f"its {key} has no {part}"
+        return f"its {key}.{part} is {brief(old[part])}, not {brief(new[part])}"
     return f"its {key} is {brief(old)}, not {brief(new)}"
 
 
