@@ -287,15 +287,16 @@ class PublicTree:
         Returns:
             What the work gave for each root.
         """
-        if threads == 1:
-            return [work(root) for root in self.roots]
-        pool = ThreadPoolExecutor(threads)
-        try:
-            with threadpool_limits(1, "blas"):  # whose own threads would fight ours for the cores
+        # BLAS's own threads gain nothing here, and spin against whatever else needs the cores.
+        with threadpool_limits(1, "blas"):
+            if threads == 1:
+                return [work(root) for root in self.roots]
+            pool = ThreadPoolExecutor(threads)
+            try:
                 return list(pool.map(work, self.roots))
-        finally:
-            on_stop()
-            pool.shutdown(cancel_futures=True)
+            finally:
+                on_stop()
+                pool.shutdown(cancel_futures=True)
 
     def locate(self, view: View) -> tuple[Turns, int]:
         """Find the turn that is being played in a view.
