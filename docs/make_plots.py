@@ -67,7 +67,7 @@ def strength_plot(rows: Rows) -> Figure:
         axes.errorbar(milliseconds, margin, error, marker="o", capsize=3, color=OURS)
         label = row["agent"].replace(":simulations=", "\n")
         place = {"xytext": (7, 0), "textcoords": "offset points", "va": "center"}
-        if 100 < milliseconds < 1000:  # a longer search lies just to the right
+        if row["agent"].endswith("=256"):  # the longer search lies just to the right
             place |= {"xytext": (-7, 0), "ha": "right"}
         axes.annotate(label, (milliseconds, margin), fontsize=9, **place)
     strong.axhline(0, color=OTHERS, linewidth=0.6, linestyle=":")
