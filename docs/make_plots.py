@@ -67,9 +67,14 @@ def strength_plot(rows: Rows) -> Figure:
         axes.errorbar(milliseconds, margin, error, marker="o", capsize=3, color=OURS)
         label = row["agent"].replace(":simulations=", "\n")
         place = {"xytext": (7, 0), "textcoords": "offset points", "va": "center"}
-        if row["agent"].endswith("=256"):  # the longer search lies just to the right
+        height = margin
+        if row["agent"].startswith("mcts"):  # `champion` lies close beside it
+            place |= {"xytext": (0, -4), "ha": "center", "va": "top"}
+            height = margin - error
+        elif row["agent"].endswith("=256"):  # the longer search lies just to the right
             place |= {"xytext": (-7, 0), "ha": "right"}
-        axes.annotate(label, (milliseconds, margin), fontsize=9, **place)
+        axes.annotate(label, (milliseconds, height), fontsize=9, **place)
+    strong.margins(y=0.12)
     strong.axhline(0, color=OTHERS, linewidth=0.6, linestyle=":")
     weak.set(xscale="log", xlabel="milliseconds of thinking in a game")
     weak.xaxis.set_major_formatter("{x:,g}")
