@@ -12,7 +12,6 @@ from fivecrowns_env.agents.search.mcts import ChampionAgent, margins_of
 from fivecrowns_env.agents.search.root_posterior import RootPosterior
 from fivecrowns_env.coach.counting import (
     ends_the_round,
-    goes_out,
     is_counted,
     is_last_turn,
     last_turn_points,
@@ -193,16 +192,5 @@ def refined(
         if len(places) > 1:
             search = ChampionAgent(deals * len(places), threads=threads)
             search.reset(len(stages) * deals + seed)  # other deals than any prior was measured on
-            outcomes = search.try_actions(view, actions[places])
-            _settle_own_points(view, actions[places], outcomes)
-            playouts.add(places, outcomes)
+            playouts.add(places, search.try_actions(view, actions[places]))
     return playouts.ratings()
-
-
-def _settle_own_points(view: View, actions: np.ndarray, outcomes: np.ndarray) -> None:
-    """Put all the luck of a move that goes out on the rivals' side, since its own is certain."""
-    for place, action in enumerate(actions.tolist()):
-        if view.phase == "discard" and goes_out(view, action):
-            luck = outcomes["own_points"][:, place] - view._penalties[view.seat]
-            outcomes["own_points"][:, place] -= luck
-            outcomes["rivals_points"][:, place] -= luck
