@@ -124,12 +124,13 @@ def _admit(
     """
     was_new = folder.is_new
     stored_agents = remembered(settings.KIND, settings.out).get("agents")
-    has_other_agents = stored_agents != settings.remembered()["agents"]
+    has_same_agents = stored_agents == settings.remembered()["agents"]
+    is_stored_run = has_same_agents and (path / _agent_folder(0)).is_dir()
     if was_new:
         folder.remember()  # first, so that a killed run leaves no copy in an unclaimed folder
     try:
         admitted = admit_to_suite(settings, names, path, watcher)
-        if has_other_agents:  # a stored run must open, whatever it holds
+        if not is_stored_run:  # stored games must open, whoever played them
             _refuse_copies(admitted)
     except FiveCrownsError:
         if was_new:
@@ -148,8 +149,9 @@ def _refuse_copies(admitted: Admitted) -> None:
         if first.identity is None:  # an agent object
             continue
         agent: tuple[object, ...] = tuple(entrant.identity for entrant in entrants)
-        if is_lone_bot(first):  # the same code may load other weights from beside it
-            agent += (first.spec,)
+        if first.content and is_lone_bot(first):
+            # The same code in another folder may load other weights from beside it.
+            agent += tuple(file.parent.resolve() for file in first.content.code)
         if agent in names_by_agent:
             raise AgentError(
                 f"{first.name} is the same agent as {names_by_agent[agent]}. Several agents are "
@@ -190,9 +192,14 @@ def _play_rows(
     return standings
 
 
+def _agent_folder(agent: int) -> str:
+    """Name the folder, within the benchmark's, of the agent with this number."""
+    return f"agent-{agent + 1}"
+
+
 def _row_folder(agent: int, row: Row) -> str:
     """Name the folder, within the benchmark's, of a row of the agent with this number."""
-    return f"agent-{agent + 1}/{row.name}"
+    return f"{_agent_folder(agent)}/{row.name}"
 
 
 def _plan_row(

@@ -12,6 +12,8 @@ from fivecrowns_env.eval.benchmark import run
 from fivecrowns_env.eval.benchmark.answer import benchmark_answer, remedy_for
 from fivecrowns_env.eval.benchmark.protocol import Reading, over_seeds
 
+BOT = "class Bot:\n    def act(self, view):\n        return view.legal_actions[0]\n"
+
 
 def answer_for(means, reach):
     agents = [Reading(mean, reach) for mean in means]
@@ -75,7 +77,26 @@ def test_a_copy_is_refused_in_a_used_folder_unless_it_is_stored_there(tmp_path, 
 
 
 def test_the_same_code_beside_other_weights_is_another_seed(tmp_path):
-    code = "class Bot:\n    def act(self, view):\n        return view.legal_actions[0]\n"
-    lay_out(tmp_path, {"1/bot.py": code, "1/w.txt": "1", "2/bot.py": code, "2/w.txt": "2"})
+    lay_out(tmp_path, {"1/bot.py": BOT, "1/w.txt": "1", "2/bot.py": BOT, "2/w.txt": "2"})
     specs = [str(tmp_path / seed / "bot.py") for seed in "12"]
     assert len(run_benchmark(specs, deals=1, workers=1)["agents"]) == 2
+
+
+@pytest.mark.parametrize("again", ["./bot.py", "twin.py"])
+def test_the_same_code_in_the_same_folder_is_no_other_seed(tmp_path, monkeypatch, again):
+    lay_out(tmp_path, {"bot.py": BOT, "twin.py": BOT})
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(fc.AgentError, match="is the same agent as"):
+        run_benchmark(["bot.py", again], deals=1, workers=1)
+
+
+def test_a_copy_is_refused_after_a_run_that_was_stopped_before_its_games(tmp_path, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    keys = {"deals": 1, "workers": 1, "out": tmp_path}
+    with monkeypatch.context() as stopped, pytest.raises(KeyboardInterrupt):
+        stopped.setattr(run, "admit_to_suite", interrupt)
+        run_benchmark(["greedy", "greedy"], **keys)
+    with pytest.raises(fc.AgentError, match="is the same agent as"):
+        run_benchmark(["greedy", "greedy"], **keys)
