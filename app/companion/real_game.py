@@ -295,10 +295,6 @@ class RealGame:
         if pad.orders_of_play()[:played] != orders[:played]:
             pad.results[round] = result
             raise IllegalAction("that changes who plays off the tie, so undo the tie-break first")
-        penalties = list(self.penalties_in(round))
-        if points < penalties[seat]:  # such a score cannot include the penalty
-            penalties[seat] = 0
-            self._earlier_penalties[round] = tuple(penalties)
         if not is_begun:
             self._open_round()
         return Deed(seat, f"scored {points}, and not {before}, in round {round + 1}")

@@ -229,8 +229,9 @@ def test_a_declaration_goes_out_as_advised_and_a_false_one_is_charged(page, serv
     perform(page, {"kind": "score", "seat": 0, "points": 7})
     assert totals_in(page) == (27, 0)
     perform(page, {"kind": "score", "seat": 0, "points": -15})
-    expect(page.locator(".score input").first).to_have_value("5")
-    assert totals_in(page) == (5, 0) and "*" not in page.inner_text("#sheet")
+    assert totals_in(page) == (5, 0)
+    perform(page, {"kind": "score", "seat": 0, "points": 15})
+    assert totals_in(page) == (35, 0)
 
 
 @pytest.mark.parametrize(
