@@ -5,6 +5,7 @@ from fivecrowns_env.eval.stats.answers import (
     judge,
     rounded_up,
     times_more,
+    too_short,
 )
 from fivecrowns_env.eval.tuning.results import Findings
 
@@ -52,7 +53,7 @@ def _search_too_short(
     search_games = (trial_deals - findings.trial_deals) * len(findings.trials) * findings.players
     more_games = rounded_up(search_games + confirmation_games)
     return Answer(
-        f"{found}, so nothing clearly better was found. The trials were too short to rule that "
-        f"out. To look harder, start a new, longer run with --deals {trial_deals}.",
+        f"{found}, which is no clear gain: {too_short(more_games)}. "
+        f"To play those games, start a new run with --deals {trial_deals}.",
         more_games,
     )

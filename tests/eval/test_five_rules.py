@@ -236,6 +236,12 @@ def test_a_short_run_says_so_and_the_games_that_it_asks_for_are_enough():
     assert re.search(r"too short to tell, and about [\d,]+ more games", tuned["answer"])
 
 
+def test_a_search_that_was_too_rough_says_how_many_more_games_would_tell():
+    tuned = tune("expert", ["risk=0:1"], trials=3, deals=4, seed=1, rules={"rounds": [7, 8]})
+    assert "start a new run with --deals" in tuned["answer"]
+    assert f"about {tuned['more_games']:,} more games" in tuned["answer"]
+
+
 def test_a_bot_that_breaks_after_its_first_games_is_withdrawn(monkeypatch):
     agents = {"bot": program("'DOWN' in __import__('os').environ"), "greedy": "greedy"}
     keys = SHORT | {"agents": agents, "out": "out"}
